@@ -1,0 +1,116 @@
+#include "util/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LOG_FILE_MODE = 0666 };
+
+static const char *const topic_names[] = {
+    [TRACE_API] = "api", [TRACE_IOCTL] = "ioctl", [TRACE_PUSH] = "push", [TRACE_JIT] = "jit", [TRACE_CACHE] = "cache",
+};
+
+unsigned trace_topics;
+_Thread_local bool log_muted;
+void (*log_listener)(bool is_error, char *line);
+
+__attribute__((constructor)) static void read_topics(void)
+{
+    for (const char *word = secure_getenv("DOORBELL_DEBUG"); word && *word; word += strspn(word, ", ")) {
+        size_t length = strcspn(word, ", ");
+        for (unsigned topic = 0; topic < COUNT_OF(topic_names); topic++)
+            if (strlen(topic_names[topic]) == length && !strncmp(word, topic_names[topic], length))
+                trace_topics |= 1U << topic;
+        word += length;
+    }
+}
+
+/* Gives NULL if memory runs out. */
+static char *format_line(const char *label, const char *format, va_list arguments)
+{
+    char *text, *line;
+    if (vasprintf(&text, format, arguments) < 0)
+        return NULL;
+    if (asprintf(&line, "doorbell: %s: %s", label, text) < 0)
+        line = NULL;
+    free(text);
+    return line;
+}
+
+/* The line goes out in one piece, so that those of other threads and processes do not cut into it. */
+static void write_line(int fd, const char *line)
+{
+    if (fd >= 0 && line)
+        dprintf(fd, "%s\n", line);
+}
+
+static const char *log_path(void)
+{
+    const char *path = secure_getenv("CUDA_LOG_FILE");
+    return path && *path ? path : NULL;
+}
+
+/* A file is opened for each line: failures are rare, and the program may close descriptors that it does not know. */
+static void write_to_path(const char *path, const char *line)
+{
+    if (!strcmp(path, "stdout")) {
+        write_line(STDOUT_FILENO, line);
+    } else if (!strcmp(path, "stderr")) {
+        write_line(STDERR_FILENO, line);
+    } else {
+        int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, LOG_FILE_MODE);
+        write_line(fd, line);
+        if (fd >= 0)
+            close(fd);
+    }
+}
+
+static void write_to_log(bool is_error, const char *format, va_list arguments)
+{
+    int saved_errno = errno;
+    const char *path = log_path();
+    char *line = log_enabled() ? format_line(is_error ? "error" : "note", format, arguments) : NULL;
+    if (line && path)
+        write_to_path(path, line);
+    if (line && log_listener)
+        log_listener(is_error, line);
+    free(line);
+    errno = saved_errno;
+}
+
+bool log_enabled(void)
+{
+    return !log_muted && (log_listener || log_path());
+}
+
+void log_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_to_log(true, format, arguments);
+    va_end(arguments);
+}
+
+void log_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_to_log(false, format, arguments);
+    va_end(arguments);
+}
+
+void trace_line(enum trace_topic topic, const char *format, ...)
+{
+    int saved_errno = errno;
+    va_list arguments;
+    va_start(arguments, format);
+    char *line = format_line(topic_names[topic], format, arguments);
+    va_end(arguments);
+    write_line(STDERR_FILENO, line);
+    free(line);
+    errno = saved_errno;
+}

@@ -1,0 +1,21 @@
+/* Ranges that do not overlap, found by address. The nodes are the caller's, so nothing here allocates. NULL is empty.
+ *
+ * It is a treap: a search tree by start, and a heap by a hash of the start, which keeps it shallow. Every copy and
+ * every free looks an address up, and tsearch takes three times as long for that. */
+#pragma once
+
+#include "util/ranges.h"
+
+struct range_node {
+    struct range range;
+    struct range_node *below, *above;
+};
+
+/* The lowest node that overlaps the range, or NULL. */
+struct range_node *range_tree_find(struct range_node *root, struct range range);
+
+/* The node must overlap none that the tree has. */
+void range_tree_insert(struct range_node **root, struct range_node *node);
+
+/* Removes and gives the node that starts exactly there, or NULL. */
+struct range_node *range_tree_remove(struct range_node **root, uint64_t start);
