@@ -1,0 +1,36 @@
+/* Modules and their symbols. */
+#include "jit/ir.h"
+#include "jit/jit.h"
+
+/* The bank's last slots are kept for the externals, which have no other way to their addresses. */
+#define VARIABLE_ADDRESS_BYTES (32 * KIB)
+
+uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
+{
+    uint32_t index = module->symbols.count;
+    symbol.alignment = MAX(symbol.alignment, 1);
+    symbol.address_slot = CUBIN_NONE;
+    if (symbol.kind == IR_FUNCTION_SYMBOL) {
+        symbol.function = ARENA_NEW(module->arena, struct ir_function);
+        symbol.function->arena.out_of_memory = module->arena->out_of_memory;
+        symbol.function->module = module;
+        symbol.function->symbol = index;
+    } else if (symbol.kind == IR_CONSTANT_SYMBOL) {
+        symbol.bank_offset = align_up(module->constant_bytes, symbol.alignment);
+        module->constant_bytes = align_up(module->constant_bytes, symbol.alignment) + symbol.size;
+    } else if (symbol.kind == IR_EXTERNAL_SYMBOL ||
+               (module->address_bytes < VARIABLE_ADDRESS_BYTES && !module->options->export_functions)) {
+        /* An exported function runs with its caller's banks. */
+        symbol.address_slot = module->address_bytes;
+        module->address_bytes += sizeof(uint64_t);
+    }
+    ARENA_PUSH(module->arena, &module->symbols, symbol);
+    return index;
+}
+
+void ir_free_module(struct ir_module *module)
+{
+    for (uint32_t i = 0; i < module->symbols.count; i++)
+        if (module->symbols.items[i].function)
+            arena_free(&module->symbols.items[i].function->arena);
+}

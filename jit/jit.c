@@ -1,0 +1,285 @@
+/* The compiler from end to end: parse and link, lower, compile, write. Parsing is serial. The steps that work on one
+ * function at a time share the functions among threads, and give the same cubin and the same error however many. */
+#include "jit/jit.h"
+
+#include "jit/backend.h"
+#include "jit/lower/lower.h"
+#include "util/array.h"
+#include "util/log.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    INSTRUCTIONS_FOR_A_THREAD = 1000, /* fewer take less time than starting one */
+    MAX_THREADS = 64,
+};
+
+enum step { LOWER, COMPILE_LEAVES, COMPILE_REST };
+
+struct compilation {
+    struct jit_options options;
+    struct arena arena;
+    struct ptx_failure failure;
+    struct ptx_module ptx;
+    struct ir_module ir;
+    struct lowered_module lowered;
+    unsigned thread_count;
+
+    /* The step in hand. Its items are the PTX functions for LOWER, else the IR symbols. */
+    enum step step;
+    uint32_t item_count;
+    atomic_uint next_item;
+    atomic_bool has_failed;
+};
+
+struct worker {
+    struct compilation *compilation;
+    pthread_t thread;
+    struct arena scratch;
+    struct ptx_failure failure;
+    uint32_t item;
+    struct ir_function *function;
+};
+
+static void work_on_item(struct worker *worker)
+{
+    struct compilation *compilation = worker->compilation;
+    const struct ptx_function *source =
+        compilation->step == LOWER ? compilation->ptx.functions.items[worker->item] : NULL;
+    struct ir_function *function =
+        source ? lowered(&compilation->lowered, source) : compilation->ir.symbols.items[worker->item].function;
+    if (!function ||
+        (!source && (!function->is_needed || function->is_private_leaf != (compilation->step == COMPILE_LEAVES))))
+        return;
+    worker->function = function;
+    function->arena.out_of_memory = &worker->failure.jump;
+    if (source)
+        lower_function(&compilation->lowered, source, &worker->failure, &worker->scratch);
+    else
+        ir_compile_function(function, &worker->scratch);
+    function->arena.out_of_memory = &compilation->failure.jump;
+    arena_reset(&worker->scratch);
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    struct compilation *compilation = worker->compilation;
+    worker->scratch.out_of_memory = &worker->failure.jump;
+    switch (setjmp(worker->failure.jump)) {
+    case 0:
+        while (!compilation->has_failed && (worker->item = compilation->next_item++) < compilation->item_count)
+            work_on_item(worker);
+        break;
+    case ARENA_OUT_OF_MEMORY: worker->failure.status = JIT_OUT_OF_MEMORY; break;
+    case IR_FAILED:
+        worker->failure.status = JIT_UNSUPPORTED;
+        if (asprintf(&worker->failure.message, "error: '%s' cannot be compiled: %s\n",
+                     compilation->ir.symbols.items[worker->function->symbol].name, worker->function->error) < 0)
+            worker->failure.message = NULL;
+        break;
+    default: break;
+    }
+    if (worker->failure.status)
+        compilation->has_failed = true;
+    arena_free(&worker->scratch);
+    return NULL;
+}
+
+/* Signals are the program's, so the new threads block them. Gives how many workers there are, the caller's included. */
+static unsigned start_workers(struct worker *workers, unsigned wanted)
+{
+    if (wanted == 1)
+        return 1;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    unsigned count = 1;
+    while (count < wanted && !pthread_create(&workers[count].thread, NULL, work, &workers[count]))
+        count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return count;
+}
+
+/* Items are handed out in order and each one that starts is finished, so the first that fails is always found. */
+static void run_step(struct compilation *compilation, enum step step)
+{
+    compilation->step = step;
+    compilation->item_count = step == LOWER ? compilation->ptx.functions.count : compilation->ir.symbols.count;
+    compilation->next_item = 0;
+    struct worker *workers = ARENA_NEW_ARRAY(&compilation->arena, struct worker, compilation->thread_count),
+                  *first = NULL;
+    for (unsigned index = 0; index < compilation->thread_count; index++)
+        workers[index].compilation = compilation;
+    unsigned count = start_workers(workers, compilation->thread_count);
+    work(&workers[0]);
+    for (struct worker *worker = workers; worker < workers + count; worker++) {
+        if (worker != workers)
+            pthread_join(worker->thread, NULL);
+        if (worker->failure.status && (!first || worker->item < first->item))
+            first = worker;
+    }
+    for (struct worker *worker = workers; worker < workers + count; worker++)
+        if (worker != first)
+            free(worker->failure.message);
+    if (first) {
+        compilation->failure.status = first->failure.status;
+        compilation->failure.message = first->failure.message;
+        longjmp(compilation->failure.jump, 1);
+    }
+}
+
+static unsigned count_threads(const struct compilation *compilation)
+{
+    size_t instructions = 0, largest = 0;
+    ARRAY_FOR_EACH (function, &compilation->ptx.functions) {
+        instructions += (*function)->instruction_count;
+        largest = MAX(largest, (*function)->instruction_count);
+    }
+    size_t useful = MIN(1 + (instructions - largest) / INSTRUCTIONS_FOR_A_THREAD, MAX_THREADS);
+    if (useful == 1 || compilation->options.threads)
+        return MIN(useful, MAX(compilation->options.threads, 1));
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? useful : MIN(useful, (size_t)CPU_COUNT(&cores));
+}
+
+static void describe_kernel(FILE *stream, const struct ir_symbol *symbol)
+{
+    const struct ir_function *function = symbol->function;
+    const struct cubin_kernel *kernel = &function->kernel;
+    if (function->is_kernel)
+        fprintf(stream,
+                "%s: %u instructions, %u registers, %u barriers, %u bytes of shared memory, %u of frame, %u spilled\n",
+                symbol->name, function->code.words.count, kernel->registers, kernel->barriers, kernel->shared_bytes,
+                function->code.frame_bytes, function->code.spill_bytes);
+}
+
+static void print_listing(FILE *stream, const struct ir_symbol *symbol)
+{
+    if (symbol->function->listing.count)
+        fwrite(symbol->function->listing.items, 1, symbol->function->listing.count, stream);
+}
+
+/* What `print` says of each function, or NULL if that is nothing. */
+static char *gather_text(const struct ir_module *module, void (*print)(FILE *, const struct ir_symbol *))
+{
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *stream = open_memstream(&text, &bytes);
+    if (!stream)
+        return NULL;
+    ARRAY_FOR_EACH (symbol, &module->symbols)
+        if (symbol->function)
+            print(stream, symbol);
+    fclose(stream);
+    if (bytes)
+        return text;
+    free(text);
+    return NULL;
+}
+
+PRINTF_LIKE(3, 4)
+static _Noreturn void fail(struct compilation *compilation, enum jit_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&compilation->failure.message, format, arguments) < 0)
+        compilation->failure.message = NULL;
+    va_end(arguments);
+    compilation->failure.status = status;
+    longjmp(compilation->failure.jump, 1);
+}
+
+static void make_cubin(struct compilation *compilation, struct jit_result *result)
+{
+    lower_finish(&compilation->lowered);
+    ir_prepare_module(&compilation->ir);
+    run_step(compilation, COMPILE_LEAVES);
+    run_step(compilation, COMPILE_REST);
+    struct image_error error;
+    if (!ir_write_cubin(&compilation->ir, &result->cubin, &result->cubin_bytes, &error))
+        fail(compilation, error.status == IMAGE_OUT_OF_MEMORY ? JIT_OUT_OF_MEMORY : JIT_UNSUPPORTED,
+             "error: the cubin cannot be written: %s\n", error.text);
+    if (compilation->options.verbose)
+        result->info_log = gather_text(&compilation->ir, describe_kernel);
+}
+
+static void translate(struct compilation *compilation, const struct jit_source *sources, size_t source_count,
+                      bool is_complete)
+{
+    if (compilation->options.architecture != JIT_ARCHITECTURE)
+        fail(compilation, JIT_WRONG_TARGET, "error: this compiler writes code only for sm_%d, not for sm_%u\n",
+             JIT_ARCHITECTURE, compilation->options.architecture);
+    for (size_t index = 0; index < source_count; index++)
+        ptx_parse(&compilation->ptx, &sources[index], compilation->options.architecture);
+    ptx_link(&compilation->ptx);
+    compilation->ir.target =
+        (struct image_target){JIT_ARCHITECTURE, compilation->ptx.target_is_specific ? TARGET_SPECIFIC : TARGET_PLAIN};
+    compilation->ir.ptx_architecture = compilation->ptx.target;
+    compilation->thread_count = count_threads(compilation);
+    lower_declarations(&compilation->lowered, is_complete);
+    run_step(compilation, LOWER);
+}
+
+static enum jit_status run(const struct jit_source *sources, size_t source_count, const struct jit_options *options,
+                           bool is_complete, struct jit_result *result)
+{
+    *result = (struct jit_result){0};
+    struct compilation *compilation = calloc(1, sizeof *compilation);
+    if (!compilation)
+        return JIT_OUT_OF_MEMORY;
+    if (options)
+        compilation->options = *options;
+    if (!compilation->options.architecture)
+        compilation->options.architecture = JIT_ARCHITECTURE;
+    compilation->arena.out_of_memory = &compilation->failure.jump;
+    compilation->ptx = (struct ptx_module){&compilation->arena, &compilation->failure};
+    compilation->ir = (struct ir_module){&compilation->arena, &compilation->options};
+    compilation->lowered = (struct lowered_module){&compilation->ptx, &compilation->ir};
+
+    switch (setjmp(compilation->failure.jump)) {
+    case 0:
+        translate(compilation, sources, source_count, is_complete);
+        if (is_complete)
+            make_cubin(compilation, result);
+        break;
+    case ARENA_OUT_OF_MEMORY: compilation->failure.status = JIT_OUT_OF_MEMORY; break;
+    default: break;
+    }
+
+    enum jit_status status = compilation->failure.status;
+    result->error_log = compilation->failure.message;
+    if (compilation->options.print || compilation->options.print_passes)
+        result->listing = gather_text(&compilation->ir, print_listing);
+    TRACE(TRACE_JIT, "%zu sources, %u functions, %u threads: status %d, a cubin of %zu bytes", source_count,
+          compilation->ptx.functions.count, compilation->thread_count, status, result->cubin_bytes);
+    ir_free_module(&compilation->ir);
+    arena_free(&compilation->arena);
+    free(compilation);
+    return status;
+}
+
+enum jit_status jit_compile(const struct jit_source *sources, size_t source_count, const struct jit_options *options,
+                            struct jit_result *result)
+{
+    return run(sources, source_count, options, true, result);
+}
+
+enum jit_status jit_check(const struct jit_source *source, const struct jit_options *options, struct jit_result *result)
+{
+    return run(source, 1, options, false, result);
+}
+
+void jit_result_free(struct jit_result *result)
+{
+    free(result->cubin);
+    free(result->info_log);
+    free(result->error_log);
+    free(result->listing);
+    *result = (struct jit_result){0};
+}

@@ -1,0 +1,27 @@
+/* The words that the driver puts in constant bank 0. docs/code-objects.md lists them. */
+#pragma once
+
+enum bank_offset {
+    BANK_BLOCK_SIZE = 0x00, /* x, y, z */
+    BANK_GRID_SIZE = 0x0c,
+    BANK_LOCAL_WINDOW = 0x20,
+    BANK_DYNAMIC_SHARED_BYTES = 0x2c,
+    BANK_GRID_ID = 0x30,
+    BANK_ENVIRONMENT = 0x40,
+    BANK_RESERVED_SHARED_END = 0x68,
+    BANK_RESERVED_SHARED_1 = 0x6c,
+    BANK_CONSTANTS_ADDRESS = 0xd0,
+    BANK_SM_COUNT = 0x10c,
+    BANK_RESERVED_SHARED_BYTES = 0x114,
+    BANK_MOST_SHARED_BYTES = 0x13c,
+    BANK_IS_EXPLICIT_CLUSTER = 0x140,
+    BANK_CLUSTER_SIZE = 0x144,
+    BANK_CLUSTER_SIZE_INVERSE = 0x150, /* as floats */
+    BANK_CLUSTER_COUNT = 0x15c,
+    BANK_CLUSTER_BLOCKS = 0x188,
+    BANK_GRAPH = 0x190,
+    BANK_PARAMETERS_ADDRESS = 0x198,
+    BANK_PARAMETERS_END = 0x1a0,
+    BANK_PARAMETERS = 0x210,
+    BANK_BYTES = 0x10000,
+};

@@ -1,0 +1,207 @@
+/* Gathers the compiled functions and the variables into a cubin. Each function has a section of its own. */
+#include "jit/backend.h"
+#include "jit/passes/pass.h"
+
+/* What a call needs, with all that it leads to. */
+struct demand {
+    uint32_t stack_bytes, registers;
+    uint32_t next_callee;
+    bool is_visited, is_finished;
+};
+
+struct writer {
+    struct ir_module *module;
+    struct demand *demands; /* for each symbol, and one more for an indirect call */
+    ARENA_ARRAY(uint32_t) address_taken;
+    uint32_t *numbers; /* for each symbol, its index in the cubin */
+    ARENA_ARRAY(struct cubin_section) sections;
+    ARENA_ARRAY(struct cubin_symbol) symbols;
+    ARENA_ARRAY(struct cubin_kernel) kernels;
+};
+
+/* ---- Registers and stack ---- */
+
+static void add_callee(struct demand *demand, const struct demand *callee, uint32_t own_frame)
+{
+    uint64_t stack = callee->is_finished ? (uint64_t)callee->stack_bytes + own_frame : CUBIN_STACK_UNBOUNDED;
+    demand->stack_bytes = MAX(demand->stack_bytes, MIN(stack, CUBIN_STACK_UNBOUNDED));
+}
+
+/* A search from a kernel that starts afresh, since within a recursion no function's own figure is whole. */
+static struct demand find_demand(struct writer *writer, uint32_t kernel)
+{
+    struct ir_module *module = writer->module;
+    uint32_t indirect = module->symbols.count, registers = 0;
+    ARENA_ARRAY(uint32_t) stack = {0}, visited = {0};
+    ARENA_PUSH(module->arena, &stack, kernel);
+    while (stack.count) {
+        uint32_t symbol = stack.items[stack.count - 1];
+        const struct ir_function *function = symbol == indirect ? NULL : module->symbols.items[symbol].function;
+        struct demand *demand = &writer->demands[symbol];
+        uint32_t frame = function ? function->code.frame_bytes : 0;
+        uint32_t count = function ? function->callees.count : symbol == indirect ? writer->address_taken.count : 0;
+        if (!demand->is_visited) {
+            bool is_unbounded = function && function->moves_stack;
+            *demand = (struct demand){is_unbounded ? CUBIN_STACK_UNBOUNDED : frame, .is_visited = true};
+            registers = MAX(registers, function ? function->code.registers : LEAST_REGISTER_LIMIT);
+            ARENA_PUSH(module->arena, &visited, symbol);
+        }
+        if (demand->next_callee == count) {
+            demand->is_finished = true;
+            stack.count--;
+            continue;
+        }
+        uint32_t callee = (function ? function->callees.items : writer->address_taken.items)[demand->next_callee];
+        callee = callee == IR_ANY_CALLEE ? indirect : callee;
+        if (writer->demands[callee].is_visited) {
+            add_callee(demand, &writer->demands[callee], frame);
+            demand->next_callee++;
+        } else {
+            ARENA_PUSH(module->arena, &stack, callee);
+        }
+    }
+    struct demand whole = writer->demands[kernel];
+    for (uint32_t i = 0; i < visited.count; i++)
+        writer->demands[visited.items[i]].is_visited = false;
+    whole.registers = registers;
+    return whole;
+}
+
+/* ---- Sections ---- */
+
+static uint32_t add_section(struct writer *writer, struct cubin_section section)
+{
+    ARENA_PUSH(writer->module->arena, &writer->sections, section);
+    return writer->sections.count - 1;
+}
+
+static void add_function(struct writer *writer, struct ir_function *function, struct cubin_symbol *symbol)
+{
+    struct ir_code *code = &function->code;
+    for (uint32_t i = 0; i < code->relocations.count; i++)
+        code->relocations.items[i].symbol = writer->numbers[code->relocations.items[i].symbol];
+    symbol->kind = function->is_kernel ? CUBIN_KERNEL : CUBIN_FUNCTION;
+    symbol->size = code->words.count * sizeof *code->words.items;
+    symbol->section = add_section(
+        writer, (struct cubin_section){CUBIN_CODE, 0, function->is_kernel ? writer->kernels.count : CUBIN_NONE,
+                                       code->words.items, symbol->size, CUBIN_CODE_ALIGNMENT, code->relocations.count,
+                                       code->relocations.items});
+    if (!function->is_kernel)
+        return;
+    struct cubin_kernel *kernel = &function->kernel;
+    struct demand demand = find_demand(writer, function->symbol);
+    kernel->symbol = writer->numbers[function->symbol];
+    kernel->code = symbol->section;
+    kernel->own_bank = CUBIN_NONE;
+    kernel->registers = demand.registers;
+    kernel->frame_bytes = code->frame_bytes;
+    kernel->stack_bytes = demand.stack_bytes;
+    kernel->exits = code->exits.items;
+    kernel->exit_count = code->exits.count;
+    ARENA_PUSH(writer->module->arena, &writer->kernels, *kernel);
+}
+
+enum data_section { CONSTANT_DATA, INITIALIZED_DATA, ZEROED_DATA, DATA_SECTION_COUNT };
+
+static bool belongs_in(const struct ir_symbol *variable, enum data_section which)
+{
+    if (variable->kind != IR_GLOBAL_SYMBOL)
+        return variable->kind == IR_CONSTANT_SYMBOL && which == CONSTANT_DATA;
+    return which == (variable->data || variable->relocations.count ? INITIALIZED_DATA : ZEROED_DATA);
+}
+
+static void add_variables(struct writer *writer, enum data_section which)
+{
+    struct ir_module *module = writer->module;
+    struct cubin_section section = {CUBIN_GLOBAL, .kernel = CUBIN_NONE};
+    if (which == CONSTANT_DATA)
+        section.kind = CUBIN_CONSTANT, section.bank = CUBIN_BANK_VARIABLES;
+    for (uint32_t i = 0; i < module->symbols.count; i++) {
+        const struct ir_symbol *variable = &module->symbols.items[i];
+        if (!belongs_in(variable, which))
+            continue;
+        struct cubin_symbol *symbol = &writer->symbols.items[writer->numbers[i]];
+        symbol->kind = CUBIN_VARIABLE;
+        symbol->section = writer->sections.count;
+        symbol->offset = align_up(section.size, variable->alignment);
+        symbol->size = variable->size;
+        section.size = symbol->offset + symbol->size;
+        section.alignment = MAX(section.alignment, variable->alignment);
+    }
+    if (!section.alignment)
+        return;
+    /* Constants are read in pairs of words. */
+    section.size = align_up(MAX(section.size, 1), sizeof(uint64_t));
+    char *data = which == ZEROED_DATA ? NULL : ARENA_NEW_ARRAY(module->arena, char, section.size);
+    ARENA_ARRAY(struct cubin_relocation) relocations = {0};
+    for (uint32_t i = 0; data && i < module->symbols.count; i++) {
+        const struct ir_symbol *variable = &module->symbols.items[i];
+        if (!belongs_in(variable, which))
+            continue;
+        uint64_t offset = writer->symbols.items[writer->numbers[i]].offset;
+        if (variable->data)
+            memcpy(data + offset, variable->data, variable->size);
+        for (uint32_t j = 0; j < variable->relocations.count; j++) {
+            struct cubin_relocation relocation = variable->relocations.items[j];
+            relocation.offset += offset;
+            relocation.symbol = writer->numbers[relocation.symbol];
+            ARENA_PUSH(module->arena, &relocations, relocation);
+        }
+    }
+    section.data = data;
+    section.relocations = relocations.items;
+    section.relocation_count = relocations.count;
+    add_section(writer, section);
+}
+
+static void add_addresses(struct writer *writer)
+{
+    struct ir_module *module = writer->module;
+    ARENA_ARRAY(struct cubin_relocation) relocations = {0};
+    for (uint32_t i = 0; i < module->symbols.count; i++)
+        if (module->symbols.items[i].address_slot != CUBIN_NONE)
+            ARENA_PUSH(module->arena, &relocations,
+                       (struct cubin_relocation){module->symbols.items[i].address_slot, CUBIN_RELOCATE_64,
+                                                 writer->numbers[i]});
+    if (relocations.count)
+        add_section(writer, (struct cubin_section){CUBIN_CONSTANT, CUBIN_BANK_ADDRESSES, CUBIN_NONE,
+                                                   ARENA_NEW_ARRAY(module->arena, char, module->address_bytes),
+                                                   module->address_bytes, sizeof(uint64_t), relocations.count,
+                                                   relocations.items});
+}
+
+bool ir_write_cubin(struct ir_module *module, void **image, size_t *size, struct image_error *error)
+{
+    struct writer writer = {module, ARENA_NEW_ARRAY(module->arena, struct demand, module->symbols.count + 1),
+                            .numbers = ARENA_NEW_ARRAY(module->arena, uint32_t, module->symbols.count)};
+    for (uint32_t i = 0; i < module->symbols.count; i++) {
+        const struct ir_symbol *entry = &module->symbols.items[i];
+        if (entry->function && !entry->function->is_needed)
+            continue;
+        if (entry->function && entry->function->is_address_taken && !entry->function->is_kernel)
+            ARENA_PUSH(module->arena, &writer.address_taken, i);
+        writer.numbers[i] = writer.symbols.count;
+        ARENA_PUSH(module->arena, &writer.symbols,
+                   (struct cubin_symbol){entry->name, CUBIN_FUNCTION, CUBIN_NONE, .is_local = entry->is_local,
+                                         .is_managed = entry->is_managed});
+    }
+    for (uint32_t i = 0; i < module->symbols.count; i++) {
+        struct ir_function *function = module->symbols.items[i].function;
+        if (function && function->is_needed)
+            add_function(&writer, function, &writer.symbols.items[writer.numbers[i]]);
+    }
+    for (enum data_section which = 0; which < DATA_SECTION_COUNT; which++)
+        add_variables(&writer, which);
+    add_addresses(&writer);
+    struct cubin cubin = {
+        .target = module->target,
+        .ptx_architecture = module->ptx_architecture,
+        .section_count = writer.sections.count,
+        .symbol_count = writer.symbols.count,
+        .kernel_count = writer.kernels.count,
+        .sections = writer.sections.items,
+        .symbols = writer.symbols.items,
+        .kernels = writer.kernels.items,
+    };
+    return cubin_write(&cubin, image, size, error);
+}

@@ -1,0 +1,57 @@
+#include "jit/passes/occupancy.h"
+
+enum {
+    OVERHEAD = HARDWARE_REGISTERS + 1,
+    FRAGMENTS = 2, /* the gaps that vectors leave; more in larger kernels */
+    FRAGMENT_SHARE = 32,
+    FOR_1024_THREADS = 64,
+    FOR_512_THREADS = 128,
+};
+
+/* The most registers for each number of warps that a multiprocessor then holds. */
+static const uint8_t STEPS[] = {32, 40, 48, 56, FOR_1024_THREADS, 72, 80, 96, FOR_512_THREADS, 168, MOST_REGISTERS};
+
+static uint32_t step_from(const struct ir_function *function, uint32_t least)
+{
+    unsigned step = 0;
+    while (step + 1 < COUNT_OF(STEPS) && STEPS[step] < least)
+        step++;
+    return MIN(STEPS[step], function->register_limit);
+}
+
+/* With more, a large block that could have been launched no longer fits. */
+static bool decides_block_size(uint32_t goal)
+{
+    return goal == FOR_1024_THREADS || goal == FOR_512_THREADS;
+}
+
+uint32_t least_register_goal(const struct compilation *compilation, const struct liveness *liveness,
+                             const uint32_t *pressure)
+{
+    const struct ir_function *function = compilation->function;
+    uint32_t most = 0;
+    for (uint32_t slot = 0; slot < liveness->slot_count; slot++)
+        most = MAX(most, pressure[slot]);
+    /* Who says how many blocks must fit has chosen the occupancy. */
+    if (function->min_blocks > 1)
+        return function->register_limit;
+    uint32_t tight = step_from(function, most + OVERHEAD);
+    return decides_block_size(tight) ? tight : step_from(function, most + OVERHEAD + FRAGMENTS);
+}
+
+void plan_registers(struct compilation *compilation, const struct liveness *liveness, const uint32_t *pressure)
+{
+    if (!compilation->register_goal)
+        compilation->register_goal = least_register_goal(compilation, liveness, pressure);
+}
+
+uint32_t next_register_goal(const struct compilation *compilation, uint32_t goal)
+{
+    bool is_last = decides_block_size(goal) || goal >= compilation->function->register_limit;
+    return is_last || !compilation->function->is_kernel ? 0 : step_from(compilation->function, goal + 1);
+}
+
+uint32_t room_under(uint32_t goal)
+{
+    return goal - OVERHEAD - FRAGMENTS - goal / FRAGMENT_SHARE;
+}
