@@ -1,0 +1,75 @@
+/* What differs between releases of the kernel module, from the headers of NVIDIA/open-gpu-kernel-modules. The sizes
+ * in a row hold for every tag of that release. */
+#pragma once
+
+#include "kmd-interface/abi/controls.h"
+
+struct rm_release {
+    unsigned major;
+    bool short_map_dma;   /* struct rm_map_dma_535 */
+    bool short_unmap_dma; /* struct rm_unmap_dma_535 */
+    /* Array lengths and sizes in the parameters of controls */
+    unsigned classes, engines, memory_infos, sm_order_fields, name_bytes, schedule_bytes, export_info_bytes;
+};
+
+/* clang-format off */
+static const struct rm_release rm_releases[] = {
+    /* major  map    unmap  classes engines infos  SM  name schedule export */
+    {535,     true,  true,  160,    62,     54,    6,  128, 2,       76},
+    {545,     true,  true,  160,    63,     55,    6,  128, 2,       80},
+    {550,     true,  false, 174,    64,     55,    6,  128, 2,       80},
+    {555,     true,  false, 100,    64,     55,    6,  128, 2,       80},
+    {560,     true,  false, 100,    84,     57,    6,  128, 2,       80},
+    {565,     true,  false, 100,    84,     57,    6,  128, 2,       80},
+    {570,     true,  false, 100,    84,     57,    6,  128, 2,       80},
+    {575,     true,  false, 100,    84,     57,    7,  128, 3,       80},
+    {580,     false, false, 200,    84,     128,   9,  128, 3,       80},
+    {590,     false, false, 200,    84,     128,   9,  128, 3,       80},
+    {595,     false, false, 200,    84,     128,   9,  64,  3,       80},
+};
+/* clang-format on */
+
+/* The row of a release, or NULL. */
+static inline const struct rm_release *rm_find_release(unsigned major)
+{
+    for (size_t i = 0; i < sizeof rm_releases / sizeof rm_releases[0]; i++)
+        if (rm_releases[i].major == major)
+            return &rm_releases[i];
+    return NULL;
+}
+
+/* The size that a release wants for the parameters of a control; 0 for an unknown control. */
+static inline uint32_t rm_control_bytes(const struct rm_release *release, uint32_t command)
+{
+    switch (command) {
+    case RM_GET_CLASS_LIST: return sizeof(uint32_t) * (1 + release->classes);
+    case RM_GET_ENGINES: return sizeof(uint32_t) * (1 + release->engines);
+    case RM_GET_MEMORY_INFO: return sizeof(uint32_t) + sizeof(struct rm_info) * release->memory_infos;
+    case RM_GET_NAME: return sizeof(uint32_t) + release->name_bytes;
+    case RM_GET_EXPORT_INFO: return release->export_info_bytes;
+    case RM_SCHEDULE: return release->schedule_bytes;
+    case RM_GET_SM_ORDER:
+        return sizeof(struct rm_sm_order) -
+               sizeof(uint16_t) * RM_MAX_SMS * (RM_SM_MAX_FIELDS - release->sm_order_fields);
+    default: break;
+    }
+    switch (command) {
+#define X(name, number, class, tag) \
+    case number: return sizeof(struct tag);
+        RM_CONTROLS(X)
+#undef X
+    default: return 0;
+    }
+}
+
+/* Where a field of an SM lies in struct rm_sm_order. The counts of SMs and TPCs are fields 0 and 1 of SM RM_MAX_SMS. */
+static inline size_t rm_sm_order_index(const struct rm_release *release, unsigned sm, enum rm_sm_field field)
+{
+    return (size_t)sm * release->sm_order_fields + field;
+}
+
+/* The label is the last member, wherever that puts it. */
+static inline uint8_t *rm_export_label(const struct rm_release *release, struct rm_export_info *info)
+{
+    return (uint8_t *)info + offsetof(struct rm_export_info, label) - (sizeof *info - release->export_info_bytes);
+}

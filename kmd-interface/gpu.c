@@ -1,0 +1,176 @@
+/* Opens one GPU and asks the module what it is. */
+#include "kmd-interface/rm.h"
+#include "util/log.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { PERFORMANCE_LEVELS = 2 }; /* idle and busy */
+
+static const struct kmd_generation generations[] = {
+    {
+        .name = "Hopper",
+        .architecture = RM_ARCHITECTURE_HOPPER,
+        .major = 9,
+        .minor = 0,
+        .usermode_class = RM_CLASS_HOPPER_USERMODE,
+        .channel_class = RM_CLASS_HOPPER_CHANNEL,
+        .compute_class = RM_CLASS_HOPPER_COMPUTE,
+        .copy_class = RM_CLASS_HOPPER_COPY,
+        .max_block_threads = 1024,
+        .max_block = {1024, 1024, 64},
+        .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
+        .sms_per_tpc = 2,
+        .threads_per_sm = 2048,
+        .blocks_per_sm = 32,
+        .registers_per_sm = 64 * KIB,
+        .warp_register_unit = 256,
+        .sm_partitions = 4,
+        .default_shared_bytes = 48 * KIB,
+        .max_shared_bytes = 227 * KIB,
+        .reserved_shared_bytes = KIB,
+        .shared_unit_bytes = 128,
+        .shared_config_count = 9,
+        .shared_configs_kib = {8, 16, 32, 64, 100, 132, 164, 196, 228},
+        .portable_cluster_blocks = 8,
+        .max_cluster_blocks = 16,
+        .peak_clock_khz = 1980000,
+        .max_stack_bytes = 512 * KIB,
+        .max_parameter_bytes = 32764,
+    },
+};
+
+static enum kmd_status create_objects(struct kmd_gpu *gpu)
+{
+    struct kmd_driver *driver = gpu->driver;
+    struct rm_id_info id = {.gpu_id = gpu->id};
+    KMD_TRY(rm_control(driver, driver->client, RM_GET_ID_INFO, &id));
+    struct rm_device_parameters device = {.instance = id.device_instance,
+                                          .share_client = driver->client,
+                                          .address_space_mode = RM_DEVICE_MULTIPLE_ADDRESS_SPACES};
+    KMD_TRY(rm_alloc(driver, driver->client, RM_CLASS_DEVICE, &device, &gpu->device));
+    struct rm_subdevice_parameters subdevice = {id.subdevice_instance};
+    return rm_alloc(driver, gpu->device, RM_CLASS_SUBDEVICE, &subdevice, &gpu->subdevice);
+}
+
+static enum kmd_status read_identity(struct kmd_gpu *gpu)
+{
+    struct rm_name name = {0};
+    struct rm_uuid uuid = {.format = RM_UUID_BINARY};
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_NAME, &name));
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_UUID, &uuid));
+    memcpy(gpu->name, name.name, sizeof gpu->name - 1);
+    memcpy(gpu->uuid, uuid.uuid, sizeof gpu->uuid);
+    return KMD_OK;
+}
+
+static bool lists_class(const struct rm_class_list *list, uint32_t class)
+{
+    for (size_t i = 0; i < MIN(list->count, COUNT_OF(list->classes)); i++)
+        if (list->classes[i] == class)
+            return true;
+    return false;
+}
+
+static enum kmd_status find_generation(struct kmd_gpu *gpu)
+{
+    struct rm_architecture chip = {0};
+    struct rm_class_list list = {0};
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_ARCHITECTURE, &chip));
+    KMD_TRY(rm_control(gpu->driver, gpu->device, RM_GET_CLASS_LIST, &list));
+    for (const struct kmd_generation *row = generations; row < generations + COUNT_OF(generations); row++)
+        if (row->architecture == chip.architecture && lists_class(&list, row->usermode_class) &&
+            lists_class(&list, row->channel_class) && lists_class(&list, row->compute_class) &&
+            lists_class(&list, row->copy_class)) {
+            gpu->generation = row;
+            return KMD_OK;
+        }
+    log_error("%s (architecture %#x) is not supported: Doorbell drives Hopper GPUs; use NVIDIA's libcuda for this one",
+              gpu->name, chip.architecture);
+    return KMD_UNSUPPORTED;
+}
+
+static enum kmd_status count_units(struct kmd_gpu *gpu)
+{
+    const struct rm_release *release = gpu->driver->release;
+    struct rm_sm_order order = {0};
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_SM_ORDER, &order));
+    gpu->sm_count = MIN(order.fields[rm_sm_order_index(release, RM_MAX_SMS, 0)], RM_MAX_SMS);
+    gpu->tpc_count = gpu->sm_count / gpu->generation->sms_per_tpc;
+    for (unsigned sm = 0; sm < gpu->sm_count; sm++) {
+        unsigned gpc = order.fields[rm_sm_order_index(release, sm, RM_SM_VIRTUAL_GPC)];
+        if (gpc < KMD_MAX_GPCS) {
+            gpu->gpc_sm_counts[gpc]++;
+            gpu->gpc_count = MAX(gpu->gpc_count, gpc + 1);
+        }
+    }
+    return KMD_OK;
+}
+
+static enum kmd_status read_sizes(struct kmd_gpu *gpu)
+{
+    struct rm_memory_info info = {2, {{RM_MEMORY_HEAP_KIB}, {RM_MEMORY_BAR1_KIB}}};
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_MEMORY_INFO, &info));
+    gpu->memory_bytes = info.list[0].value * KIB;
+    gpu->window_bytes = info.list[1].value * KIB;
+    return KMD_OK;
+}
+
+static enum kmd_status describe(struct kmd_gpu *gpu)
+{
+    KMD_TRY(create_objects(gpu));
+    KMD_TRY(read_identity(gpu));
+    KMD_TRY(find_generation(gpu));
+    KMD_TRY(count_units(gpu));
+    return read_sizes(gpu);
+}
+
+enum kmd_status kmd_gpu_open(struct kmd_gpu *gpu)
+{
+    KMD_TRY(rm_open_gpu_node(gpu, &gpu->fd));
+    enum kmd_status status = describe(gpu);
+    if (status != KMD_OK)
+        kmd_gpu_close(gpu);
+    return status;
+}
+
+void kmd_gpu_close(struct kmd_gpu *gpu)
+{
+    rm_free(gpu->driver, gpu->driver->client, &gpu->device);
+    gpu->subdevice = 0;
+    if (gpu->fd >= 0)
+        close(gpu->fd);
+    gpu->fd = -1;
+}
+
+enum kmd_status kmd_gpu_free_bytes(struct kmd_gpu *gpu, uint64_t *bytes)
+{
+    struct rm_memory_info info = {1, {{RM_MEMORY_HEAP_FREE_KIB}}};
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_MEMORY_INFO, &info));
+    *bytes = info.list[0].value * KIB;
+    return KMD_OK;
+}
+
+enum kmd_status kmd_gpu_details(struct kmd_gpu *gpu, struct kmd_gpu_details *details)
+{
+    struct rm_memory_info memory = {2, {{RM_MEMORY_BUS_BITS}, {RM_MEMORY_L2_BYTES}}};
+    struct rm_pci_info pci = {0};
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_MEMORY_INFO, &memory));
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_PCI_INFO, &pci));
+    *details = (struct kmd_gpu_details){
+        .memory_bus_bits = memory.list[0].value,
+        .l2_bytes = memory.list[1].value,
+        .pci_subsystem_id = (uint32_t)pci.subsystem_id << UINT16_WIDTH | pci.subsystem_vendor_id,
+    };
+
+    /* A GPU may have no ECC, and a virtual one may keep its clocks to itself. */
+    struct rm_ecc_configuration ecc = {0};
+    if (rm_control(gpu->driver, gpu->subdevice, RM_GET_ECC_CONFIGURATION, &ecc) == KMD_OK)
+        details->ecc_enabled = ecc.current;
+    for (unsigned level = 0; level < PERFORMANCE_LEVELS; level++) {
+        struct rm_performance_level query = {level, .clocks = {{.domain = RM_CLOCK_MEMORY}}, .count = 1};
+        if (rm_control(gpu->driver, gpu->subdevice, RM_GET_PERFORMANCE_LEVEL, &query) == KMD_OK)
+            details->memory_clock_khz = MAX(details->memory_clock_khz, query.clocks[0].default_khz);
+    }
+    return KMD_OK;
+}

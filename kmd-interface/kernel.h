@@ -1,0 +1,54 @@
+/* A kernel and one launch of it, as the hardware needs to know them. */
+#pragma once
+
+#include "kmd-interface/kmd.h"
+
+enum {
+    KMD_WARP_THREADS = 32,
+    KMD_CONSTANT_BANKS = 8,
+    KMD_BANK_ALIGNMENT = 256,
+    KMD_CODE_ALIGNMENT = 128,
+    KMD_CODE_PREFETCH_BYTES = 2048, /* an SM reads this far past the last instruction */
+    KMD_DESCRIPTOR_WORDS = 96,
+    KMD_DRIVER_BANK_BYTES = 0x210,
+    KMD_NO_CARVEOUT = -1,
+};
+
+struct kmd_bank {
+    uint64_t address;
+    uint32_t bytes; /* 0: the kernel has no such bank */
+};
+
+struct kmd_kernel {
+    uint64_t code_address;
+    uint32_t code_bytes, registers, barriers;
+    uint32_t static_shared_bytes;              /* the kernel's own, without the reserved bytes in front of them */
+    uint32_t parameter_base, parameter_bytes;  /* in bank 0 */
+    struct kmd_bank banks[KMD_CONSTANT_BANKS]; /* but bank 0, which belongs to the launch */
+
+    /* Made from the above by kmd_kernel_prepare, so that a launch only patches them. */
+    uint32_t resident_warps;
+    uint32_t descriptor[KMD_DESCRIPTOR_WORDS];
+    uint8_t driver_bank[KMD_DRIVER_BANK_BYTES];
+};
+
+struct kmd_grid {
+    const struct kmd_kernel *kernel;
+    const void *parameters; /* kernel->parameter_bytes, laid out as in bank 0 */
+    uint32_t grid[3], block[3];
+    uint32_t cluster[3]; /* all 0 unless the launch has clusters */
+    uint32_t dynamic_shared_bytes;
+    uint32_t stack_bytes; /* 0, or all that the group's local memory gives a thread */
+    int carveout_percent; /* the preferred share of shared memory in an SM, or KMD_NO_CARVEOUT */
+    unsigned priority;    /* 0 is the lowest */
+    bool cooperative;
+};
+
+void kmd_kernel_prepare(const struct kmd_space *space, struct kmd_kernel *kernel);
+
+/* How many warps an SM holds at once, as its threads and registers allow. */
+unsigned kmd_resident_warps(const struct kmd_generation *generation, unsigned registers);
+
+/* How many such blocks an SM holds at once. 0 if not even one fits. */
+unsigned kmd_resident_blocks(const struct kmd_generation *generation, const struct kmd_kernel *kernel,
+                             unsigned block_threads, size_t dynamic_shared_bytes);

@@ -1,0 +1,143 @@
+/* The inside of a channel. Private to this folder.
+ *
+ * All that the GPU reads for a submission lies in video memory, which gives the shortest round trip. Submission N has
+ * ring entry N and slot N, both modulo RING_SLOTS. What does not fit its slot goes to the overflow area, which is used
+ * in a circle too. Stores across the bus are the main cost of a launch, so the host remembers what a slot holds and
+ * stores only the lines that differ. */
+#pragma once
+
+#include "kmd-interface/abi/qmd.h"
+#include "kmd-interface/channel.h"
+
+#include <emmintrin.h>
+#include <string.h>
+
+enum {
+    LINE_BYTES = 64,
+    RING_SLOTS = 1024,
+    SLOT_COMMAND_WORDS = 32,
+    SLOT_BANK_BYTES = 1024,
+    MAX_COMMAND_WORDS = 2 * KMD_MAX_STORE_BYTES / sizeof(uint32_t),
+    OVERFLOW_BYTES = 2032 << 10,
+};
+
+/* The part of a slot that the host remembers. */
+struct slot_contents {
+    _Alignas(QMD_ALIGNMENT) struct qmd grid;
+    uint32_t commands[SLOT_COMMAND_WORDS];
+    uint8_t bank[SLOT_BANK_BYTES];
+};
+
+/* What cooperative_groups::grid_group::sync works on. */
+struct grid_workspace {
+    uint32_t bytes, arrivals, grid_count, grid_rank;
+};
+
+struct slot {
+    struct slot_contents contents;
+    struct qmd gate; /* see launch.c */
+    struct grid_workspace workspace;
+};
+
+struct ring_memory {
+    uint64_t entries[RING_SLOTS];
+    struct userd userd;
+    _Alignas(16 << 10) uint8_t overflow[OVERFLOW_BYTES];
+    struct slot slots[RING_SLOTS];
+};
+_Static_assert(sizeof(struct ring_memory) == 2 * KMD_VIDEO_PAGE_BYTES, "a channel fills its pages");
+
+/* What the host knows of a slot. */
+struct slot_state {
+    struct kmd_fence done;
+    uint64_t entry, overflow_end;
+    bool has_gate;
+};
+
+struct kmd_channel {
+    struct kmd_group *group;
+    struct kmd_buffer buffer;
+    struct ring_memory *memory; /* write-combined */
+    volatile uint32_t *doorbell;
+    uint32_t handle, token;
+    uint64_t first_grid_id;                /* keeps %gridid apart from that of other channels */
+    uint64_t submitted, retired;           /* submissions */
+    uint64_t overflow_head, overflow_tail; /* bytes */
+    uint32_t *cursor;                      /* in `commands` */
+    struct slot_contents *remembered;      /* RING_SLOTS of them */
+    uint32_t links, ticket;                /* see links_alone */
+    bool alone, release_flushes;           /* the second is of the last grid */
+    struct slot_state states[RING_SLOTS];
+    uint32_t commands[MAX_COMMAND_WORDS];
+};
+
+/* The GPU's address of something in the channel's memory. */
+static inline uint64_t ring_address(const struct kmd_channel *channel, const void *cpu)
+{
+    return channel->buffer.address + ((const char *)cpu - (const char *)channel->memory);
+}
+
+/* Room in the overflow area, for the submission that is being made. */
+void *ring_take_overflow(struct kmd_channel *channel, size_t bytes);
+
+/* Stores the lines that differ from those remembered. `from` can be read up to a whole line. */
+static inline void store_changed_lines(void *to, void *remembered, const void *from, size_t bytes)
+{
+    enum { PARTS = LINE_BYTES / sizeof(__m128i), ALL_EQUAL = 0xffff };
+    for (size_t line = 0; line < bytes; line += LINE_BYTES) {
+        __m128i *gpu = (__m128i *)((char *)to + line), *old = (__m128i *)((char *)remembered + line);
+        __m128i parts[PARTS], equal = _mm_set1_epi8(-1);
+#pragma GCC unroll 4
+        for (unsigned i = 0; i < PARTS; i++) {
+            parts[i] = _mm_loadu_si128((const __m128i *)((const char *)from + line) + i);
+            equal = _mm_and_si128(equal, _mm_cmpeq_epi8(parts[i], old[i]));
+        }
+        if (_mm_movemask_epi8(equal) == ALL_EQUAL)
+            continue;
+#pragma GCC unroll 4
+        for (unsigned i = 0; i < PARTS; i++)
+            gpu[i] = old[i] = parts[i];
+    }
+}
+
+/* ---- The builder of commands ---- */
+
+static inline void push_words(struct kmd_channel *channel, enum header_kind kind, enum subchannel subchannel,
+                              uint32_t method, const void *data, size_t bytes)
+{
+    uint32_t count = divide_up(bytes, sizeof(uint32_t));
+    channel->cursor[0] = method_header(kind, subchannel, method, count);
+    channel->cursor[count] = 0;
+    memcpy(channel->cursor + 1, data, bytes);
+    channel->cursor += 1 + count;
+}
+
+/* Writes consecutive methods, from the one named: PUSH(channel, COMPUTE, OFFSET_OUT_HIGH, HIGH_LOW(address)). */
+#define PUSH(channel, class, method, ...)                                                                        \
+    push_words(channel, HEADER_INCREMENT, SUBCHANNEL_##class, class##_##method, (const uint32_t[]){__VA_ARGS__}, \
+               sizeof((const uint32_t[]){__VA_ARGS__}))
+
+/* The same for one small value, which the header itself holds. */
+#define PUSH_SMALL(channel, class, method, value) \
+    (*(channel)->cursor++ = method_header(HEADER_IMMEDIATE, SUBCHANNEL_##class, class##_##method, value))
+
+#define HIGH_LOW(value) (uint32_t)((uint64_t)(value) >> UINT32_WIDTH), (uint32_t)(value)
+#define LOW_HIGH(value) (uint32_t)(value), (uint32_t)((uint64_t)(value) >> UINT32_WIDTH)
+
+/* Tells the compute scheduler to act on the QMD at `address`. */
+static inline void push_scheduler_action(struct kmd_channel *channel, uint64_t address, enum pcas_action action)
+{
+    PUSH(channel, COMPUTE, SEND_PCAS_A, address >> QMD_ADDRESS_SHIFT);
+    PUSH_SMALL(channel, COMPUTE, SEND_SIGNALING_PCAS2_B, action);
+}
+
+static inline void push_store(struct kmd_channel *channel, uint64_t address, const void *data, size_t bytes)
+{
+    PUSH(channel, COMPUTE, LINE_LENGTH_IN, bytes, 1, HIGH_LOW(address));
+    PUSH_SMALL(channel, COMPUTE, LAUNCH_DMA,
+               BITS_PUT(COMPUTE_LAUNCH_DMA_PITCH, true) | BITS_PUT(COMPUTE_LAUNCH_DMA_NO_SYSMEMBAR, true));
+    push_words(channel, HEADER_SAME, SUBCHANNEL_COMPUTE, COMPUTE_LOAD_INLINE_DATA, data, bytes);
+}
+
+/* The commands that make a new channel ready for its engine. */
+void push_engine_setup(struct kmd_channel *channel, bool first_of_group);

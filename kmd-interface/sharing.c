@@ -1,0 +1,72 @@
+/* Video memory for other processes. The module ties a second reference to a descriptor of the control node, and keeps
+ * a few bytes of ours with it. Whoever gets the descriptor can make a reference of its own. */
+#include "kmd-interface/rm.h"
+#include "util/log.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char mark[] = "Doorbell";
+
+struct label {
+    char mark[sizeof mark - 1];
+    uint8_t gpu_uuid[KMD_UUID_BYTES];
+    uint64_t bytes;
+};
+_Static_assert(sizeof(struct label) <= RM_EXPORT_LABEL_BYTES, "the module keeps no more");
+
+enum kmd_status kmd_memory_export(const struct kmd_memory *memory, int *fd)
+{
+    struct kmd_gpu *gpu = memory->gpu;
+    struct label label = {.bytes = memory->bytes};
+    memcpy(label.mark, mark, sizeof label.mark);
+    memcpy(label.gpu_uuid, gpu->uuid, sizeof label.gpu_uuid);
+    struct rm_export request = {.device = gpu->device, .capacity = 1, .objects = {memory->handle}, .count = 1};
+    memcpy(request.label, &label, sizeof label);
+    KMD_TRY(rm_open_node(RM_CONTROL_NODE, &request.fd));
+    enum kmd_status status = rm_control(gpu->driver, gpu->driver->client, RM_EXPORT_TO_FD, &request);
+    if (status == KMD_OK)
+        *fd = request.fd;
+    else
+        close(request.fd);
+    return status;
+}
+
+static bool is_of_control_node(int fd)
+{
+    struct stat given, node;
+    return !fstat(fd, &given) && !stat(RM_CONTROL_NODE, &node) && S_ISCHR(given.st_mode) &&
+           given.st_rdev == node.st_rdev;
+}
+
+static enum kmd_status read_label(struct kmd_driver *driver, int fd, struct label *label)
+{
+    struct rm_export_info info = {fd};
+    if (!is_of_control_node(fd)) {
+        log_note("descriptor %d is not one of " RM_CONTROL_NODE "; pass the descriptor itself, over a socket or by "
+                 "inheritance, and not only its number",
+                 fd);
+        return KMD_INVALID;
+    }
+    if (rm_control(driver, driver->client, RM_GET_EXPORT_INFO, &info) != KMD_OK)
+        return KMD_INVALID;
+    memcpy(label, rm_export_label(driver->release, &info), sizeof *label);
+    if (!memcmp(label->mark, mark, sizeof label->mark))
+        return KMD_OK;
+    log_note("descriptor %d was exported by another driver; run both processes on Doorbell", fd);
+    return KMD_INVALID;
+}
+
+enum kmd_status kmd_memory_import(struct kmd_gpu *gpu, int fd, struct kmd_memory *memory)
+{
+    struct kmd_driver *driver = gpu->driver;
+    struct label label;
+    KMD_TRY(read_label(driver, fd, &label));
+    if (memcmp(label.gpu_uuid, gpu->uuid, sizeof label.gpu_uuid) != 0)
+        return KMD_NO_DEVICE;
+    struct rm_import request = {fd, RM_EXPORTED_OBJECT, gpu->device, gpu->device, rm_new_handle(driver)};
+    KMD_TRY(rm_control(driver, driver->client, RM_IMPORT_FROM_FD, &request));
+    *memory = (struct kmd_memory){.gpu = gpu, .handle = request.object, .bytes = label.bytes};
+    return KMD_OK;
+}

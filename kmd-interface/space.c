@@ -1,0 +1,134 @@
+/* Addresses: a GPU's address space, reservations in the process, and buffers at low addresses. */
+#include "kmd-interface/abi/channel.h"
+#include "kmd-interface/rm.h"
+#include "util/log.h"
+
+#include <sys/mman.h>
+
+/* The module keeps the addresses below this for itself. */
+#define SPACE_BASE UINT64_C(0x5000000)
+
+/* The top of what rings and descriptors can address. No loader or allocator puts host memory there. */
+#define LOW_BYTES (32 * GIB)
+#define LOW_START (CHANNEL_ADDRESS_LIMIT - LOW_BYTES)
+
+/* The upper half of a generic address tells an SM which window it lies in. */
+#define WINDOW_BYTES (4 * GIB)
+
+uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, bool accessible)
+{
+    int protection = accessible ? PROT_READ | PROT_WRITE : PROT_NONE;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (accessible ? 0 : MAP_NORESERVE);
+    if (hint && hint % alignment == 0) {
+        void *at = mmap((void *)hint, bytes, protection, flags, -1, 0);
+        if (at == (void *)hint)
+            return hint;
+        if (at != MAP_FAILED)
+            munmap(at, bytes);
+    }
+    uint64_t slack = alignment - KMD_HOST_PAGE_BYTES;
+    char *at = bytes > SIZE_MAX - slack ? MAP_FAILED : mmap(NULL, bytes + slack, protection, flags, -1, 0);
+    if (at == MAP_FAILED)
+        return 0;
+    uint64_t address = align_up((uint64_t)at, alignment), before = address - (uint64_t)at;
+    if (before)
+        munmap(at, before);
+    if (slack - before)
+        munmap((void *)(address + bytes), slack - before);
+    if (accessible && bytes >= KMD_VIDEO_PAGE_BYTES)
+        madvise((void *)address, bytes, MADV_HUGEPAGE); /* far faster to pin */
+    return address;
+}
+
+void kmd_address_release(uint64_t address, uint64_t bytes)
+{
+    if (address)
+        munmap((void *)address, bytes);
+}
+
+static struct kmd_memory usermode_memory(const struct kmd_space *space)
+{
+    return (struct kmd_memory){.gpu = space->gpu, .handle = space->usermode_handle};
+}
+
+static enum kmd_status fill_space(struct kmd_space *space)
+{
+    struct kmd_gpu *gpu = space->gpu;
+    space->shared_window = kmd_address_reserve(2 * WINDOW_BYTES, WINDOW_BYTES, 0, false);
+    space->local_window = space->shared_window + WINDOW_BYTES;
+    if (!space->shared_window || !ranges_init(&space->low_addresses, LOW_START, LOW_BYTES)) {
+        log_error("cannot reserve addresses for shared and local memory; raise `ulimit -v`");
+        return KMD_OUT_OF_MEMORY;
+    }
+
+    struct rm_address_space_parameters tables = {.base = SPACE_BASE};
+    KMD_TRY(rm_alloc(gpu->driver, gpu->device, RM_CLASS_ADDRESS_SPACE, &tables, &space->handle));
+    struct rm_virtual_memory_parameters range = {.address_space = space->handle};
+    KMD_TRY(rm_alloc(gpu->driver, gpu->device, RM_CLASS_VIRTUAL_MEMORY, &range, &space->range_handle));
+
+    /* Through BAR1, a ring of the doorbell cannot pass the stores to video memory before it. */
+    struct rm_usermode_parameters usermode = {.through_bar1 = true};
+    KMD_TRY(rm_alloc(gpu->driver, gpu->subdevice, gpu->generation->usermode_class, &usermode, &space->usermode_handle));
+    struct kmd_memory registers = usermode_memory(space);
+    struct kmd_window window;
+    KMD_TRY(rm_map(&registers, 0, USERMODE_BYTES, RM_WRITE_ONLY, &window));
+    space->usermode = (volatile uint32_t *)window.cpu;
+    return KMD_OK;
+}
+
+enum kmd_status kmd_space_create(struct kmd_gpu *gpu, struct kmd_space *space)
+{
+    *space = (struct kmd_space){.gpu = gpu, .lock = PTHREAD_MUTEX_INITIALIZER};
+    list_init(&space->chain_buffers);
+    enum kmd_status status = fill_space(space);
+    if (status != KMD_OK)
+        kmd_space_destroy(space);
+    return status;
+}
+
+void kmd_space_destroy(struct kmd_space *space)
+{
+    struct kmd_gpu *gpu = space->gpu;
+    kmd_address_release((uint64_t)space->usermode, USERMODE_BYTES);
+    rm_free(gpu->driver, gpu->subdevice, &space->usermode_handle);
+    rm_free(gpu->driver, gpu->device, &space->range_handle);
+    rm_free(gpu->driver, gpu->device, &space->handle);
+    ranges_destroy(&space->low_addresses);
+    kmd_address_release(space->shared_window, 2 * WINDOW_BYTES);
+}
+
+static enum kmd_status fill_buffer(struct kmd_space *space, uint64_t bytes, uint64_t cpu_bytes,
+                                   struct kmd_buffer *buffer)
+{
+    KMD_TRY(kmd_memory_allocate(space->gpu, bytes, &buffer->memory));
+    pthread_mutex_lock(&space->lock);
+    buffer->address = ranges_take(&space->low_addresses, buffer->memory.bytes);
+    pthread_mutex_unlock(&space->lock);
+    if (!buffer->address)
+        return KMD_OUT_OF_MEMORY;
+    KMD_TRY(kmd_memory_map(space, &buffer->memory, 0, buffer->memory.bytes, buffer->address, false));
+    return cpu_bytes ? kmd_window_open(&buffer->memory, 0, cpu_bytes, &buffer->window) : KMD_OK;
+}
+
+enum kmd_status kmd_buffer_create(struct kmd_space *space, uint64_t bytes, uint64_t cpu_bytes,
+                                  struct kmd_buffer *buffer)
+{
+    *buffer = (struct kmd_buffer){0};
+    enum kmd_status status = fill_buffer(space, bytes, cpu_bytes, buffer);
+    if (status != KMD_OK)
+        kmd_buffer_destroy(space, buffer);
+    return status;
+}
+
+void kmd_buffer_destroy(struct kmd_space *space, struct kmd_buffer *buffer)
+{
+    uint64_t bytes = buffer->memory.bytes;
+    kmd_window_close(&buffer->memory, &buffer->window);
+    kmd_memory_free(&buffer->memory);
+    if (buffer->address) {
+        pthread_mutex_lock(&space->lock);
+        ranges_give(&space->low_addresses, buffer->address, bytes);
+        pthread_mutex_unlock(&space->lock);
+    }
+    buffer->address = 0;
+}
