@@ -1,0 +1,286 @@
+/* Copies in one, two and three dimensions. All become a box of rows; transfer.c chooses how it moves. */
+#include "libcuda/calls/arguments.h"
+#include "libcuda/memory.h"
+#include "libcuda/texture/texture.h"
+
+/* One side of a CUDA_MEMCPY3D. */
+struct side {
+    CUmemorytype type;
+    const void *host;
+    CUdeviceptr device;
+    CUarray array;
+    size_t x, y, z, pitch, height;
+};
+
+#define SIDE(copy, end)                                                                                             \
+    (struct side)                                                                                                   \
+    {                                                                                                               \
+        (copy)->end##MemoryType, (copy)->end##Host, (copy)->end##Device, (copy)->end##Array, (copy)->end##XInBytes, \
+            (copy)->end##Y, (copy)->end##Z, (copy)->end##Pitch, (copy)->end##Height                                 \
+    }
+
+/* The members that CUDA_MEMCPY2D, CUDA_MEMCPY3D and CUDA_MEMCPY3D_PEER share. */
+#define PLANE_SIDE(copy, end)                                                                                       \
+    .end##MemoryType = (copy)->end##MemoryType, .end##Host = (copy)->end##Host, .end##Device = (copy)->end##Device, \
+    .end##Array = (copy)->end##Array, .end##XInBytes = (copy)->end##XInBytes, .end##Y = (copy)->end##Y,             \
+    .end##Pitch = (copy)->end##Pitch
+#define PLANE(copy) \
+    PLANE_SIDE(copy, src), PLANE_SIDE(copy, dst), .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
+
+static CUresult locate(uint64_t address, uint64_t bytes, CUmemorytype type, bool is_written, struct copy_side *side)
+{
+    struct allocation found;
+    side->address = address;
+    if (!memory_find(address, &found)) {
+        side->pageable = true;
+        if (type == CU_MEMORYTYPE_DEVICE || !address)
+            return fail(CUDA_ERROR_INVALID_VALUE, "a copy names %#lx, where nothing is allocated", address);
+        return CUDA_SUCCESS;
+    }
+    if (!memory_holds(&found, address, bytes))
+        return fail(CUDA_ERROR_INVALID_VALUE, "a copy of %lu bytes at %#lx leaves the %lu accessible bytes at %#lx",
+                    bytes, address, found.bytes, found.address);
+    if (is_written && !memory_is_writable(&found, address, bytes))
+        return fail(CUDA_ERROR_INVALID_VALUE, "a copy writes to read-only memory at %#lx", address);
+    if (!allocation_is_on_host(&found)) {
+        side->device = found.device;
+        side->block = found.piece.block;
+    }
+    side->sync_memops = found.sync_memops;
+    return CUDA_SUCCESS;
+}
+
+static bool box_offset(const struct copy_side *side, size_t x, size_t y, size_t z, uint64_t *offset)
+{
+    unsigned __int128 sum = x + (unsigned __int128)y * side->pitch + (unsigned __int128)z * side->slice_pitch;
+    *offset = sum;
+    return sum <= INT64_MAX;
+}
+
+static CUresult check_side(struct side given, const struct copy_work *box, struct copy_side *side)
+{
+    if (given.type == CU_MEMORYTYPE_ARRAY)
+        return array_side(given.array, given.x, given.y, given.z, box, side);
+    if (given.type != CU_MEMORYTYPE_HOST && given.type != CU_MEMORYTYPE_DEVICE && given.type != CU_MEMORYTYPE_UNIFIED)
+        return fail(CUDA_ERROR_INVALID_VALUE, "%d is no type of memory", given.type);
+    size_t pitch = given.pitch ? given.pitch : box->row_bytes, height = given.height ? given.height : box->rows;
+    bool has_slices = box->slices > 1 || given.z, has_rows = box->rows > 1 || has_slices;
+    if (box->row_bytes > pitch || (has_rows && (given.x + box->row_bytes > pitch || pitch > INT32_MAX)))
+        return fail(CUDA_ERROR_INVALID_VALUE, "rows of %zu bytes do not fit a pitch of %zu", given.x + box->row_bytes,
+                    pitch);
+    if (has_slices && (given.y + box->rows > height || height > UINT32_MAX))
+        return fail(CUDA_ERROR_INVALID_VALUE, "%zu rows do not fit slices of %zu", given.y + box->rows, height);
+
+    *side = (struct copy_side){.pitch = pitch, .slice_pitch = pitch * height};
+    uint64_t start, bytes;
+    if (!box_offset(side, given.x, given.y, given.z, &start) ||
+        !box_offset(side, box->row_bytes, box->rows - 1, box->slices - 1, &bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    return locate((given.type == CU_MEMORYTYPE_HOST ? (uint64_t)given.host : given.device) + start, bytes, given.type,
+                  side == &box->to, side);
+}
+
+CUresult work_from_copy(const CUDA_MEMCPY3D *copy, struct work *work)
+{
+    if (!copy)
+        return CUDA_ERROR_INVALID_VALUE;
+    *work = (struct work){WORK_COPY,
+                          .copy = {.row_bytes = copy->WidthInBytes, .rows = copy->Height, .slices = copy->Depth}};
+    if (!copy->WidthInBytes || !copy->Height || !copy->Depth)
+        return CUDA_SUCCESS;
+    TRY(check_side(SIDE(copy, src), &work->copy, &work->copy.from));
+    return check_side(SIDE(copy, dst), &work->copy, &work->copy.to);
+}
+
+/* A call without Async returns when the host may use its memory again. */
+static bool must_wait(const struct stream *stream, const struct copy_work *copy)
+{
+    return (!copy->to.device && !copy->to.pageable) || (!copy->from.device && !copy->from.pageable) ||
+           copy->to.sync_memops || copy->from.sync_memops || stream->context->flags & CU_CTX_SYNC_MEMOPS;
+}
+
+CUresult copy_box(const CUDA_MEMCPY3D *copy, CUstream handle, bool async)
+{
+    struct stream *stream;
+    struct work work;
+    TRY(stream_from_handle(handle, &stream));
+    TRY(work_from_copy(copy, &work));
+    if (async)
+        return stream_submit(stream, &work);
+    TRY(stream_check_capture(stream));
+    TRY(stream_run(stream, &work));
+    return must_wait(stream, &work.copy) ? stream_synchronize(stream) : CUDA_SUCCESS;
+}
+
+static CUresult copy_bytes(uint64_t to, CUmemorytype to_type, uint64_t from, CUmemorytype from_type, size_t bytes,
+                           CUstream handle, bool async)
+{
+    const CUDA_MEMCPY3D copy = {.dstMemoryType = to_type,
+                                .dstHost = (void *)to,
+                                .dstDevice = to,
+                                .srcMemoryType = from_type,
+                                .srcHost = (void *)from,
+                                .srcDevice = from,
+                                .WidthInBytes = bytes,
+                                .Height = 1,
+                                .Depth = 1};
+    return copy_box(&copy, handle, async);
+}
+
+CUresult api_cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    return copy_bytes(to, CU_MEMORYTYPE_UNIFIED, from, CU_MEMORYTYPE_UNIFIED, bytes, NULL, false);
+}
+
+CUresult api_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    return copy_bytes(to, CU_MEMORYTYPE_UNIFIED, from, CU_MEMORYTYPE_UNIFIED, bytes, stream, true);
+}
+
+CUresult api_cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes)
+{
+    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, (uint64_t)from, CU_MEMORYTYPE_HOST, bytes, NULL, false);
+}
+
+CUresult api_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
+{
+    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, (uint64_t)from, CU_MEMORYTYPE_HOST, bytes, stream, true);
+}
+
+CUresult api_cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes)
+{
+    return copy_bytes((uint64_t)to, CU_MEMORYTYPE_HOST, from, CU_MEMORYTYPE_DEVICE, bytes, NULL, false);
+}
+
+CUresult api_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    return copy_bytes((uint64_t)to, CU_MEMORYTYPE_HOST, from, CU_MEMORYTYPE_DEVICE, bytes, stream, true);
+}
+
+CUresult api_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes, NULL, false);
+}
+
+CUresult api_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes, stream, true);
+}
+
+/* An address says whose it is, so the contexts only add their legacy streams to what a waiting copy comes after. */
+static CUresult await_peers(CUcontext to, CUcontext from)
+{
+    const CUcontext handles[] = {to, from};
+    for (size_t i = 0; i < COUNT_OF(handles); i++) {
+        struct context *context;
+        TRY(context_from_handle(handles[i], &context));
+        if (context != current_context)
+            TRY(stream_synchronize(context->legacy));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy_with_peers(const CUDA_MEMCPY3D *copy, CUcontext to, CUcontext from)
+{
+    struct stream *stream;
+    TRY(stream_from_handle(NULL, &stream));
+    TRY(await_peers(to, from));
+    TRY(copy_box(copy, NULL, false));
+    return stream_synchronize(stream);
+}
+
+CUresult api_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes)
+{
+    const CUDA_MEMCPY3D copy = {.dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                .dstDevice = to,
+                                .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                .srcDevice = from,
+                                .WidthInBytes = bytes,
+                                .Height = 1,
+                                .Depth = 1};
+    return copy_with_peers(&copy, to_context, from_context);
+}
+
+CUresult api_cuMemcpyPeerAsync(CUdeviceptr to, UNUSED CUcontext to_context, CUdeviceptr from,
+                               UNUSED CUcontext from_context, size_t bytes, CUstream stream)
+{
+    return api_cuMemcpyDtoDAsync_v2(to, from, bytes, stream);
+}
+
+static CUresult copy_plane(const CUDA_MEMCPY2D *plane, CUstream stream, bool async)
+{
+    return plane ? copy_box(&(CUDA_MEMCPY3D){PLANE(plane), .Depth = 1}, stream, async) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult api_cuMemcpy2D_v2(const CUDA_MEMCPY2D *plane)
+{
+    return copy_plane(plane, NULL, false);
+}
+
+CUresult api_cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *plane)
+{
+    return copy_plane(plane, NULL, false);
+}
+
+CUresult api_cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *plane, CUstream stream)
+{
+    return copy_plane(plane, stream, true);
+}
+
+CUresult api_cuMemcpy3D_v2(const CUDA_MEMCPY3D *box)
+{
+    return copy_box(box, NULL, false);
+}
+
+CUresult api_cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *box, CUstream stream)
+{
+    return copy_box(box, stream, true);
+}
+
+static CUDA_MEMCPY3D box_of_peer(const CUDA_MEMCPY3D_PEER *peer)
+{
+    return (CUDA_MEMCPY3D){PLANE(peer),        .Depth = peer->Depth,         .srcZ = peer->srcZ,
+                           .dstZ = peer->dstZ, .srcHeight = peer->srcHeight, .dstHeight = peer->dstHeight};
+}
+
+CUresult api_cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *peer)
+{
+    if (!peer)
+        return CUDA_ERROR_INVALID_VALUE;
+    const CUDA_MEMCPY3D box = box_of_peer(peer);
+    return copy_with_peers(&box, peer->dstContext, peer->srcContext);
+}
+
+CUresult api_cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *peer, CUstream stream)
+{
+    if (!peer)
+        return CUDA_ERROR_INVALID_VALUE;
+    const CUDA_MEMCPY3D box = box_of_peer(peer);
+    return copy_box(&box, stream, true);
+}
+
+CUresult check_batch_stream(CUstream handle)
+{
+    struct stream *stream;
+    TRY(stream_from_handle(handle, &stream));
+    if (stream == stream->context->legacy)
+        return fail(CUDA_ERROR_INVALID_VALUE, "a batch needs another stream than the legacy one");
+    return CUDA_SUCCESS;
+}
+
+/* Stream order satisfies every attribute but the one that lets the caller reuse its sources at once. */
+CUresult api_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count,
+                                   CUmemcpyAttributes *attributes, size_t *attribute_starts, size_t attribute_count,
+                                   CUstream stream)
+{
+    if (!to || !from || !bytes || !count || !attributes || !attribute_starts || !attribute_count ||
+        attribute_count > count)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(check_batch_stream(stream));
+    bool read_now = false;
+    for (size_t i = 0; i < attribute_count; i++)
+        read_now |= attributes[i].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+    for (size_t i = 0; i < count; i++)
+        TRY(api_cuMemcpyAsync(to[i], from[i], bytes[i], stream));
+    return read_now ? api_cuStreamSynchronize(stream) : CUDA_SUCCESS;
+}

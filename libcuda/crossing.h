@@ -1,0 +1,23 @@
+/* Waits that cross from one context to another. A context that has faulted never reaches its points, so the one that
+ * waits for them takes over its fault and does not hang. */
+#pragma once
+
+#include "libcuda/stream.h"
+
+/* Notes that work of `waiter` is to come after a point of `owner`. */
+MUST_CHECK CUresult crossing_add(struct context *waiter, struct context *owner, struct point point);
+
+/* stream_wait_for, for a point of any context. */
+MUST_CHECK static inline CUresult stream_wait_across(struct stream *stream, struct context *owner, struct point point)
+{
+    if (UNLIKELY(owner != stream->context))
+        TRY(crossing_add(stream->context, owner, point));
+    return stream_wait_for(stream, point);
+}
+
+/* While it is not 0, crossings_pass_faults has something to look at. */
+extern _Atomic size_t crossing_count;
+void crossings_pass_faults(void);
+
+/* For a context that ends, while its queues still exist. */
+void crossings_forget(const struct context *context);

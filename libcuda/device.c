@@ -1,0 +1,63 @@
+#include "libcuda/device.h"
+
+#include "libcuda/pinning.h"
+
+#include <stdlib.h>
+
+struct device devices[KMD_MAX_GPUS];
+unsigned device_count;
+
+CUresult device_from_ordinal(CUdevice ordinal, struct device **device)
+{
+    if (ordinal < 0 || (unsigned)ordinal >= device_count)
+        return fail(CUDA_ERROR_INVALID_DEVICE, "there is no device %d; the process sees %u", ordinal, device_count);
+    *device = &devices[ordinal];
+    return CUDA_SUCCESS;
+}
+
+CUresult device_activate(struct device *device)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (device->active)
+        return CUDA_SUCCESS;
+    pthread_mutex_lock(&lock);
+    CUresult result = CUDA_SUCCESS;
+    if (!device->active && (result = result_of_kmd(kmd_space_create(device->gpu, &device->space))) == CUDA_SUCCESS) {
+        result = pinnings_add_device(device);
+        if (result != CUDA_SUCCESS)
+            kmd_space_destroy(&device->space);
+    }
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+static CUresult explain(enum visibility outcome, unsigned usable_count)
+{
+    const char *order = getenv("CUDA_DEVICE_ORDER"), *list = getenv("CUDA_VISIBLE_DEVICES");
+    switch (outcome) {
+    case VISIBLE_NONE:
+        return fail(CUDA_ERROR_NO_DEVICE,
+                    "CUDA_VISIBLE_DEVICES=\"%s\" hides every GPU; unset it, or begin it with an index below %u", list,
+                    usable_count);
+    case VISIBLE_TWICE: return fail(CUDA_ERROR_INVALID_DEVICE, "CUDA_VISIBLE_DEVICES=\"%s\" names a GPU twice", list);
+    case VISIBLE_UNKNOWN_ORDER:
+        return fail(CUDA_ERROR_INVALID_DEVICE, "CUDA_DEVICE_ORDER is \"%s\"; use FASTEST_FIRST or PCI_BUS_ID", order);
+    default: return CUDA_SUCCESS;
+    }
+}
+
+CUresult devices_select(const struct gpu_list *usable)
+{
+    struct gpu_list visible;
+    TRY(explain(choose_visible(*usable, &visible), usable->count));
+    device_count = visible.count;
+    for (unsigned i = 0; i < device_count; i++) {
+        devices[i] = (struct device){.ordinal = i, .gpu = visible.gpus[i], .lock = PTHREAD_MUTEX_INITIALIZER};
+        heap_init(&devices[i].heap, &devices[i]);
+    }
+    for (unsigned i = 0; i < usable->count; i++)
+        if (!gpu_list_has(&visible, usable->gpus[i]))
+            kmd_gpu_close(usable->gpus[i]);
+    heap_init(&host_heap, NULL);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,47 @@
+/* The parts from which generate.py builds each exported function. A call that succeeds pays two tests of a global and
+ * one of its result. */
+#pragma once
+
+#include "libcuda/entry/entry.h"
+#include "libcuda/init.h"
+#include "util/log.h"
+
+#define AFTER_INIT(call)                    \
+    ({                                      \
+        CUresult status = driver_status;    \
+        UNLIKELY(status) ? status : (call); \
+    })
+
+#define WITH_PER_THREAD_STREAM(call)       \
+    ({                                     \
+        per_thread_default_stream = true;  \
+        CUresult outcome = (call);         \
+        per_thread_default_stream = false; \
+        outcome;                           \
+    })
+
+/* These two log the call and give back its result. */
+__attribute__((cold)) CUresult entry_failed(const char *symbol, CUresult result);
+__attribute__((cold)) CUresult entry_unsupported(const char *symbol);
+
+static inline CUresult entry_leave(const char *symbol, CUresult result)
+{
+    return result == CUDA_SUCCESS ? result : entry_failed(symbol, result);
+}
+
+/* Before CUDA 12.2 a device ordinal, or CU_DEVICE_CPU, stood for a location. */
+static inline CUmemLocation location_of(CUdevice device)
+{
+    return device == CU_DEVICE_CPU ? (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, 0}
+                                   : (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device};
+}
+
+/* One version of a function. The table is sorted by name, then by version. */
+struct entry_point {
+    const char *name;
+    int since;
+    void *legacy, *per_thread;
+};
+
+extern const struct entry_point entry_points[];
+extern const size_t entry_point_count;

@@ -1,0 +1,116 @@
+#include "libcuda/event.h"
+
+#include "libcuda/cell.h"
+#include "libcuda/graph/capture.h"
+#include "libcuda/sharing/events.h"
+#include "libcuda/wait.h"
+
+#include <stdlib.h>
+
+enum { EVENT_MAGIC = 0x746e7665 };
+
+static pthread_mutex_t unused_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list unused_events = LIST_EMPTY_VALUE(unused_events);
+
+CUresult event_create(struct context *context, unsigned flags, struct event **created)
+{
+    struct event *event = NULL;
+    pthread_mutex_lock(&unused_lock);
+    if (!list_is_empty(&unused_events)) {
+        event = CONTAINER_OF(unused_events.next, struct event, link);
+        list_remove(&event->link);
+    }
+    pthread_mutex_unlock(&unused_lock);
+    if (!event && !(event = malloc(sizeof *event)))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *event =
+        (struct event){.magic = EVENT_MAGIC, .context = context, .flags = flags, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_lock(&context->lock);
+    list_append(&context->events, &event->link);
+    pthread_mutex_unlock(&context->lock);
+    *created = event;
+    return CUDA_SUCCESS;
+}
+
+void event_destroy(struct event *event)
+{
+    if (event->captured)
+        capture_forget_event(event);
+    if (event->timestamp)
+        cell_give(event->timestamp, event->point);
+    if (event->shared)
+        shared_event_give(event->shared);
+    event->magic = 0;
+    pthread_mutex_lock(&event->context->lock);
+    list_remove(&event->link);
+    pthread_mutex_unlock(&event->context->lock);
+    pthread_mutex_lock(&unused_lock);
+    list_append(&unused_events, &event->link);
+    pthread_mutex_unlock(&unused_lock);
+}
+
+void events_end(struct context *context)
+{
+    LIST_FOR_EACH (event, &context->events, struct event, link)
+        event_destroy(event);
+}
+
+CUresult event_from_handle(CUevent handle, struct event **event)
+{
+    *event = (struct event *)handle;
+    if ((uintptr_t)handle < KMD_HOST_PAGE_BYTES || (*event)->magic != EVENT_MAGIC)
+        return fail(CUDA_ERROR_INVALID_HANDLE, "%p is no event; it or its context may have been destroyed", handle);
+    return (*event)->context->status;
+}
+
+/* A record that is pending on another stream could overwrite this one's time, so it keeps the old cell. */
+static CUresult record_time(struct event *event, struct stream *stream, struct point *point)
+{
+    if (!event->timestamp || (event->point.timeline != stream->timeline && !point_reached(event->point))) {
+        struct cell *old = event->timestamp;
+        TRY(cell_take(&event->timestamp));
+        if (old)
+            cell_give(old, event->point);
+    }
+    struct cell *cell = event->timestamp;
+    const struct work work = {WORK_TIMESTAMP, .time = {(uint64_t)&cell->timestamp, cell->last_serial + 1}};
+    TRY(stream_enqueue(stream, &work, point));
+    cell->last_serial = work.time.serial;
+    return CUDA_SUCCESS;
+}
+
+CUresult event_time(const struct event *event, uint64_t *nanoseconds)
+{
+    const struct cell *cell = event->timestamp;
+    for (struct patience patience = {0}; cell->timestamp.serial != cell->last_serial;)
+        TRY(wait_a_little(event->context, &patience));
+    *nanoseconds = cell->timestamp.nanoseconds;
+    return CUDA_SUCCESS;
+}
+
+/* An event without timing costs the GPU nothing: the stream's last work writes its point anyway. */
+CUresult event_record(struct event *event, struct stream *stream)
+{
+    struct point point;
+    if (event->shared)
+        return shared_event_record(event->shared, stream);
+    pthread_mutex_lock(&event->lock);
+    CUresult result =
+        event->flags & CU_EVENT_DISABLE_TIMING ? stream_mark(stream, &point) : record_time(event, stream, &point);
+    if (result == CUDA_SUCCESS) {
+        event->recorded = true;
+        event->point = point;
+    }
+    pthread_mutex_unlock(&event->lock);
+    return result;
+}
+
+struct point event_point(struct event *event)
+{
+    if (event->shared)
+        return shared_event_point(event->shared);
+    pthread_mutex_lock(&event->lock);
+    struct point point = event->point;
+    pthread_mutex_unlock(&event->lock);
+    return point;
+}

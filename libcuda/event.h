@@ -1,0 +1,32 @@
+/* An event is a point on a stream's timeline, and the GPU's time there. */
+#pragma once
+
+#include "libcuda/stream.h"
+
+/* An event's memory is never freed, so a stale handle is noticed until the memory serves another event. */
+struct event {
+    uint32_t magic;
+    struct list link;
+    struct context *context;
+    unsigned flags;
+    struct captured_event *_Atomic captured; /* set while its last record was in a capture; belongs to graph/ */
+    struct shared_event *shared;             /* has the point, if other processes can use the event */
+
+    pthread_mutex_t lock; /* guards the rest */
+    bool recorded;
+    struct point point;
+    struct cell *timestamp;
+};
+
+MUST_CHECK CUresult event_create(struct context *context, unsigned flags, struct event **event);
+void event_destroy(struct event *event);
+void events_end(struct context *context);
+
+MUST_CHECK CUresult event_from_handle(CUevent handle, struct event **event);
+
+/* These two pay no heed to captures. */
+MUST_CHECK CUresult event_record(struct event *event, struct stream *stream);
+struct point event_point(struct event *event);
+
+/* Of a timed event whose point is reached. */
+MUST_CHECK CUresult event_time(const struct event *event, uint64_t *nanoseconds);

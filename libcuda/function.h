@@ -1,0 +1,35 @@
+/* A kernel that is loaded in one context: what the loader in module/ fills in and a launch reads. */
+#pragma once
+
+#include "kmd-interface/kernel.h"
+#include "libcuda/context.h"
+
+struct function_parameter {
+    uint32_t offset, bytes;
+};
+
+struct function {
+    struct context *context;
+    const char *name;
+    struct kmd_kernel kernel; /* prepared */
+    unsigned parameter_count;
+    const struct function_parameter *parameters;
+
+    bool uses_stack;      /* it, or anything that it may call, touches local memory */
+    uint32_t stack_bytes; /* as far as the compiler knew; a launch gives at least the context's limit */
+
+    uint32_t bound_threads;       /* .maxntid, multiplied out, or 0 */
+    uint32_t required_block[3];   /* .reqntid, or all 0 */
+    uint32_t required_cluster[3]; /* compiled in or set as an attribute, or all 0 */
+    uint32_t max_cluster_blocks;  /* .maxclusterrank, or 0 */
+    bool cluster_must_be_set, non_portable_clusters;
+    bool grid_counts_clusters; /* __block_size__ */
+
+    uint32_t max_dynamic_shared_bytes;
+    int carveout_percent; /* or KMD_NO_CARVEOUT */
+    CUfunc_cache cache_config;
+};
+
+/* Finds the function of a CUfunction or CUkernel handle in `context`, and loads it at its first use.
+ * Once it is loaded this takes no lock. */
+MUST_CHECK CUresult function_resolve(CUfunction handle, struct context *context, struct function **function);

@@ -1,0 +1,373 @@
+/* What a node does. An action is made from the program's description or from a stream's captured work. It is checked
+ * then, and owns copies of all that it was given. */
+#include "libcuda/graph/allocation.h"
+#include "libcuda/module/library.h"
+
+#include <string.h>
+
+enum { IF_BODIES = 2 }; /* then and else */
+
+void action_free(struct action *action)
+{
+    ARRAY_FOR_EACH (body, &action->bodies)
+        graph_destroy(*body);
+    if (action->memory)
+        graph_memory_release(action->memory);
+    ARRAY_FREE(&action->bodies);
+    ARRAY_FREE(&action->attributes);
+    free(action->storage);
+}
+
+static CUresult deliver(struct action *action, struct action *made, CUresult result)
+{
+    if (result)
+        action_free(made);
+    else
+        *action = *made;
+    return result;
+}
+
+/* ---- Taking copies of what an action points to ---- */
+
+static CUresult keep_list(struct action *action, const void *list, size_t count, size_t item_bytes)
+{
+    action->storage = calloc(count + 1, item_bytes);
+    TRY(enough_memory(action->storage));
+    if (count)
+        memcpy(action->storage, list, count * item_bytes);
+    return CUDA_SUCCESS;
+}
+
+/* The storage holds the packed parameters, then a pointer to each, for the program to read them by. */
+static CUresult keep_parameters(struct action *action)
+{
+    struct kernel_work *kernel = &action->work.kernel;
+    const struct function *function = kernel->function;
+    size_t bytes = function->kernel.parameter_bytes, pointers_at = align_up(bytes, sizeof(void *));
+    char *storage = action->storage = malloc(pointers_at + (function->parameter_count + 1) * sizeof(void *));
+    TRY(enough_memory(storage));
+    if (bytes)
+        memcpy(storage, kernel->grid.parameters, bytes);
+    void **pointers = (void **)(storage + pointers_at);
+    for (unsigned i = 0; i < function->parameter_count; i++)
+        pointers[i] = storage + function->parameters[i].offset;
+    kernel->grid.parameters = storage;
+    /* A runtime finds a node's host stub by the library's kernel. */
+    struct module_function *loaded = CONTAINER_OF(function, struct module_function, function);
+    action->given.kernel.func = (CUfunction)loaded;
+    action->given.kernel.kern = loaded->binding ? (CUkernel)loaded->binding->kernel : NULL;
+    action->given.kernel.ctx = context_handle(action->context);
+    action->given.kernel.kernelParams = pointers;
+    action->given.kernel.extra = NULL;
+    return CUDA_SUCCESS;
+}
+
+static CUresult keep_contents(struct action *action)
+{
+    CUgraphNodeParams *given = &action->given;
+    switch (given->type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL: return keep_parameters(action);
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
+        TRY(keep_list(action, given->memOp.paramArray, given->memOp.count, sizeof *given->memOp.paramArray));
+        given->memOp.paramArray = action->storage;
+        break;
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        TRY(keep_list(action, given->alloc.accessDescs, given->alloc.accessDescCount,
+                      sizeof *given->alloc.accessDescs));
+        given->alloc.accessDescs = action->storage;
+        break;
+    case CU_GRAPH_NODE_TYPE_GRAPH: given->graph.graph = (CUgraph)action->bodies.items[0]; break;
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: given->conditional.phGraph_out = (CUgraph *)action->bodies.items; break;
+    default: break;
+    }
+    return CUDA_SUCCESS;
+}
+
+/* Adds a clone of `original`, or an empty graph. */
+static CUresult add_body(struct action *action, const struct graph *original)
+{
+    struct graph *body;
+    TRY(enough_memory(ARRAY_RESERVE(&action->bodies, action->bodies.count + 1)));
+    TRY(original ? graph_clone(original, &body) : graph_create(&body));
+    body->is_body = true;
+    action->bodies.items[action->bodies.count++] = body;
+    return CUDA_SUCCESS;
+}
+
+static CUresult put_attributes(struct action *action, const CUlaunchAttribute *attributes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        ARRAY_FOR_EACH (old, &action->attributes)
+            if (old->id == attributes[i].id)
+                ARRAY_SWAP_REMOVE(&action->attributes, old - action->attributes.items);
+        TRY(enough_memory(ARRAY_PUSH(&action->attributes, attributes[i])));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy_parts(struct action *made, const struct action *original)
+{
+    TRY(put_attributes(made, original->attributes.items, original->attributes.count));
+    ARRAY_FOR_EACH (body, &original->bodies)
+        TRY(add_body(made, *body));
+    return keep_contents(made);
+}
+
+CUresult action_copy(struct action *action, const struct action *original)
+{
+    struct action made = {
+        .given = original->given, .context = original->context, .work = original->work, .memory = original->memory};
+    if (made.memory)
+        graph_memory_retain(made.memory);
+    return deliver(action, &made, copy_parts(&made, original));
+}
+
+/* ---- From the program's description ---- */
+
+static CUresult describe_kernel(struct action *action)
+{
+    const CUDA_KERNEL_NODE_PARAMS_v3 *given = &action->given.kernel;
+    CUlaunchConfig config = {
+        .gridDimX = given->gridDimX,
+        .gridDimY = given->gridDimY,
+        .gridDimZ = given->gridDimZ,
+        .blockDimX = given->blockDimX,
+        .blockDimY = given->blockDimY,
+        .blockDimZ = given->blockDimZ,
+        .sharedMemBytes = given->sharedMemBytes,
+        .attrs = action->attributes.items,
+        .numAttrs = action->attributes.count,
+    };
+    CUfunction handle = given->func ? given->func : (CUfunction)given->kern;
+    REFUSE_IF(!handle, "a kernel node needs a function or a kernel");
+    /* A function knows its context. `kern` and `ctx` count only without one. */
+    CUcontext context = given->func ? NULL : given->ctx;
+    if (handle_is(handle, MAGIC_FUNCTION))
+        context = context_handle(((struct module_function *)handle)->function.context);
+    TRY(context_from_handle(context, &action->context));
+    _Alignas(max_align_t) char parameters[MAX_PARAMETER_BYTES];
+    TRY(work_from_launch(action->context, &config, handle, given->kernelParams, given->extra, parameters,
+                         &action->work));
+    return keep_parameters(action);
+}
+
+static CUresult describe_fill(struct action *action)
+{
+    const CUDA_MEMSET_NODE_PARAMS_v2 *given = &action->given.memset;
+    CUDA_MEMSET_NODE_PARAMS fill = {given->dst,         given->pitch, given->value,
+                                    given->elementSize, given->width, given->height};
+    TRY(context_from_handle(given->ctx, &action->context));
+    REFUSE_IF(!fill.width || !fill.height, "a memset node cannot be empty");
+    return work_from_fill(&fill, &action->work);
+}
+
+static CUresult describe_copy(struct action *action)
+{
+    const CUDA_MEMCPY_NODE_PARAMS *given = &action->given.memcpy;
+    TRY(context_from_handle(given->copyCtx, &action->context));
+    REFUSE_IF(given->flags, "a copy node has no flags, but got %#x", given->flags);
+    REFUSE_IF(!given->copyParams.WidthInBytes || !given->copyParams.Height || !given->copyParams.Depth,
+              "a copy node cannot be empty");
+    return work_from_copy(&given->copyParams, &action->work);
+}
+
+static CUresult describe_memory_operations(struct action *action)
+{
+    const CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 *given = &action->given.memOp;
+    TRY(context_from_handle(given->ctx, &action->context));
+    REFUSE_IF(given->flags || !given->count || !given->paramArray,
+              "a node of memory operations needs some, and no flags");
+    for (unsigned i = 0; i < given->count; i++)
+        TRY(work_from_memory_operation(action->context, &given->paramArray[i], &action->work));
+    return CUDA_SUCCESS;
+}
+
+/* A graph that is moved in is cloned too. graph_add_described puts the original in place once nothing can fail. */
+static CUresult describe_child(struct action *action)
+{
+    struct graph *child;
+    CUgraphChildGraphNodeOwnership ownership = action->given.graph.ownership;
+    TRY(graph_from_handle(action->given.graph.graph, &child));
+    REFUSE_IF(ownership > CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, "%d is no kind of ownership of a child graph",
+              ownership);
+    REFUSE_IF(ownership && (child->is_body || child->is_capturing), "the graph has an owner, so it cannot be moved");
+    if (graph_has(child, (ownership ? 0 : MEMORY_NODES) | 1U << CU_GRAPH_NODE_TYPE_CONDITIONAL))
+        return fail(CUDA_ERROR_NOT_SUPPORTED,
+                    "a child graph cannot have conditional nodes, nor memory nodes unless it is moved");
+    return add_body(action, child);
+}
+
+static CUresult describe_conditional(struct action *action)
+{
+    const CUDA_CONDITIONAL_NODE_PARAMS *given = &action->given.conditional;
+    unsigned most = given->type == CU_GRAPH_COND_TYPE_IF      ? IF_BODIES
+                    : given->type == CU_GRAPH_COND_TYPE_WHILE ? 1
+                                                              : UINT32_MAX;
+    REFUSE_IF(given->type > CU_GRAPH_COND_TYPE_SWITCH || !given->size || given->size > most,
+              "there is no conditional node of type %d with %u bodies", given->type, given->size);
+    TRY(context_from_handle(given->ctx, &action->context));
+    for (unsigned i = 0; i < given->size; i++)
+        TRY(add_body(action, NULL));
+    return CUDA_SUCCESS;
+}
+
+/* Memory nodes get their memory when they are added, since that depends on their place in the graph. */
+static CUresult describe(struct action *action)
+{
+    const CUgraphNodeParams *given = &action->given;
+    struct event *event;
+    switch (given->type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL: return describe_kernel(action);
+    case CU_GRAPH_NODE_TYPE_MEMCPY: return describe_copy(action);
+    case CU_GRAPH_NODE_TYPE_MEMSET: return describe_fill(action);
+    case CU_GRAPH_NODE_TYPE_HOST:
+        REFUSE_IF(!given->host.fn, "a host node needs a function");
+        action->work =
+            (struct work){.kind = WORK_HOST, .host = {.function = given->host.fn, .data = given->host.userData}};
+        break;
+    case CU_GRAPH_NODE_TYPE_GRAPH: TRY(describe_child(action)); break;
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: TRY(describe_conditional(action)); break;
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: TRY(describe_memory_operations(action)); break;
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return event_from_handle(given->eventWait.event, &event);
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+        TRY(event_from_handle(given->eventRecord.event, &event));
+        action->context = event->context;
+        break;
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        REFUSE_IF(given->alloc.accessDescCount && !given->alloc.accessDescs, "the list of accesses is null");
+        break;
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+    case CU_GRAPH_NODE_TYPE_EMPTY: break;
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+        return fail(CUDA_ERROR_NOT_SUPPORTED, "external semaphores are not supported");
+    default: return fail(CUDA_ERROR_INVALID_VALUE, "%d is no type of graph node", given->type);
+    }
+    return keep_contents(action);
+}
+
+CUresult action_from_parameters(struct action *action, const CUgraphNodeParams *given, const struct action *replaced)
+{
+    struct action made = {.given = *given};
+    CUresult result =
+        replaced ? put_attributes(&made, replaced->attributes.items, replaced->attributes.count) : CUDA_SUCCESS;
+    return deliver(action, &made, result ? result : describe(&made));
+}
+
+CUresult action_set_attributes(struct action *action, const CUlaunchAttribute *attributes, size_t count)
+{
+    struct action made = {.given = action->given}, old = *action;
+    CUresult result = put_attributes(&made, old.attributes.items, old.attributes.count);
+    if (!result)
+        result = put_attributes(&made, attributes, count);
+    TRY(deliver(action, &made, result ? result : describe_kernel(&made)));
+    action_free(&old);
+    return CUDA_SUCCESS;
+}
+
+/* ---- From captured work. The description is made up from the work, for the program to read. ---- */
+
+static CUresult recall_kernel(struct action *action, int priority)
+{
+    const struct kmd_grid *grid = &action->work.kernel.grid;
+    bool in_clusters = action->work.kernel.function->grid_counts_clusters && grid->cluster[0];
+    const uint32_t *unit = in_clusters ? grid->cluster : (const uint32_t[]){1, 1, 1};
+    action->given.type = CU_GRAPH_NODE_TYPE_KERNEL;
+    action->given.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){
+        .gridDimX = grid->grid[0] / unit[0],
+        .gridDimY = grid->grid[1] / unit[1],
+        .gridDimZ = grid->grid[2] / unit[2],
+        .blockDimX = grid->block[0],
+        .blockDimY = grid->block[1],
+        .blockDimZ = grid->block[2],
+        .sharedMemBytes = grid->dynamic_shared_bytes,
+    };
+    CUlaunchAttribute attributes[3];
+    size_t count = 0;
+    if (priority)
+        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PRIORITY, .value.priority = priority};
+    if (grid->cooperative)
+        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (grid->cluster[0] && !action->work.kernel.function->required_cluster[0])
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {grid->cluster[0], grid->cluster[1], grid->cluster[2]}};
+    return put_attributes(action, attributes, count);
+}
+
+#define RECALL_SIDE(end, side)                                                                                \
+    .end##MemoryType = (side).array    ? CU_MEMORYTYPE_ARRAY                                                  \
+                       : (side).device ? CU_MEMORYTYPE_DEVICE                                                 \
+                                       : CU_MEMORYTYPE_HOST,                                                  \
+    .end##Host = (side).device ? NULL : (void *)(uintptr_t)(side).address,                                    \
+    .end##Device = (side).device && !(side).array ? (side).address : 0, .end##Array = (side).array,           \
+    .end##XInBytes = (side).origin[0], .end##Y = (side).origin[1], .end##Z = (side).origin[2] + (side).layer, \
+    .end##Pitch = (side).pitch, .end##Height = (side).pitch ? (side).slice_pitch / (side).pitch : 0
+
+static CUDA_MEMCPY3D recall_copy(const struct copy_work *copy)
+{
+    return (CUDA_MEMCPY3D){
+        RECALL_SIDE(src, copy->from), RECALL_SIDE(dst, copy->to), .WidthInBytes = copy->row_bytes,
+        .Height = copy->rows,         .Depth = copy->slices,
+    };
+}
+
+static CUstreamBatchMemOpParams recall_memory_operation(const struct work *work)
+{
+    const struct value_work *value = &work->value;
+    bool wide = value->bytes == sizeof(uint64_t);
+    if (work->kind == WORK_WAIT_VALUE)
+        return (CUstreamBatchMemOpParams){
+            .waitValue = {wide ? CU_STREAM_MEM_OP_WAIT_VALUE_64 : CU_STREAM_MEM_OP_WAIT_VALUE_32,
+                          value->address,
+                          {.value64 = value->value},
+                          value->flags}};
+    return (CUstreamBatchMemOpParams){
+        .writeValue = {wide ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32,
+                       value->address,
+                       {.value64 = value->value},
+                       value->flags}};
+}
+
+static CUresult recall(struct action *action, int priority)
+{
+    const struct work *work = &action->work;
+    CUgraphNodeParams *given = &action->given;
+    CUcontext context = context_handle(action->context);
+    CUstreamBatchMemOpParams operation;
+    switch (work->kind) {
+    case WORK_KERNEL: TRY(recall_kernel(action, priority)); break;
+    case WORK_COPY:
+        given->type = CU_GRAPH_NODE_TYPE_MEMCPY;
+        given->memcpy = (CUDA_MEMCPY_NODE_PARAMS){.copyCtx = context, .copyParams = recall_copy(&work->copy)};
+        break;
+    case WORK_FILL:
+        given->type = CU_GRAPH_NODE_TYPE_MEMSET;
+        given->memset = (CUDA_MEMSET_NODE_PARAMS_v2){
+            work->fill.address, work->fill.pitch, work->fill.value, work->fill.element_bytes,
+            work->fill.columns, work->fill.rows,  context};
+        break;
+    case WORK_HOST:
+        if (!work->host.function)
+            return fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                        "a stream callback cannot be captured. Use cuLaunchHostFunc");
+        given->type = CU_GRAPH_NODE_TYPE_HOST;
+        given->host = (CUDA_HOST_NODE_PARAMS_v2){work->host.function, work->host.data};
+        action->context = NULL;
+        break;
+    case WORK_WAIT_VALUE:
+    case WORK_WRITE_VALUE:
+        operation = recall_memory_operation(work);
+        given->type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP;
+        given->memOp = (CUDA_BATCH_MEM_OP_NODE_PARAMS_v2){.ctx = context, .count = 1, .paramArray = &operation};
+        break;
+    default: given->type = CU_GRAPH_NODE_TYPE_EMPTY; break; /* a mark, which only orders */
+    }
+    return keep_contents(action);
+}
+
+CUresult action_from_work(struct action *action, const struct work *work, struct stream *stream)
+{
+    struct action made = {.context = stream->context, .work = *work};
+    return deliver(action, &made, recall(&made, stream->priority));
+}

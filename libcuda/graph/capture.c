@@ -1,0 +1,583 @@
+/* Stream capture: work that is put into a stream becomes a node of a graph.
+ *
+ * A sequence is one capture from its beginning to its end. Each stream in it has a frontier: the nodes that its next
+ * work comes after. Recording an event copies the stream's frontier; waiting for that event adds it to another
+ * stream's, and draws that stream into the sequence.
+ *
+ * One lock guards all of it. It may be taken under a context's or a stream's lock. */
+#include "libcuda/graph/capture.h"
+
+#include "libcuda/graph/graph.h"
+
+struct frontier {
+    ARRAY(CUgraphNode) nodes;
+    ARRAY(CUgraphEdgeData) data;
+};
+
+struct sequence {
+    struct list link;
+    uint64_t id;
+    struct graph *graph;
+    bool owns_graph, invalidated;
+    CUstreamCaptureMode mode;
+    pthread_t thread;
+    struct capture *origin;
+    struct list streams, events;
+};
+
+/* A stream's part in a sequence. It outlasts a stream that is destroyed, whose work must be joined all the same. */
+struct capture {
+    struct list link;
+    struct sequence *sequence;
+    struct stream *stream;
+    struct frontier frontier;
+};
+
+struct captured_event {
+    struct list link;
+    struct sequence *sequence; /* NULL once it has ended: the event is then unusable until it is recorded again */
+    struct event *event;
+    struct frontier frontier;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list sequences = LIST_EMPTY_VALUE(sequences);
+static uint64_t last_sequence_id;
+static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+#define LOCKED(call)                   \
+    ({                                 \
+        pthread_mutex_lock(&lock);     \
+        CUresult under_lock_ = (call); \
+        pthread_mutex_unlock(&lock);   \
+        under_lock_;                   \
+    })
+
+/* ---- Frontiers ---- */
+
+static struct dependencies as_dependencies(const struct frontier *frontier)
+{
+    return (struct dependencies){frontier->nodes.items, frontier->data.items, frontier->nodes.count};
+}
+
+static void frontier_clear(struct frontier *frontier)
+{
+    frontier->nodes.count = frontier->data.count = 0;
+}
+
+static void frontier_free(struct frontier *frontier)
+{
+    ARRAY_FREE(&frontier->nodes);
+    ARRAY_FREE(&frontier->data);
+}
+
+static bool frontier_has(const struct frontier *frontier, CUgraphNode node)
+{
+    ARRAY_FOR_EACH (member, &frontier->nodes)
+        if (*member == node)
+            return true;
+    return false;
+}
+
+static CUresult frontier_add(struct frontier *frontier, struct dependencies more)
+{
+    for (size_t i = 0; i < more.count; i++) {
+        CUgraphNode node = more.nodes[i];
+        CUgraphEdgeData data = more.data ? more.data[i] : (CUgraphEdgeData){0};
+        if (!frontier_has(frontier, node))
+            TRY(enough_memory(ARRAY_RESERVE(&frontier->data, frontier->data.count + 1) &&
+                              ARRAY_PUSH(&frontier->nodes, node) && ARRAY_PUSH(&frontier->data, data)));
+    }
+    return CUDA_SUCCESS;
+}
+
+/* ---- Sequences ---- */
+
+static CUresult invalidate(struct sequence *sequence, CUresult result, const char *reason)
+{
+    sequence->invalidated = true;
+    return fail(result, "stream capture %lu is now invalid: %s", sequence->id, reason);
+}
+
+/* Another thread may have ended the capture since the caller looked. */
+static CUresult valid_capture(const struct stream *stream, struct capture **capture)
+{
+    *capture = stream->capture;
+    if (!*capture)
+        return fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is not capturing");
+    if ((*capture)->sequence->invalidated)
+        return fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
+                    "an earlier error made the stream's capture invalid. End it");
+    return CUDA_SUCCESS;
+}
+
+static CUresult enter_sequence(struct sequence *sequence, struct stream *stream, struct dependencies after)
+{
+    struct capture *capture = calloc(1, sizeof *capture);
+    TRY(enough_memory(capture));
+    if (frontier_add(&capture->frontier, after)) {
+        frontier_free(&capture->frontier);
+        free(capture);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    capture->sequence = sequence;
+    capture->stream = stream;
+    list_append(&sequence->streams, &capture->link);
+    stream->context->captures++;
+    stream->capture = capture;
+    return CUDA_SUCCESS;
+}
+
+static void release_stream(struct capture *capture)
+{
+    if (capture->stream) {
+        capture->stream->capture = NULL;
+        capture->stream->context->captures--;
+    }
+    capture->stream = NULL;
+}
+
+static void forget_event(struct event *event)
+{
+    struct captured_event *captured = event->captured;
+    if (!captured)
+        return;
+    event->captured = NULL;
+    list_remove(&captured->link);
+    frontier_free(&captured->frontier);
+    free(captured);
+}
+
+/* Returns the graph if it is the sequence's own, for the caller to hand over or to destroy without the lock. */
+static struct graph *dissolve(struct sequence *sequence)
+{
+    LIST_FOR_EACH (capture, &sequence->streams, struct capture, link) {
+        release_stream(capture);
+        frontier_free(&capture->frontier);
+        free(capture);
+    }
+    LIST_FOR_EACH (captured, &sequence->events, struct captured_event, link) {
+        list_remove(&captured->link);
+        captured->sequence = NULL;
+    }
+    struct graph *own = sequence->owns_graph ? sequence->graph : NULL;
+    sequence->graph->is_capturing = false;
+    list_remove(&sequence->link);
+    free(sequence);
+    return own;
+}
+
+static CUresult begin(struct stream *stream, struct graph *graph, bool owns_graph, struct dependencies after,
+                      CUstreamCaptureMode mode)
+{
+    REFUSE_IF(mode > CU_STREAM_CAPTURE_MODE_RELAXED, "%d is no capture mode", mode);
+    if (stream == stream->context->legacy)
+        return fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                    "the legacy stream cannot be captured. Create a stream, or use CU_STREAM_PER_THREAD");
+    if (stream->capture || graph->is_capturing)
+        return fail(CUDA_ERROR_ILLEGAL_STATE, "the %s is in a capture already", stream->capture ? "stream" : "graph");
+    struct sequence *sequence = malloc(sizeof *sequence);
+    TRY(enough_memory(sequence));
+    *sequence = (struct sequence){
+        .id = ++last_sequence_id, .graph = graph, .owns_graph = owns_graph, .mode = mode, .thread = pthread_self()};
+    list_init(&sequence->streams);
+    list_init(&sequence->events);
+    if (enter_sequence(sequence, stream, after)) {
+        free(sequence);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    sequence->origin = stream->capture;
+    graph->is_capturing = true;
+    list_append(&sequences, &sequence->link);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
+{
+    struct stream *stream;
+    struct graph *graph;
+    TRY(stream_from_handle(handle, &stream));
+    TRY(graph_create(&graph));
+    CUresult result = LOCKED(begin(stream, graph, true, (struct dependencies){0}, mode));
+    if (result)
+        graph_destroy(graph);
+    return result;
+}
+
+CUresult api_cuStreamBeginCaptureToGraph(CUstream handle, CUgraph given, const CUgraphNode *nodes,
+                                         const CUgraphEdgeData *data, size_t count, CUstreamCaptureMode mode)
+{
+    struct stream *stream;
+    struct graph *graph;
+    struct dependencies after = {nodes, data, count};
+    TRY(stream_from_handle(handle, &stream));
+    TRY(graph_from_handle(given, &graph));
+    TRY(graph_check_dependencies(graph, after));
+    return LOCKED(begin(stream, graph, false, after, mode));
+}
+
+/* The work of every other stream must come before the origin's frontier. */
+static CUresult check_joined(struct sequence *sequence)
+{
+    bool *joined = graph_mark_ancestors(sequence->graph, as_dependencies(&sequence->origin->frontier)), all = true;
+    TRY(enough_memory(joined));
+    LIST_FOR_EACH (capture, &sequence->streams, struct capture, link)
+        ARRAY_FOR_EACH (node, &capture->frontier.nodes)
+            all &= joined[((struct node *)*node)->index];
+    free(joined);
+    return all ? CUDA_SUCCESS
+               : fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+                      "a stream of the capture has work that the first stream never waited for");
+}
+
+static CUresult end(struct stream *stream, struct graph **graph, struct graph **own)
+{
+    struct capture *capture = stream->capture;
+    if (!capture)
+        return fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is not capturing");
+    struct sequence *sequence = capture->sequence;
+    if (capture != sequence->origin)
+        return invalidate(sequence, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "it must end in the stream where it began");
+    CUresult result = valid_capture(stream, &capture);
+    if (sequence->mode != CU_STREAM_CAPTURE_MODE_RELAXED && !pthread_equal(sequence->thread, pthread_self()))
+        result = invalidate(sequence, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD,
+                            "only a relaxed capture may end in another thread");
+    if (!result)
+        result = check_joined(sequence);
+    *graph = result ? NULL : sequence->graph;
+    *own = dissolve(sequence);
+    return result;
+}
+
+CUresult api_cuStreamEndCapture(CUstream handle, CUgraph *out)
+{
+    struct stream *stream;
+    struct graph *graph = NULL, *own = NULL;
+    TRY(stream_from_handle(handle, &stream));
+    CUresult result = LOCKED(end(stream, &graph, &own));
+    if (own && (result || !out))
+        graph_destroy(own);
+    if (out)
+        *out = (CUgraph)graph;
+    return result;
+}
+
+void capture_stream_destroyed(struct stream *stream)
+{
+    struct graph *own = NULL;
+    pthread_mutex_lock(&lock);
+    struct capture *capture = stream->capture;
+    if (capture && capture == capture->sequence->origin)
+        own = dissolve(capture->sequence);
+    else if (capture)
+        release_stream(capture);
+    pthread_mutex_unlock(&lock);
+    if (own)
+        graph_destroy(own);
+}
+
+/* ---- Work ---- */
+
+static CUresult advance(struct capture *capture, struct node *node)
+{
+    frontier_clear(&capture->frontier);
+    CUgraphNode handle = (CUgraphNode)node;
+    return frontier_add(&capture->frontier, (struct dependencies){&handle, NULL, 1});
+}
+
+/* A graph that lacks some of the program's work must not be used. */
+static CUresult invalidate_on_failure(struct capture *capture, CUresult result)
+{
+    capture->sequence->invalidated |= result != CUDA_SUCCESS;
+    return result;
+}
+
+static CUresult add_work(struct stream *stream, const struct work *work)
+{
+    struct capture *capture;
+    struct action action;
+    struct node *node;
+    TRY(valid_capture(stream, &capture));
+    CUresult result = action_from_work(&action, work, stream);
+    if (!result)
+        result = graph_add(capture->sequence->graph, as_dependencies(&capture->frontier), &action, &node);
+    return invalidate_on_failure(capture, result ? result : advance(capture, node));
+}
+
+static CUresult add_described(struct stream *stream, CUgraphNodeParams *given)
+{
+    struct capture *capture;
+    struct node *node;
+    TRY(valid_capture(stream, &capture));
+    CUresult result = graph_add_described(capture->sequence->graph, as_dependencies(&capture->frontier), given, &node);
+    return invalidate_on_failure(capture, result ? result : advance(capture, node));
+}
+
+CUresult capture_work(struct stream *stream, const struct work *work)
+{
+    return LOCKED(add_work(stream, work));
+}
+
+static CUresult spoil(const struct stream *stream, CUresult result)
+{
+    struct capture *capture = stream->capture;
+    return capture ? invalidate(capture->sequence, result, "work for one of its streams was refused") : result;
+}
+
+CUresult capture_spoil(struct stream *stream, CUresult result)
+{
+    return LOCKED(spoil(stream, result));
+}
+
+CUresult capture_allocate(struct stream *stream, struct device *device, size_t bytes, CUdeviceptr *address)
+{
+    CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->ordinal}};
+    CUgraphNodeParams given = {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+                               .alloc = {.poolProps = properties, .bytesize = bytes}};
+    TRY(LOCKED(add_described(stream, &given)));
+    *address = given.alloc.dptr;
+    return CUDA_SUCCESS;
+}
+
+CUresult capture_free(struct stream *stream, CUdeviceptr address)
+{
+    CUgraphNodeParams given = {.type = CU_GRAPH_NODE_TYPE_MEM_FREE, .free = {address}};
+    return LOCKED(add_described(stream, &given));
+}
+
+/* ---- Events ---- */
+
+static CUresult record_event(struct stream *stream, struct event *event, unsigned flags)
+{
+    struct capture *capture;
+    if (flags & CU_EVENT_RECORD_EXTERNAL)
+        return add_described(
+            stream, &(CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_EVENT_RECORD, .eventRecord = {(CUevent)event}});
+    TRY(valid_capture(stream, &capture));
+    struct captured_event *captured = calloc(1, sizeof *captured);
+    TRY(invalidate_on_failure(capture, enough_memory(captured)));
+    forget_event(event);
+    captured->sequence = capture->sequence;
+    captured->event = event;
+    list_append(&capture->sequence->events, &captured->link);
+    event->captured = captured;
+    return invalidate_on_failure(capture, frontier_add(&captured->frontier, as_dependencies(&capture->frontier)));
+}
+
+CUresult capture_record_event(struct stream *stream, struct event *event, unsigned flags)
+{
+    return LOCKED(record_event(stream, event, flags));
+}
+
+static CUresult check_event(const struct captured_event *captured)
+{
+    REFUSE_IF(captured && !captured->sequence,
+              "the event was last recorded in a capture that has ended. Record it again");
+    return CUDA_SUCCESS;
+}
+
+static CUresult wait_for_event(struct stream *stream, struct event *event, unsigned flags)
+{
+    struct capture *capture = stream->capture;
+    const struct captured_event *captured = event->captured;
+    if (flags & CU_EVENT_WAIT_EXTERNAL)
+        return add_described(
+            stream, &(CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait = {(CUevent)event}});
+    TRY(check_event(captured));
+    if (!capture && captured) {
+        if (stream == stream->context->legacy)
+            return invalidate(captured->sequence, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                              "the legacy stream waited for one of its events");
+        return enter_sequence(captured->sequence, stream, as_dependencies(&captured->frontier));
+    }
+    TRY(valid_capture(stream, &capture));
+    if (!captured && event->recorded)
+        return invalidate(capture->sequence, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+                          "it waited for an event that was recorded outside it. Pass CU_EVENT_WAIT_EXTERNAL");
+    if (!captured)
+        return CUDA_SUCCESS;
+    if (captured->sequence != capture->sequence) {
+        captured->sequence->invalidated = true;
+        return invalidate(capture->sequence, CUDA_ERROR_STREAM_CAPTURE_MERGE,
+                          "it waited for an event of another capture");
+    }
+    return invalidate_on_failure(capture, frontier_add(&capture->frontier, as_dependencies(&captured->frontier)));
+}
+
+CUresult capture_wait_event(struct stream *stream, struct event *event, unsigned flags)
+{
+    return LOCKED(wait_for_event(stream, event, flags));
+}
+
+void capture_forget_event(struct event *event)
+{
+    pthread_mutex_lock(&lock);
+    forget_event(event);
+    pthread_mutex_unlock(&lock);
+}
+
+/* ---- Calls that a capture forbids ---- */
+
+static CUresult refuse_stream(struct stream *stream)
+{
+    struct capture *capture;
+    TRY(valid_capture(stream, &capture));
+    return invalidate(capture->sequence, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                      "one of its streams was queried, waited for, or given work that cannot be captured");
+}
+
+CUresult capture_refuse_stream(struct stream *stream)
+{
+    return LOCKED(refuse_stream(stream));
+}
+
+static CUresult refuse_event(const struct event *event)
+{
+    const struct captured_event *captured = event->captured;
+    TRY(check_event(captured));
+    return captured ? invalidate(captured->sequence, CUDA_ERROR_CAPTURED_EVENT,
+                                 "one of its events was queried, waited for or timed")
+                    : CUDA_SUCCESS;
+}
+
+CUresult capture_refuse_event(struct event *event)
+{
+    return LOCKED(refuse_event(event));
+}
+
+/* Whether the sequence has a stream in the context. `exempt` are stream flags that rule one out. */
+static bool has_stream_in(struct sequence *sequence, const struct context *context, unsigned exempt)
+{
+    LIST_FOR_EACH (capture, &sequence->streams, struct capture, link)
+        if (capture->stream && capture->stream->context == context && !(capture->stream->flags & exempt))
+            return true;
+    return false;
+}
+
+static CUresult invalidate_in(const struct context *context, unsigned exempt, CUresult error, const char *reason)
+{
+    CUresult result = CUDA_SUCCESS;
+    LIST_FOR_EACH (sequence, &sequences, struct sequence, link)
+        if (has_stream_in(sequence, context, exempt))
+            result = invalidate(sequence, error, reason);
+    return result;
+}
+
+CUresult capture_check_legacy(struct context *context)
+{
+    return LOCKED(
+        invalidate_in(context, CU_STREAM_NON_BLOCKING, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                      "the legacy stream was used, which would wait for it. Capture in a non-blocking stream"));
+}
+
+CUresult capture_check_synchronize(struct context *context)
+{
+    return LOCKED(invalidate_in(context, 0, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "its context was synchronised"));
+}
+
+/* A thread is held back by its own captures that are not relaxed, and in global mode by all that are global. */
+static CUresult check_unsafe_call(void)
+{
+    CUresult result = CUDA_SUCCESS;
+    LIST_FOR_EACH (sequence, &sequences, struct sequence, link) {
+        bool forbids =
+            pthread_equal(sequence->thread, pthread_self())
+                ? sequence->mode != CU_STREAM_CAPTURE_MODE_RELAXED
+                : sequence->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+        if (forbids)
+            result = invalidate(sequence, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                                "a call that a graph would not repeat, such as an allocation, was made during it. Make "
+                                "it beforehand, or capture in relaxed mode");
+    }
+    return result;
+}
+
+CUresult capture_check_unsafe_call(void)
+{
+    return thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_SUCCESS : LOCKED(check_unsafe_call());
+}
+
+CUresult api_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    NEED(mode);
+    REFUSE_IF(*mode > CU_STREAM_CAPTURE_MODE_RELAXED, "%d is no capture mode", *mode);
+    CUstreamCaptureMode previous = thread_mode;
+    thread_mode = *mode;
+    *mode = previous;
+    return CUDA_SUCCESS;
+}
+
+/* ---- Looking into a capture, and editing it ---- */
+
+struct capture_report {
+    CUstreamCaptureStatus status;
+    uint64_t id;
+    struct graph *graph;
+    struct dependencies frontier;
+};
+
+static CUresult report_on(const struct stream *stream, struct capture_report *report)
+{
+    const struct capture *capture = stream->capture;
+    if (capture) {
+        const struct sequence *sequence = capture->sequence;
+        *report = (struct capture_report){sequence->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                                                : CU_STREAM_CAPTURE_STATUS_ACTIVE,
+                                          sequence->id, sequence->graph, as_dependencies(&capture->frontier)};
+    } else if (stream == stream->context->legacy) {
+        LIST_FOR_EACH (sequence, &sequences, struct sequence, link)
+            if (has_stream_in(sequence, stream->context, CU_STREAM_NON_BLOCKING))
+                return fail(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                            "the legacy stream cannot be used while a blocking stream is captured");
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
+                                       const CUgraphNode **nodes, const CUgraphEdgeData **data, size_t *count)
+{
+    struct stream *stream;
+    struct capture_report report = {0};
+    TRY(stream_from_handle(handle, &stream));
+    NEED(status);
+    if (stream->context->captures)
+        TRY(LOCKED(report_on(stream, &report)));
+    *status = report.status;
+    if (id)
+        *id = report.id;
+    if (graph)
+        *graph = (CUgraph)report.graph;
+    if (nodes)
+        *nodes = report.frontier.nodes;
+    if (data)
+        *data = report.frontier.data;
+    if (count)
+        *count = report.frontier.count;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    return api_cuStreamGetCaptureInfo_v3(stream, status, NULL, NULL, NULL, NULL, NULL);
+}
+
+/* The nodes may be the frontier's own list, which stays readable as it is cleared and refilled. */
+static CUresult update_frontier(struct stream *stream, struct dependencies nodes, bool replace)
+{
+    struct capture *capture;
+    TRY(valid_capture(stream, &capture));
+    TRY(graph_check_dependencies(capture->sequence->graph, nodes));
+    if (replace)
+        frontier_clear(&capture->frontier);
+    return invalidate_on_failure(capture, frontier_add(&capture->frontier, nodes));
+}
+
+CUresult api_cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode *nodes, const CUgraphEdgeData *data,
+                                                  size_t count, unsigned flags)
+{
+    struct stream *stream;
+    TRY(stream_from_handle(handle, &stream));
+    REFUSE_IF(flags > CU_STREAM_SET_CAPTURE_DEPENDENCIES, "unknown flags %#x for the dependencies of a capture", flags);
+    return LOCKED(update_frontier(stream, (struct dependencies){nodes, data, count}, flags));
+}

@@ -1,0 +1,266 @@
+/* Instantiating and launching. */
+#include "libcuda/graph/executable.h"
+
+#include "libcuda/calls/arguments.h"
+#include "libcuda/crossing.h"
+#include "libcuda/graph/plan.h"
+
+#define KNOWN_FLAGS                                                                         \
+    (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD | \
+     CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
+
+CUresult executable_from_handle(CUgraphExec handle, struct executable **executable)
+{
+    *executable = (struct executable *)handle;
+    REFUSE_IF(!handle || (*executable)->magic != MAGIC_EXECUTABLE, "%p is not an executable graph", (void *)handle);
+    return CUDA_SUCCESS;
+}
+
+/* Two executable graphs would use the same memory at once, so a graph with memory nodes has one at a time.
+ * Such a graph never loses a node, and is known here by the id of its first. */
+static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
+static ARRAY(uint64_t) claims;
+
+static uint64_t *find_claim(uint64_t id)
+{
+    ARRAY_FOR_EACH (claim, &claims)
+        if (*claim == id)
+            return claim;
+    return NULL;
+}
+
+static CUresult claim_memory(struct executable *executable, const struct graph *graph)
+{
+    if (!graph_has(graph, MEMORY_NODES))
+        return CUDA_SUCCESS;
+    uint64_t id = graph->nodes.items[0]->id;
+    pthread_mutex_lock(&claims_lock);
+    CUresult result =
+        find_claim(id) ? fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory nodes has one executable graph at a time")
+                       : enough_memory(ARRAY_PUSH(&claims, id));
+    pthread_mutex_unlock(&claims_lock);
+    executable->claim = result ? 0 : id;
+    return result;
+}
+
+static void drop_claim(uint64_t id)
+{
+    pthread_mutex_lock(&claims_lock);
+    ARRAY_SWAP_REMOVE(&claims, find_claim(id) - claims.items);
+    pthread_mutex_unlock(&claims_lock);
+}
+
+/* ---- Ending ---- */
+
+/* Returns whether the graph holds something that a running launch still needs. */
+static bool drop_plans(struct graph *graph)
+{
+    bool holds = graph->objects.count;
+    plan_drop(graph);
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        holds |= (*node)->action.memory != NULL;
+        ARRAY_FOR_EACH (body, &(*node)->action.bodies)
+            holds |= drop_plans(*body);
+    }
+    return holds;
+}
+
+static void destroy_later(void *graph)
+{
+    graph_destroy(graph);
+}
+
+void executable_retire(struct executable *executable, struct graph *graph)
+{
+    if (drop_plans(graph) && !point_reached(executable->last_end))
+        run_after(executable->last_context, executable->last_end, destroy_later, graph);
+    else
+        graph_destroy(graph);
+}
+
+static void executable_destroy(struct executable *executable)
+{
+    if (executable->graph)
+        executable_retire(executable, executable->graph);
+    if (executable->claim)
+        drop_claim(executable->claim);
+    ARRAY_FREE(&executable->memory_steps);
+    pthread_mutex_destroy(&executable->lock);
+    *(volatile uint32_t *)&executable->magic = 0;
+    free(executable);
+}
+
+CUresult api_cuGraphExecDestroy(CUgraphExec handle)
+{
+    struct executable *executable;
+    TRY(executable_from_handle(handle, &executable));
+    TRY(check_unsafe_call_here());
+    executable_destroy(executable);
+    return CUDA_SUCCESS;
+}
+
+/* ---- Instantiating ---- */
+
+static struct context *first_context(const struct graph *graph)
+{
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        struct context *context = (*node)->action.context;
+        if (!context && (*node)->action.bodies.count)
+            context = first_context((*node)->action.bodies.items[0]);
+        if (context)
+            return context;
+    }
+    return NULL;
+}
+
+static CUresult check_structure(const struct graph *graph)
+{
+    struct node **order = NULL;
+    TRY(graph_sort(graph, &order));
+    free(order);
+    return CUDA_SUCCESS;
+}
+
+static CUresult instantiate(CUgraphExec *handle, struct graph *graph, uint64_t flags)
+{
+    NEED(handle);
+    REFUSE_IF(flags & ~KNOWN_FLAGS, "unknown flags %#lx for an executable graph", flags);
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        return fail(CUDA_ERROR_NOT_SUPPORTED, "graphs cannot be launched from the device");
+    struct context *context;
+    TRY(context_from_handle(context_handle(first_context(graph)), &context));
+    TRY(check_unsafe_call_here());
+    struct executable *executable = malloc(sizeof *executable);
+    TRY(enough_memory(executable));
+    *executable = (struct executable){.magic = MAGIC_EXECUTABLE,
+                                      .flags = flags,
+                                      .context = context,
+                                      .context_id = context->id,
+                                      .lock = PTHREAD_MUTEX_INITIALIZER};
+    CUresult result = claim_memory(executable, graph);
+    if (!result)
+        result = graph_clone(graph, &executable->graph);
+    if (!result)
+        result = plan_upload(executable->graph, context);
+    if (result)
+        executable_destroy(executable);
+    else
+        *handle = (CUgraphExec)executable;
+    return result;
+}
+
+CUresult api_cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph handle, unsigned long long flags)
+{
+    struct graph *graph;
+    TRY(graph_from_handle(handle, &graph));
+    REFUSE_IF(flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD, "an upload needs the stream of cuGraphInstantiateWithParams");
+    return instantiate(executable, graph, flags);
+}
+
+/* Instantiating has put the chains into video memory, so the flag that asks for an upload adds nothing. */
+CUresult api_cuGraphInstantiateWithParams(CUgraphExec *executable, CUgraph handle,
+                                          CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
+{
+    struct graph *graph;
+    NEED(parameters);
+    parameters->hErrNode_out = NULL;
+    parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
+    TRY(graph_from_handle(handle, &graph));
+    CUresult result = instantiate(executable, graph, parameters->flags);
+    if (!result)
+        parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
+    else if (check_structure(graph) == CUDA_ERROR_INVALID_VALUE)
+        parameters->result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
+    return result;
+}
+
+CUresult api_cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags)
+{
+    struct executable *executable;
+    TRY(executable_from_handle(handle, &executable));
+    NEED(flags);
+    *flags = executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH; /* the others are not given back */
+    return CUDA_SUCCESS;
+}
+
+/* ---- Launching ---- */
+
+static CUresult list_memory_steps(struct executable *executable, const struct graph *graph)
+{
+    struct node **order = NULL;
+    TRY(graph_sort(graph, &order));
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && i < graph->nodes.count; i++) {
+        const struct action *action = &order[i]->action;
+        struct memory_step step = {action->memory, action->given.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC};
+        if (action->memory)
+            result = enough_memory(ARRAY_PUSH(&executable->memory_steps, step));
+        else if (action->given.type == CU_GRAPH_NODE_TYPE_GRAPH)
+            result = list_memory_steps(executable, action->bodies.items[0]);
+    }
+    free(order);
+    return result;
+}
+
+static CUresult prepare(struct executable *executable)
+{
+    if (executable->context->id != executable->context_id)
+        return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph's context has ended");
+    TRY(executable->context->status);
+    if (!executable->has_memory_steps) {
+        executable->memory_steps.count = 0;
+        TRY(list_memory_steps(executable, executable->graph));
+        executable->has_memory_steps = true;
+    }
+    return plan_make(executable->graph, executable->context);
+}
+
+/* Launches of one executable graph never overlap, even in different streams. */
+static CUresult launch(struct executable *executable, struct stream *stream)
+{
+    TRY(prepare(executable));
+    if (executable->memory_steps.count)
+        TRY(graph_memory_launch(executable->memory_steps.items, executable->memory_steps.count,
+                                executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH));
+    if (executable->last_end.timeline != stream->timeline)
+        TRY(stream_wait_across(stream, executable->last_context, executable->last_end));
+    CUresult result = plan_run(executable->graph, stream);
+    executable->last_context = stream->context;
+    TRY(stream_mark(stream, &executable->last_end));
+    return result;
+}
+
+static CUresult find_both(CUgraphExec handle, CUstream stream_given, struct executable **executable,
+                          struct stream **stream)
+{
+    TRY(executable_from_handle(handle, executable));
+    TRY(stream_from_handle(stream_given, stream));
+    struct context *context = (*stream)->context;
+    if ((*stream)->capture)
+        return capture_refuse_stream(*stream);
+    return *stream == context->legacy && context->captures ? capture_check_legacy(context) : CUDA_SUCCESS;
+}
+
+CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream_given)
+{
+    struct executable *executable;
+    struct stream *stream;
+    TRY(find_both(handle, stream_given, &executable, &stream));
+    pthread_mutex_lock(&executable->lock);
+    CUresult result = launch(executable, stream);
+    pthread_mutex_unlock(&executable->lock);
+    return result;
+}
+
+CUresult api_cuGraphUpload(CUgraphExec handle, CUstream stream_given)
+{
+    struct executable *executable;
+    struct stream *stream;
+    TRY(find_both(handle, stream_given, &executable, &stream));
+    pthread_mutex_lock(&executable->lock);
+    CUresult result = prepare(executable);
+    if (!result)
+        result = plan_upload(executable->graph, executable->context);
+    pthread_mutex_unlock(&executable->lock);
+    return result;
+}

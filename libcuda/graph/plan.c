@@ -1,0 +1,380 @@
+/* A plan spreads the nodes over lanes. Lane 0 is the stream that the graph is launched in; the others are streams of
+ * the plan, which let branches overlap. A node follows one of its dependencies in that one's lane where it can.
+ *
+ * The unit of submission is a step: one node, or a run of kernels in one lane, which the GPU runs by itself as a
+ * chain. A step first waits for at most one step of each other lane. */
+#include "libcuda/graph/plan.h"
+
+#include "libcuda/crossing.h"
+#include "libcuda/graph/capture.h"
+
+/* A wait between lanes costs more than a link in a chain, so more lanes would seldom pay. */
+enum { LANES_IN_A_CONTEXT = 4 };
+
+#define NO_STEP SIZE_MAX
+
+struct step {
+    unsigned lane;
+    ARRAY(size_t) waits;
+    ARRAY(struct node *) nodes;
+    struct chain *chain;
+    bool is_awaited;
+    struct point end; /* in the launch that is being submitted, if it is awaited */
+};
+
+struct lane {
+    struct context *context;
+    uint64_t context_id;
+    struct stream *own;    /* made when it is first needed */
+    struct stream *in_use; /* by the launch that is being submitted */
+
+    /* While the plan is made. */
+    const struct node *tail;
+    size_t last_step;
+};
+
+struct plan {
+    ARRAY(struct step) steps;
+    ARRAY(struct lane) lanes;
+};
+
+/* A node that has just become ready goes next, which keeps a branch together. */
+CUresult graph_sort(const struct graph *graph, struct node ***sorted)
+{
+    size_t count = graph->nodes.count, done = 0, ready_from = count;
+    struct node **order = calloc(count + 1, sizeof *order); /* its end is the stack of ready nodes */
+    size_t *met = calloc(count + 1, sizeof *met);
+    if (!order || !met) {
+        free(order);
+        free(met);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    for (size_t i = count; i--;)
+        if (!graph->nodes.items[i]->dependencies.count)
+            order[--ready_from] = graph->nodes.items[i];
+    while (ready_from < count) {
+        const struct node *node = order[done++] = order[ready_from++];
+        for (size_t i = node->dependents.count; i--;) {
+            struct node *next = node->dependents.items[i].node;
+            if (++met[next->index] == next->dependencies.count)
+                order[--ready_from] = next;
+        }
+    }
+    free(met);
+    if (done < count) {
+        free(order);
+        return fail(CUDA_ERROR_INVALID_VALUE, "the graph's edges form a cycle");
+    }
+    *sorted = order;
+    return CUDA_SUCCESS;
+}
+
+/* ---- Making a plan ---- */
+
+static bool is_running_kernel(const struct node *node)
+{
+    return node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL && !node->disabled;
+}
+
+static bool may_run_in(const struct node *node, const struct lane *lane)
+{
+    return !node->action.context || node->action.context == lane->context;
+}
+
+static bool depends_on(const struct node *node, const struct node *other)
+{
+    ARRAY_FOR_EACH (edge, &node->dependencies)
+        if (edge->node == other)
+            return true;
+    return false;
+}
+
+static CUresult add_lane(struct plan *plan, struct context *context)
+{
+    return enough_memory(
+        ARRAY_PUSH(&plan->lanes, (struct lane){.context = context, .context_id = context->id, .last_step = NO_STEP}));
+}
+
+/* In order of choice: behind a dependency, a new lane, the lane that has been idle longest. */
+static CUresult choose_lane(struct plan *plan, const struct node *node, unsigned *chosen)
+{
+    struct context *context = node->action.context ? node->action.context : plan->lanes.items[0].context;
+    unsigned in_context = 0;
+    size_t oldest = NO_STEP;
+    for (unsigned i = 0; i < plan->lanes.count; i++) {
+        const struct lane *lane = &plan->lanes.items[i];
+        if (may_run_in(node, lane) && (!lane->tail || depends_on(node, lane->tail))) {
+            *chosen = i;
+            return CUDA_SUCCESS;
+        }
+        in_context += lane->context == context;
+        if (lane->context == context && lane->last_step < oldest) {
+            oldest = lane->last_step;
+            *chosen = i;
+        }
+    }
+    if (in_context == LANES_IN_A_CONTEXT)
+        return CUDA_SUCCESS;
+    *chosen = plan->lanes.count;
+    return add_lane(plan, context);
+}
+
+/* Keeps only the latest step of each lane. */
+static CUresult add_wait(struct plan *plan, struct step *step, size_t awaited)
+{
+    unsigned lane = plan->steps.items[awaited].lane;
+    if (lane == step->lane)
+        return CUDA_SUCCESS;
+    plan->steps.items[awaited].is_awaited = true;
+    ARRAY_FOR_EACH (wait, &step->waits) {
+        if (plan->steps.items[*wait].lane == lane) {
+            *wait = MAX(*wait, awaited);
+            return CUDA_SUCCESS;
+        }
+    }
+    return enough_memory(ARRAY_PUSH(&step->waits, awaited));
+}
+
+/* A chain ends where another lane may have to wait for it. */
+static bool can_join_chain(const struct plan *plan, unsigned lane_index, const struct node *node, const size_t *step_of)
+{
+    const struct lane *lane = &plan->lanes.items[lane_index];
+    if (!lane->tail || !is_running_kernel(node) || !is_running_kernel(lane->tail) || lane->tail->dependents.count > 1 ||
+        plan->steps.items[lane->last_step].is_awaited)
+        return false;
+    ARRAY_FOR_EACH (edge, &node->dependencies)
+        if (plan->steps.items[step_of[edge->node->index]].lane != lane_index)
+            return false;
+    return true;
+}
+
+static CUresult place(struct plan *plan, struct node *node, size_t *step_of)
+{
+    unsigned chosen = 0;
+    TRY(choose_lane(plan, node, &chosen));
+    struct lane *lane = &plan->lanes.items[chosen];
+    if (!can_join_chain(plan, chosen, node, step_of)) {
+        TRY(enough_memory(ARRAY_PUSH(&plan->steps, (struct step){.lane = chosen})));
+        lane->last_step = plan->steps.count - 1;
+        ARRAY_FOR_EACH (edge, &node->dependencies)
+            TRY(add_wait(plan, &plan->steps.items[lane->last_step], step_of[edge->node->index]));
+    }
+    lane->tail = node;
+    step_of[node->index] = lane->last_step;
+    return enough_memory(ARRAY_PUSH(&plan->steps.items[lane->last_step].nodes, node));
+}
+
+static CUresult make_chain(struct step *step, struct context *context)
+{
+    size_t count = step->nodes.count;
+    struct kernel_work *kernels = calloc(count, sizeof *kernels);
+    TRY(enough_memory(kernels));
+    for (size_t i = 0; i < count; i++)
+        kernels[i] = step->nodes.items[i]->action.work.kernel;
+    struct chain *chain;
+    CUresult result = chain_create(context, kernels, count, &chain);
+    free(kernels);
+    TRY(result);
+    step->chain = chain;
+    for (size_t i = 0; i < count; i++) {
+        step->nodes.items[i]->chain = chain;
+        step->nodes.items[i]->place_in_chain = i;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult fill_plan(struct plan *plan, const struct graph *graph, struct context *context)
+{
+    struct node **order = NULL;
+    TRY(add_lane(plan, context));
+    TRY(graph_sort(graph, &order));
+    size_t *step_of = calloc(graph->nodes.count + 1, sizeof *step_of);
+    CUresult result = enough_memory(step_of);
+    for (size_t i = 0; !result && i < graph->nodes.count; i++)
+        result = place(plan, order[i], step_of);
+    free(step_of);
+    free(order);
+    TRY(result);
+    ARRAY_FOR_EACH (step, &plan->steps) {
+        struct context *where = plan->lanes.items[step->lane].context;
+        if (step->nodes.count > 1)
+            TRY(make_chain(step, where));
+        ARRAY_FOR_EACH (body, &step->nodes.items[0]->action.bodies)
+            TRY(plan_make(*body, where));
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult plan_make(struct graph *graph, struct context *context)
+{
+    if (graph->plan)
+        return CUDA_SUCCESS;
+    graph->plan = calloc(1, sizeof *graph->plan);
+    TRY(enough_memory(graph->plan));
+    CUresult result = fill_plan(graph->plan, graph, context);
+    if (result)
+        plan_drop(graph);
+    return result;
+}
+
+CUresult plan_upload(struct graph *graph, struct context *context)
+{
+    TRY(plan_make(graph, context));
+    ARRAY_FOR_EACH (step, &graph->plan->steps) {
+        if (step->chain)
+            TRY(chain_upload(step->chain));
+        ARRAY_FOR_EACH (body, &step->nodes.items[0]->action.bodies)
+            TRY(plan_upload(*body, graph->plan->lanes.items[step->lane].context));
+    }
+    return CUDA_SUCCESS;
+}
+
+/* A context that has ended has taken its streams with it. */
+static bool lane_is_gone(const struct lane *lane)
+{
+    return lane->context->id != lane->context_id || lane->context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+void plan_drop(struct graph *graph)
+{
+    struct plan *plan = graph->plan;
+    if (!plan)
+        return;
+    ARRAY_FOR_EACH (node, &graph->nodes)
+        (*node)->chain = NULL;
+    ARRAY_FOR_EACH (step, &plan->steps) {
+        if (step->chain)
+            chain_destroy(step->chain);
+        ARRAY_FREE(&step->waits);
+        ARRAY_FREE(&step->nodes);
+    }
+    ARRAY_FOR_EACH (lane, &plan->lanes)
+        if (lane->own && !lane_is_gone(lane))
+            stream_destroy(lane->own);
+    ARRAY_FREE(&plan->steps);
+    ARRAY_FREE(&plan->lanes);
+    free(plan);
+    graph->plan = NULL;
+}
+
+/* ---- Running it ---- */
+
+/* The host decides, so the launch waits for the work in front of the node. */
+static CUresult run_conditional(const struct action *action, struct stream *stream)
+{
+    const CUDA_CONDITIONAL_NODE_PARAMS *given = &action->given.conditional;
+    for (;;) {
+        TRY(stream_synchronize(stream));
+        uint32_t value = *(const volatile uint32_t *)(uintptr_t)given->handle;
+        size_t branch = given->type == CU_GRAPH_COND_TYPE_SWITCH ? value : !value;
+        if (branch >= action->bodies.count)
+            return CUDA_SUCCESS;
+        TRY(plan_run(action->bodies.items[branch], stream));
+        if (given->type != CU_GRAPH_COND_TYPE_WHILE)
+            return CUDA_SUCCESS;
+    }
+}
+
+static CUresult run_memory_operation(const CUstreamBatchMemOpParams *operation, struct stream *stream)
+{
+    struct work work;
+    TRY(work_from_memory_operation(stream->context, operation, &work));
+    return stream_run(stream, &work);
+}
+
+static CUresult run_node(const struct node *node, struct stream *stream)
+{
+    const struct action *action = &node->action;
+    struct event *event;
+    switch (node->disabled ? CU_GRAPH_NODE_TYPE_EMPTY : node_type(node)) {
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        /* A stream reads pageable memory during the call, but an earlier node may still write it. */
+        if (action->work.copy.from.pageable)
+            TRY(stream_synchronize(stream));
+        return stream_run(stream, &action->work);
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+    case CU_GRAPH_NODE_TYPE_HOST: return stream_run(stream, &action->work);
+    case CU_GRAPH_NODE_TYPE_GRAPH: return plan_run(action->bodies.items[0], stream);
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return run_conditional(action, stream);
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+        TRY(event_from_handle(action->given.eventWait.event, &event));
+        return stream_wait_across(stream, event->context, event_point(event));
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+        TRY(event_from_handle(action->given.eventRecord.event, &event));
+        if (event->captured)
+            capture_forget_event(event);
+        return event_record(event, stream);
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
+        for (unsigned i = 0; i < action->given.memOp.count; i++)
+            TRY(run_memory_operation(&action->given.memOp.paramArray[i], stream));
+        return CUDA_SUCCESS;
+    default: return CUDA_SUCCESS; /* it only orders the others */
+    }
+}
+
+static CUresult open_lanes(struct plan *plan, struct stream *stream)
+{
+    struct point start = {0};
+    ARRAY_FOR_EACH (lane, &plan->lanes) {
+        if (lane_is_gone(lane))
+            return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph has nodes of a context that has ended");
+        TRY(lane->context->status);
+        if (lane == plan->lanes.items && lane->context == stream->context) {
+            lane->in_use = stream;
+            continue;
+        }
+        if (!lane->own)
+            TRY(stream_create(lane->context, CU_STREAM_NON_BLOCKING, stream->priority, &lane->own));
+        if (!start.timeline)
+            TRY(stream_mark(stream, &start));
+        lane->in_use = lane->own;
+        TRY(stream_wait_across(lane->own, stream->context, start));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult run_step(struct plan *plan, struct step *step)
+{
+    struct stream *stream = plan->lanes.items[step->lane].in_use;
+    ARRAY_FOR_EACH (wait, &step->waits) {
+        const struct step *awaited = &plan->steps.items[*wait];
+        TRY(stream_wait_across(stream, plan->lanes.items[awaited->lane].context, awaited->end));
+    }
+    if (step->chain)
+        TRY(stream_run(stream, &(struct work){.kind = WORK_CHAIN, .chain = step->chain}));
+    else
+        TRY(run_node(step->nodes.items[0], stream));
+    return step->is_awaited ? stream_mark(stream, &step->end) : CUDA_SUCCESS;
+}
+
+static CUresult join_lanes(const struct plan *plan, struct stream *stream)
+{
+    ARRAY_FOR_EACH (lane, &plan->lanes) {
+        struct point end;
+        if (lane->in_use == stream)
+            continue;
+        TRY(stream_mark(lane->in_use, &end));
+        TRY(stream_wait_across(stream, lane->context, end));
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult plan_run(struct graph *graph, struct stream *stream)
+{
+    TRY(plan_make(graph, stream->context));
+    ARRAY_FOR_EACH (condition, &graph->conditions) {
+        CUstreamBatchMemOpParams reset = {
+            .writeValue = {CU_STREAM_MEM_OP_WRITE_VALUE_32, condition->address, {condition->initial}}};
+        if (condition->reset_at_launch)
+            TRY(run_memory_operation(&reset, stream));
+    }
+    struct plan *plan = graph->plan;
+    TRY(open_lanes(plan, stream));
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && i < plan->steps.count; i++)
+        result = run_step(plan, &plan->steps.items[i]);
+    /* What was submitted before a failure still runs, and the stream must come after it. */
+    CUresult joined = join_lanes(plan, stream);
+    return result ? result : joined;
+}

@@ -1,0 +1,299 @@
+/* Changing an executable graph. New actions are made in full first and then exchanged for the old ones, so an update
+ * that fails changes nothing. Launches that are already submitted keep what they had. */
+#include "libcuda/graph/executable.h"
+#include "libcuda/graph/plan.h"
+
+#include <string.h>
+
+#define EXCHANGE(a, b)              \
+    do {                            \
+        __typeof__(a) first_ = (a); \
+        (a) = (b);                  \
+        (b) = first_;               \
+    } while (0)
+
+/* A node of the executable graph, and the one whose action it is to get. */
+struct pair {
+    struct node *ours, *theirs;
+};
+
+struct pairing {
+    ARRAY(struct pair) pairs;
+    CUgraphExecUpdateResult verdict;
+    const struct node *culprit, *culprit_from; /* of theirs */
+};
+
+static CUresult reject(struct pairing *pairing, CUgraphExecUpdateResult verdict, const struct node *culprit,
+                       const char *reason)
+{
+    pairing->verdict = verdict;
+    pairing->culprit = culprit;
+    return fail(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "the executable graph cannot be updated: %s. Instantiate it anew",
+                reason);
+}
+
+/* ---- Pairing. The ends of the two graphs are paired in the order of their making, and the dependencies of a pair in
+ * the order of their edges. ---- */
+
+/* `partners` gives, by index, the partner of each of our nodes and then of each of theirs. */
+static CUresult pair_up(struct pairing *pairing, struct node **partners, struct node *ours, struct node *theirs,
+                        const struct node *dependent)
+{
+    struct node **of_ours = &partners[ours->index], **of_theirs = &partners[ours->graph->nodes.count + theirs->index];
+    if (*of_ours == theirs)
+        return CUDA_SUCCESS;
+    if (*of_ours || *of_theirs) {
+        pairing->culprit_from = theirs;
+        return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, dependent,
+                      "an edge comes from another node");
+    }
+    *of_ours = theirs;
+    *of_theirs = ours;
+    return enough_memory(ARRAY_PUSH(&pairing->pairs, (struct pair){ours, theirs}));
+}
+
+static struct node *next_end(const struct graph *graph, size_t *index)
+{
+    while (*index < graph->nodes.count && graph->nodes.items[*index]->dependents.count)
+        ++*index;
+    return *index < graph->nodes.count ? graph->nodes.items[(*index)++] : NULL;
+}
+
+static CUresult pair_nodes(struct pairing *pairing, struct node **partners, const struct graph *ours,
+                           const struct graph *theirs)
+{
+    size_t first = pairing->pairs.count;
+    for (size_t our_index = 0, their_index = 0;;) {
+        struct node *our_end = next_end(ours, &our_index), *their_end = next_end(theirs, &their_index);
+        if (!our_end != !their_end)
+            return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, NULL,
+                          "the number of final nodes differs");
+        if (!our_end)
+            break;
+        TRY(pair_up(pairing, partners, our_end, their_end, NULL));
+    }
+    for (size_t i = first; i < pairing->pairs.count; i++) {
+        struct pair pair = pairing->pairs.items[i];
+        if (pair.ours->dependencies.count != pair.theirs->dependencies.count)
+            return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, pair.theirs,
+                          "a node has another number of dependencies");
+        for (size_t edge = 0; edge < pair.ours->dependencies.count; edge++)
+            TRY(pair_up(pairing, partners, pair.ours->dependencies.items[edge].node,
+                        pair.theirs->dependencies.items[edge].node, pair.theirs));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult pair_graphs(struct pairing *pairing, const struct graph *ours, const struct graph *theirs);
+
+static CUresult check_pair(struct pairing *pairing, struct pair pair)
+{
+    const struct action *ours = &pair.ours->action, *theirs = &pair.theirs->action;
+    if (ours->given.type != theirs->given.type)
+        return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, pair.theirs, "a node has another type");
+    if (ours->context != theirs->context || ours->bodies.count != theirs->bodies.count)
+        return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED, pair.theirs,
+                      "a node has another context or number of bodies");
+    for (size_t i = 0; i < ours->bodies.count; i++)
+        TRY(pair_graphs(pairing, ours->bodies.items[i], theirs->bodies.items[i]));
+    return CUDA_SUCCESS;
+}
+
+static CUresult pair_graphs(struct pairing *pairing, const struct graph *ours, const struct graph *theirs)
+{
+    size_t count = ours->nodes.count, first = pairing->pairs.count;
+    if (count != theirs->nodes.count)
+        return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, NULL, "the number of nodes differs");
+    struct node **partners = calloc(2 * count + 1, sizeof *partners);
+    TRY(enough_memory(partners));
+    CUresult result = pair_nodes(pairing, partners, ours, theirs);
+    free(partners);
+    for (size_t i = 0; !result && i < count; i++)
+        result = check_pair(pairing, pairing->pairs.items[first + i]);
+    return result;
+}
+
+/* ---- Exchanging ---- */
+
+static bool same_launch(const struct kernel_work *a, const struct kernel_work *b)
+{
+    const struct kmd_grid *x = &a->grid, *y = &b->grid;
+    return a->function == b->function && !memcmp(x->grid, y->grid, sizeof x->grid) &&
+           !memcmp(x->block, y->block, sizeof x->block) && !memcmp(x->cluster, y->cluster, sizeof x->cluster) &&
+           x->dynamic_shared_bytes == y->dynamic_shared_bytes && x->stack_bytes == y->stack_bytes &&
+           x->carveout_percent == y->carveout_percent && x->priority == y->priority &&
+           x->cooperative == y->cooperative && !memcmp(x->parameters, y->parameters, x->kernel->parameter_bytes);
+}
+
+/* `action` gets the node's old one. If the chain cannot take the new kernel, the next launch makes a new plan. */
+static void exchange_action(struct node *node, struct action *action)
+{
+    EXCHANGE(node->action, *action);
+    const struct kernel_work *kernel = &node->action.work.kernel;
+    if (node->chain && !same_launch(kernel, &action->work.kernel) &&
+        chain_update(node->chain, node->place_in_chain, kernel))
+        plan_drop(node->graph);
+}
+
+static void exchange_resources(struct graph *ours, struct graph *theirs)
+{
+    EXCHANGE(ours->objects, theirs->objects);
+    EXCHANGE(ours->conditions, theirs->conditions);
+}
+
+/* A node with bodies keeps them, since their nodes are pairs of their own. */
+static void exchange_pair(struct pair pair)
+{
+    struct action *ours = &pair.ours->action, *theirs = &pair.theirs->action;
+    if (!ours->bodies.count)
+        exchange_action(pair.ours, theirs);
+    if (ours->given.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+        ours->given.conditional.handle = theirs->given.conditional.handle;
+        ours->given.conditional.type = theirs->given.conditional.type;
+    }
+    for (size_t i = 0; i < ours->bodies.count; i++)
+        exchange_resources(ours->bodies.items[i], theirs->bodies.items[i]);
+}
+
+static CUgraphNode original_of(const struct graph *graph, const struct node *clone)
+{
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        if (clone && (*node)->id == clone->origin)
+            return (CUgraphNode)*node;
+        ARRAY_FOR_EACH (body, &(*node)->action.bodies) {
+            CUgraphNode inside = original_of(*body, clone);
+            if (inside)
+                return inside;
+        }
+    }
+    return NULL;
+}
+
+/* Makes `ours`, which is the executable's graph or one inside it, do what `given` does. */
+static CUresult update(struct executable *executable, struct graph *ours, const struct graph *given,
+                       CUgraphExecUpdateResultInfo *info)
+{
+    struct graph *theirs;
+    struct node **order = NULL;
+    TRY(graph_sort(given, &order));
+    free(order);
+    TRY(graph_clone(given, &theirs));
+    struct pairing pairing = {.verdict = CU_GRAPH_EXEC_UPDATE_ERROR};
+    CUresult result = pair_graphs(&pairing, ours, theirs);
+    if (result) {
+        *info = (CUgraphExecUpdateResultInfo){pairing.verdict, original_of(given, pairing.culprit),
+                                              original_of(given, pairing.culprit_from)};
+    } else {
+        ARRAY_FOR_EACH (pair, &pairing.pairs)
+            exchange_pair(*pair);
+        exchange_resources(ours, theirs);
+        executable->has_memory_steps = false;
+        info->result = CU_GRAPH_EXEC_UPDATE_SUCCESS;
+    }
+    ARRAY_FREE(&pairing.pairs);
+    executable_retire(executable, theirs);
+    return result;
+}
+
+CUresult api_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph given, CUgraphExecUpdateResultInfo *info)
+{
+    struct executable *executable;
+    struct graph *graph;
+    NEED(info);
+    *info = (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_ERROR};
+    TRY(executable_from_handle(handle, &executable));
+    TRY(graph_from_handle(given, &graph));
+    pthread_mutex_lock(&executable->lock);
+    CUresult result = update(executable, executable->graph, graph, info);
+    pthread_mutex_unlock(&executable->lock);
+    return result;
+}
+
+CUresult api_cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode *culprit,
+                               CUgraphExecUpdateResult *verdict)
+{
+    CUgraphExecUpdateResultInfo info;
+    CUresult result = api_cuGraphExecUpdate_v2(executable, graph, &info);
+    if (culprit)
+        *culprit = info.errorNode;
+    if (verdict)
+        *verdict = info.result;
+    return result;
+}
+
+/* ---- Single nodes, which the program names by the node that they are a clone of ---- */
+
+static CUresult find_node(CUgraphExec handle, CUgraphNode given, struct executable **executable, struct node **node)
+{
+    struct node *original;
+    TRY(executable_from_handle(handle, executable));
+    TRY(node_from_handle(given, &original));
+    *node = graph_find_clone((*executable)->graph, original->id);
+    REFUSE_IF(!*node, "the node was not in the graph when it was instantiated");
+    return CUDA_SUCCESS;
+}
+
+static CUresult set_node(struct executable *executable, struct node *node, const CUgraphNodeParams *given)
+{
+    REFUSE_IF(given->type != node_type(node), "the node has type %d, not %d", node_type(node), given->type);
+    REFUSE_IF(node->action.memory || given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL,
+              "memory nodes and conditional nodes cannot be changed");
+    REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && given->memOp.count != node->action.given.memOp.count,
+              "a node of an executable graph keeps its number of operations");
+    if (given->type == CU_GRAPH_NODE_TYPE_GRAPH) {
+        struct graph *child;
+        CUgraphExecUpdateResultInfo info;
+        TRY(graph_from_handle(given->graph.graph, &child));
+        return update(executable, node->action.bodies.items[0], child, &info);
+    }
+    struct action action;
+    TRY(action_from_parameters(&action, given, &node->action));
+    bool same_context = action.context == node->action.context;
+    if (same_context)
+        exchange_action(node, &action);
+    action_free(&action);
+    REFUSE_IF(!same_context, "a node of an executable graph cannot move to another context");
+    return CUDA_SUCCESS;
+}
+
+CUresult executable_set_node(CUgraphExec handle, CUgraphNode original, const CUgraphNodeParams *given)
+{
+    struct executable *executable;
+    struct node *node = NULL;
+    TRY(find_node(handle, original, &executable, &node));
+    pthread_mutex_lock(&executable->lock);
+    CUresult result = set_node(executable, node, given);
+    pthread_mutex_unlock(&executable->lock);
+    return result;
+}
+
+static CUresult find_switchable(CUgraphExec handle, CUgraphNode given, struct executable **executable,
+                                struct node **node)
+{
+    TRY(find_node(handle, given, executable, node));
+    REFUSE_IF(node_type(*node) > CU_GRAPH_NODE_TYPE_MEMSET, "only kernel, copy and memset nodes can be disabled");
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, unsigned enabled)
+{
+    struct executable *executable;
+    struct node *node = NULL;
+    TRY(find_switchable(handle, original, &executable, &node));
+    pthread_mutex_lock(&executable->lock);
+    if (node->disabled != !enabled && node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
+        plan_drop(node->graph);
+    node->disabled = !enabled;
+    pthread_mutex_unlock(&executable->lock);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuGraphNodeGetEnabled(CUgraphExec handle, CUgraphNode original, unsigned *enabled)
+{
+    struct executable *executable;
+    struct node *node = NULL;
+    TRY(find_switchable(handle, original, &executable, &node));
+    NEED(enabled);
+    *enabled = !node->disabled;
+    return CUDA_SUCCESS;
+}

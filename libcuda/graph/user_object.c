@@ -1,0 +1,146 @@
+/* User objects: counted references that tie a resource of the program to the graphs and launches that use it. */
+#include "libcuda/graph/graph.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+
+struct user_object {
+    uint32_t magic;
+    _Atomic size_t references;
+    CUhostFn destroy;
+    void *data;
+};
+
+void run_after(struct context *context, struct point point, CUhostFn function, void *data)
+{
+    struct stream *stream;
+    if (!context || context->status) {
+        function(data);
+    } else if (!stream_create(context, CU_STREAM_NON_BLOCKING, 0, &stream)) {
+        struct work call = {.kind = WORK_HOST, .host = {.function = function, .data = data}};
+        bool queued = !stream_wait_for(stream, point) && !stream_run(stream, &call);
+        stream_destroy(stream);
+        if (!queued && !point_wait(context, point))
+            function(data);
+    } else if (!point_wait(context, point)) {
+        function(data);
+    }
+}
+
+/* The destructor runs on another thread, since the caller may hold a lock that it takes. */
+static void release(struct user_object *object, size_t count)
+{
+    if (atomic_fetch_sub(&object->references, count) > count)
+        return;
+    run_after(current_context, (struct point){0}, object->destroy, object->data);
+    *(volatile uint32_t *)&object->magic = 0;
+    free(object);
+}
+
+static CUresult check_count(unsigned count)
+{
+    REFUSE_IF(!count || count > INT_MAX, "%u is no number of references", count);
+    return CUDA_SUCCESS;
+}
+
+static CUresult object_from_handle(CUuserObject handle, unsigned count, struct user_object **object)
+{
+    *object = (struct user_object *)handle;
+    REFUSE_IF(!handle || (*object)->magic != MAGIC_USER_OBJECT, "%p is not a user object", (void *)handle);
+    return check_count(count);
+}
+
+CUresult api_cuUserObjectCreate(CUuserObject *handle, void *data, CUhostFn destroy, unsigned count, unsigned flags)
+{
+    NEED(handle);
+    NEED(destroy);
+    TRY(check_count(count));
+    REFUSE_IF(flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC,
+              "a user object needs the flag CU_USER_OBJECT_NO_DESTRUCTOR_SYNC");
+    struct user_object *object = malloc(sizeof *object);
+    TRY(enough_memory(object));
+    *object = (struct user_object){MAGIC_USER_OBJECT, count, destroy, data};
+    *handle = (CUuserObject)object;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuUserObjectRetain(CUuserObject handle, unsigned count)
+{
+    struct user_object *object;
+    TRY(object_from_handle(handle, count, &object));
+    object->references += count;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuUserObjectRelease(CUuserObject handle, unsigned count)
+{
+    struct user_object *object;
+    TRY(object_from_handle(handle, count, &object));
+    REFUSE_IF(count > object->references, "the user object has fewer than %u references", count);
+    release(object, count);
+    return CUDA_SUCCESS;
+}
+
+static struct held_object *find_held(const struct graph *graph, const struct user_object *object)
+{
+    ARRAY_FOR_EACH (held, &graph->objects)
+        if (held->object == object)
+            return held;
+    return NULL;
+}
+
+CUresult api_cuGraphRetainUserObject(CUgraph graph_handle, CUuserObject handle, unsigned count, unsigned flags)
+{
+    struct graph *graph;
+    struct user_object *object;
+    TRY(graph_from_handle(graph_handle, &graph));
+    TRY(object_from_handle(handle, count, &object));
+    REFUSE_IF(flags & ~CU_GRAPH_USER_OBJECT_MOVE, "unknown flags %#x for a reference to a user object", flags);
+    struct held_object *held = find_held(graph, object);
+    if (held)
+        held->count += count;
+    else
+        TRY(enough_memory(ARRAY_PUSH(&graph->objects, (struct held_object){object, count})));
+    if (!flags)
+        object->references += count;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuGraphReleaseUserObject(CUgraph graph_handle, CUuserObject handle, unsigned count)
+{
+    struct graph *graph;
+    struct user_object *object;
+    TRY(graph_from_handle(graph_handle, &graph));
+    TRY(object_from_handle(handle, count, &object));
+    struct held_object *held = find_held(graph, object);
+    REFUSE_IF(!held || held->count < count, "the graph has fewer than %u references to the user object", count);
+    held->count -= count;
+    if (!held->count)
+        ARRAY_SWAP_REMOVE(&graph->objects, held - graph->objects.items);
+    release(object, count);
+    return CUDA_SUCCESS;
+}
+
+CUresult graph_own(struct graph *graph, CUhostFn destroy, void *data)
+{
+    CUuserObject object;
+    TRY(enough_memory(ARRAY_RESERVE(&graph->objects, graph->objects.count + 1)));
+    TRY(api_cuUserObjectCreate(&object, data, destroy, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    return api_cuGraphRetainUserObject((CUgraph)graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+}
+
+CUresult graph_share_objects(struct graph *graph, const struct graph *original)
+{
+    ARRAY_FOR_EACH (held, &original->objects) {
+        TRY(enough_memory(ARRAY_PUSH(&graph->objects, *held)));
+        held->object->references += held->count;
+    }
+    return CUDA_SUCCESS;
+}
+
+void graph_release_objects(struct graph *graph)
+{
+    ARRAY_FOR_EACH (held, &graph->objects)
+        release(held->object, held->count);
+    ARRAY_FREE(&graph->objects);
+}

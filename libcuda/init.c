@@ -1,0 +1,132 @@
+#include "kmd-interface/probe.h"
+#include "libcuda/api.h"
+#include "libcuda/device.h"
+#include "util/log.h"
+#include "util/numbers.h"
+
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_VERSION_PART = 99 };
+
+_Atomic CUresult driver_status = CUDA_ERROR_NOT_INITIALIZED;
+bool launches_block;
+unsigned cpu_count;
+
+static struct kmd_driver driver;
+static pthread_mutex_t init_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool forked;
+
+CUresult fail(CUresult result, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (log_enabled() && vasprintf(&text, format, arguments) >= 0) {
+        log_error("%s", text);
+        free(text);
+    }
+    va_end(arguments);
+    return result;
+}
+
+CUresult result_of_kmd(enum kmd_status status)
+{
+    static const CUresult results[] = {
+        [KMD_OK] = CUDA_SUCCESS,
+        [KMD_NO_DEVICE] = CUDA_ERROR_NO_DEVICE,
+        [KMD_NO_PERMISSION] = CUDA_ERROR_NOT_PERMITTED,
+        [KMD_UNSUPPORTED] = CUDA_ERROR_NOT_SUPPORTED,
+        [KMD_OUT_OF_MEMORY] = CUDA_ERROR_OUT_OF_MEMORY,
+        [KMD_INVALID] = CUDA_ERROR_INVALID_VALUE,
+        [KMD_FAILED] = CUDA_ERROR_OPERATING_SYSTEM,
+    };
+    return results[status];
+}
+
+/* The child shares its parent's descriptors, so it must send nothing through them. */
+static void refuse_in_child(void)
+{
+    forked = true;
+    driver_status = CUDA_ERROR_NOT_INITIALIZED;
+}
+
+static CUresult no_usable_gpu(void)
+{
+    probe_log_problems("");
+    return CUDA_ERROR_NO_DEVICE;
+}
+
+static CUresult open_gpus(void)
+{
+    struct gpu_list usable = {0};
+    for (unsigned i = 0; i < driver.gpu_count; i++) {
+        enum kmd_status status = kmd_gpu_open(&driver.gpus[i]);
+        if (status == KMD_OK)
+            usable.gpus[usable.count++] = &driver.gpus[i];
+        else if (status == KMD_OUT_OF_MEMORY || status == KMD_FAILED)
+            log_note("/dev/nvidia%u is left out", driver.gpus[i].minor);
+    }
+    return usable.count ? devices_select(&usable) : no_usable_gpu();
+}
+
+static CUresult start(void)
+{
+    enum kmd_status status = kmd_driver_open(&driver);
+    if (status == KMD_UNSUPPORTED)
+        return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+    if (status == KMD_NO_DEVICE || status == KMD_NO_PERMISSION)
+        return no_usable_gpu();
+    TRY(result_of_kmd(status));
+
+    CUresult result = open_gpus();
+    if (result == CUDA_SUCCESS && pthread_atfork(NULL, NULL, refuse_in_child))
+        result = CUDA_ERROR_OUT_OF_MEMORY;
+    if (result != CUDA_SUCCESS) {
+        kmd_driver_close(&driver);
+        return result;
+    }
+    cpu_set_t cpus;
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    launches_block = blocking && strtol(blocking, NULL, DECIMAL);
+    cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
+    return CUDA_SUCCESS;
+}
+
+/* After a failure the other calls still say that nothing is initialised, and cuInit may be tried again. */
+CUresult api_cuInit(unsigned flags)
+{
+    if (flags)
+        return fail(CUDA_ERROR_INVALID_VALUE, "cuInit takes no flags");
+    if (driver_status == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
+    if (forked)
+        return fail(CUDA_ERROR_NOT_INITIALIZED,
+                    "this process was forked after cuInit and cannot use CUDA; fork earlier, or spawn a new program");
+    pthread_mutex_lock(&init_lock);
+    CUresult result = driver_status == CUDA_SUCCESS ? CUDA_SUCCESS : start();
+    if (result == CUDA_SUCCESS)
+        driver_status = CUDA_SUCCESS;
+    pthread_mutex_unlock(&init_lock);
+    return result;
+}
+
+CUresult api_cuDriverGetVersion(int *version)
+{
+    if (!version)
+        return CUDA_ERROR_INVALID_VALUE;
+    const char *wanted = getenv("DOORBELL_DRIVER_VERSION");
+    if (!wanted || !*wanted) {
+        *version = CUDA_VERSION;
+        return CUDA_SUCCESS;
+    }
+    char *end;
+    unsigned long major = strtoul(wanted, &end, DECIMAL), minor = *end == '.' ? strtoul(end + 1, &end, DECIMAL) : 0;
+    if (*end || !major || major > MAX_VERSION_PART || minor > MAX_VERSION_PART)
+        return fail(CUDA_ERROR_INVALID_VALUE, "DOORBELL_DRIVER_VERSION is \"%s\"; give a version such as 12.4", wanted);
+    *version = cuda_version(major, minor);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,182 @@
+#include "libcuda/memory.h"
+
+#include "libcuda/advice.h"
+#include "libcuda/graph/capture.h"
+#include "util/range_tree.h"
+
+#include <stdlib.h>
+
+struct entry {
+    struct range_node node; /* first, so that a node is its entry */
+    struct allocation allocation;
+};
+
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct range_node *table;
+static uint64_t last_id;
+
+static struct allocation *entry_in(uint64_t address, uint64_t bytes)
+{
+    struct entry *entry = (struct entry *)range_tree_find(table, (struct range){address, bytes});
+    return entry ? &entry->allocation : NULL;
+}
+
+CUresult memory_insert(const struct allocation *allocation)
+{
+    struct entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    entry->node.range = (struct range){allocation->address, allocation->bytes};
+    entry->allocation = *allocation;
+    pthread_rwlock_wrlock(&lock);
+    entry->allocation.id = ++last_id;
+    bool overlaps = range_tree_find(table, entry->node.range);
+    if (!overlaps)
+        range_tree_insert(&table, &entry->node);
+    pthread_rwlock_unlock(&lock);
+    if (overlaps)
+        free(entry);
+    return overlaps ? CUDA_ERROR_ALREADY_MAPPED : CUDA_SUCCESS;
+}
+
+bool memory_remove(uint64_t address, struct allocation *removed)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct entry *entry = (struct entry *)range_tree_remove(&table, address);
+    pthread_rwlock_unlock(&lock);
+    if (!entry)
+        return false;
+    if (entry->allocation.kind == ALLOCATION_MANAGED)
+        advice_forget(&entry->allocation);
+    if (removed)
+        *removed = entry->allocation;
+    free(entry);
+    return true;
+}
+
+bool memory_find_any(uint64_t address, uint64_t bytes, struct allocation *found)
+{
+    pthread_rwlock_rdlock(&lock);
+    const struct allocation *entry = entry_in(address, bytes);
+    if (entry)
+        *found = *entry;
+    pthread_rwlock_unlock(&lock);
+    return entry;
+}
+
+bool memory_find(uint64_t address, struct allocation *found)
+{
+    return memory_find_any(address, 1, found);
+}
+
+bool memory_find_video(uint64_t address, uint64_t id, struct kmd_memory *video)
+{
+    pthread_rwlock_rdlock(&lock);
+    const struct allocation *entry = entry_in(address, 1);
+    bool lives = entry && entry->id == id && entry->kind == ALLOCATION_DEVICE;
+    if (lives)
+        *video = entry->piece.block->video;
+    pthread_rwlock_unlock(&lock);
+    return lives;
+}
+
+static bool mappings_allow(const struct allocation *first, uint64_t address, uint64_t bytes, unsigned access)
+{
+    for (struct allocation entry = *first; (entry.flags & access) == access;) {
+        if (bytes <= entry.address + entry.bytes - address)
+            return true;
+        if (!memory_find(entry.address + entry.bytes, &entry) || entry.kind != ALLOCATION_MAPPING ||
+            entry.device != first->device)
+            break;
+    }
+    return false;
+}
+
+bool memory_holds(const struct allocation *first, uint64_t address, uint64_t bytes)
+{
+    return first->kind == ALLOCATION_MAPPING ? mappings_allow(first, address, bytes, CU_MEM_ACCESS_FLAGS_PROT_READ)
+                                             : bytes <= first->address + first->bytes - address;
+}
+
+bool memory_is_writable(const struct allocation *first, uint64_t address, uint64_t bytes)
+{
+    if (first->kind == ALLOCATION_REGISTERED)
+        return !(first->flags & CU_MEMHOSTREGISTER_READ_ONLY);
+    return first->kind != ALLOCATION_MAPPING ||
+           mappings_allow(first, address, bytes, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+}
+
+void memory_set_flags(uint64_t address, unsigned flags)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct allocation *entry = entry_in(address, 1);
+    if (entry)
+        entry->flags = flags;
+    pthread_rwlock_unlock(&lock);
+}
+
+void memory_set_sync_memops(uint64_t address, bool value)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct allocation *entry = entry_in(address, 1);
+    if (entry)
+        entry->sync_memops = value;
+    pthread_rwlock_unlock(&lock);
+}
+
+void memory_release_context(struct context *context)
+{
+    struct allocation entry;
+    for (uint64_t from = 0; memory_find_any(from, UINT64_MAX - from, &entry); from = entry.address + entry.bytes)
+        if (entry.context == context && memory_remove(entry.address, &entry) && entry.release)
+            entry.release(&entry);
+}
+
+static void release_piece(struct allocation *allocation)
+{
+    heap_free(&allocation->piece);
+}
+
+CUresult memory_allocate(struct context *context, enum allocation_kind kind, size_t bytes, unsigned flags,
+                         uint64_t *address)
+{
+    struct allocation allocation = {.bytes = bytes,
+                                    .kind = kind,
+                                    .flags = flags,
+                                    .device = context->device,
+                                    .context = context,
+                                    .release = release_piece};
+    TRY(heap_allocate(allocation_is_on_host(&allocation) ? &host_heap : &context->device->heap, bytes,
+                      &allocation.piece));
+    allocation.address = allocation.piece.address;
+    CUresult result = memory_insert(&allocation);
+    if (result == CUDA_SUCCESS)
+        *address = allocation.address;
+    else
+        heap_free(&allocation.piece);
+    return result;
+}
+
+static CUresult await_user(struct context *user)
+{
+    if (!user || user->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
+        return CUDA_SUCCESS;
+    if (user->captures)
+        TRY(capture_check_unsafe_call());
+    return context_synchronize(user);
+}
+
+CUresult memory_free(const struct allocation *allocation)
+{
+    struct context *owner = allocation->context, *current = current_context;
+    bool current_reaches_it = current && (allocation_is_on_host(allocation) || allocation->device == current->device);
+    TRY(await_user(owner));
+    if (current != owner && (!owner || current_reaches_it))
+        TRY(await_user(current));
+    struct allocation removed;
+    if (!memory_remove(allocation->address, &removed))
+        return fail(CUDA_ERROR_INVALID_VALUE, "another thread has freed %#lx", allocation->address);
+    if (removed.release)
+        removed.release(&removed);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,172 @@
+/* From a CUfunction or CUkernel handle to a loaded function, and the cuFunc* calls. */
+#include "libcuda/api.h"
+#include "libcuda/device_runtime/device_runtime.h"
+#include "libcuda/module/library.h"
+
+#include <string.h>
+
+struct module_function *function_describe(const struct cubin *cubin, const struct cubin_kernel *source,
+                                          struct device *device)
+{
+    struct module_function *described =
+        calloc(1, sizeof *described + source->parameter_count * sizeof *described->parameters);
+    if (!described)
+        return NULL;
+    described->magic = MAGIC_FUNCTION;
+    described->device = device;
+    described->cubin = cubin;
+    described->source = source;
+    for (uint32_t i = 0; i < source->parameter_count; i++)
+        described->parameters[i] =
+            (struct function_parameter){source->parameters[i].offset, source->parameters[i].size};
+
+    unsigned default_shared_bytes = device->gpu->generation->default_shared_bytes;
+    described->function = (struct function){
+        .name = source->name,
+        .kernel.code_bytes = cubin->sections[source->code].size,
+        .kernel.registers = source->registers,
+        .kernel.barriers = source->barriers,
+        .kernel.static_shared_bytes = source->shared_bytes,
+        .kernel.parameter_base = source->parameter_base,
+        .kernel.parameter_bytes = source->parameter_bytes,
+        .parameter_count = source->parameter_count,
+        .parameters = described->parameters,
+        .stack_bytes = known_stack_bytes(source),
+        .bound_threads = source->max_threads[0] * MAX(source->max_threads[1], 1) * MAX(source->max_threads[2], 1),
+        .max_cluster_blocks = source->max_cluster_blocks,
+        .cluster_must_be_set = source->explicit_cluster,
+        .grid_counts_clusters = source->blocks_are_clusters,
+        .max_dynamic_shared_bytes = default_shared_bytes - MIN(source->shared_bytes, default_shared_bytes),
+        .carveout_percent = KMD_NO_CARVEOUT,
+    };
+    memcpy(described->function.required_block, source->required_threads, sizeof source->required_threads);
+    memcpy(described->function.required_cluster, source->cluster_size, sizeof source->cluster_size);
+    return described;
+}
+
+static CUresult load(struct module_function *function)
+{
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = function_place(function);
+    pthread_mutex_unlock(&loader_lock);
+    return result;
+}
+
+CUresult function_resolve(CUfunction handle, struct context *context, struct function **resolved)
+{
+    struct module_function *function = (struct module_function *)handle;
+    if (handle_is(handle, MAGIC_KERNEL))
+        TRY(kernel_function((struct kernel *)handle, context, &function));
+    else if (UNLIKELY(!handle_is(handle, MAGIC_FUNCTION)))
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (UNLIKELY(function->function.context != context))
+        return fail(CUDA_ERROR_INVALID_HANDLE, "`%s` was loaded in another context than the stream's",
+                    function->function.name);
+    if (UNLIKELY(!function->is_loaded))
+        TRY(load(function));
+    if (UNLIKELY(function->services & SERVICES_WITH_BUFFERS))
+        TRY(device_runtime_prepare(context, function->services));
+    *resolved = &function->function;
+    return CUDA_SUCCESS;
+}
+
+CUresult function_from_handle(CUfunction handle, struct module_function **function)
+{
+    struct context *context;
+    if (handle_is(handle, MAGIC_FUNCTION)) {
+        *function = (struct module_function *)handle;
+        return CUDA_SUCCESS;
+    }
+    if (!handle_is(handle, MAGIC_KERNEL))
+        return CUDA_ERROR_INVALID_HANDLE;
+    TRY(context_current(&context));
+    return kernel_function((struct kernel *)handle, context, function);
+}
+
+/* A kernel's attributes are per device, and have calls of their own. */
+static CUresult plain_function(CUfunction handle, struct module_function **function)
+{
+    *function = (struct module_function *)handle;
+    return handle_is(handle, MAGIC_FUNCTION) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle)
+{
+    struct module_function *function;
+    if (!value || attribute == FUNCTION_CACHE_CONFIG)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(plain_function(handle, &function));
+    return function_get_attribute(function, attribute, value);
+}
+
+static CUresult set_attribute(CUfunction handle, CUfunction_attribute attribute, int value)
+{
+    struct module_function *function;
+    TRY(plain_function(handle, &function));
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = function_set_attribute(function, attribute, value);
+    pthread_mutex_unlock(&loader_lock);
+    return result;
+}
+
+CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value)
+{
+    return attribute == FUNCTION_CACHE_CONFIG ? CUDA_ERROR_INVALID_VALUE : set_attribute(handle, attribute, value);
+}
+
+CUresult api_cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config)
+{
+    return set_attribute(handle, FUNCTION_CACHE_CONFIG, config);
+}
+
+/* The width of a shared memory bank has been fixed since Maxwell, where the call is defined to do nothing. */
+CUresult api_cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config)
+{
+    struct module_function *function;
+    TRY(function_from_handle(handle, &function));
+    return config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult api_cuFuncGetModule(CUmodule *module, CUfunction handle)
+{
+    struct module_function *function;
+    if (!module)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(function_from_handle(handle, &function));
+    *module = (CUmodule)function->module;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuFuncGetName(const char **name, CUfunction handle)
+{
+    struct module_function *function;
+    if (!name || !handle)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(function_from_handle(handle, &function));
+    *name = function->function.name;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuFuncGetParamInfo(CUfunction handle, size_t index, size_t *offset, size_t *bytes)
+{
+    struct module_function *function;
+    TRY(function_from_handle(handle, &function));
+    return function_get_parameter(function, index, offset, bytes);
+}
+
+CUresult api_cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction handle)
+{
+    struct module_function *function;
+    if (!state)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(function_from_handle(handle, &function));
+    *state = function->is_loaded ? CU_FUNCTION_LOADING_STATE_LOADED : CU_FUNCTION_LOADING_STATE_UNLOADED;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuFuncLoad(CUfunction handle)
+{
+    struct module_function *function;
+    TRY(function_from_handle(handle, &function));
+    return load(function);
+}

@@ -1,0 +1,179 @@
+/* The cuKernel* calls, and how a kernel finds its function in each context. */
+#include "libcuda/api.h"
+#include "libcuda/module/library.h"
+
+static CUresult find_in_code(const struct kernel *kernel, const struct code *code, uint32_t *index)
+{
+    const struct cubin_symbol *symbol = cubin_find(&code->cubin, kernel->name, CUBIN_KERNEL);
+    if (!symbol)
+        return fail(CUDA_ERROR_NOT_FOUND, "the library's code for sm_%u has no kernel `%s`",
+                    code->cubin.target.architecture, kernel->name);
+    *index = symbol->kernel;
+    return CUDA_SUCCESS;
+}
+
+static struct kernel_binding *free_binding(struct kernel *kernel)
+{
+    struct kernel_binding *binding = kernel->bindings;
+    while (binding && binding->context)
+        binding = binding->next;
+    if (binding)
+        return binding;
+    binding = calloc(1, sizeof *binding);
+    if (binding) {
+        binding->kernel = kernel;
+        binding->next = kernel->bindings;
+        kernel->bindings = binding;
+    }
+    return binding;
+}
+
+static CUresult bind_locked(struct kernel *kernel, struct context *context, struct code *code,
+                            struct module_function **bound)
+{
+    struct module *module;
+    uint32_t index = 0;
+    TRY(find_in_code(kernel, code, &index));
+    TRY(library_module_in(kernel->library, context, code, &module));
+    TRY(module_function_at(module, index, bound));
+    struct module_function *function = *bound;
+    TRY(function_place(function));
+    if (function->binding) /* by another thread */
+        return CUDA_SUCCESS;
+
+    function->binding = free_binding(kernel);
+    if (!function->binding)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    if (kernel->on_device[context->device->ordinal])
+        function_inherit(function, kernel->on_device[context->device->ordinal]);
+    function->binding->function = function;
+    function->binding->context = context; /* from here on a launch may see it */
+    return CUDA_SUCCESS;
+}
+
+CUresult kernel_bind(struct kernel *kernel, struct context *context, struct module_function **function)
+{
+    struct code *code;
+    TRY(library_code_for(kernel->library, context->device, &code));
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = bind_locked(kernel, context, code, function);
+    pthread_mutex_unlock(&loader_lock);
+    return result;
+}
+
+void kernel_free(struct kernel *kernel)
+{
+    if (!kernel)
+        return;
+    kernel->magic = 0;
+    for (struct kernel_binding *binding = kernel->bindings, *next; binding; binding = next) {
+        next = binding->next;
+        free(binding);
+    }
+    for (unsigned i = 0; i < device_count; i++)
+        free(kernel->on_device[i]);
+    free(kernel);
+}
+
+static CUresult kernel_from_handle(CUkernel handle, struct kernel **kernel)
+{
+    *kernel = (struct kernel *)handle;
+    return handle_is(handle, MAGIC_KERNEL) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+/* The unloaded function that holds a kernel's attributes on a device. */
+static CUresult description_of(CUkernel handle, CUdevice ordinal, struct module_function **description)
+{
+    struct kernel *kernel;
+    struct device *device;
+    struct code *code;
+    uint32_t index = 0;
+    TRY(kernel_from_handle(handle, &kernel));
+    TRY(device_from_ordinal(ordinal, &device));
+    *description = kernel->on_device[ordinal];
+    if (*description)
+        return CUDA_SUCCESS;
+
+    TRY(library_code_for(kernel->library, device, &code));
+    TRY(find_in_code(kernel, code, &index));
+    pthread_mutex_lock(&loader_lock);
+    if (!kernel->on_device[ordinal])
+        kernel->on_device[ordinal] = function_describe(&code->cubin, &code->cubin.kernels[index], device);
+    *description = kernel->on_device[ordinal];
+    pthread_mutex_unlock(&loader_lock);
+    return *description ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult api_cuKernelGetFunction(CUfunction *found, CUkernel handle)
+{
+    struct kernel *kernel;
+    struct context *context;
+    struct module_function *function;
+    if (!found)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(kernel_from_handle(handle, &kernel));
+    TRY(context_current(&context));
+    TRY(kernel_function(kernel, context, &function));
+    *found = (CUfunction)function;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuKernelGetLibrary(CUlibrary *library, CUkernel handle)
+{
+    struct kernel *kernel;
+    if (!library)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(kernel_from_handle(handle, &kernel));
+    *library = (CUlibrary)kernel->library;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuKernelGetName(const char **name, CUkernel handle)
+{
+    struct kernel *kernel;
+    if (!name || !handle)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(kernel_from_handle(handle, &kernel));
+    *name = kernel->name;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, size_t *bytes)
+{
+    struct module_function *description;
+    TRY(description_of(handle, current_context ? current_context->device->ordinal : 0, &description));
+    return function_get_parameter(description, index, offset, bytes);
+}
+
+CUresult api_cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel handle, CUdevice device)
+{
+    struct module_function *description;
+    if (!value || attribute == FUNCTION_CACHE_CONFIG)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(description_of(handle, device, &description));
+    return function_get_attribute(description, attribute, value);
+}
+
+static CUresult set_attribute(CUkernel handle, CUdevice device, CUfunction_attribute attribute, int value)
+{
+    struct module_function *description;
+    TRY(description_of(handle, device, &description));
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = function_set_attribute(description, attribute, value);
+    for (struct kernel_binding *binding = ((struct kernel *)handle)->bindings; binding; binding = binding->next)
+        if (binding->context && binding->function->device == description->device)
+            function_inherit(binding->function, description);
+    pthread_mutex_unlock(&loader_lock);
+    return result;
+}
+
+CUresult api_cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel handle, CUdevice device)
+{
+    return attribute == FUNCTION_CACHE_CONFIG ? CUDA_ERROR_INVALID_VALUE
+                                              : set_attribute(handle, device, attribute, value);
+}
+
+CUresult api_cuKernelSetCacheConfig(CUkernel handle, CUfunc_cache config, CUdevice device)
+{
+    return set_attribute(handle, device, FUNCTION_CACHE_CONFIG, config);
+}

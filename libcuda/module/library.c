@@ -1,0 +1,283 @@
+/* The cuLibrary* calls. Loading reads nothing of the image, so a program may bring tens of thousands of them; an
+ * image's faults show when a kernel or variable is first asked for. */
+#include "libcuda/module/library.h"
+
+#include "libcuda/api.h"
+
+/* Needs the library's lock. */
+static CUresult load_code(struct library *library, struct device *device, struct load_options *options,
+                          struct code **code)
+{
+    struct library_code *entry = library->codes;
+    while (entry && entry->architecture != architecture_of(device))
+        entry = entry->next;
+    if (!entry) {
+        entry = malloc(sizeof *entry);
+        if (!entry)
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        *entry = (struct library_code){library->codes, architecture_of(device), CUDA_ERROR_OUT_OF_MEMORY};
+        library->codes = entry;
+    }
+    /* Any other outcome would be the same the next time. */
+    if (entry->result == CUDA_ERROR_OUT_OF_MEMORY) {
+        options->jit.architecture = entry->architecture;
+        entry->result = code_load(&entry->code, &library->source, options, device->gpu->name);
+    }
+    *code = &entry->code;
+    return entry->result;
+}
+
+CUresult library_code_for(struct library *library, struct device *device, struct code **code)
+{
+    pthread_mutex_lock(&library->lock);
+    CUresult result = load_code(library, device, &(struct load_options){library->jit}, code);
+    pthread_mutex_unlock(&library->lock);
+    return result;
+}
+
+CUresult library_module_in(struct library *library, struct context *context, struct code *code, struct module **found)
+{
+    LIST_FOR_EACH (module, &library->modules, struct module, library_link) {
+        if (module->context == context) {
+            *found = module;
+            return CUDA_SUCCESS;
+        }
+    }
+    TRY(module_create(context, code, library, found));
+    return module_load_eagerly(*found);
+}
+
+/* The device whose code answers questions that name none. */
+static struct device *likely_device(void)
+{
+    return current_context ? current_context->device : &devices[0];
+}
+
+/* Needs the library's lock. */
+static CUresult read_directory(struct library *library)
+{
+    struct code *code;
+    if (library->directory)
+        return CUDA_SUCCESS;
+    TRY(load_code(library, likely_device(), &(struct load_options){library->jit}, &code));
+    library->kernels = calloc(code->cubin.kernel_count + 1, sizeof *library->kernels);
+    if (!library->kernels)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    library->directory = &code->cubin;
+    return CUDA_SUCCESS;
+}
+
+/* Gives a library whose kernels are known. */
+static CUresult open_library(CUlibrary handle, struct library **opened)
+{
+    if (!handle_is(handle, MAGIC_LIBRARY))
+        return CUDA_ERROR_INVALID_HANDLE;
+    struct library *library = *opened = (struct library *)handle;
+    pthread_mutex_lock(&library->lock);
+    CUresult result = read_directory(library);
+    pthread_mutex_unlock(&library->lock);
+    return result;
+}
+
+static CUresult kernel_at(struct library *library, uint32_t index, CUkernel *handle)
+{
+    pthread_mutex_lock(&library->lock);
+    struct kernel *kernel = library->kernels[index];
+    if (!kernel) {
+        kernel = library->kernels[index] = calloc(1, sizeof *kernel + device_count * sizeof *kernel->on_device);
+        if (kernel)
+            *kernel = (struct kernel){MAGIC_KERNEL, library, library->directory->kernels[index].name};
+    }
+    pthread_mutex_unlock(&library->lock);
+    *handle = (CUkernel)kernel;
+    return kernel ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult api_cuLibraryUnload(CUlibrary handle)
+{
+    if (!handle_is(handle, MAGIC_LIBRARY))
+        return CUDA_ERROR_INVALID_VALUE;
+    struct library *library = (struct library *)handle;
+    library->magic = 0;
+
+    pthread_mutex_lock(&loader_lock);
+    while (!list_is_empty(&library->modules)) {
+        struct module *module = CONTAINER_OF(library->modules.next, struct module, library_link);
+        module_detach(module);
+        pthread_mutex_unlock(&loader_lock);
+        module_retire(module);
+        pthread_mutex_lock(&loader_lock);
+    }
+    pthread_mutex_unlock(&loader_lock);
+
+    managed_variables_free(&library->managed);
+    for (uint32_t i = 0; library->directory && i < library->directory->kernel_count; i++)
+        kernel_free(library->kernels[i]);
+    free(library->kernels);
+    for (struct library_code *entry = library->codes, *next; entry; entry = next) {
+        next = entry->next;
+        code_free(&entry->code);
+        free(entry);
+    }
+    code_source_free(&library->source);
+    pthread_mutex_destroy(&library->lock);
+    free(library);
+    return CUDA_SUCCESS;
+}
+
+/* Takes over the source. */
+static CUresult create(CUlibrary *handle, struct code_source *source, struct load_options *options)
+{
+    struct library *library = malloc(sizeof *library);
+    if (!library) {
+        code_source_free(source);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    *library = (struct library){MAGIC_LIBRARY, *source, options->jit, PTHREAD_MUTEX_INITIALIZER,
+                                .modules = LIST_EMPTY_VALUE(library->modules)};
+    library->source.outlives_code = true;
+
+    /* The caller's logs are good only during this call, so a caller that gave any gets the compiler's verdict now. */
+    struct code *code;
+    if (options->info.buffer || options->errors.buffer || options->wall_time) {
+        CUresult result = load_code(library, likely_device(), options, &code);
+        if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+            api_cuLibraryUnload((CUlibrary)library);
+            return result;
+        }
+    }
+    *handle = (CUlibrary)library;
+
+    /* Even an eager load leaves the faults of an image to its first use. */
+    CUmodule module;
+    if (loading_eagerness() != EAGER_NOTHING && current_context)
+        api_cuLibraryGetModule(&module, *handle);
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_library_options(unsigned count, const CUlibraryOption *names, void *const *values, bool *preserved)
+{
+    if (count && !names)
+        return CUDA_ERROR_INVALID_VALUE;
+    *preserved = false;
+    for (unsigned i = 0; i < count; i++) {
+        if ((unsigned)names[i] >= CU_LIBRARY_NUM_OPTIONS)
+            return fail(CUDA_ERROR_INVALID_VALUE, "%d is not a CUlibraryOption", names[i]);
+        if (names[i] == CU_LIBRARY_BINARY_IS_PRESERVED)
+            *preserved = !values || values[i]; /* cuBLASLt passes no values */
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuLibraryLoadData(CUlibrary *handle, const void *image, CUjit_option *jit_names, void **jit_values,
+                               unsigned jit_count, CUlibraryOption *names, void **values, unsigned count)
+{
+    struct load_options options = {0};
+    bool preserved;
+    if (!handle || !image)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(load_options_read(&options, jit_count, jit_names, jit_values));
+    TRY(read_library_options(count, names, values, &preserved));
+    struct code_source source = code_source_in_memory(image);
+    if (!preserved)
+        TRY(code_source_copy(&source));
+    return create(handle, &source, &options);
+}
+
+CUresult api_cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option *jit_names, void **jit_values,
+                                   unsigned jit_count, CUlibraryOption *names, void **values, unsigned count)
+{
+    struct load_options options = {0};
+    struct code_source source;
+    bool preserved;
+    if (!handle || !path)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(load_options_read(&options, jit_count, jit_names, jit_values));
+    TRY(read_library_options(count, names, values, &preserved));
+    if (preserved)
+        return fail(CUDA_ERROR_INVALID_VALUE, "CU_LIBRARY_BINARY_IS_PRESERVED does not apply to a file");
+    TRY(code_source_from_file(&source, path));
+    return create(handle, &source, &options);
+}
+
+CUresult api_cuLibraryGetKernel(CUkernel *kernel, CUlibrary handle, const char *name)
+{
+    struct library *library;
+    if (!kernel || !name)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(open_library(handle, &library));
+    const struct cubin_symbol *symbol = cubin_find(library->directory, name, CUBIN_KERNEL);
+    if (!symbol)
+        return fail(CUDA_ERROR_NOT_FOUND, "the library has no kernel `%s`; C++ names are mangled unless extern \"C\"",
+                    name);
+    return kernel_at(library, symbol->kernel, kernel);
+}
+
+CUresult api_cuLibraryGetKernelCount(unsigned *count, CUlibrary handle)
+{
+    struct library *library;
+    if (!count)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(open_library(handle, &library));
+    *count = library->directory->kernel_count;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned count, CUlibrary handle)
+{
+    struct library *library;
+    if (!kernels && count)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(open_library(handle, &library));
+    for (uint32_t i = 0; i < MIN(count, library->directory->kernel_count); i++)
+        TRY(kernel_at(library, i, &kernels[i]));
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuLibraryGetModule(CUmodule *found, CUlibrary handle)
+{
+    struct library *library = (struct library *)handle;
+    struct context *context;
+    struct code *code;
+    struct module *module;
+    if (!found)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!handle_is(handle, MAGIC_LIBRARY))
+        return CUDA_ERROR_INVALID_HANDLE;
+    TRY(context_current(&context));
+    TRY(library_code_for(library, context->device, &code));
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = library_module_in(library, context, code, &module);
+    pthread_mutex_unlock(&loader_lock);
+    if (!result)
+        *found = (CUmodule)module;
+    return result;
+}
+
+CUresult api_cuLibraryGetGlobal(CUdeviceptr *address, size_t *bytes, CUlibrary handle, const char *name)
+{
+    CUmodule module;
+    TRY(api_cuLibraryGetModule(&module, handle));
+    return api_cuModuleGetGlobal_v2(address, bytes, module, name);
+}
+
+CUresult api_cuLibraryGetManaged(CUdeviceptr *address, size_t *bytes, CUlibrary handle, const char *name)
+{
+    struct library *library;
+    if (!name || (!address && !bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(open_library(handle, &library));
+    const struct cubin_symbol *symbol = cubin_find(library->directory, name, CUBIN_VARIABLE);
+    if (!symbol || !symbol->is_managed)
+        return fail(CUDA_ERROR_NOT_FOUND, "the library has no managed variable `%s`", name);
+
+    /* NVIDIA's runtime asks before it has a context. */
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = managed_create(&library->managed, library->directory, symbol, likely_device());
+    if (!result && address)
+        *address = managed_find(&library->managed, name)->piece.address;
+    pthread_mutex_unlock(&loader_lock);
+    if (!result && bytes)
+        *bytes = symbol->size;
+    return result;
+}

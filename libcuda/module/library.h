@@ -1,0 +1,71 @@
+/* A library is code that belongs to no context. It becomes a module in each context that uses one of its kernels. */
+#pragma once
+
+#include "libcuda/module/module.h"
+
+/* The outcome of choosing, and perhaps compiling, the image for one kind of GPU. */
+struct library_code {
+    struct library_code *next;
+    unsigned architecture;
+    CUresult result;
+    struct code code;
+};
+
+struct library {
+    _Atomic uint32_t magic;
+    struct code_source source;
+    struct jit_options jit;
+
+    pthread_mutex_t lock; /* guards `codes` and `kernels`. It is held while compiling */
+    struct library_code *codes;
+    const struct cubin *directory; /* the first code that loaded, which numbers the kernels */
+    struct kernel **kernels;       /* NULL until they are asked for */
+
+    /* Under loader_lock. */
+    struct list modules;
+    managed_variables managed;
+};
+
+/* A kernel's function in one context. The list only grows, so a launch reads it without a lock. */
+struct kernel_binding {
+    struct kernel_binding *next;
+    struct kernel *kernel;
+    struct context *_Atomic context; /* NULL: free for another context */
+    struct module_function *function;
+};
+
+struct kernel {
+    _Atomic uint32_t magic;
+    struct library *library;
+    const char *name;
+    struct kernel_binding *_Atomic bindings;
+    struct module_function *_Atomic on_device[]; /* its attributes, by ordinal; NULL until used */
+};
+
+/* library.c */
+
+MUST_CHECK CUresult library_code_for(struct library *library, struct device *device, struct code **code);
+
+/* Finds or makes the library's module in a context. It needs loader_lock, and the code for that device. */
+MUST_CHECK CUresult library_module_in(struct library *library, struct context *context, struct code *code,
+                                      struct module **module);
+
+/* kernel.c */
+
+/* The slow path of kernel_function. */
+MUST_CHECK CUresult kernel_bind(struct kernel *kernel, struct context *context, struct module_function **function);
+
+/* Gives the kernel's function in a context, loaded. */
+MUST_CHECK static inline CUresult kernel_function(struct kernel *kernel, struct context *context,
+                                                  struct module_function **function)
+{
+    for (const struct kernel_binding *binding = kernel->bindings; binding; binding = binding->next) {
+        if (LIKELY(binding->context == context)) {
+            *function = binding->function;
+            return CUDA_SUCCESS;
+        }
+    }
+    return kernel_bind(kernel, context, function);
+}
+
+void kernel_free(struct kernel *kernel);

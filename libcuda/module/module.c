@@ -1,0 +1,313 @@
+/* The life of a module, and the cuModule* calls. */
+#include "libcuda/api.h"
+#include "libcuda/module/library.h"
+
+#include <string.h>
+
+pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list all_modules = LIST_EMPTY_VALUE(all_modules);
+
+static bool is_eager(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && !strcmp(value, "EAGER");
+}
+
+enum eagerness loading_eagerness(void)
+{
+    static _Atomic enum eagerness eagerness; /* 0 until the variables are read */
+    if (!eagerness)
+        eagerness = is_eager("CUDA_MODULE_LOADING")        ? EAGER_EVERYTHING
+                    : is_eager("CUDA_MODULE_DATA_LOADING") ? EAGER_DATA
+                                                           : EAGER_NOTHING;
+    return eagerness;
+}
+
+void module_detach(struct module *module)
+{
+    module->magic = 0;
+    list_remove(&module->link);
+    list_remove(&module->library_link);
+    for (uint32_t i = 0; i < module->cubin->kernel_count; i++) {
+        struct module_function *function = module->functions[i];
+        if (!function)
+            continue;
+        function->magic = 0;
+        if (function->binding)
+            function->binding->context = NULL;
+    }
+}
+
+static void module_free(struct module *module)
+{
+    module_unplace(module);
+    for (uint32_t i = 0; i < module->cubin->kernel_count; i++)
+        free(module->functions[i]);
+    free(module->functions);
+    managed_variables_free(&module->own_managed);
+    code_free(&module->own_code);
+    free(module);
+}
+
+void module_retire(struct module *module)
+{
+    if (module->sections) {
+        /* A context that has faulted runs nothing any more, which is as good. */
+        UNUSED CUresult result = context_synchronize(module->context);
+    }
+    module_free(module);
+}
+
+/* Unloads the modules of a context when it ends. */
+struct module_owner {
+    struct context_hook hook;
+    struct context *context;
+};
+
+static void context_ending(struct context_hook *hook)
+{
+    struct module_owner *owner = CONTAINER_OF(hook, struct module_owner, hook);
+    pthread_mutex_lock(&loader_lock);
+    LIST_FOR_EACH (module, &all_modules, struct module, link) {
+        if (module->context == owner->context) {
+            module_detach(module);
+            module_free(module);
+        }
+    }
+    pthread_mutex_unlock(&loader_lock);
+    free(owner);
+}
+
+static CUresult attach_owner(struct context *context)
+{
+    if (context->parts[PART_MODULES])
+        return CUDA_SUCCESS;
+    struct module_owner *owner = malloc(sizeof *owner);
+    if (!owner)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *owner = (struct module_owner){{.ending = context_ending}, context};
+    context_attach(context, PART_MODULES, &owner->hook);
+    return CUDA_SUCCESS;
+}
+
+CUresult module_create(struct context *context, struct code *code, struct library *library, struct module **created)
+{
+    TRY(attach_owner(context));
+    struct module *module = calloc(1, sizeof *module);
+    struct module_function **functions = calloc(code->cubin.kernel_count + 1, sizeof *functions);
+    if (!module || !functions) {
+        free(module);
+        free(functions);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    module->magic = MAGIC_MODULE;
+    module->context = context;
+    module->functions = functions;
+    module->library = library;
+    if (library) {
+        module->cubin = &code->cubin;
+        module->managed = &library->managed;
+        list_append(&library->modules, &module->library_link);
+    } else {
+        module->own_code = *code;
+        module->cubin = &module->own_code.cubin;
+        module->managed = &module->own_managed;
+        list_init(&module->library_link);
+        *code = (struct code){0};
+    }
+    list_append(&all_modules, &module->link);
+    *created = module;
+    return CUDA_SUCCESS;
+}
+
+CUresult module_function_at(struct module *module, uint32_t index, struct module_function **function)
+{
+    if (!module->functions[index]) {
+        struct module_function *described =
+            function_describe(module->cubin, &module->cubin->kernels[index], module->context->device);
+        if (!described)
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        described->module = module;
+        described->function.context = module->context;
+        module->functions[index] = described;
+    }
+    *function = module->functions[index];
+    return CUDA_SUCCESS;
+}
+
+CUresult module_load_eagerly(struct module *module)
+{
+    enum eagerness eagerness = loading_eagerness();
+    for (uint32_t i = 0; eagerness == EAGER_EVERYTHING && i < module->cubin->kernel_count; i++) {
+        struct module_function *function;
+        TRY(module_function_at(module, i, &function));
+        TRY(function_place(function));
+    }
+    return eagerness == EAGER_NOTHING ? CUDA_SUCCESS : module_place(module);
+}
+
+static CUresult load(CUmodule *handle, struct context *context, const struct code_source *source,
+                     struct load_options *options)
+{
+    struct code code;
+    options->jit.architecture = architecture_of(context->device);
+    TRY(code_load(&code, source, options, context->device->gpu->name));
+
+    struct module *module;
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = module_create(context, &code, NULL, &module);
+    if (!result) {
+        result = module_load_eagerly(module);
+        if (result) {
+            module_detach(module);
+            module_free(module);
+        }
+    }
+    pthread_mutex_unlock(&loader_lock);
+    code_free(&code);
+    if (!result)
+        *handle = (CUmodule)module;
+    return result;
+}
+
+CUresult api_cuModuleLoadDataEx(CUmodule *handle, const void *image, unsigned option_count, CUjit_option *names,
+                                void **values)
+{
+    struct context *context;
+    struct load_options options = {0};
+    TRY(context_current(&context));
+    if (!handle || !image)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(load_options_read(&options, option_count, names, values));
+    struct code_source source = code_source_in_memory(image);
+    return load(handle, context, &source, &options);
+}
+
+CUresult api_cuModuleLoadData(CUmodule *handle, const void *image)
+{
+    return api_cuModuleLoadDataEx(handle, image, 0, NULL, NULL);
+}
+
+CUresult api_cuModuleLoadFatBinary(CUmodule *handle, const void *image)
+{
+    return api_cuModuleLoadDataEx(handle, image, 0, NULL, NULL);
+}
+
+CUresult api_cuModuleLoad(CUmodule *handle, const char *path)
+{
+    struct context *context;
+    struct code_source source;
+    TRY(context_current(&context));
+    if (!handle || !path)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(code_source_from_file(&source, path));
+    CUresult result = load(handle, context, &source, &(struct load_options){0});
+    code_source_free(&source);
+    return result;
+}
+
+CUresult api_cuModuleUnload(CUmodule handle)
+{
+    /* Programs do unload modules whose context has ended, so the handle is looked up and not read. */
+    struct module *module = NULL;
+    CUresult result = CUDA_ERROR_INVALID_HANDLE;
+    pthread_mutex_lock(&loader_lock);
+    for (struct list *link = all_modules.previous; link != &all_modules && !module; link = link->previous)
+        if (CONTAINER_OF(link, struct module, link) == (struct module *)handle)
+            module = (struct module *)handle;
+    if (module)
+        result = module->library ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS;
+    if (!result)
+        module_detach(module);
+    pthread_mutex_unlock(&loader_lock);
+    if (!result)
+        module_retire(module);
+    return result;
+}
+
+CUresult api_cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
+{
+    if (!mode)
+        return CUDA_ERROR_INVALID_VALUE;
+    *mode = loading_eagerness() == EAGER_EVERYTHING ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING;
+    return CUDA_SUCCESS;
+}
+
+static CUresult module_from_handle(CUmodule handle, struct module **module)
+{
+    if (!handle_is(handle, MAGIC_MODULE))
+        return CUDA_ERROR_INVALID_HANDLE;
+    *module = (struct module *)handle;
+    return (*module)->context->status;
+}
+
+CUresult api_cuModuleGetFunction(CUfunction *found, CUmodule handle, const char *name)
+{
+    struct module *module;
+    if (!found || !name)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(module_from_handle(handle, &module));
+    const struct cubin_symbol *symbol = cubin_find(module->cubin, name, CUBIN_KERNEL);
+    if (!symbol)
+        return fail(CUDA_ERROR_NOT_FOUND, "the module has no kernel `%s`; C++ names are mangled unless extern \"C\"",
+                    name);
+
+    struct module_function *function;
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = module_function_at(module, symbol->kernel, &function);
+    if (!result)
+        result = function_place(function);
+    pthread_mutex_unlock(&loader_lock);
+    if (!result)
+        *found = (CUfunction)function;
+    return result;
+}
+
+CUresult api_cuModuleGetFunctionCount(unsigned *count, CUmodule handle)
+{
+    struct module *module;
+    if (!count)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(module_from_handle(handle, &module));
+    *count = module->cubin->kernel_count;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, CUmodule handle)
+{
+    struct module *module;
+    if (!functions && count)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(module_from_handle(handle, &module));
+    CUresult result = CUDA_SUCCESS;
+    pthread_mutex_lock(&loader_lock);
+    for (uint32_t i = 0; i < MIN(count, module->cubin->kernel_count) && !result; i++) {
+        struct module_function *function = NULL;
+        result = module_function_at(module, i, &function);
+        functions[i] = (CUfunction)function;
+    }
+    pthread_mutex_unlock(&loader_lock);
+    return result;
+}
+
+CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule handle, const char *name)
+{
+    struct module *module;
+    if (!name || (!address && !bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(module_from_handle(handle, &module));
+    const struct cubin_symbol *symbol = cubin_find(module->cubin, name, CUBIN_VARIABLE);
+    if (!symbol && cubin_find(module->cubin, name, CUBIN_KERNEL))
+        return fail(CUDA_ERROR_INVALID_VALUE, "`%s` is a kernel, not a variable", name);
+    if (!symbol)
+        return fail(CUDA_ERROR_NOT_FOUND, "the module has no variable `%s`", name);
+
+    pthread_mutex_lock(&loader_lock);
+    CUresult result = module_place(module);
+    if (!result && address)
+        *address = module_symbol_address(module, symbol);
+    pthread_mutex_unlock(&loader_lock);
+    if (!result && bytes)
+        *bytes = symbol->size;
+    return result;
+}

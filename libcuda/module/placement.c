@@ -1,0 +1,258 @@
+/* Putting a cubin's sections into GPU memory: addresses, relocations and the upload.
+ *
+ * A kernel's code and its own constant bank get a piece of memory when that kernel is first used. All else is the
+ * module's shared part, and so is a kernel whose address other sections hold. */
+#include "libcuda/device_runtime/device_runtime.h"
+#include "libcuda/memory.h"
+#include "libcuda/module/module.h"
+#include "sass/label.h"
+
+#include <string.h>
+
+enum { BANK_SIZE_UNIT = 16 };
+
+static bool is_managed(const struct cubin_symbol *symbol)
+{
+    return symbol->is_managed && symbol->kind == CUBIN_VARIABLE && symbol->section != CUBIN_NONE;
+}
+
+uint64_t module_symbol_address(const struct module *module, const struct cubin_symbol *symbol)
+{
+    if (is_managed(symbol))
+        return managed_find(module->managed, symbol->name)->piece.address;
+    return module->sections[symbol->section].address + symbol->offset;
+}
+
+/* Makes `*contents` a relocated copy of a section, to be released with free(). */
+static CUresult relocate(struct module *module, const struct cubin_section *section, struct code_needs *needs,
+                         void **contents)
+{
+    *contents = calloc(1, section->size + 1);
+    if (!*contents)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    if (section->data)
+        memcpy(*contents, section->data, section->size);
+    for (uint32_t i = 0; i < section->relocation_count; i++) {
+        const struct cubin_relocation *relocation = &section->relocations[i];
+        const struct cubin_symbol *symbol = &module->cubin->symbols[relocation->symbol];
+        uint64_t address;
+        if (symbol->section == CUBIN_NONE)
+            TRY(device_runtime_find(module->context, symbol->name, &address, needs));
+        else
+            address = module_symbol_address(module, symbol);
+        if (!cubin_relocate(*contents, relocation, address))
+            return fail(CUDA_ERROR_NOT_SUPPORTED,
+                        "the code refers to `%s` by relocation type %u, which is not supported; the usual cause is a "
+                        "launch from the device (dynamic parallelism)",
+                        symbol->name, relocation->type);
+    }
+    return CUDA_SUCCESS;
+}
+
+/* A set of sections that go into one piece of memory. */
+struct part {
+    struct module *module;
+    const uint32_t *members;
+    uint32_t count;
+    struct piece *piece;
+    struct code_needs *needs;
+};
+
+static const char *label_of(const struct cubin *cubin, const struct cubin_section *section)
+{
+    return section->kind == CUBIN_CODE && section->kernel != CUBIN_NONE ? cubin->kernels[section->kernel].name : NULL;
+}
+
+static CUresult write_label(const struct piece *piece, size_t code_offset, const char *name)
+{
+    struct sass_label label = {strlen(name), SASS_LABEL_MAGIC};
+    TRY(heap_write(piece, code_offset - sizeof label - label.name_bytes, name, label.name_bytes));
+    return heap_write(piece, code_offset - sizeof label, &label, sizeof label);
+}
+
+static CUresult upload(const struct part *part, uint32_t index)
+{
+    struct module *module = part->module;
+    const struct cubin_section *section = &module->cubin->sections[index];
+    const char *label = label_of(module->cubin, section);
+    size_t offset = module->sections[index].address - part->piece->address;
+    if (label)
+        TRY(write_label(part->piece, offset, label));
+    if (section->kind == CUBIN_CODE && !part->needs->stack)
+        part->needs->stack = code_moves_stack_pointer(section);
+
+    void *relocated = NULL;
+    CUresult result = section->relocation_count ? relocate(module, section, part->needs, &relocated) : CUDA_SUCCESS;
+    const void *contents = relocated ? relocated : section->data;
+    if (!result && section->size)
+        result = heap_write(part->piece, offset, contents, section->size);
+    if (!result && relocated)
+        managed_relocate(module->managed, module->cubin, index, relocated);
+    free(relocated);
+    return result;
+}
+
+/* Gives each member its address, counting from `start`, and returns the end. */
+static uint64_t lay_out(const struct part *part, uint64_t start)
+{
+    const struct cubin *cubin = part->module->cubin;
+    uint64_t next = start;
+    for (uint32_t i = 0; i < part->count; i++) {
+        const struct cubin_section *section = &cubin->sections[part->members[i]];
+        const char *label = label_of(cubin, section);
+        if (label)
+            next += strlen(label) + sizeof(struct sass_label);
+        next = align_up(next, MAX(section->alignment, KMD_BANK_ALIGNMENT));
+        part->module->sections[part->members[i]].address = next;
+        next += section->size;
+    }
+    return next;
+}
+
+static CUresult place(const struct part *part)
+{
+    struct context *context = part->module->context;
+    if (!part->count)
+        return CUDA_SUCCESS;
+    /* The piece may start less aligned than a section wants, and an SM reads past the end of the code. */
+    uint64_t slack = KMD_CODE_PREFETCH_BYTES;
+    for (uint32_t i = 0; i < part->count; i++) {
+        uint32_t alignment = part->module->cubin->sections[part->members[i]].alignment;
+        slack += alignment > HEAP_ALIGNMENT ? alignment : 0;
+    }
+    TRY(heap_allocate(&context->device->heap, lay_out(part, 0) + slack, part->piece));
+    lay_out(part, part->piece->address);
+    for (uint32_t i = 0; i < part->count; i++)
+        TRY(upload(part, part->members[i]));
+    context_code_changed(context);
+    return CUDA_SUCCESS;
+}
+
+static void release(struct piece *piece)
+{
+    if (piece->address)
+        heap_free(piece);
+    *piece = (struct piece){0};
+}
+
+static void mark_shared(struct module *module, uint32_t index)
+{
+    const struct cubin *cubin = module->cubin;
+    uint32_t owner = cubin->sections[index].kernel;
+    module->sections[index].is_shared = true;
+    if (owner == CUBIN_NONE)
+        return;
+    module->sections[cubin->kernels[owner].code].is_shared = true;
+    if (cubin->kernels[owner].own_bank != CUBIN_NONE)
+        module->sections[cubin->kernels[owner].own_bank].is_shared = true;
+}
+
+/* Lists the shared sections in `members`, and gives their number. */
+static uint32_t find_shared(struct module *module, uint32_t *members)
+{
+    const struct cubin *cubin = module->cubin;
+    for (uint32_t i = 0; i < cubin->section_count; i++) {
+        const struct cubin_section *section = &cubin->sections[i];
+        const struct cubin_kernel *owner = section->kernel == CUBIN_NONE ? NULL : &cubin->kernels[section->kernel];
+        if (!owner || (i != owner->code && i != owner->own_bank))
+            mark_shared(module, i);
+        for (uint32_t j = 0; j < section->relocation_count; j++) {
+            uint32_t target = cubin->symbols[section->relocations[j].symbol].section;
+            if (target != CUBIN_NONE && cubin->sections[target].kernel != section->kernel)
+                mark_shared(module, target);
+        }
+    }
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < cubin->section_count; i++)
+        if (module->sections[i].is_shared)
+            members[count++] = i;
+    return count;
+}
+
+/* The shared part is one allocation to copies and pointer queries. */
+static CUresult place_shared(struct module *module, uint32_t *members)
+{
+    struct part part = {module, members, find_shared(module, members), &module->piece, &module->needs};
+    for (uint32_t i = 0; i < module->cubin->symbol_count; i++) {
+        const struct cubin_symbol *symbol = &module->cubin->symbols[i];
+        if (is_managed(symbol))
+            TRY(managed_create(module->managed, module->cubin, symbol, module->context->device));
+    }
+    TRY(place(&part));
+    if (!part.count)
+        return CUDA_SUCCESS;
+    return memory_insert(&(struct allocation){module->piece.address, module->piece.bytes, ALLOCATION_VARIABLE,
+                                              .device = module->context->device, .context = module->context,
+                                              .piece = module->piece});
+}
+
+CUresult module_place(struct module *module)
+{
+    if (module->sections)
+        return CUDA_SUCCESS;
+    uint32_t *members = calloc(module->cubin->section_count + 1, sizeof *members);
+    module->sections = calloc(module->cubin->section_count + 1, sizeof *module->sections);
+    CUresult result = members && module->sections ? place_shared(module, members) : CUDA_ERROR_OUT_OF_MEMORY;
+    free(members);
+    if (result)
+        module_unplace(module);
+    return result;
+}
+
+void module_unplace(struct module *module)
+{
+    for (uint32_t i = 0; i < module->cubin->kernel_count; i++)
+        if (module->functions[i])
+            release(&module->functions[i]->piece);
+    if (module->piece.address)
+        memory_remove(module->piece.address, NULL);
+    release(&module->piece);
+    free(module->sections);
+    module->sections = NULL;
+}
+
+static void bind_banks(const struct module *module, uint32_t kernel_index, struct kmd_kernel *kernel)
+{
+    for (uint32_t i = 0; i < module->cubin->section_count; i++) {
+        const struct cubin_section *section = &module->cubin->sections[i];
+        bool applies = section->kernel == CUBIN_NONE || section->kernel == kernel_index;
+        if (section->kind == CUBIN_CONSTANT && applies && section->bank < KMD_CONSTANT_BANKS)
+            kernel->banks[section->bank] =
+                (struct kmd_bank){module->sections[i].address, align_up(section->size, BANK_SIZE_UNIT)};
+    }
+}
+
+CUresult function_place(struct module_function *function)
+{
+    struct module *module = function->module;
+    const struct cubin_kernel *source = function->source;
+    if (function->is_loaded)
+        return CUDA_SUCCESS;
+    TRY(module_place(module));
+
+    /* Which kernels call the shared code is not recorded, so each is ready for it. */
+    struct code_needs needs = module->needs;
+    needs.stack |= source->stack_bytes || source->frame_bytes;
+    if (!module->sections[source->code].is_shared) {
+        const uint32_t members[] = {source->code, source->own_bank};
+        uint32_t count = source->own_bank == CUBIN_NONE ? 1 : 2;
+        CUresult result = place(&(struct part){module, members, count, &function->piece, &needs});
+        if (result) {
+            release(&function->piece);
+            return result;
+        }
+    }
+
+    struct kmd_kernel *kernel = &function->function.kernel;
+    kernel->code_address = module->sections[source->code].address;
+    bind_banks(module, source - module->cubin->kernels, kernel);
+    if (needs.services) {
+        kernel->registers = MAX(kernel->registers, DEVICE_RUNTIME_REGISTERS);
+        function->function.stack_bytes += needs.stack ? DEVICE_RUNTIME_STACK_BYTES : 0;
+    }
+    function->function.uses_stack = needs.stack;
+    function->services = needs.services;
+    kmd_kernel_prepare(&function->device->space, kernel);
+    function->is_loaded = true;
+    return CUDA_SUCCESS;
+}

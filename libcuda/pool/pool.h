@@ -1,0 +1,63 @@
+/* Memory that is allocated and freed in the order of a stream.
+ *
+ * A pool takes chunks from its device's heap, or the host's, and cuts them into segments. A freed segment keeps the
+ * point on the freeing stream's timeline at which it was freed. That stream can take it again at once, since its later
+ * work comes after the point. Any other must see the point reached, or be made to wait for it. Neither call sends the
+ * GPU anything. */
+#pragma once
+
+#include "libcuda/memory.h"
+#include "libcuda/stream.h"
+
+struct gauge {
+    uint64_t current, high;
+};
+
+/* The place is settled. Only pinned memory on a device is video memory. */
+struct pool_kind {
+    CUmemAllocationType type;
+    CUmemLocation place;
+};
+
+struct pool {
+    struct list link;
+    struct pool_kind kind;
+    struct heap *heap;
+    bool is_default, is_chosen; /* among those of its kind; the chosen one, if any, is the current one */
+    uint64_t max_bytes;         /* that it may reserve */
+    uint64_t release_threshold; /* what it keeps when a wait ends */
+    bool follows_events, is_opportunistic, adds_dependencies;
+    struct gauge used, reserved;
+    struct list chunks;
+    struct list free_segments; /* the last freed first */
+    bool is_destroyed;         /* it lives on until its last allocation is freed */
+};
+
+/* One lock guards all pools. Nothing waits under it, and only a heap's lock is taken inside it. */
+extern pthread_mutex_t pools_lock;
+
+/* These five want the lock held. */
+MUST_CHECK CUresult pool_create(struct pool_kind kind, uint64_t max_bytes, struct pool **pool);
+MUST_CHECK CUresult pool_from_handle(CUmemoryPool handle, struct pool **pool);
+void pool_destroy(struct pool *pool);
+
+/* The default pool of a kind, which is made on first use, or the current one. */
+MUST_CHECK CUresult pool_of_kind(struct pool_kind kind, bool current, struct pool **pool);
+
+/* Gives idle chunks back to the heap for as long as the pool keeps at least `keep_bytes`. */
+void pool_trim(struct pool *pool, uint64_t keep_bytes);
+
+/* These two take it themselves. The allocation is entered in the table of memory, and leaves it at the free. */
+MUST_CHECK CUresult pool_allocate(CUmemoryPool handle, struct stream *stream, size_t bytes, CUdeviceptr *address);
+void pool_free(const struct allocation *removed, struct point last_use);
+
+static inline bool pool_is_of(const struct pool *pool, struct pool_kind kind)
+{
+    return pool->kind.type == kind.type && pool->kind.place.type == kind.place.type &&
+           pool->kind.place.id == kind.place.id;
+}
+
+static inline CUmemoryPool pool_handle(struct pool *pool)
+{
+    return (CUmemoryPool)pool;
+}

@@ -1,0 +1,16 @@
+/* Events that other processes can wait for and record. Their state is in memory that those processes pin too. */
+#pragma once
+
+#include "libcuda/stream.h"
+
+struct shared_event;
+
+MUST_CHECK CUresult shared_event_take(struct shared_event **shared);
+
+/* Does nothing for another process's. */
+void shared_event_give(struct shared_event *shared);
+
+MUST_CHECK CUresult shared_event_record(struct shared_event *shared, struct stream *stream);
+
+/* Of the last record in any process. */
+struct point shared_event_point(struct shared_event *shared);

@@ -1,0 +1,64 @@
+#include "libcuda/stacks.h"
+
+#include "libcuda/queue.h"
+
+uint32_t stack_needed(const struct function *function)
+{
+    size_t bytes = MAX(function->stack_bytes, function->context->limits.stack_bytes);
+    return function->uses_stack ? MAX(bytes, KMD_STACK_ALIGNMENT) : 0;
+}
+
+static CUresult grow(struct context *context, struct kmd_group *group, uint32_t bytes)
+{
+    if (group->stack_bytes >= bytes)
+        return CUDA_SUCCESS;
+    if (group->stack_bytes)
+        TRY(context_synchronize(context));
+    else if (!group->first_channel)
+        TRY(context_configure(context, NULL)); /* makes the group */
+    enum kmd_status status = kmd_group_resize_stacks(group, bytes);
+    if (status == KMD_OUT_OF_MEMORY && heap_trim(&context->device->heap))
+        status = kmd_group_resize_stacks(group, bytes);
+    if (status != KMD_OK)
+        return fail(result_of_kmd(status),
+                    "no device memory for stacks of %u bytes; free some, or lower CU_LIMIT_STACK_SIZE", bytes);
+    CUresult result = context_configure(context, kmd_push_local_memory);
+    if (result != CUDA_SUCCESS)
+        group->stack_bytes = 0; /* the engine does not know of it */
+    return result;
+}
+
+CUresult stacks_hold(struct context *context, uint32_t needed_bytes, uint32_t *stack_bytes)
+{
+    struct queues *queues = context->queues;
+    struct kmd_group *group = &queues->engines[KMD_COMPUTE].group;
+    if (needed_bytes > context->device->gpu->generation->max_stack_bytes)
+        return fail(CUDA_ERROR_INVALID_VALUE, "a kernel needs a stack of %u bytes, and a thread can have %u",
+                    needed_bytes, context->device->gpu->generation->max_stack_bytes);
+    for (;;) {
+        pthread_rwlock_rdlock(&queues->stacks_lock);
+        *stack_bytes = group->stack_bytes;
+        if (*stack_bytes >= needed_bytes)
+            return CUDA_SUCCESS;
+        pthread_rwlock_unlock(&queues->stacks_lock);
+
+        pthread_rwlock_wrlock(&queues->stacks_lock);
+        CUresult result = grow(context, group, needed_bytes);
+        pthread_rwlock_unlock(&queues->stacks_lock);
+        TRY(result);
+    }
+}
+
+void stacks_release(struct context *context)
+{
+    pthread_rwlock_unlock(&context->queues->stacks_lock);
+}
+
+CUresult launch_with_stack(struct stream *stream, const struct work *work)
+{
+    struct work sized = *work;
+    TRY(stacks_hold(stream->context, stack_needed(work->kernel.function), &sized.kernel.grid.stack_bytes));
+    CUresult result = stream_enqueue(stream, &sized, NULL);
+    stacks_release(stream->context);
+    return result;
+}

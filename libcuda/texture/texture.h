@@ -1,0 +1,73 @@
+/* Arrays, and the texture and surface objects of a context. */
+#pragma once
+
+#include "kmd-interface/texture.h"
+#include "libcuda/calls/arguments.h"
+
+#include <string.h>
+
+/* One level of a mipmap. */
+struct array {
+    uint32_t magic;
+    struct mipmap *mipmap;
+    unsigned level;
+};
+
+enum { MAX_LEVELS = 18 };
+
+/* Block-linear video memory. A plain array is a mipmap of one level that the program cannot name. */
+struct mipmap {
+    uint32_t magic;
+    struct list link;
+    struct context *context;
+    struct piece piece;
+    CUDA_ARRAY3D_DESCRIPTOR description;
+    struct kmd_image image;
+    struct array levels[MAX_LEVELS];
+};
+
+/* What a context holds of these. Its lock is taken alone. */
+struct textures {
+    struct context_hook hook;
+    pthread_mutex_t lock;
+    struct list mipmaps;
+    struct piece pools;      /* made for the first object */
+    struct object **objects; /* by handle */
+    uint32_t last_handle;
+};
+
+/* part.c */
+MUST_CHECK CUresult textures_of(struct context *context, struct textures **textures);
+
+/* format.c. Integers come as TEXEL_UINT or TEXEL_SINT. */
+MUST_CHECK CUresult texel_of_format(CUarray_format format, unsigned channels, struct kmd_texel *texel);
+MUST_CHECK CUresult texel_of_view(CUresourceViewFormat format, struct kmd_texel *texel);
+
+/* array.c */
+MUST_CHECK CUresult array_from_handle(CUarray handle, struct array **array);
+MUST_CHECK CUresult array_from_field(CUarray handle, struct array **array); /* of a struct, where NULL is a bad value */
+MUST_CHECK CUresult mipmap_from_handle(CUmipmappedArray handle, struct mipmap **mipmap);
+struct kmd_image array_image(const struct array *array);
+void mipmap_free(struct mipmap *mipmap);
+
+/* array_copies.c: checks that the box, placed at x bytes, y and z, lies in the array, and makes that side of a copy. */
+MUST_CHECK CUresult array_side(CUarray handle, size_t x, size_t y, size_t z, const struct copy_work *box,
+                               struct copy_side *side);
+
+/* resource.c. The view may be NULL, and applies only to an array or a mipmap. */
+MUST_CHECK CUresult image_of_resource(const CUDA_RESOURCE_DESC *resource, const CUDA_RESOURCE_VIEW_DESC *view,
+                                      struct kmd_image *image);
+
+/* The limits that the device attributes report. */
+enum {
+    TEXTURE_ALIGNMENT = 512,
+    MAX_BUFFER_TEXELS = 1 << 28,
+    MAX_WIDTH = 131072,
+    MAX_HEIGHT = 65536,
+    MAX_PITCHED_HEIGHT = 65000,
+    MAX_PITCH = 2097120,
+    MAX_SIDE = 32768, /* of what has layers, faces or levels, or is gathered from; and the depth of a narrow volume */
+    MAX_VOLUME_SIDE = 16384,
+    MAX_NARROW_VOLUME_SIDE = 8192,
+    MAX_LAYERS = 2048,
+};
