@@ -1,0 +1,231 @@
+/*
+ * The compute scheduler. A QMD has two conditions in its HW_ONLY fields: a count of dependences, and whether it still
+ * needs to be scheduled. "Copy" loads both from the fields that the driver wrote. An action that leaves both at zero
+ * starts the grid. When a grid ends, it releases its semaphores and acts on its dependent QMDs.
+ */
+#include "softgpu/engines/channel.h"
+
+#include <inttypes.h>
+
+enum { QMD_VERSION = 4, GRIDS_PER_STEP = 64 };
+
+struct grid {
+    struct list link;
+    struct channel *channel;
+    uint64_t address;
+    struct qmd qmd; /* as it was when the grid became ready */
+    bool cancelled;
+};
+
+static enum outcome store_conditions(struct channel *channel, uint64_t address, struct qmd *qmd, uint64_t dependences,
+                                     bool unscheduled)
+{
+    size_t index = BITS_LOW(QMD_HW_ONLY_DEPENDENCE_COUNTER) / UINT32_WIDTH;
+    uint32_t before = qmd->words[index];
+    qmd_set(qmd, QMD_HW_ONLY_DEPENDENCE_COUNTER, dependences);
+    qmd_set(qmd, QMD_HW_ONLY_REQUIRE_SCHEDULING_PCAS, unscheduled);
+    if (qmd->words[index] == before)
+        return DONE;
+    return memory_write(channel, address + index * sizeof before, &qmd->words[index], sizeof before, "the QMD");
+}
+
+static enum outcome make_ready(struct channel *channel, uint64_t address, const struct qmd *qmd)
+{
+    struct grid *grid = malloc(sizeof *grid);
+    if (!grid)
+        return channel_fail(channel, XID_CHANNEL_RESET, "the host is out of memory");
+    *grid = (struct grid){.channel = channel, address, *qmd};
+    list_append(&channel->ready_grids, &grid->link);
+    return DONE;
+}
+
+static enum outcome apply_action(struct channel *channel, uint64_t address, enum pcas_action action)
+{
+    if (action == PCAS_NOP || action == PCAS_INVALIDATE || action == PCAS_PREFETCH)
+        return DONE; /* the model has no cache of QMDs */
+    struct qmd qmd;
+    if (memory_read(channel, address, &qmd, sizeof qmd, "the QMD") == FAILED)
+        return FAILED;
+    if (qmd_get(&qmd, QMD_MAJOR_VERSION) != QMD_VERSION)
+        return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "there is no QMD of version 4 at %#" PRIx64, address);
+
+    uint64_t dependences = qmd_get(&qmd, QMD_HW_ONLY_DEPENDENCE_COUNTER);
+    bool unscheduled = qmd_get(&qmd, QMD_HW_ONLY_REQUIRE_SCHEDULING_PCAS);
+    switch (action) {
+    case PCAS_INVALIDATE_COPY_SCHEDULE:
+    case PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE:
+    case PCAS_INVALIDATE_PREFETCH_COPY_FORCE_REQUIRE_SCHEDULING:
+        dependences = qmd_get(&qmd, QMD_DEPENDENCE_COUNTER);
+        unscheduled = qmd_get(&qmd, QMD_REQUIRE_SCHEDULING_PCAS) ||
+                      action == PCAS_INVALIDATE_PREFETCH_COPY_FORCE_REQUIRE_SCHEDULING;
+        break;
+    case PCAS_SCHEDULE:
+    case PCAS_PREFETCH_SCHEDULE: unscheduled = false; break;
+    case PCAS_INCREMENT_DEPENDENCE: dependences++; break;
+    case PCAS_DECREMENT_DEPENDENCE:
+        if (!dependences--)
+            return channel_fail(channel, XID_GRAPHICS_EXCEPTION,
+                                "the QMD at %#" PRIx64 " has no dependence to count down; "
+                                "a PCAS must copy its counter first",
+                                address);
+        break;
+    default: return channel_fail(channel, XID_BAD_METHOD, "PCAS action %#x is not modelled", action);
+    }
+    if (store_conditions(channel, address, &qmd, dependences, unscheduled) == FAILED)
+        return FAILED;
+    return dependences || unscheduled ? DONE : make_ready(channel, address, &qmd);
+}
+
+enum outcome scheduler_act(struct channel *channel, uint64_t qmd_address, enum pcas_action action)
+{
+    if (apply_action(channel, qmd_address, action) == DONE)
+        scheduler_step(channel); /* now, with the channel's state as it is */
+    return channel->group->error.xid ? FAILED : DONE;
+}
+
+/* ---- The end of a grid ---- */
+
+static enum outcome release_semaphore(struct channel *channel, const struct qmd *qmd, unsigned index)
+{
+#define FIELD(name) qmd_get(qmd, qmd_element(QMD_RELEASE_##name, index))
+    struct release release = {FIELD(ADDRESS), FIELD(PAYLOAD), .reduces = FIELD(REDUCTION_ENABLE),
+                              .is_signed = FIELD(REDUCTION_FORMAT), .reduction = FIELD(REDUCTION_OP)};
+    if (!FIELD(ENABLE))
+        return DONE;
+    if (FIELD(TRAP_TYPE) > QMD_TRAP_ALWAYS)
+        return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "conditional traps are not modelled");
+    if (release_set_size(channel, &release, FIELD(STRUCTURE_SIZE), FIELD(PAYLOAD64B)) == FAILED ||
+        semaphore_release(channel, &release) == FAILED)
+        return FAILED;
+    if (FIELD(TRAP_TYPE))
+        channel_interrupt(channel, SUBCHANNEL_COMPUTE);
+    return DONE;
+#undef FIELD
+}
+
+static enum outcome act_on_dependent(struct channel *channel, const struct qmd *qmd, unsigned index)
+{
+    static const enum pcas_action actions[BITS_MAX(BITS(2, 0)) + 1] = {
+        [DEPENDENT_SCHEDULE] = PCAS_SCHEDULE,
+        [DEPENDENT_INVALIDATE_COPY_SCHEDULE] = PCAS_INVALIDATE_COPY_SCHEDULE,
+        [DEPENDENT_DECREMENT_DEPENDENCE] = PCAS_DECREMENT_DEPENDENCE,
+    };
+    if (!qmd_get(qmd, qmd_element(QMD_DEPENDENT_ENABLE, index)))
+        return DONE;
+    uint64_t action = qmd_get(qmd, qmd_element(QMD_DEPENDENT_ACTION, index));
+    if (actions[action] == PCAS_NOP)
+        return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "dependent action %" PRIu64 " is not modelled", action);
+    return apply_action(channel, qmd_get(qmd, qmd_element(QMD_DEPENDENT_POINTER, index)) << QMD_ADDRESS_SHIFT,
+                        actions[action]);
+}
+
+/* The QMD is written before any release, after which the driver may reuse it. */
+static void complete(struct grid *grid)
+{
+    struct channel *channel = grid->channel;
+    struct qmd *qmd = &grid->qmd;
+    enum outcome outcome = DONE;
+    if (qmd_get(qmd, QMD_SELF_COPY_ON_COMPLETION))
+        outcome = store_conditions(channel, grid->address, qmd, qmd_get(qmd, QMD_DEPENDENCE_COUNTER),
+                                   qmd_get(qmd, QMD_REQUIRE_SCHEDULING_PCAS));
+    for (unsigned i = 0; i < QMD_RELEASES && outcome == DONE; i++)
+        outcome = release_semaphore(channel, qmd, i);
+    for (unsigned i = 0; i < QMD_DEPENDENTS && outcome == DONE; i++)
+        outcome = act_on_dependent(channel, qmd, i);
+}
+
+static void report_fault(struct channel *channel, const struct sm_fault *fault)
+{
+    static const enum rm_warp_error warp_errors[SM_FAULT_CANCELLED + 1] = {
+        [SM_FAULT_ILLEGAL_ADDRESS] = RM_WARP_MMU_FAULT,
+        [SM_FAULT_MISALIGNED] = RM_WARP_MISALIGNED_ADDRESS,
+        [SM_FAULT_OUT_OF_RANGE] = RM_WARP_ADDRESS_OUT_OF_RANGE,
+        [SM_FAULT_ADDRESS_SPACE] = RM_WARP_INVALID_ADDRESS_SPACE,
+        [SM_FAULT_ILLEGAL_INSTRUCTION] = RM_WARP_ILLEGAL_ENCODING,
+        [SM_FAULT_ILLEGAL_PC] = RM_WARP_MISALIGNED_PC,
+        [SM_FAULT_REGISTER] = RM_WARP_REGISTER_OUT_OF_RANGE,
+        [SM_FAULT_TRAP] = RM_WARP_ILLEGAL_ENCODING, /* with no trap handler */
+        [SM_FAULT_HAZARD] = RM_WARP_ILLEGAL_PARAMETER,
+    };
+    struct group_error error = {
+        .xid = fault->kind == SM_FAULT_ILLEGAL_ADDRESS ? XID_MMU_FAULT : XID_GRAPHICS_EXCEPTION,
+        .address = fault->address,
+        .sm = fault->block[0] % SM_COUNT,
+        .sm_error = {.warp_error = warp_errors[fault->kind], .address = fault->address, .pc = fault->pc},
+    };
+    channel_fail_with(channel, &error, "%s", fault->message);
+}
+
+/* Runs on a worker of the SMs. It steps the group itself, so that a stream of small grids needs no second thread. */
+static void grid_done(void *argument, const struct sm_fault *fault)
+{
+    struct grid *grid = argument;
+    struct channel *channel = grid->channel;
+    struct group *group = channel->group;
+    group_lock(group);
+    list_remove(&grid->link);
+    if (!channel->closing && !group->error.xid) {
+        if (fault)
+            report_fault(channel, fault);
+        else
+            complete(grid);
+        group_step(group);
+        group->steps_by_others++;
+        if (scheduler_is_idle(channel))
+            pthread_cond_signal(&group->work);
+    }
+    free(grid);
+    pthread_cond_broadcast(&group->grid_ended);
+    group_unlock(group);
+}
+
+/* ---- The start of a grid ---- */
+
+/* Gives true if the SMs have it now. */
+static bool start(struct grid *grid)
+{
+    struct channel *channel = grid->channel;
+    struct sm_launch launch = {0};
+    if (qmd_get(&grid->qmd, QMD_INVALIDATE_INSTRUCTION_CACHE))
+        sm_invalidate_code(page_tables_sm_space(channel->description.tables));
+    if (qmd_get(&grid->qmd, QMD_TYPE) != QMD_NULL_GRID && launch_from_qmd(channel, &grid->qmd, &launch) == FAILED)
+        return false;
+    if (!launch.grid[0] || !launch.grid[1] || !launch.grid[2]) {
+        complete(grid);
+        return false;
+    }
+    launch.done = grid_done;
+    launch.argument = grid;
+    if (sm_start(&launch))
+        return true;
+    channel_fail(channel, XID_CHANNEL_RESET, "the host has no memory or thread for a grid");
+    return false;
+}
+
+/* QMDs may form a cycle, so a step starts only so many. */
+bool scheduler_step(struct channel *channel)
+{
+    unsigned count = 0;
+    for (; count < GRIDS_PER_STEP && !list_is_empty(&channel->ready_grids) && !channel->group->error.xid; count++) {
+        struct grid *grid = CONTAINER_OF(channel->ready_grids.next, struct grid, link);
+        list_remove(&grid->link);
+        if (start(grid))
+            list_append(&channel->running_grids, &grid->link);
+        else
+            free(grid);
+    }
+    return count;
+}
+
+void scheduler_cancel(struct channel *channel)
+{
+    LIST_FOR_EACH (grid, &channel->ready_grids, struct grid, link) {
+        list_remove(&grid->link);
+        free(grid);
+    }
+    LIST_FOR_EACH (grid, &channel->running_grids, struct grid, link) {
+        if (!grid->cancelled)
+            sm_cancel(grid);
+        grid->cancelled = true;
+    }
+}

@@ -1,0 +1,16 @@
+softgpu_sources = files(
+  'preload.c', 'settings.c',
+  'module/address_space.c', 'module/channels.c', 'module/controls.c', 'module/escapes.c', 'module/events.c',
+  'module/memory.c', 'module/nodes.c', 'module/objects.c', 'module/sharing.c',
+  'engines/compute.c', 'engines/copy.c', 'engines/gpu.c', 'engines/group.c', 'engines/host.c', 'engines/launch.c',
+  'engines/page_tables.c', 'engines/scheduler.c', 'engines/semaphore.c',
+)
+
+subdir('sm')
+
+# It stays loaded, since its threads may outlive a dlclose.
+softgpu_product = {
+  'sources': softgpu_sources,
+  'dependencies': [util_dep, sm_dep, dependency('dl')],
+  'link_args': '-Wl,-z,nodelete',
+}

@@ -1,0 +1,58 @@
+#include "softgpu/chip.h"
+#include "util/log.h"
+#include "util/numbers.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_RELEASE = 580, DEFAULT_MEMORY_GIB = 80, DEFAULT_BAR1_GIB = 128, MAX_GIB = 1024, UNIT_SHIFT = 10 };
+
+struct settings settings;
+
+/* A number with an optional K, M or G. An unset or empty variable leaves `value` as it is. */
+static bool read_number(const char *name, uint64_t least, uint64_t most, uint64_t *value)
+{
+    static const char units[] = "KMG";
+    const char *text = secure_getenv(name);
+    if (!text || !*text)
+        return true;
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(text, &end, DECIMAL);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    unsigned shift = unit ? UNIT_SHIFT * (unit - units + 1) : 0;
+    if (!isdigit((unsigned char)*text) || errno || end[unit != NULL] || number > most >> shift ||
+        number << shift < least) {
+        log_error("software GPU: %s is \"%s\"; set it to a number from %" PRIu64 " to %" PRIu64, name, text, least,
+                  most);
+        return false;
+    }
+    *value = number << shift;
+    return true;
+}
+
+bool settings_read(void)
+{
+    uint64_t gpus = 1, release = DEFAULT_RELEASE, hazards = 0;
+    settings = (struct settings){.memory_bytes = DEFAULT_MEMORY_GIB * GIB, .bar1_bytes = DEFAULT_BAR1_GIB * GIB};
+    if (!read_number("DOORBELL_SOFT_GPUS", 0, CHIP_MAX_GPUS, &gpus) ||
+        !read_number("DOORBELL_SOFT_MEMORY", CHIP_HUGE_PAGE, MAX_GIB * GIB, &settings.memory_bytes) ||
+        !read_number("DOORBELL_SOFT_BAR1", CHIP_BIG_PAGE, MAX_GIB * GIB, &settings.bar1_bytes) ||
+        !read_number("DOORBELL_SOFT_FAIL_AT", 0, UINT32_MAX, &settings.fail_at) ||
+        !read_number("DOORBELL_SOFT_RELEASE", rm_releases[0].major, UINT16_MAX, &release) ||
+        !read_number("DOORBELL_CHECK_HAZARDS", 0, 1, &hazards))
+        return false;
+    settings.gpus = gpus;
+    settings.check_hazards = hazards;
+
+    /* A release without a row has the layouts of the one before it. */
+    static struct rm_release chosen;
+    for (size_t i = 0; i < COUNT_OF(rm_releases) && rm_releases[i].major <= release; i++)
+        chosen = rm_releases[i];
+    chosen.major = release;
+    settings.release = &chosen;
+    return true;
+}

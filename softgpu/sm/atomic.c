@@ -1,0 +1,183 @@
+/* Atomics and reductions in every address space. They use the host's, so other workers and the program see them as
+ * atomic. */
+#include "softgpu/sm/atomic.h"
+
+#include "softgpu/sm/address.h"
+#include "softgpu/sm/floats.h"
+
+#include <pthread.h>
+
+static bool is_float_type(enum sass_type type)
+{
+    return type >= SASS_F16;
+}
+
+static uint32_t combine_halves(enum sass_atomic_mode mode, struct format format, uint32_t old, uint32_t operand)
+{
+    uint32_t result = 0;
+    for (unsigned shift = 0; shift < 32; shift += 16) {
+        uint32_t a = old >> shift, b = operand >> shift;
+        result |= (mode == SASS_ATOMIC_ADD ? narrow(widen(a, format) + widen(b, format), format, SASS_RN)
+                                           : extreme(a, b, format, mode == SASS_ATOMIC_MIN, 0))
+                  << shift;
+    }
+    return result;
+}
+
+static uint64_t combine_floats(enum sass_atomic_mode mode, enum sass_type type, uint64_t old, uint64_t operand)
+{
+    if (type == SASS_F64)
+        return double_bits(as_double(old) + as_double(operand));
+    if (type == SASS_F32 || type == SASS_F32X2 || type == SASS_F32X4)
+        return flush_single(single_result(as_float(flush_single(old)) + as_float(flush_single(operand))));
+    return combine_halves(mode, format_of(type), old, operand);
+}
+
+uint64_t atomic_combine(enum sass_atomic_mode mode, enum sass_type type, uint64_t old, uint64_t operand)
+{
+    if (is_float_type(type))
+        return combine_floats(mode, type, old, operand);
+    bool less = type == SASS_S32   ? (int32_t)old < (int32_t)operand
+                : type == SASS_S64 ? (int64_t)old < (int64_t)operand
+                                   : old < operand;
+    switch (mode) {
+    case SASS_ATOMIC_MIN: return less ? old : operand;
+    case SASS_ATOMIC_MAX: return less ? operand : old;
+    case SASS_ATOMIC_INC: return old >= operand ? 0 : old + 1;
+    case SASS_ATOMIC_DEC: return !old || old > operand ? operand : old - 1;
+    case SASS_ATOMIC_AND: return old & operand;
+    case SASS_ATOMIC_OR: return old | operand;
+    case SASS_ATOMIC_XOR: return old ^ operand;
+    case SASS_ATOMIC_EXCH: return operand;
+    case SASS_ATOMIC_POPC_INC: return old + 1;
+    default: return old + operand;
+    }
+}
+
+/* The bytes that one operation covers. A vector of floats takes several. */
+static unsigned atomic_unit_bytes(enum sass_type type)
+{
+    return type == SASS_U64 || type == SASS_S64 || type == SASS_F64 ? 8 : 4;
+}
+
+/* Gives the old value, which equals `expected` if the swap took place. */
+static uint64_t compare_and_swap(void *memory, unsigned bytes, uint64_t expected, uint64_t wanted)
+{
+    return bytes == 8 ? __sync_val_compare_and_swap((uint64_t *)memory, expected, wanted)
+                      : __sync_val_compare_and_swap((uint32_t *)memory, expected, wanted);
+}
+
+uint64_t atomic_apply(void *memory, enum sass_atomic_mode mode, enum sass_type type, uint64_t operand)
+{
+    unsigned bytes = atomic_unit_bytes(type);
+    uint64_t seen = bytes == 8 ? *(volatile uint64_t *)memory : *(volatile uint32_t *)memory, old;
+    do {
+        old = seen;
+        seen = compare_and_swap(memory, bytes, old, atomic_combine(mode, type, old, operand));
+    } while (seen != old);
+    return old;
+}
+
+void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned bytes, enum sass_atomic_mode mode,
+                         enum sass_type type)
+{
+    unsigned unit = atomic_unit_bytes(type);
+    for (unsigned offset = 0; offset < bytes; offset += unit) {
+        /* A last, single half is paired with one that changes nothing: -0 in a sum, or else a NaN. */
+        uint64_t operand = bytes - offset >= unit ? 0 : mode == SASS_ATOMIC_ADD ? SIGN_BIT : SINGLE_NAN;
+        memcpy(&operand, operands + offset, MIN(unit, bytes - offset));
+        atomic_apply(memory + offset, mode, type, operand);
+    }
+}
+
+static bool is_swap(enum sass_atomic_mode mode)
+{
+    return mode == SASS_ATOMIC_CAS || mode == SASS_ATOMIC_CAST || mode == SASS_ATOMIC_CAST_SPIN;
+}
+
+/* A 128-bit exchange or compare-and-swap. It is atomic among its kind. */
+static void swap_quad(uint32_t *memory, enum sass_atomic_mode mode, const struct row *data, const struct row *second,
+                      unsigned lane, struct row *old)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    bool equal = true;
+    for (unsigned word = 0; word < 4; word++) {
+        old[word].lane[lane] = memory[word];
+        equal &= memory[word] == data[word].lane[lane];
+    }
+    for (unsigned word = 0; word < 4 && (equal || mode == SASS_ATOMIC_EXCH); word++)
+        memory[word] = (mode == SASS_ATOMIC_EXCH ? data : second)[word].lane[lane];
+    pthread_mutex_unlock(&lock);
+}
+
+static void apply_to_lane(const struct warp *warp, const struct step *step, unsigned lane, uint8_t *memory,
+                          unsigned bytes, struct row *old)
+{
+    const struct row *data = source_rows(warp, step, SASS_DATA), *second = source_rows(warp, step, SASS_SECOND_DATA);
+    enum sass_atomic_mode mode = step->modifiers.mode;
+    enum sass_type type = step->modifiers.type;
+    if (type == SASS_U128) {
+        swap_quad((uint32_t *)memory, mode, data, second, lane, old);
+        return;
+    }
+    unsigned unit = atomic_unit_bytes(type);
+    for (unsigned word = 0; word < bytes / 4; word += unit / 4) {
+        uint64_t operand = unit == 8 ? pair_at(data, lane) : data[word].lane[lane], result;
+        if (is_swap(mode)) {
+            result = compare_and_swap(memory, unit, operand, unit == 8 ? pair_at(second, lane) : second->lane[lane]);
+            result = mode == SASS_ATOMIC_CAS ? result : result == operand;
+        } else if (step->instruction->opcode == SASS_ATOMS && unit == 4) {
+            /* No other thread of the host sees this memory. */
+            result = *(uint32_t *)memory;
+            *(uint32_t *)memory = atomic_combine(mode, type, result, operand);
+        } else {
+            result = atomic_apply(memory + 4 * word, mode, type, operand);
+        }
+        set_pair(&old[word], lane, result);
+    }
+}
+
+/* The lanes whose generic address lies in a space that has the operation. The others must fall back on a loop. */
+static uint32_t supported_lanes(struct warp *warp, const struct step *step, uint32_t lanes, unsigned bytes)
+{
+    enum sass_atomic_mode mode = step->modifiers.mode;
+    enum sass_type type = step->modifiers.type;
+    bool in_shared = is_swap(mode) || mode == SASS_ATOMIC_EXCH || type == SASS_U32 || type == SASS_S32;
+    struct addresses addresses;
+    compute_addresses(warp, step, &addresses);
+    FOR_EACH_BIT (lane, lanes) {
+        enum space space = space_of(warp, addresses.lane[lane]);
+        if (space == SPACE_GLOBAL || (space == SPACE_SHARED && in_shared) ||
+            (space == SPACE_CLUSTER && type != SASS_F32))
+            continue;
+        if (!wants_predicate(step, 1))
+            fault_access(warp, lane, SM_FAULT_ADDRESS_SPACE, space == SPACE_LOCAL ? "local" : "shared",
+                         addresses.lane[lane], bytes, true);
+        lanes &= ~(1u << lane);
+    }
+    return lanes;
+}
+
+static void atomic(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    enum sass_opcode opcode = step->instruction->opcode;
+    enum space space = opcode == SASS_ATOM ? SPACE_GENERIC : opcode == SASS_ATOMS ? SPACE_SHARED : SPACE_GLOBAL;
+    unsigned bytes = sass_type_bits(step->modifiers.type) / 8;
+    uint32_t served = space == SPACE_GENERIC ? supported_lanes(warp, step, lanes, bytes) : lanes;
+    struct pointers pointers;
+    locate_lanes(warp, step, served, (struct access){space, bytes, true}, &pointers);
+    struct row old[5]; /* set_pair writes one row too many for 32 bits */
+    FOR_EACH_BIT (lane, served)
+        apply_to_lane(warp, step, lane, pointers.lane[lane], bytes, old);
+    write_results(warp, step, old, bytes / 4, served);
+    write_predicate(warp, step, 1, served, lanes);
+}
+
+const struct behaviour atomic_behaviours[] = {
+    {SASS_ATOM, atomic, SASS_E | SASS_BASE32 | SASS_FTZ},
+    {SASS_ATOMG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ},
+    {SASS_REDG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ},
+    {SASS_ATOMS, atomic},
+    {0},
+};

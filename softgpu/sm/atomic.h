@@ -1,0 +1,14 @@
+/* The operations that atomics, reductions and reducing copies share. */
+#pragma once
+
+#include "softgpu/sm/instructions.h"
+
+/* What memory holds after an operation other than a compare-and-swap. The type has 32 or 64 bits. */
+uint64_t atomic_combine(enum sass_atomic_mode mode, enum sass_type type, uint64_t old, uint64_t operand);
+
+/* Applies it to memory, atomically for the host too, and gives the old value. */
+uint64_t atomic_apply(void *memory, enum sass_atomic_mode mode, enum sass_type type, uint64_t operand);
+
+/* The same for each element of an array. Memory is aligned to four bytes at least. */
+void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned bytes, enum sass_atomic_mode mode,
+                         enum sass_type type);

@@ -1,0 +1,219 @@
+/* Makes the blocks and warps of a cluster, and lets its warps take turns. A cluster never runs on two workers at once.
+ */
+#include "softgpu/sm/hazard.h"
+#include "softgpu/sm/instructions.h"
+
+#include <stdlib.h>
+
+enum {
+    SM_WARPS = 64,
+    SM_BLOCKS = 32,
+    SM_SHARED_BYTES = 228 * 1024,
+    TURN_COST = 2, /* in jumps: so that a slice of tiny blocks ends too */
+};
+
+static uint64_t volume(const uint32_t size[3])
+{
+    return (uint64_t)size[0] * size[1] * size[2];
+}
+
+/* The coordinates of item `number`, with x running fastest. */
+static void locate(uint64_t number, const uint32_t size[3], uint32_t index[3])
+{
+    for (unsigned axis = 0; axis < 3; axis++) {
+        bool fits = number < size[axis];
+        index[axis] = fits ? number : number % size[axis];
+        number = fits ? 0 : number / size[axis];
+    }
+}
+
+void grid_measure(struct grid *grid)
+{
+    struct sm_launch *launch = &grid->launch;
+    bool divides = true;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        launch->cluster[axis] = MAX(launch->cluster[axis], 1);
+        grid->clusters[axis] = launch->grid[axis] / launch->cluster[axis];
+        divides &= launch->grid[axis] % launch->cluster[axis] == 0;
+    }
+    uint64_t threads = volume(launch->block);
+    if (!threads || threads > MAX_BLOCK_WARPS * WARP_LANES || volume(launch->cluster) > MAX_CLUSTER_BLOCKS ||
+        !divides || launch->registers > MAX_REGISTERS || launch->barriers > BLOCK_BARRIERS ||
+        launch->shared_bytes > SM_SHARED_BYTES ||
+        (uint64_t)launch->local_low_bytes + launch->local_high_bytes > WINDOW_BYTES) {
+        fault_of_grid(grid, SM_FAULT_OUT_OF_RANGE, "no SM can hold a block or a cluster of this size");
+        return;
+    }
+    grid->block_threads = threads;
+    grid->block_warps = divide_up(threads, WARP_LANES);
+    grid->cluster_blocks = volume(launch->cluster);
+    grid->cluster_count = volume(grid->clusters);
+
+    unsigned sm_blocks = MIN(SM_BLOCKS, SM_WARPS / grid->block_warps);
+    sm_blocks = MIN(sm_blocks, SM_SHARED_BYTES / MAX(launch->shared_bytes, 1));
+    grid->most_resident = launch->cooperative ? UINT32_MAX : SM_COUNT * sm_blocks / grid->cluster_blocks;
+}
+
+void fill_with_junk(void *memory, size_t bytes)
+{
+    uint32_t *words = memory;
+    for (size_t i = 0; i < bytes / sizeof *words; i++)
+        words[i] = JUNK;
+}
+
+/* Only the first block in this memory starts with JUNK. Later ones find what the one before left, as on hardware. */
+static struct warp *create_warp(struct block *block, unsigned index)
+{
+    const struct sm_launch *launch = &block->cluster->grid->launch;
+    struct warp *warp = aligned_alloc(_Alignof(struct warp), sizeof *warp);
+    if (!warp)
+        return NULL;
+    memset(warp, 0, offsetof(struct warp, rows[ROW_UNIFORM]));
+    warp->block = block;
+    warp->index = index;
+    fill_with_junk(&warp->rows[ROW_UNIFORM], (ROW_REGISTER - ROW_UNIFORM + launch->registers) * sizeof(struct row));
+    for (unsigned predicate = 0; predicate < PREDICATE_TRUE; predicate++) {
+        warp->predicates[predicate] = JUNK * (2 * predicate + 1);
+        warp->predicates[PREDICATE_UNIFORM + predicate] = -(predicate & 1);
+    }
+    warp->predicates[PREDICATE_TRUE] = ALL_LANES;
+    FOR_EACH_LANE (lane) {
+        uint32_t thread[3];
+        locate(index * WARP_LANES + lane, launch->block, thread);
+        for (unsigned axis = 0; axis < 3; axis++)
+            warp->rows[ROW_THREAD_INDEX + axis].lane[lane] = thread[axis];
+    }
+    if (launch->check_hazards && !(warp->hazards = malloc(sizeof *warp->hazards))) {
+        free(warp);
+        return NULL;
+    }
+    return warp;
+}
+
+static bool create_block(struct cluster *cluster, unsigned rank)
+{
+    const struct grid *grid = cluster->grid;
+    struct block *block = &cluster->blocks[rank];
+    block->cluster = cluster;
+    block->rank = rank;
+    block->shared = malloc(MAX(grid->launch.shared_bytes, 1));
+    if (!block->shared)
+        return false;
+    fill_with_junk(block->shared, grid->launch.shared_bytes);
+    for (unsigned index = 0; index < grid->block_warps; index++)
+        if (!(block->warps[index] = create_warp(block, index)))
+            return false;
+    return true;
+}
+
+struct cluster *cluster_create(struct grid *grid)
+{
+    struct cluster *cluster = calloc(1, sizeof *cluster + grid->cluster_blocks * sizeof(struct block));
+    if (!cluster)
+        return NULL;
+    cluster->grid = grid;
+    for (unsigned rank = 0; rank < grid->cluster_blocks; rank++) {
+        if (!create_block(cluster, rank)) {
+            cluster_destroy(cluster);
+            return NULL;
+        }
+    }
+    return cluster;
+}
+
+void cluster_destroy(struct cluster *cluster)
+{
+    if (!cluster)
+        return;
+    for (unsigned rank = 0; rank < cluster->grid->cluster_blocks; rank++) {
+        struct block *block = &cluster->blocks[rank];
+        for (unsigned index = 0; index < MAX_BLOCK_WARPS && block->warps[index]; index++) {
+            free(block->warps[index]->local);
+            free(block->warps[index]->hazards);
+            free(block->warps[index]);
+        }
+        free(block->shared);
+    }
+    free(cluster);
+}
+
+static void start_warp(struct warp *warp, const struct grid *grid)
+{
+    unsigned threads = grid->block_threads - warp->index * WARP_LANES;
+    warp->active = warp->alive = threads >= WARP_LANES ? ALL_LANES : (1u << threads) - 1;
+    warp->address = grid->launch.program_address;
+    warp->registers = grid->launch.registers;
+    warp->path_count = warp->partly_arrived = warp->cluster_arrived = 0;
+    warp->has_yielded = false;
+    memset(warp->claims, 0, sizeof warp->claims);
+    if (warp->hazards)
+        memset(warp->hazards, 0, sizeof *warp->hazards);
+}
+
+void cluster_start(struct cluster *cluster, uint64_t number)
+{
+    const struct grid *grid = cluster->grid;
+    uint32_t origin[3];
+    locate(number, grid->clusters, origin);
+    cluster->number = number;
+    cluster->live_threads = grid->cluster_blocks * grid->block_threads;
+    cluster->arrived_threads = cluster->turn = 0;
+    for (unsigned rank = 0; rank < grid->cluster_blocks; rank++) {
+        struct block *block = &cluster->blocks[rank];
+        locate(rank, grid->launch.cluster, block->index);
+        for (unsigned axis = 0; axis < 3; axis++)
+            block->index[axis] += origin[axis] * grid->launch.cluster[axis];
+        block->live_warps = grid->block_warps;
+        memset(block->barriers, 0, grid->launch.barriers * sizeof *block->barriers);
+        for (unsigned index = 0; index < grid->block_warps; index++)
+            start_warp(block->warps[index], grid);
+    }
+}
+
+static struct warp *next_warp(struct cluster *cluster)
+{
+    const struct grid *grid = cluster->grid;
+    unsigned rank = cluster->turn / MAX_BLOCK_WARPS, index = cluster->turn % MAX_BLOCK_WARPS;
+    if (index + 1 < grid->block_warps)
+        cluster->turn++;
+    else
+        cluster->turn = rank + 1 < grid->cluster_blocks ? (rank + 1) * MAX_BLOCK_WARPS : 0;
+    return cluster->blocks[rank].warps[index];
+}
+
+FAULTS static void report_deadlock(struct worker *worker, struct cluster *cluster)
+{
+    static const char *const places[] = {
+        [PATH_AT_BSYNC] = "a BSYNC",           [PATH_AT_WARPSYNC] = "a WARPSYNC",
+        [PATH_AT_EXCLUSIVE] = "a WARPSYNC",    [PATH_AT_COLLECTIVE] = "a WARPSYNC",
+        [PATH_AT_BARRIER] = "a block barrier", [PATH_AT_CLUSTER] = "the cluster barrier",
+    };
+    struct warp *warp;
+    do
+        warp = next_warp(cluster);
+    while (!warp->alive);
+    const struct path *path = &warp->paths[0];
+    warp->worker = worker;
+    worker->step = code_find(warp, path->address - SASS_INSTRUCTION_BYTES);
+    fault(warp, first_lane(path->lanes), SM_FAULT_DEADLOCK, "deadlock: every thread waits, and lanes %#x do so at %s",
+          path->lanes, places[path->state]);
+}
+
+bool cluster_run(struct worker *worker, struct cluster *cluster)
+{
+    const struct grid *grid = cluster->grid;
+    unsigned waiting = 0;
+    while (cluster->live_threads) {
+        if (worker->budget <= 0 || atomic_load_explicit(&grid->stopping, memory_order_relaxed))
+            return false;
+        struct warp *warp = next_warp(cluster);
+        if (warp->active) {
+            waiting = 0;
+            worker->budget -= TURN_COST;
+            warp_run(worker, warp);
+        } else if (++waiting == grid->cluster_blocks * grid->block_warps) {
+            report_deadlock(worker, cluster);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,265 @@
+/*
+ * Turns instructions into steps, each when it first runs. Every worker has its own pages of steps, so none needs a
+ * lock. A step depends on nothing but its address and its bits: after an invalidation, those with unchanged bits are
+ * kept.
+ */
+#include "softgpu/sm/address.h"
+#include "softgpu/sm/floats.h"
+#include "softgpu/sm/hazard.h"
+
+#include <fenv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    PAGE_STEPS = 256,
+    PAGE_BYTES = PAGE_STEPS * SASS_INSTRUCTION_BYTES,
+    MOST_PAGES = 512,
+};
+
+struct code_page {
+    struct code_page *next;
+    uint64_t address, version;
+    struct sass_word words[PAGE_STEPS];
+    struct step steps[PAGE_STEPS + 1]; /* the last one leads to the next page */
+    struct sass_instruction instructions[PAGE_STEPS];
+    struct hazard_instruction prepared[PAGE_STEPS];
+};
+
+static const struct behaviour *const families[] = {
+    integer_behaviours,   bit_behaviours,         move_behaviours,       single_behaviours,  double_behaviours,
+    half_behaviours,      conversion_behaviours,  collective_behaviours, memory_behaviours,  atomic_behaviours,
+    control_behaviours,   barrier_behaviours,     bulk_behaviours,       matrix_behaviours,  transaction_behaviours,
+    warpgroup_behaviours, tensor_copy_behaviours, texture_behaviours,    surface_behaviours,
+};
+
+/* ---- Pages ---- */
+
+static void enter_next_page(struct warp *warp, const struct step *step, UNUSED uint32_t lanes)
+{
+    warp->next = code_find(warp, step->address);
+}
+
+static void forget_step(struct code_page *page, unsigned index)
+{
+    struct step *step = &page->steps[index];
+    step->registers = STEP_UNDECODED;
+    step->address = page->address + index * SASS_INSTRUCTION_BYTES;
+    step->instruction = NULL;
+}
+
+/* Like a real cache, a page holds whatever lies beside the code, even while another thread writes that. */
+__attribute__((no_sanitize("thread"))) static struct sass_word fetch(const volatile struct sass_word *word)
+{
+    return (struct sass_word){.low = word->low, .high = word->high};
+}
+
+static struct code_page *add_page(struct warp *warp, struct code_page **bucket, uint64_t address,
+                                  const struct sass_word *words)
+{
+    struct code_page *page = malloc(sizeof *page);
+    if (!page)
+        fault(warp, 0, SM_FAULT_NO_MEMORY, "the host has no memory for decoded code");
+    page->next = *bucket;
+    page->address = address;
+    for (unsigned index = 0; index < PAGE_STEPS; index++) {
+        page->words[index] = fetch(&words[index]);
+        forget_step(page, index);
+    }
+    page->steps[PAGE_STEPS] =
+        (struct step){.run = enter_next_page, .steers = true, .guard = PREDICATE_TRUE, .address = address + PAGE_BYTES};
+    warp->worker->code_pages++;
+    return *bucket = page;
+}
+
+static void refresh_page(struct code_page *page, const struct sass_word *words)
+{
+    for (unsigned index = 0; index < PAGE_STEPS; index++) {
+        struct sass_word word = fetch(&words[index]);
+        if (word.low != page->words[index].low || word.high != page->words[index].high) {
+            page->words[index] = word;
+            forget_step(page, index);
+        }
+    }
+}
+
+FAULTS static void fault_address(struct warp *warp, uint64_t address)
+{
+    fault(warp, first_lane(warp->active ? warp->active : warp->alive), SM_FAULT_ILLEGAL_PC,
+          "no instruction at address %#" PRIx64, address);
+}
+
+static struct code_page *find_page(struct warp *warp, uint64_t address)
+{
+    struct worker *worker = warp->worker;
+    uint64_t start = align_down(address, PAGE_BYTES);
+    struct code_page **bucket = &worker->code[start / PAGE_BYTES % CODE_BUCKETS], *page = *bucket;
+    while (page && page->address != start)
+        page = page->next;
+    if (LIKELY(page && page->version == worker->code_version))
+        return page;
+
+    const struct sm_mapping *mapping = find_mapping(worker, start);
+    if (!mapping)
+        fault_address(warp, address);
+    const void *words = mapped_address(mapping, start);
+    if (page)
+        refresh_page(page, words);
+    else
+        page = add_page(warp, bucket, start, words);
+    page->version = worker->code_version;
+    return page;
+}
+
+const struct step *code_find(struct warp *warp, uint64_t address)
+{
+    if (address % SASS_INSTRUCTION_BYTES)
+        fault_address(warp, address);
+    return &find_page(warp, address)->steps[address % PAGE_BYTES / SASS_INSTRUCTION_BYTES];
+}
+
+void code_trim(struct worker *worker)
+{
+    if (worker->code_pages <= MOST_PAGES)
+        return;
+    for (unsigned bucket = 0; bucket < CODE_BUCKETS; bucket++) {
+        while (worker->code[bucket]) {
+            struct code_page *page = worker->code[bucket];
+            worker->code[bucket] = page->next;
+            free(page);
+        }
+    }
+    worker->code_pages = 0;
+}
+
+/* ---- Steps ---- */
+
+static const struct behaviour *find_behaviour(enum sass_opcode opcode)
+{
+    for (unsigned family = 0; family < COUNT_OF(families); family++)
+        for (const struct behaviour *behaviour = families[family]; behaviour->run; behaviour++)
+            if (behaviour->opcode == opcode)
+                return behaviour;
+    enum sass_opcode twin = sass_opcodes[opcode].pipe == SASS_PIPE_UNIFORM ? sass_vector_twin(opcode) : SASS_INVALID;
+    return twin == SASS_INVALID ? NULL : find_behaviour(twin);
+}
+
+static unsigned row_of(const struct sass_operand *operand, unsigned otherwise)
+{
+    switch (operand->kind) {
+    case SASS_REGISTER:
+        return operand->index == SASS_ZERO_REGISTER ? otherwise : ROW_REGISTER + (unsigned)operand->index;
+    case SASS_UNIFORM: return operand->index == SASS_ZERO_UNIFORM ? otherwise : ROW_UNIFORM + (unsigned)operand->index;
+    case SASS_BARRIER: return ROW_CONVERGENCE + operand->index;
+    case SASS_CONSTANT: return ROW_CONSTANT;
+    default: return otherwise;
+    }
+}
+
+static unsigned predicate_of(const struct sass_operand *operand, unsigned otherwise)
+{
+    if (operand->index == SASS_TRUE_PREDICATE)
+        return otherwise;
+    return operand->kind == SASS_PREDICATE           ? operand->index
+           : operand->kind == SASS_UNIFORM_PREDICATE ? PREDICATE_UNIFORM + (unsigned)operand->index
+                                                     : otherwise;
+}
+
+static struct source make_source(const struct sass_operand *operand, unsigned traits)
+{
+    struct source source = {UINT32_MAX, 0, row_of(operand, ROW_ZERO), predicate_of(operand, PREDICATE_TRUE)};
+    bool two_signs = traits & HALVES && operand->swizzle != SASS_AS_F32;
+    uint32_t signs = two_signs ? HALF_SIGNS : traits & (FLOATS | HALVES) ? SIGN_BIT : 0;
+    if (operand->kind == SASS_IMMEDIATE)
+        source.flip = operand->value;
+    if (operand->absolute)
+        source.keep = ~signs;
+    if (operand->negate)
+        source.flip ^= signs ? signs : UINT32_MAX;
+    if (operand->invert)
+        source.flip ^= UINT32_MAX;
+    source.increment = operand->negate && !signs;
+    return source;
+}
+
+static struct destination make_destination(const struct sass_operand *operand)
+{
+    bool is_uniform = operand->kind == SASS_UNIFORM || operand->kind == SASS_UNIFORM_PREDICATE;
+    return (struct destination){is_uniform ? ALL_LANES : 0, row_of(operand, ROW_DISCARD),
+                                predicate_of(operand, PREDICATE_DISCARD)};
+}
+
+/* Checks what no declared count could make right, and raises the count that the step needs. */
+static void account_for(struct warp *warp, const struct sass_operand *operand, int *registers)
+{
+    bool is_uniform = operand->kind == SASS_UNIFORM;
+    if ((operand->kind != SASS_REGISTER && !is_uniform) || row_of(operand, ROW_ZERO) == ROW_ZERO)
+        return;
+    unsigned alignment = operand->count > 2 ? 4 : MAX(operand->count, 1);
+    if (operand->index % alignment || (is_uniform && operand->index + operand->count > SASS_ZERO_UNIFORM))
+        fault(warp, first_lane(warp->active), SM_FAULT_ILLEGAL_INSTRUCTION,
+              "illegal instruction: an operand of %u registers cannot start at %sR%u", operand->count,
+              is_uniform ? "U" : "", operand->index);
+    if (!is_uniform)
+        *registers = MAX(*registers, operand->index + MAX(operand->count, 1) + RESERVED_REGISTERS);
+}
+
+/* Stands in for a handler that needs a constant fetched or a rounding mode set. */
+static void prepare_and_run(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    static const int host_rounding[] = {
+        [SASS_RN] = FE_TONEAREST, [SASS_RM] = FE_DOWNWARD, [SASS_RP] = FE_UPWARD, [SASS_RZ] = FE_TOWARDZERO};
+    for (unsigned index = 0; index < SASS_MAX_SOURCES; index++) {
+        if (step->sources[index].row != ROW_CONSTANT)
+            continue;
+        const struct sass_operand *constant = &step->instruction->sources[index];
+        for (unsigned word = 0; word < MAX(constant->count, 1u); word++) {
+            uint32_t value;
+            memcpy(&value, locate_constant(warp, first_lane(lanes), constant->index, constant->value + 4 * word, 4), 4);
+            broadcast(&warp->rows[ROW_CONSTANT + word], value);
+        }
+    }
+    fesetround(host_rounding[step->modifiers.round]);
+    step->wrapped(warp, step, lanes);
+    fesetround(FE_TONEAREST);
+}
+
+void code_decode(struct warp *warp, struct step *step)
+{
+    struct code_page *page = find_page(warp, step->address);
+    struct sass_word word = page->words[step - page->steps];
+    struct sass_instruction *instruction = &page->instructions[step - page->steps];
+    struct sass_error error;
+    if (!sass_decode(word, instruction, &error))
+        fault(warp, first_lane(warp->active), SM_FAULT_ILLEGAL_INSTRUCTION,
+              "illegal instruction %016" PRIx64 "%016" PRIx64 ": %s", word.high, word.low, error.text);
+    step->instruction = instruction;
+
+    const struct behaviour *behaviour = find_behaviour(instruction->opcode);
+    if (!behaviour)
+        fault_unsupported(warp, "this opcode");
+    if (instruction->modifiers.flags & ~behaviour->flags)
+        fault_unsupported(warp, "one of these modifiers");
+
+    int registers = 0;
+    bool needs_preparing = behaviour->traits & ROUNDS && instruction->modifiers.round != SASS_RN;
+    bool loads_constant = behaviour->opcode == SASS_LDC || behaviour->opcode == SASS_ULDC;
+    for (unsigned index = 0; index < SASS_MAX_SOURCES; index++) {
+        step->sources[index] = make_source(&instruction->sources[index], behaviour->traits);
+        account_for(warp, &instruction->sources[index], &registers);
+        needs_preparing |= instruction->sources[index].kind == SASS_CONSTANT && !loads_constant;
+    }
+    for (unsigned index = 0; index < SASS_MAX_DESTINATIONS; index++) {
+        step->destinations[index] = make_destination(&instruction->destinations[index]);
+        account_for(warp, &instruction->destinations[index], &registers);
+    }
+    step->guard = predicate_of(&instruction->guard, PREDICATE_TRUE);
+    step->guard_flip = instruction->guard.invert ? ALL_LANES : 0;
+    step->modifiers = instruction->modifiers;
+    step->steers = behaviour->traits & STEERS;
+    step->wrapped = behaviour->run;
+    step->run = needs_preparing ? prepare_and_run : behaviour->run;
+    step->prepared = &page->prepared[step - page->steps];
+    hazard_prepare(instruction, step->prepared);
+    step->registers = registers;
+}

@@ -1,0 +1,84 @@
+/* Instructions that pass values between the lanes of a warp. They see the lanes that run them and no others. */
+#include "softgpu/sm/atomic.h"
+
+static void vote(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    uint32_t ballot = condition(warp, step, 0) & lanes;
+    enum sass_vote_mode mode = step->modifiers.mode;
+    bool holds = mode == SASS_VOTE_ANY ? ballot : ballot == lanes || (mode == SASS_VOTE_EQ && !ballot);
+    write_same(warp, step, ballot, lanes);
+    write_predicate(warp, step, 1, holds ? ALL_LANES : 0, lanes);
+}
+
+/* A lane that does not take part gives zero. */
+static void shfl(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    enum { LANE_MASK = WARP_LANES - 1, SEGMENT_SHIFT = 8 };
+    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
+    enum sass_shfl_mode mode = step->modifiers.mode;
+    struct row from, d;
+    uint32_t in_range = 0;
+    FOR_EACH_LANE (lane) {
+        int own = (int)lane, operand = value_at(b, lane) & LANE_MASK,
+            segment = value_at(c, lane) >> SEGMENT_SHIFT & LANE_MASK;
+        int bound = (own & segment) | (value_at(c, lane) & LANE_MASK & ~segment);
+        int source = mode == SASS_SHFL_IDX    ? (own & segment) | (operand & ~segment)
+                     : mode == SASS_SHFL_UP   ? own - operand
+                     : mode == SASS_SHFL_DOWN ? own + operand
+                                              : own ^ operand;
+        bool valid = mode == SASS_SHFL_UP ? source >= bound : source <= bound;
+        from.lane[lane] = valid ? source : own;
+        in_range |= lane_if(valid, lane);
+    }
+    FOR_EACH_LANE (lane)
+        d.lane[lane] = value_at(a, from.lane[lane]) & -(lanes >> from.lane[lane] & 1);
+    write_result(warp, step, &d, lanes);
+    write_predicate(warp, step, 1, in_range, lanes);
+}
+
+static void match(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    const struct row *low = source_rows(warp, step, 0);
+    const struct row *high = step->modifiers.type == SASS_U64 ? low + 1 : &warp->rows[ROW_ZERO];
+    struct row d = {0};
+    FOR_EACH_BIT (own, lanes) {
+        uint32_t same = 0;
+        FOR_EACH_LANE (lane)
+            same |= lane_if((low->lane[lane] == low->lane[own]) & (high->lane[lane] == high->lane[own]), lane);
+        d.lane[own] = same & lanes;
+    }
+    if (step->modifiers.mode == SASS_VOTE_ANY) {
+        write_result(warp, step, &d, lanes);
+        return;
+    }
+    bool all_same = d.lane[first_lane(lanes)] == lanes;
+    write_same(warp, step, all_same ? lanes : 0, lanes);
+    write_predicate(warp, step, 1, all_same ? ALL_LANES : 0, lanes);
+}
+
+static void redux(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    const struct row *a = source_rows(warp, step, 0);
+    uint32_t result = a->lane[first_lane(lanes)];
+    FOR_EACH_BIT (lane, lanes & (lanes - 1))
+        result = atomic_combine(step->modifiers.mode, step->modifiers.type, result, a->lane[lane]);
+    write_same(warp, step, result, lanes);
+}
+
+static void elect(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    bool by_mask = step->instruction->sources[0].kind == SASS_UNIFORM;
+    uint32_t candidates = lanes & (by_mask ? uniform(warp, step, 0) : condition(warp, step, 0));
+    write_same(warp, step, candidates ? first_lane(candidates) : 0, lanes);
+    write_predicate(warp, step, 1, candidates & -candidates, lanes);
+}
+
+const struct behaviour collective_behaviours[] = {
+    {SASS_VOTE, vote},
+    {SASS_VOTEU, vote},
+    {SASS_SHFL, shfl},
+    {SASS_MATCH, match},
+    {SASS_REDUX, redux},
+    {SASS_ELECT, elect},
+    {0},
+};

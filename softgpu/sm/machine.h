@@ -1,0 +1,256 @@
+/*
+ * The state of a running grid. From the outside in: a worker (a host thread) runs a cluster of a grid for one time
+ * slice. A launch without clusters has clusters of one block. A block has warps, and a warp's lanes follow one or more
+ * paths.
+ */
+#pragma once
+
+#include "sass/sass.h"
+#include "softgpu/sm/sm.h"
+#include "util/list.h"
+
+#include <setjmp.h>
+#include <stdatomic.h>
+
+enum {
+    WARP_LANES = 32,
+    MAX_BLOCK_WARPS = 32,
+    MAX_CLUSTER_BLOCKS = 16,
+    MAX_REGISTERS = 255,
+    RESERVED_REGISTERS = 2, /* the hardware keeps the top two of those that a kernel declares */
+    BLOCK_BARRIERS = 16,
+    WINDOW_BITS = 24, /* of a local address, and of a shared one without the block's rank */
+    WINDOW_BYTES = 1 << WINDOW_BITS,
+};
+
+#define ALL_LANES UINT32_MAX
+
+/* What registers and memory hold before their first write: a NaN as one float or two halves, and no valid address. */
+#define JUNK 0xffbaffadu
+
+/* One 32-bit value for each lane. */
+struct row {
+    _Alignas(32) uint32_t lane[WARP_LANES];
+};
+
+/*
+ * All of a warp's registers are rows of one array. A uniform register is a row with the same value in every lane, so
+ * that one handler serves every form of an instruction and its uniform twin.
+ */
+enum {
+    WIDEST_OPERAND = 8,
+    ROW_ZERO = 0,                                /* RZ and URZ as sources */
+    ROW_DISCARD = ROW_ZERO + WIDEST_OPERAND,     /* and as destinations */
+    ROW_CONSTANT = ROW_DISCARD + WIDEST_OPERAND, /* an operand from a constant bank, fetched just before */
+    ROW_THREAD_INDEX = ROW_CONSTANT + 2,         /* x, y and z */
+    ROW_CONVERGENCE = ROW_THREAD_INDEX + 3,      /* B0 to B15: the lanes that each lane expects at its BSYNC */
+    ROW_UNIFORM = ROW_CONVERGENCE + SASS_BARRIER_COUNT,
+    ROW_REGISTER = ROW_UNIFORM + SASS_ZERO_UNIFORM + 1,
+    ROW_COUNT = ROW_REGISTER + MAX_REGISTERS,
+};
+
+/* A predicate is a mask of lanes. A uniform one has all bits equal. */
+enum {
+    PREDICATE_TRUE = SASS_TRUE_PREDICATE,
+    PREDICATE_UNIFORM = 8,
+    PREDICATE_DISCARD = PREDICATE_UNIFORM + SASS_TRUE_PREDICATE,
+    PREDICATE_COUNT,
+};
+
+/* ---- Decoded code ---- */
+
+/* A source's value is (row & keep) ^ flip. That gives |x|, -x and ~x, and an immediate is the zero row, flipped. */
+struct source {
+    uint32_t keep, flip;
+    uint16_t row;
+    uint8_t predicate;
+    bool increment; /* completes the negation of an integer */
+};
+
+struct destination {
+    uint32_t always; /* the lanes that are written whether active or not: all of them, for a uniform register */
+    uint16_t row;
+    uint8_t predicate;
+};
+
+struct warp;
+struct step;
+
+/* Executes an instruction for `lanes`, which is never empty. */
+typedef void handler_fn(struct warp *warp, const struct step *step, uint32_t lanes);
+
+/* An instruction, ready to run. */
+struct step {
+    handler_fn *run;
+    int16_t registers; /* the least count that a kernel must declare for it, or STEP_UNDECODED */
+    bool steers;       /* it may change warp->next or warp->active */
+    uint8_t guard;
+    uint32_t guard_flip;
+    struct destination destinations[SASS_MAX_DESTINATIONS];
+    struct sass_modifiers modifiers;
+    struct source sources[SASS_MAX_SOURCES];
+    handler_fn *wrapped; /* the real handler, when `run` only prepares for it */
+    uint64_t address;
+    struct sass_instruction *instruction;
+    struct hazard_instruction *prepared;
+};
+
+enum { STEP_UNDECODED = INT16_MAX };
+
+/* ---- Threads ---- */
+
+enum path_state {
+    PATH_READY,         /* subject: whether it has yielded */
+    PATH_AT_BSYNC,      /* subject: the convergence barrier */
+    PATH_AT_WARPSYNC,   /* subject: the mask */
+    PATH_AT_EXCLUSIVE,  /* the same, but it goes on apart from the lanes of other masks */
+    PATH_AT_COLLECTIVE, /* the same */
+    PATH_AT_BARRIER,    /* subject: the block's barrier */
+    PATH_AT_CLUSTER,
+};
+
+/* Lanes that stand at one instruction and are not running. */
+struct path {
+    uint64_t address;
+    uint32_t lanes, subject;
+    enum path_state state;
+};
+
+/* The BSSY that last set a convergence barrier. */
+struct barrier_claim {
+    uint64_t address;
+    uint32_t lanes;
+};
+
+struct warp {
+    uint32_t predicates[PREDICATE_COUNT];
+    uint32_t alive;          /* lanes that exist and have not exited */
+    uint32_t active;         /* the running path; empty when all paths wait */
+    const struct step *next; /* while it runs: what follows the current step; NULL ends the warp's turn */
+    uint64_t address;        /* between turns: where the running path stands */
+    struct worker *worker;
+    struct block *block;
+    unsigned index, registers;
+
+    unsigned path_count;
+    struct path paths[WARP_LANES];
+    bool has_yielded;                        /* so its convergence barriers may be out of date */
+    uint64_t collective_returns[WARP_LANES]; /* where each lane goes after ENDCOLLECTIVE */
+
+    uint32_t arrived[BLOCK_BARRIERS]; /* lanes that are at a barrier before the rest of the warp */
+    uint16_t partly_arrived;          /* the barriers that have such lanes */
+    uint32_t reduction;               /* the result of the last BAR.RED */
+    uint32_t cluster_arrived;         /* lanes that have arrived in the current phase of the cluster's barrier */
+
+    uint8_t *local; /* made at the first access */
+    struct hazard_state *hazards;
+    struct barrier_claim claims[SASS_BARRIER_COUNT];
+    struct row rows[ROW_COUNT];
+};
+
+struct barrier {
+    uint32_t warps;               /* a bit for each that has arrived */
+    unsigned arrivals, expected;  /* in warps; none expected: all that are alive */
+    unsigned threads, true_votes; /* for BAR.RED */
+    enum sass_bar_mode reduction;
+};
+
+struct block {
+    struct cluster *cluster;
+    uint32_t index[3];
+    unsigned rank, live_warps;
+    uint8_t *shared;
+    struct barrier barriers[BLOCK_BARRIERS];
+    struct warp *warps[MAX_BLOCK_WARPS];
+};
+
+struct cluster {
+    struct list link; /* in its grid, between slices */
+    struct grid *grid;
+    uint64_t number;
+    unsigned live_threads, arrived_threads;
+    unsigned turn; /* the warp that runs next, counted through all blocks */
+    struct block blocks[];
+};
+
+struct grid {
+    struct sm_launch launch;
+    unsigned block_threads, block_warps, cluster_blocks;
+    uint32_t clusters[3];
+    uint64_t cluster_count;
+    _Atomic uint64_t next_cluster;
+    _Atomic bool stopping;
+
+    /* Under the scheduler's lock. */
+    struct list link, parked;
+    unsigned resident, most_resident; /* clusters that have started and not ended */
+    unsigned running;                 /* workers */
+    uint64_t slices;
+    bool wants_more; /* a cluster seems to wait, perhaps for one that has not started */
+    struct sm_fault fault;
+};
+
+/* ---- Workers ---- */
+
+struct sm_space {
+    sm_translate_fn *translate;
+    void *owner;
+    _Atomic uint64_t mapping_version, code_version; /* no two spaces ever share a version */
+};
+
+enum { TLB_ENTRIES = 64, CODE_BUCKETS = 1024 };
+
+struct worker {
+    struct grid *grid;
+    const struct step *step; /* the current one, for the report of a fault */
+    int budget;              /* jumps until the slice ends */
+    bool polled;             /* the slice has read memory as one does who waits for another */
+    uint64_t mapping_version, code_version;
+    struct sm_mapping tlb[TLB_ENTRIES];
+    struct code_page *code[CODE_BUCKETS];
+    unsigned code_pages;
+    struct list link;
+    jmp_buf on_fault;
+    struct sm_fault fault;
+};
+
+/* ---- cluster.c ---- */
+
+/* Works out the sizes that follow from grid->launch, or stops the grid if no SM could run it. */
+void grid_measure(struct grid *grid);
+
+/* Gives NULL when memory runs out. The cluster is empty until cluster_start. */
+struct cluster *cluster_create(struct grid *grid);
+void cluster_destroy(struct cluster *cluster);
+void cluster_start(struct cluster *cluster, uint64_t number);
+
+/* Runs until every thread has exited, and then gives true, or until the worker's budget is spent. */
+bool cluster_run(struct worker *worker, struct cluster *cluster);
+
+void fill_with_junk(void *memory, size_t bytes);
+
+/* ---- warp.c ---- */
+
+/* Gives a warp one turn. */
+void warp_run(struct worker *worker, struct warp *warp);
+
+/* ---- code.c ---- */
+
+/* The step for an address. It may not be decoded yet, and is valid until the slice ends. */
+const struct step *code_find(struct warp *warp, uint64_t address);
+void code_decode(struct warp *warp, struct step *step);
+
+/* Bounds the memory of a worker's decoded code. Call it between slices. */
+void code_trim(struct worker *worker);
+
+/* ---- fault.c: these end the worker's slice and stop the grid ---- */
+
+#define FAULTS __attribute__((noreturn, cold))
+
+FAULTS PRINTF_LIKE(4, 5) void fault(struct warp *warp, unsigned lane, enum sm_fault_kind kind, const char *format, ...);
+FAULTS void fault_access(struct warp *warp, unsigned lane, enum sm_fault_kind kind, const char *space, uint64_t address,
+                         unsigned bytes, bool is_write);
+FAULTS void fault_unsupported(struct warp *warp, const char *what);
+
+/* Stops a grid for a cause that lies in no thread. It returns. */
+void fault_of_grid(struct grid *grid, enum sm_fault_kind kind, const char *cause);

@@ -1,0 +1,173 @@
+/* Copies of a box between a tensor in global memory and shared memory, as a tensor map describes them. */
+#include "kmd-interface/abi/tensor_map.h"
+#include "softgpu/sm/address.h"
+#include "softgpu/sm/atomic.h"
+#include "softgpu/sm/floats.h"
+#include "softgpu/sm/transaction.h"
+
+enum {
+    CHUNK_BYTES = 16,
+    BOX_ALIGNMENT = 128, /* also the span over which a swizzle keeps one pattern */
+    MAP_ALIGNMENT = 64,
+    FILL_NAN = 0x7ff7, /* in each half of an element: a NaN in every format */
+};
+
+static const struct {
+    uint8_t bytes, reduced_as; /* enum sass_type */
+} element_types[] = {
+    [TENSOR_MAP_U8] = {1},
+    [TENSOR_MAP_U16] = {2},
+    [TENSOR_MAP_U32] = {4, SASS_U32},
+    [TENSOR_MAP_S32] = {4, SASS_S32},
+    [TENSOR_MAP_U64] = {8, SASS_U64},
+    [TENSOR_MAP_S64] = {8, SASS_S64},
+    [TENSOR_MAP_F16] = {2, SASS_F16},
+    [TENSOR_MAP_F32] = {4, SASS_F32},
+    [TENSOR_MAP_F32_FTZ] = {4, SASS_F32},
+    [TENSOR_MAP_F64] = {8, SASS_F64},
+    [TENSOR_MAP_BF16] = {2, SASS_BF16},
+};
+
+struct copy {
+    struct warp *warp;
+    const struct step *step;
+    unsigned lane;
+    struct tensor_map map;
+    int32_t origin[TENSOR_MAP_AXES];
+    unsigned element_bytes, row_bytes, rows;
+};
+
+FAULTS static void refuse(const struct copy *copy, const char *why)
+{
+    fault(copy->warp, copy->lane, SM_FAULT_ILLEGAL_INSTRUCTION, "illegal tensor copy: %s", why);
+}
+
+static unsigned step_along(const struct tensor_map *map, unsigned axis)
+{
+    return ((map->steps[1] << 8 | map->steps[0]) >> 3 * axis & 7) + 1;
+}
+
+static unsigned count_along(const struct tensor_map *map, unsigned axis)
+{
+    return map->last_in_box[axis] / step_along(map, axis) + 1;
+}
+
+static void read_map(struct copy *copy, uint64_t address)
+{
+    struct tensor_map *map = &copy->map;
+    for (unsigned offset = 0; offset < sizeof *map; offset += MAP_ALIGNMENT)
+        memcpy((uint8_t *)map + offset,
+               locate_one(copy->warp, copy->lane, address + offset, (struct access){SPACE_GLOBAL, MAP_ALIGNMENT}),
+               MAP_ALIGNMENT);
+    if (map->is_im2col || map->interleave)
+        fault_unsupported(copy->warp, "im2col or interleaved tensor maps");
+    if (map->last_axis != copy->step->modifiers.dimension - SASS_1D || map->type >= COUNT_OF(element_types))
+        refuse(copy, "the map has another rank, or no known element type");
+    copy->element_bytes = element_types[map->type].bytes;
+    copy->row_bytes = (map->last_in_box[0] + 1) * copy->element_bytes;
+    if (copy->row_bytes % CHUNK_BYTES || (map->swizzle && copy->row_bytes > (unsigned)CHUNK_BYTES << map->swizzle))
+        refuse(copy, "a row of the box must be a multiple of 16 bytes, and no wider than the swizzle");
+    copy->rows = 1;
+    for (unsigned axis = 1; axis <= map->last_axis; axis++)
+        copy->rows *= count_along(map, axis);
+}
+
+/* Gives false for a row of the box that lies outside the tensor. */
+static bool find_row(const struct copy *copy, unsigned row, uint64_t *address)
+{
+    const struct tensor_map *map = &copy->map;
+    *address = map->address;
+    for (unsigned axis = 1; axis <= map->last_axis; axis++) {
+        int64_t index = (int64_t)copy->origin[axis] + row % count_along(map, axis) * step_along(map, axis);
+        if (index < 0 || index > map->last_index[axis])
+            return false;
+        uint64_t stride = (uint64_t)(map->stride_tops >> 4 * (axis - 1) & 0xf) << 32 | map->strides[axis - 1];
+        *address += index * stride * TENSOR_MAP_STRIDE_UNIT;
+        row /= count_along(map, axis);
+    }
+    return true;
+}
+
+static void load_chunk(const struct copy *copy, uint8_t *shared, const uint8_t *global, unsigned inside)
+{
+    uint16_t halves[CHUNK_BYTES / 2];
+    for (unsigned i = 0; i < COUNT_OF(halves); i++)
+        halves[i] = copy->map.fills_with_nan ? FILL_NAN : 0;
+    memcpy(shared, halves, CHUNK_BYTES);
+    if (inside)
+        memcpy(shared, global, inside);
+    for (unsigned offset = 0; copy->map.rounds_to_tf32 && offset < inside; offset += sizeof(float)) {
+        uint32_t *word = (uint32_t *)(shared + offset);
+        *word = narrow(as_float(*word), format_of(SASS_TF32), SASS_RN) << TF32_UNUSED_BITS;
+    }
+}
+
+static void store_chunk(const struct copy *copy, const uint8_t *shared, uint8_t *global, unsigned inside)
+{
+    enum sass_type type = element_types[copy->map.type].reduced_as;
+    if (copy->step->instruction->opcode == SASS_UTMASTG)
+        memcpy(global, shared, inside);
+    else if (type)
+        atomic_apply_to_all(global, shared, inside, copy->step->modifiers.submode, type);
+    else
+        refuse(copy, "elements of this type cannot be reduced");
+}
+
+static void copy_box(const struct copy *copy, unsigned rank, uint32_t box)
+{
+    const struct tensor_map *map = &copy->map;
+    bool loads = copy->step->instruction->opcode == SASS_UTMALDG;
+    unsigned pitch = map->swizzle ? (unsigned)CHUNK_BYTES << map->swizzle : copy->row_bytes;
+    int64_t tensor_bytes = ((int64_t)map->last_index[0] + 1) * copy->element_bytes;
+    for (unsigned row = 0; row < copy->rows; row++) {
+        uint64_t address;
+        bool row_inside = find_row(copy, row, &address);
+        for (unsigned offset = 0; offset < copy->row_bytes; offset += CHUNK_BYTES) {
+            int64_t position = (int64_t)copy->origin[0] * copy->element_bytes + offset;
+            unsigned inside =
+                !row_inside || position < 0 || position >= tensor_bytes ? 0 : MIN(tensor_bytes - position, CHUNK_BYTES);
+            uint32_t place = box + row * pitch + offset;
+            place ^= place / BOX_ALIGNMENT % (1u << map->swizzle) * CHUNK_BYTES;
+            uint8_t *shared = locate_shared(copy->warp, copy->lane, rank, place, CHUNK_BYTES, loads), *global = NULL;
+            if (inside)
+                global = locate_one(copy->warp, copy->lane, address + position,
+                                    (struct access){SPACE_GLOBAL, CHUNK_BYTES, !loads});
+            if (loads)
+                load_chunk(copy, shared, global, inside);
+            else if (inside)
+                store_chunk(copy, shared, global, inside);
+        }
+    }
+}
+
+/* The first source holds the box's shared address, a load's barrier, and the coordinates. */
+static void copy_tensor(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    enum { BOX, MAP, BLOCKS };
+    struct copy copy = {warp, step, first_lane(lanes)};
+    read_map(&copy, pair_at(source_rows(warp, step, MAP), 0));
+    const struct row *operands = source_rows(warp, step, BOX);
+    bool loads = step->instruction->opcode == SASS_UTMALDG;
+    for (unsigned axis = 0; axis <= copy.map.last_axis; axis++)
+        copy.origin[axis] = (int32_t)operands[1 + loads + axis].lane[0];
+    uint32_t box = operands[0].lane[0];
+    if (box % BOX_ALIGNMENT)
+        fault_access(warp, copy.lane, SM_FAULT_MISALIGNED, "shared", box, BOX_ALIGNMENT, loads);
+    if (copy.origin[0] * copy.element_bytes % CHUNK_BYTES)
+        refuse(&copy, "the box must start at a multiple of 16 bytes");
+    if (!loads) {
+        copy_box(&copy, warp->block->rank, box % WINDOW_BYTES);
+        return;
+    }
+    FOR_EACH_BIT (rank, transaction_ranks(step, box, uniform(warp, step, BLOCKS))) {
+        copy_box(&copy, rank, box % WINDOW_BYTES);
+        transaction_complete(warp, copy.lane, in_block(rank, operands[1].lane[0]), copy.rows * copy.row_bytes);
+    }
+}
+
+const struct behaviour tensor_copy_behaviours[] = {
+    {SASS_UTMALDG, copy_tensor, SASS_MULTICAST},
+    {SASS_UTMASTG, copy_tensor},
+    {SASS_UTMAREDG, copy_tensor},
+    {0},
+};

@@ -1,0 +1,60 @@
+/* The inner loop: one warp, one instruction after another. */
+#include "softgpu/sm/hazard.h"
+#include "softgpu/sm/instructions.h"
+
+enum { TURN_JUMPS = 256 };
+
+INLINE uint32_t guarded_lanes(const struct warp *warp, const struct step *step)
+{
+    return (warp->predicates[step->guard] ^ step->guard_flip) & warp->active;
+}
+
+/* All that a step rarely needs hides behind one comparison in the loop. */
+static void examine(struct warp *warp, const struct step *step)
+{
+    if (step->registers == STEP_UNDECODED)
+        code_decode(warp, (struct step *)step);
+    if (step->registers > (int)warp->registers)
+        fault(warp, first_lane(warp->active), SM_FAULT_REGISTER,
+              "register out of range: R%d needs a count of %d, but the launch declares %u",
+              step->registers - RESERVED_REGISTERS - 1, step->registers, warp->registers);
+    _Atomic uint64_t *counter = warp->worker->grid->launch.thread_instructions;
+    if (counter && step->instruction)
+        *counter += __builtin_popcount(warp->active);
+    char why[2 * SASS_TEXT_BYTES];
+    if (warp->hazards && step->instruction &&
+        !hazard_check(warp->hazards, step->prepared, warp->active, guarded_lanes(warp, step), why, sizeof why))
+        fault(warp, first_lane(warp->active), SM_FAULT_HAZARD, "hazard: %s", why);
+}
+
+void warp_run(struct worker *worker, struct warp *warp)
+{
+    warp->worker = worker;
+    worker->step = NULL;
+    const struct step *step = code_find(warp, warp->address);
+    int unexamined_registers = warp->hazards || worker->grid->launch.thread_instructions ? -1 : (int)warp->registers;
+    int jumps = 0;
+    for (;;) {
+        worker->step = step;
+        if (UNLIKELY(step->registers > unexamined_registers))
+            examine(warp, step);
+        uint32_t lanes = guarded_lanes(warp, step);
+        if (!lanes) {
+            step++;
+        } else if (LIKELY(!step->steers)) {
+            step->run(warp, step, lanes);
+            step++;
+        } else {
+            warp->next = step + 1;
+            step->run(warp, step, lanes);
+            step = warp->next;
+            if (!step)
+                break;
+            if (++jumps == TURN_JUMPS) {
+                warp->address = step->address;
+                break;
+            }
+        }
+    }
+    worker->budget -= jumps;
+}

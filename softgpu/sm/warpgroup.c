@@ -1,0 +1,129 @@
+/* A warpgroup's matrix products (PTX's wgmma). Each of its four warps computes its own 16 rows, at once. */
+#include "softgpu/sm/address.h"
+#include "softgpu/sm/product.h"
+
+enum {
+    GROUP_WARPS = 4,
+    DEPTH_BITS = 256, /* of a row of A */
+    CHUNK_BYTES = 16, /* the unit of addresses, strides and swizzling */
+    SWIZZLE_ROW_BYTES = 128,
+};
+
+/* PTX's matrix descriptor. */
+struct descriptor {
+    uint64_t start : 14, : 2, leading : 14, : 2, stride : 14, : 3, base_offset : 3, : 10, swizzle : 2;
+};
+
+/* A matrix in shared memory. `outer` counts the rows of A or the columns of B. */
+struct layout {
+    uint32_t start, width; /* a line of `width` bytes runs along the depth, or along `outer` if transposed */
+    uint32_t next_lines;   /* bytes to the next eight lines */
+    uint32_t next_width;   /* bytes to where a line goes on */
+    unsigned base_offset, bits;
+    bool transposed;
+};
+
+static struct layout layout_of(const struct row *rows, unsigned bits, bool transposed)
+{
+    static const uint8_t widths[] = {CHUNK_BYTES, 128, 64, 32};
+    uint64_t word = pair_at(rows, 0);
+    struct descriptor descriptor;
+    memcpy(&descriptor, &word, sizeof descriptor);
+    uint32_t leading = descriptor.leading * CHUNK_BYTES, stride = descriptor.stride * CHUNK_BYTES;
+    bool swaps = transposed && !descriptor.swizzle;
+    return (struct layout){descriptor.start * CHUNK_BYTES,
+                           widths[descriptor.swizzle],
+                           swaps ? leading : stride,
+                           swaps ? stride : leading,
+                           descriptor.base_offset,
+                           bits,
+                           transposed};
+}
+
+/* The 16 bytes that start at element `along` of a line. */
+static const uint8_t *locate_chunk(struct warp *warp, const struct layout *layout, unsigned line, unsigned along)
+{
+    unsigned byte = along * layout->bits / 8;
+    uint32_t address = layout->start + line / CORE_ROWS * layout->next_lines + line % CORE_ROWS * layout->width +
+                       byte / layout->width * layout->next_width + byte % layout->width;
+    address ^= ((address / SWIZZLE_ROW_BYTES - layout->base_offset) & (layout->width / CHUNK_BYTES - 1)) * CHUNK_BYTES;
+    return locate_shared(warp, first_lane(warp->active), warp->block->rank, address, CHUNK_BYTES, false);
+}
+
+/*
+ * Reads the core matrices of eight rows of A, or eight columns of B, from `outer` on. Each is eight chunks, and so
+ * fills one register as LDSM would: the result is the fragment of a warp's own product. Registers lie `spacing` apart.
+ */
+static void read_fragment(struct warp *warp, const struct layout *layout, unsigned outer, unsigned depth,
+                          struct row *to, unsigned spacing)
+{
+    unsigned run = CHUNK_BYTES * 8 / layout->bits;
+    for (unsigned k = 0; k < depth; k += run, to += spacing) {
+        struct core core;
+        for (unsigned line = 0; line < CORE_ROWS; line++)
+            memcpy(core.at[line],
+                   layout->transposed ? locate_chunk(warp, layout, k + line, outer)
+                                      : locate_chunk(warp, layout, outer + line, k),
+                   CHUNK_BYTES);
+        product_copy_core(to, &core, layout->transposed);
+    }
+}
+
+static struct input with_sign(const struct row *rows, bool negates)
+{
+    return (struct input){rows, UINT32_MAX, negates ? SIGN_BIT : 0};
+}
+
+static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    enum { LEFT, DESCRIPTORS, SUMS, USES_SUMS, METADATA, SELECTOR };
+    struct product product = product_of(step, step->instruction->opcode == SASS_BGMMA);
+    unsigned left_depth = DEPTH_BITS / product.bits;
+    product.depth = product.is_sparse ? 2 * left_depth : left_depth;
+    if (has_flag(step, SASS_TRANSPOSE | SASS_TRANSPOSE_B) && product.bits != 16)
+        fault_unsupported(warp, "transposing elements of this size");
+
+    const struct row *descriptors = source_rows(warp, step, DESCRIPTORS);
+    struct left_tile left;
+    struct row fragment[2 * DEPTH_BITS / (8 * CHUNK_BYTES)];
+    struct input left_input = input(warp, step, LEFT);
+    if (!has_source(step, LEFT)) {
+        struct layout layout = layout_of(descriptors, product.bits, has_flag(step, SASS_TRANSPOSE));
+        for (unsigned half = 0; half < 2; half++)
+            read_fragment(warp, &layout, warp->index % GROUP_WARPS * TILE_ROWS + half * CORE_ROWS, left_depth,
+                          &fragment[half], 2);
+        left_input = with_sign(fragment, has_flag(step, SASS_NEGATE_A));
+    }
+    product_read_left(&product, left_input, left_depth, &left);
+    if (product.is_sparse)
+        product_expand(&product, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
+
+    struct layout layout = layout_of(descriptors + 2, product.bits, has_flag(step, SASS_TRANSPOSE_B));
+    bool uses_sums = condition(warp, step, USES_SUMS) && step->sources[SUMS].row != ROW_ZERO;
+    struct input from = input(warp, step, SUMS);
+    struct row *to = destination_rows(warp, step);
+    for (unsigned tile = 0; tile < step->modifiers.columns; tile++) {
+        struct right_tile right;
+        read_fragment(warp, &layout, tile * TILE_COLUMNS, product.depth, fragment, 1);
+        product_read_right(&product, with_sign(fragment, has_flag(step, SASS_NEGATE_B)), &right);
+        struct sum_tile sums = {0};
+        if (uses_sums)
+            product_read_sums(&product, from, &sums);
+        product_accumulate(&product, &left, &right, &sums);
+        struct row d[WIDEST_OPERAND];
+        unsigned registers = product_write_sums(&product, &sums, d);
+        for (unsigned index = 0; index < registers && step->destinations[0].row != ROW_DISCARD; index++)
+            write_row(to++, &d[index], lanes);
+        from.rows += uses_sums ? registers : 0;
+    }
+}
+
+#define FLOAT_FLAGS (SASS_COMMIT | SASS_SPARSE | SASS_NEGATE_A | SASS_NEGATE_B)
+
+const struct behaviour warpgroup_behaviours[] = {
+    {SASS_HGMMA, gmma, FLOAT_FLAGS | SASS_TRANSPOSE | SASS_TRANSPOSE_B, FLOATS},
+    {SASS_QGMMA, gmma, FLOAT_FLAGS, FLOATS},
+    {SASS_IGMMA, gmma, SASS_COMMIT | SASS_SPARSE | SASS_SAT},
+    {SASS_BGMMA, gmma, SASS_COMMIT},
+    {0},
+};
