@@ -1,0 +1,51 @@
+/* What the subcommands of `doorbell` share. */
+#pragma once
+
+#include "image/image.h"
+
+#include <getopt.h>
+
+enum { EXIT_WRONG_INPUT = 2 }; /* beside EXIT_FAILURE, which means that the answer is no */
+
+struct command {
+    const char *name, *summary, *help;
+    int (*main)(int count, char **arguments); /* arguments[0] is the name */
+};
+
+extern const struct command run_command, inspect_command, compile_command, cache_command, doctor_command;
+
+/* Prints one line and exits with EXIT_WRONG_INPUT. */
+PRINTF_LIKE(1, 2) _Noreturn void give_up(const char *format, ...);
+
+/* These two exit if memory runs out. */
+PRINTF_LIKE(1, 2) char *format_text(const char *format, ...);
+void require_memory(bool is_there);
+
+/* Every table of options ends with this. */
+#define LAST_OPTIONS                  \
+    {"help", no_argument, NULL, 'h'}, \
+    {                                 \
+        0                             \
+    }
+
+/* getopt_long, which itself deals with --help and with mistakes. `letters` begins with ":" or "+:". */
+int next_option(int count, char **arguments, const char *letters, const struct option *options);
+
+unsigned parse_number(const char *option, const char *text, unsigned least, unsigned most);
+
+/* The architecture of `--gpu sm_90`. */
+unsigned parse_gpu(const char *text);
+
+/* Such as "1.5 MiB". */
+struct size_text {
+    char text[sizeof "1023.9 bytes"];
+};
+struct size_text format_size(uint64_t bytes);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* The folder with our libraries: that of the command in a build, and LIBDIR/doorbell in an installation. */
+const char *stack_folder(void);

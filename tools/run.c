@@ -1,0 +1,128 @@
+/* `doorbell run` sets the loader's variables and becomes the command.
+ * LD_PRELOAD wins over a program's RPATH and over the copies in Python wheels, since the loader never looks for a
+ * SONAME that it already has. LD_LIBRARY_PATH serves the names that are not SONAMEs, such as libcuda.so. */
+#include "tools/command.h"
+
+#include <errno.h>
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_SOFT_GPUS = 8 };
+
+static const char soft_gpu[] = "libsoftgpu.so";
+
+static void set_variable(const char *name, const char *value)
+{
+    require_memory(!setenv(name, value, true));
+}
+
+/* In these lists an empty item means the current folder, so there must be none. */
+static void join_variable(const char *name, const char *first, const char *second)
+{
+    bool has_both = first && *first && second && *second;
+    char *value = format_text("%s%s%s", first ? first : "", has_both ? ":" : "", second ? second : "");
+    set_variable(name, value);
+    free(value);
+}
+
+/* What the user preloads stays in front, as allocators and sanitizers need, but for other copies of our libraries. */
+static bool drop_other_stacks(void)
+{
+    char *old = format_text("%s", getenv("LD_PRELOAD") ?: ""), *position;
+    bool had_soft_gpu = false;
+    set_variable("LD_PRELOAD", "");
+    for (char *item = strtok_r(old, ": ", &position); item; item = strtok_r(NULL, ": ", &position)) {
+        const char *name = basename(item);
+        if (!strcmp(name, soft_gpu))
+            had_soft_gpu = true;
+        else if (strstr(name, "libcuda.so") != name && strstr(name, "libcudart.so") != name)
+            join_variable("LD_PRELOAD", getenv("LD_PRELOAD"), item);
+    }
+    free(old);
+    return had_soft_gpu;
+}
+
+/* LD_PRELOAD cannot hold a space. A bare name is found through LD_LIBRARY_PATH, which can. */
+static void preload(const char *folder, const char *name)
+{
+    char *path = format_text("%s/%s", folder, name);
+    if (access(path, R_OK))
+        give_up("cannot read %s: %m", path);
+    join_variable("LD_PRELOAD", getenv("LD_PRELOAD"), strchr(path, ' ') ? name : path);
+    free(path);
+}
+
+static void use_stack(bool soft)
+{
+    const char *folder = stack_folder();
+    if (strpbrk(folder, ":;$"))
+        give_up("the loader cannot use the folder %s; move it to a path without : ; or $", folder);
+    if (drop_other_stacks() || soft)
+        preload(folder, soft_gpu);
+    preload(folder, "libcudart.so.13");
+    preload(folder, "libcudart.so.12");
+    preload(folder, "libcuda.so.1");
+    join_variable("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"));
+    /* A program built with AddressSanitizer would otherwise refuse to start behind any preloaded library. */
+    join_variable("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
+}
+
+static void set_driver_version(const char *text)
+{
+    regex_t pattern;
+    require_memory(!regcomp(&pattern, "^[1-9][0-9]?\\.[0-9]{1,2}$", REG_EXTENDED | REG_NOSUB));
+    if (regexec(&pattern, text, 0, NULL, 0))
+        give_up("--driver-version takes a CUDA version such as 12.4, not '%s'", text);
+    regfree(&pattern);
+    set_variable("DOORBELL_DRIVER_VERSION", text);
+}
+
+static int run(int count, char **arguments)
+{
+    enum { SOFT = 1, GPUS, DRIVER_VERSION, EXPLAIN };
+    static const struct option options[] = {
+        {"soft", no_argument, NULL, SOFT},
+        {"gpus", required_argument, NULL, GPUS},
+        {"driver-version", required_argument, NULL, DRIVER_VERSION},
+        {"explain", no_argument, NULL, EXPLAIN},
+        LAST_OPTIONS,
+    };
+    bool soft = false;
+    const char *gpus = NULL;
+    for (int option; (option = next_option(count, arguments, "+:", options)) != -1;) {
+        switch (option) {
+        case SOFT: soft = true; break;
+        case GPUS: gpus = optarg; break;
+        case DRIVER_VERSION: set_driver_version(optarg); break;
+        default: set_variable("CUDA_LOG_FILE", "stderr");
+        }
+    }
+    if (gpus) {
+        parse_number("--gpus", gpus, 1, MOST_SOFT_GPUS);
+        if (!soft)
+            give_up("--gpus counts software GPUs, so it needs --soft; choose real ones with CUDA_VISIBLE_DEVICES");
+        set_variable("DOORBELL_SOFT_GPUS", gpus);
+    }
+    if (optind == count)
+        give_up("no command to run; try `doorbell run -- ./program`");
+    use_stack(soft);
+    execvp(arguments[optind], arguments + optind);
+    if (errno == ENOENT && strchr(arguments[optind], '/') && !access(arguments[optind], F_OK))
+        give_up("cannot run '%s': its interpreter is missing, or its #! line ends with CRLF", arguments[optind]);
+    give_up("cannot run '%s': %m", arguments[optind]);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "run a command and its children on this stack",
+    .help = "Usage: doorbell run [OPTION]... -- COMMAND [ARGUMENT]...\n"
+            "Runs a command and its children on Doorbell's libcuda and libcudart. The exit status is the command's.\n\n"
+            "  --soft                use the software GPU in place of real ones\n"
+            "  --gpus N              with --soft: how many, from 1 to 8\n"
+            "  --driver-version X.Y  report this driver API version, such as 12.4\n"
+            "  --explain             print the cause and the remedy of each failure on stderr\n",
+    .main = run,
+};
