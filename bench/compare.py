@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Runs the benchmarks on this stack and on NVIDIA's, on the same GPU, and prints how many times better this one is.
+
+overheads  the driver's costs: bench/overheads.c
+torch      what they come to under PyTorch: bench/torch_overheads.py
+cache      a small module from the compute cache: bench/cache_hit.c
+kernels    the JIT's code and its compile time, on the apps of the kernel corpus
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+CORPUS = BENCH.parent / "tests/kernels"
+TIMEOUT_SECONDS = 120
+PARTS = ("overheads", "torch", "cache", "kernels")
+FULL_CACHE_ENTRIES = 50_000
+
+# How many times better than NVIDIA's stack the project means to be.
+TARGETS = {
+    "first_result": 15, "host_memory": 5, "device_memory": 5,
+    "launch_call": 5, "launch_sustained": 3, "launch_round_trip": 2.3, "launch_8_threads": 2, "event_round_trip": 2,
+    "alloc_free_4k": 10, "alloc_free_64m": 10, "copy_in_64b": 2, "copy_out_64b": 1.5,
+    "copy_in_pageable": 3, "copy_out_pageable": 2, "copy_in_pinned": 0.97, "copy_out_pinned": 0.97,
+    "copy_on_device": 0.97, "fill_on_device": 0.97, "graph_node": 0.97,
+    "torch_small_op": 1.3, "torch_item": 1.3, "torch_large_matmul": 0.97,
+    "load_cache_hit": 1, "load_full_cache_hit": 1,
+    "kernel_time_mean": 1 / 1.15, "kernel_time_worst": 1 / 1.6, "compile_time_mean": 10,
+}  # fmt: skip
+
+Command = list[str | Path]
+Figures = dict[str, tuple[float, str]]
+
+
+def vendor_driver() -> str:
+    """The programs are linked to this build, so NVIDIA's driver has to be preloaded."""
+    code = "import ctypes; ctypes.CDLL('libcuda.so.1'); print(open('/proc/self/maps').read())"
+    maps = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False).stdout
+    paths = [line.split()[-1] for line in maps.splitlines() if "/libcuda.so" in line]
+    if not paths:
+        sys.exit("compare.py: the loader finds no libcuda.so.1 of NVIDIA's to compare with")
+    return paths[0]
+
+
+def rows_of(command: Command) -> list[list[str]]:
+    words = [str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
+    if done.returncode:
+        sys.exit(f"compare.py: {' '.join(words)} ended with {done.returncode}\n{done.stdout}{done.stderr}")
+    return [line.split("\t") for line in done.stdout.splitlines()]
+
+
+def take_turns(stacks: list[Command], command: Command, rounds: int) -> list[Figures]:
+    """Each stack's medians. One run of each goes first and is not counted: it fills the caches."""
+    samples: list[dict[tuple[str, str], list[float]]] = [defaultdict(list) for _ in stacks]
+    for turn in range(rounds + 1):
+        for stack, figures in zip(stacks, samples, strict=True):
+            for name, value, unit in rows_of([*stack, *command]):
+                figures[name, unit] += [float(value)] if turn else []
+    return [{name: (statistics.median(values), unit) for (name, unit), values in one.items()} for one in samples]
+
+
+def time_cache(stack: Command, build: Path, *entries: str) -> Figures:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = rows_of(["env", f"CUDA_CACHE_PATH={folder}", *stack, build / "bench/cache_hit", *entries])
+    return {name: (float(value), unit) for name, value, unit in rows}
+
+
+def compare_caches(ours: Command, theirs: Command, build: Path) -> list[Figures]:
+    """NVIDIA's compiler would take minutes to fill a cache, so our full one is held against its small one."""
+    figures = [time_cache(stack, build) for stack in (ours, theirs)]
+    figures[0]["load_full_cache_hit"] = time_cache(ours, build, str(FULL_CACHE_ENTRIES))["load_cache_hit"]
+    figures[1]["load_full_cache_hit"] = figures[1]["load_cache_hit"]
+    return figures
+
+
+def time_kernels(stack: Command, build: Path, modules: list[Path]) -> list[list[str]]:
+    harness: Command = [build / "tests/kernels/harness", "time", CORPUS / "manifest.txt", CORPUS / "expected"]
+    return rows_of(["env", "CUDA_CACHE_DISABLE=1", *stack, *harness, *modules])[1:]
+
+
+def compare_kernels(ours: Command, theirs: Command, build: Path) -> list[Figures]:
+    """Both compilers' code runs on NVIDIA's driver, which holds the GPU at full clock between the short runs."""
+    texts = sorted(path for path in (build / "tests/kernels").glob("apps_*.ptx") if len(path.suffixes) == 1)
+    with tempfile.TemporaryDirectory() as folder:
+        cubins = [Path(folder, text.stem + ".cubin") for text in texts]
+        for text, cubin in zip(texts, cubins, strict=True):
+            rows_of([build / "doorbell", "compile", text, "-o", cubin])
+        our_code = time_kernels(theirs, build, cubins)
+    our_loads, vendor = time_kernels(ours, build, texts), time_kernels(theirs, build, texts)
+    figures: list[Figures] = []
+    for runs, loads in ((our_code, our_loads), (vendor, vendor)):
+        one = {row[1]: (float(row[2]), "ms") for row in runs}
+        one["kernel_time_mean"] = (statistics.geometric_mean(float(row[2]) for row in runs), "ms")
+        one["compile_time_mean"] = (statistics.geometric_mean(float(row[3]) for row in loads), "ms")
+        figures.append(one)
+    worst = max((row[1] for row in vendor), key=lambda name: figures[0][name][0] / figures[1][name][0])
+    for one in figures:
+        one["kernel_time_worst"] = one[worst]
+    return figures
+
+
+def print_table(ours: Figures, theirs: Figures) -> None:
+    for name, (value, unit) in ours.items():
+        other = theirs[name][0]
+        ratio = value / other if unit == "GB/s" else other / value
+        verdict = "" if name not in TARGETS else f"{TARGETS[name]:6.3g} {'met' if ratio >= TARGETS[name] else 'missed'}"
+        print(f"{name:<22}{value:10.4g}{other:10.4g} {unit:<5}{ratio:8.2f} {verdict}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("build", type=Path, help="the build folder")
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"{', '.join(PARTS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each stack, taken in turns (default: 3)")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}")
+    build, driver = options.build.resolve(), vendor_driver()
+    os.environ["DOORBELL_JIT"] = "native"
+    ours: Command = [build / "doorbell", "run", "--"]
+    theirs: Command = ["env", f"LD_PRELOAD={driver}"]
+
+    print(f"NVIDIA's driver: {driver}\n{'figure':<22}{'Doorbell':>10}{'NVIDIA':>10}{'ratio':>14}{'target':>7}")
+    if "overheads" in options.parts:
+        print_table(*take_turns([ours, theirs], [build / "bench/overheads"], options.rounds))
+    if "torch" in options.parts:
+        print_table(*take_turns([ours, theirs], [sys.executable, BENCH / "torch_overheads.py"], options.rounds))
+    if "cache" in options.parts:
+        print_table(*compare_caches(ours, theirs, build))
+    if "kernels" in options.parts:
+        print_table(*compare_kernels(ours, theirs, build))
+
+
+if __name__ == "__main__":
+    main()

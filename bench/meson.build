@@ -1,0 +1,13 @@
+# `ninja bench-software-sm` times the software GPU's interpreter on code from NVIDIA's compiler.
+bench_nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
+software_sm_bench = executable('software_sm', 'software_sm.c', dependencies: [sm_dep, image_dep])
+if bench_nvcc.found()
+  run_target('bench-software-sm', command: [software_sm_bench, custom_target(
+    input: 'software_sm.cu', output: 'software_sm.cubin',
+    command: [bench_nvcc, '-arch=sm_90', '-cubin', '@INPUT@', '-o', '@OUTPUT@'])])
+endif
+
+executable('cache_hit', 'cache_hit.c', dependencies: cuda_headers_dep, link_with: libcuda)
+executable('graphs', 'graphs.c', dependencies: cuda_headers_dep, link_with: libcuda)
+executable('registration', 'registration.c', dependencies: [cuda_headers_dep, util_dep], link_with: libcudart['13'])
+executable('overheads', 'overheads.c', dependencies: [cuda_headers_dep, threads_dep], link_with: libcuda)
