@@ -1,0 +1,21 @@
+test('libcuda exports', python, args: [files('check_exports.py'), libcuda], suite: ['exports', 'loader'])
+test('coverage table', python, args: [coverage_arguments, '--check'], suite: 'exports')
+test('private tables', executable('private_tables', 'private_tables.c', include_directories: root_inc,
+                                  dependencies: cuda_headers_dep, link_with: libcuda),
+     env: soft_env, depends: stack, suite: 'exports')
+
+foreach major, compiler : {'13': nvcc, '12': nvcc12}
+  name = 'static runtime ' + major
+  if compiler.found()
+    program = custom_target('vendor_runtime_' + major, input: 'vendor_runtime.cu', output: 'vendor_runtime_' + major,
+                            command: [compiler, '-arch=sm_90', '-cudart', 'static', '@INPUT@', '-o', '@OUTPUT@'])
+    test(name, find_program('env'), args: program, env: soft_env, depends: stack, suite: 'exports')
+  else
+    test(name, skip, args: no_nvcc, suite: 'exports')
+  endif
+endforeach
+
+foreach name : ['logs', 'small_calls']
+  test(name.replace('_', ' '), executable(name, name + '.c', dependencies: [cuda_headers_dep, util_dep], link_with: libcuda),
+       env: soft_env + {'DOORBELL_SOFT_GPUS': '2'}, depends: stack, suite: 'exports')
+endforeach

@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Runs the checks that need a real GPU, and prints one table.
+
+It needs the source tree and a folder that `make test` has built, which may come from another machine. The first fault
+or hang that no check asked for ends the run, since GPUs are often shared.
+"""
+
+import argparse
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+FAULT = re.compile(
+    r"the context is lost|timed out|^\+exit: timeout"
+    r"|^\+.*(ILLEGAL_(ADDRESS|INSTRUCTION)|LAUNCH_FAILED|MISALIGNED|Illegal(Address|Instruction)|LaunchFailure)"
+)
+SUMMARY = re.compile(r"\d+ (passed|checks|programs)|^PASS")
+EXIT_SKIPPED = 77
+TIMEOUT_SECONDS = 240
+SHOWN_LINES = 25
+JOBS = "8"
+DRIVER_PROGRAMS = (
+    "driver/streams", "driver/copies", "graphs/graph_test", "graphs/random_graphs", "memory/sharing_test",
+    "modules/loading", "modules/grid_barrier",
+)  # fmt: skip
+
+
+@dataclass
+class Check:
+    part: str
+    title: str
+    command: list[str | Path]
+    wrapped: bool = True  # in `doorbell run`; the others choose their stacks themselves
+    faults: bool = False  # on purpose
+    shown: bool = False  # its output is a table of its own
+
+
+def kernel_checks(built: Path) -> Iterator[Check]:
+    harness: list[str | Path] = [built / "kernels/harness", "check", "--timeout", "10"]
+    records = [TESTS / "kernels/manifest.txt", TESTS / "kernels/expected"]
+    for title, suffix in (("cubins", "cubin"), ("PTX", "ptx"), ("-G", "debug.ptx"), ("compute_75", "compute_75.ptx")):
+        modules = sorted(path for path in (built / "kernels").glob("*.*") if path.name.partition(".")[2] == suffix)
+        yield Check("kernels", f"corpus, {title}", [*harness, *records, *modules])
+
+
+def api_checks(built: Path, part: str, names: list[str]) -> Iterator[Check]:
+    run: list[str | Path] = [sys.executable, TESTS / "api/run.py", built / "api", "check", "-j", JOBS]
+    faults = part == "faults"
+    yield Check(part, "transcripts", [*run, *names], faults=faults)
+    runtime_names = [name for name in names if not name.startswith("drv")]
+    yield Check(part, "transcripts, static runtime", [*run, "--static", *runtime_names], faults=faults)
+
+
+def all_checks(build: Path) -> Iterator[Check]:
+    built, python, doorbell = build / "tests", sys.executable, build / "doorbell"
+    yield Check("vector-add", "in every way", [python, TESTS / "clients/vector_add.py", build], False, shown=True)
+    yield from kernel_checks(built)
+    yield from api_checks(built, "api", ["drv_*", "rt_*", "device_*", "selection_*", "cache_*"])
+    for program in DRIVER_PROGRAMS:
+        yield Check("driver", program, [built / program])
+    yield Check("driver", "driver/visibility", [built / "driver/visibility", "10000"])
+    for program in ("libraries", "groups"):
+        yield Check("jit", program, [built / "ptx" / program])
+    yield Check("jit", "language", [built / "ptx/language", TESTS / "ptx/language.ptx"])
+    for level in ("O0", "O2"):
+        yield Check("jit", f"clang -{level}", [built / "ptx/from_clang", built / f"ptx/from_clang_{level}.ptx"])
+    yield Check("triton", "Triton's PTX against its cubins", [python, TESTS / "ptx/compare_triton.py"])
+    yield Check("forms", "instruction forms against ptxas", [python, TESTS / "ptx/compare_forms.py"])
+    fuzz: list[str | Path] = [python, TESTS / "fuzz/fuzz.py", "--compare", built / "fuzz/compare"]
+    yield Check("fuzz", "random programs against ptxas", [*fuzz, "--count", "1000"])
+    yield Check("stress", "50 million launches", [built / "robust/stress", "8", "25", "250000"], shown=True)
+    yield Check("stress", "200 contexts", [built / "robust/stress", "200"], shown=True)
+    yield Check("stress", "8 processes", [built / "robust/crowd", "8", "1000"])
+    clients: list[str | Path] = [python, TESTS / "clients/libraries.py", doorbell]
+    yield Check("clients", "NVIDIA's libraries and Python", clients, False, shown=True)
+    speed: list[str | Path] = [python, TESTS.parent / "bench/compare.py", build]
+    yield Check("speed", "benchmarks beside NVIDIA's stack", speed, False, shown=True)
+    yield from api_checks(built, "faults", ["fault_*"])
+
+
+def run(check: Check, build: Path, cache: str) -> tuple[int, list[str], bool]:
+    """Gives the exit status, the output, and whether the GPU faulted or hung."""
+    explain = [] if check.part in ("api", "faults") else ["--explain"]  # a log would change the transcripts
+    prefix = [build / "doorbell", "run", *explain, "--"] if check.wrapped else []
+    variables = os.environ | {"DOORBELL_JIT": "native", "CUDA_CACHE_PATH": cache, "PYTHONUNBUFFERED": "1"}
+    lines = []
+    with subprocess.Popen(
+        [str(word) for word in (*prefix, *check.command)],
+        env=variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        timer = threading.Timer(TIMEOUT_SECONDS, os.killpg, (process.pid, signal.SIGKILL))
+        timer.start()
+        for line in process.stdout or ():
+            lines.append(line.rstrip())
+            if not check.faults and FAULT.search(line):
+                os.killpg(process.pid, signal.SIGKILL)  # what it has already written is still read
+        status = process.wait()
+        timer.cancel()
+    return status, lines, status == -signal.SIGKILL
+
+
+def main() -> int:
+    parts = list(dict.fromkeys(check.part for check in all_checks(Path())))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("build", type=Path, help="the build folder")
+    parser.add_argument("parts", nargs="*", default=parts, help=f"{', '.join(parts)} (default: all)")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"there is no part {min(unknown)}")
+    build = options.build.resolve()
+    if not (build / "tests/kernels/harness").exists():
+        parser.error(f"{build} holds no tests; run `make test` first")
+
+    rows, failed = [], 0
+    with tempfile.TemporaryDirectory() as cache:
+        for check in (check for check in all_checks(build) if check.part in options.parts):
+            start = time.monotonic()
+            status, lines, stopped = run(check, build, cache)
+            verdict = "STOPPED" if stopped else {0: "pass", EXIT_SKIPPED: "skipped"}.get(status, "FAIL")
+            failed += status != 0
+            if status or check.shown:
+                print(f"--- {check.part}: {check.title}", *lines[0 if check.shown else -SHOWN_LINES :], sep="\n")
+            summary = next((line for line in reversed(lines) if SUMMARY.search(line)), "")
+            rows.append(f"{check.part:<11}{check.title:<36}{verdict:<9}{time.monotonic() - start:5.1f} s  {summary}")
+            if stopped:
+                break
+    print("", *rows, f"{len(rows) - failed} passed, {failed} failed", sep="\n")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

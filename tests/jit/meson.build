@@ -1,0 +1,1 @@
+test('passes', executable('passes', 'passes.c', dependencies: jit_dep), suite: 'jit')

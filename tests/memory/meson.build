@@ -1,0 +1,10 @@
+foreach name : ['advice', 'contexts', 'pool', 'sharing', 'virtual']
+  program = executable(name + '_test', name + '_test.c', link_with: libcuda,
+                       dependencies: [cuda_headers_dep, util_dep, threads_dep])
+  test(name, program, env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_MEMORY': '1G'}, depends: stack,
+       suite: 'memory', timeout: 120)
+  if name == 'sharing'
+    test('sharing on release 535', program, env: soft_env + {'DOORBELL_SOFT_RELEASE': '535'}, depends: stack,
+         suite: 'memory')
+  endif
+endforeach

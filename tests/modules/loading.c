@@ -1,0 +1,220 @@
+/* Modules and libraries: what loads when, what belongs to whom, and what a failure says. */
+#include "driver_test.h"
+
+#include <pthread.h>
+
+/* `next` adds the constant `step` to the global that `where` points at. */
+static const char counter_ptx[] = PTX_HEADER ".global .u32 counter = 40;\n"
+                                             ".global .u64 where = generic(counter);\n"
+                                             ".const .u32 step = 1;\n"
+                                             ".global .attribute(.managed) .u32 shared_with_host = 7;\n"
+                                             ".entry next(.param .u64 out) {\n"
+                                             "  .reg .u64 address; .reg .u32 value, amount;\n"
+                                             "  ld.global.u64 address, [where];\n"
+                                             "  ld.const.u32 amount, [step];\n"
+                                             "  atom.add.u32 value, [address], amount;\n"
+                                             "  add.u32 value, value, amount;\n"
+                                             "  ld.param.u64 address, [out];\n"
+                                             "  st.u32 [address], value;\n"
+                                             "}\n"
+                                             ".entry managed(.param .u64 out) {\n"
+                                             "  .reg .u64 address; .reg .u32 value;\n"
+                                             "  atom.global.add.u32 value, [shared_with_host], 1;\n"
+                                             "  ld.param.u64 address, [out];\n"
+                                             "  st.u32 [address], value;\n"
+                                             "}\n";
+
+static CUlibrary load_library(const void *image)
+{
+    CUlibrary library;
+    NEED(cuLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0));
+    return library;
+}
+
+static CUkernel kernel_in(CUlibrary library, const char *name)
+{
+    CUkernel kernel;
+    NEED(cuLibraryGetKernel(&kernel, library, name));
+    return kernel;
+}
+
+static bool is_loaded(CUfunction function)
+{
+    CUfunctionLoadingState state;
+    NEED(cuFuncIsLoaded(&state, function));
+    return state == CU_FUNCTION_LOADING_STATE_LOADED;
+}
+
+static void test_kernels_load_one_by_one(void)
+{
+    CUmoduleLoadingMode mode;
+    CUmodule module;
+    CUfunction functions[2];
+    NEED(cuModuleGetLoadingMode(&mode));
+    bool eager = mode == CU_MODULE_EAGER_LOADING;
+    CHECK_EQUAL(eager, getenv("CUDA_MODULE_LOADING") != NULL);
+    NEED(cuModuleLoadData(&module, counter_ptx));
+    NEED(cuModuleEnumerateFunctions(functions, 2, module));
+    CHECK_EQUAL(is_loaded(functions[0]) + is_loaded(functions[1]), eager ? 2 : 0);
+    CUfunction next = function_in(module, "next"), other = functions[functions[0] == next];
+    CHECK(is_loaded(next));
+    CHECK_EQUAL(is_loaded(other), eager);
+    CHECK_EQUAL(result_of(other), 7);
+    CHECK(is_loaded(other));
+    NEED(cuModuleUnload(module));
+    CHECK_EQUAL(cuModuleUnload(module), CUDA_ERROR_INVALID_HANDLE);
+}
+
+static void test_a_library_outlives_the_callers_image(void)
+{
+    char image[sizeof counter_ptx];
+    memcpy(image, counter_ptx, sizeof image);
+    CUlibrary library = load_library(image);
+    memset(image, 'x', sizeof image);
+    CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 41);
+
+    CUdeviceptr step;
+    NEED(cuLibraryGetGlobal(&step, NULL, library, "step"));
+    NEED(cuMemsetD32(step, 9, 1));
+    CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 50);
+    CUmodule module;
+    NEED(cuLibraryGetModule(&module, library));
+    CHECK_EQUAL(cuModuleUnload(module), CUDA_ERROR_NOT_PERMITTED);
+    NEED(cuLibraryUnload(library));
+}
+
+/* cuBLASLt names the option and passes no values. */
+static void test_a_preserved_image_needs_no_value(void)
+{
+    CUlibrary library;
+    NEED(cuLibraryLoadData(&library, counter_ptx, NULL, NULL, 0, &(CUlibraryOption){CU_LIBRARY_BINARY_IS_PRESERVED},
+                           NULL, 1));
+    CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 41);
+    NEED(cuLibraryUnload(library));
+}
+
+static void test_contexts_share_managed_variables_only(void)
+{
+    CUlibrary library = load_library(counter_ptx);
+    CUfunction next = (CUfunction)kernel_in(library, "next"), managed = (CUfunction)kernel_in(library, "managed"),
+               first;
+    NEED(cuKernelGetFunction(&first, (CUkernel)next));
+    CUdeviceptr address;
+    CHECK_EQUAL(cuLibraryGetManaged(&address, NULL, library, "counter"), CUDA_ERROR_NOT_FOUND);
+    NEED(cuLibraryGetManaged(&address, NULL, library, "shared_with_host"));
+    CHECK_EQUAL(*(unsigned *)address, 7);
+    CHECK_EQUAL(result_of(next), 41);
+
+    for (unsigned round = 0; round < 2; round++) {
+        CUcontext context;
+        NEED(cuCtxCreate(&context, NULL, 0, 0));
+        CHECK_EQUAL(result_of(next), 41);
+        CHECK_EQUAL(result_of(managed), 7 + round);
+        CHECK_EQUAL(cuLaunchKernel(first, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&address}, NULL),
+                    CUDA_ERROR_INVALID_HANDLE);
+        NEED(cuCtxDestroy(context));
+    }
+    CHECK_EQUAL(*(unsigned *)address, 9);
+    CHECK_EQUAL(result_of(next), 42);
+    NEED(cuLibraryUnload(library));
+}
+
+static void test_a_functions_attribute_beats_its_kernels(void)
+{
+    const CUfunction_attribute shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    CUlibrary library = load_library(counter_ptx);
+    CUkernel kernel = kernel_in(library, "next");
+    CUfunction function;
+    NEED(cuKernelGetFunction(&function, kernel));
+    NEED(cuKernelSetAttribute(shared, 60000, kernel, 0));
+    CHECK_EQUAL(attribute_of(function, shared), 60000);
+    NEED(cuKernelSetAttribute(shared, 65000, kernel, 0));
+    CHECK_EQUAL(attribute_of(function, shared), 65000);
+    NEED(cuFuncSetAttribute(function, shared, 70000));
+    NEED(cuKernelSetAttribute(shared, 80000, kernel, 0));
+    CHECK_EQUAL(attribute_of(function, shared), 70000);
+    CHECK_EQUAL(cuKernelSetAttribute(shared, 1 << 20, kernel, 0), CUDA_ERROR_INVALID_VALUE);
+    CHECK_CONTAINS(new_log_text(), "it must be from 0 to 232448");
+    NEED(cuLibraryUnload(library));
+}
+
+static size_t free_bytes(void)
+{
+    size_t bytes, total;
+    NEED(cuMemGetInfo(&bytes, &total));
+    return bytes;
+}
+
+/* Nearly every kernel of PyTorch can assert. Stacks for all the GPU's threads take hundreds of MiB. */
+static void test_an_assertion_needs_no_stack(void)
+{
+    static const char ptx[] = PTX_HEADER
+        ".extern .func __assertfail(.param .u64 a, .param .u64 b, .param .u32 c, .param .u64 d, .param .u64 e);\n"
+        ".entry checked(.param .u64 out) {\n"
+        "  .reg .u64 address; .reg .pred is_null;\n"
+        "  ld.param.u64 address, [out];\n"
+        "  setp.eq.u64 is_null, address, 0;\n"
+        "  @is_null call __assertfail, (address, address, 0, address, address);\n"
+        "  st.u32 [address], 5;\n"
+        "}\n";
+    CUmodule module;
+    size_t before = free_bytes();
+    NEED(cuModuleLoadData(&module, ptx));
+    CHECK_EQUAL(result_of(function_in(module, "checked")), 5);
+    CHECK(free_bytes() + (64 << 20) > before);
+    NEED(cuModuleUnload(module));
+}
+
+static void *launch_next(void *library)
+{
+    begin_context();
+    result_of((CUfunction)kernel_in(library, "next"));
+    return NULL;
+}
+
+static void test_threads_that_race_get_one_module(void)
+{
+    enum { THREADS = 8 };
+    CUlibrary library = load_library(counter_ptx);
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, launch_next, library);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 41 + THREADS);
+    NEED(cuLibraryUnload(library));
+}
+
+static void test_failures_name_their_cause(void)
+{
+    CUmodule module;
+    CUfunction function;
+    CHECK_EQUAL(cuModuleLoad(&module, "no-such-file.cubin"), CUDA_ERROR_FILE_NOT_FOUND);
+    CHECK_CONTAINS(new_log_text(), "no-such-file.cubin: No such file");
+    CHECK_EQUAL(cuModuleLoadData(&module, PTX_HEADER ".entry broken() {\n frob;\n}"), CUDA_ERROR_INVALID_PTX);
+    CHECK_CONTAINS(new_log_text(), "line 5");
+    NEED(cuModuleLoadData(&module, counter_ptx));
+    CHECK_EQUAL(cuModuleGetFunction(&function, module, "absent"), CUDA_ERROR_NOT_FOUND);
+    CHECK_CONTAINS(new_log_text(), "no kernel `absent`");
+    NEED(cuModuleUnload(module));
+
+    setenv("DOORBELL_JIT", "fast", true);
+    CHECK_EQUAL(cuModuleLoadData(&module, counter_ptx), CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
+    CHECK_CONTAINS(new_log_text(), "auto, native or vendor");
+    setenv("DOORBELL_JIT", "native", true);
+}
+
+int main(void)
+{
+    capture_log();
+    begin_context();
+    test_kernels_load_one_by_one();
+    test_a_library_outlives_the_callers_image();
+    test_a_preserved_image_needs_no_value();
+    test_contexts_share_managed_variables_only();
+    test_a_functions_attribute_beats_its_kernels();
+    test_an_assertion_needs_no_stack();
+    test_threads_that_race_get_one_module();
+    test_failures_name_their_cause();
+    return check_summary();
+}

@@ -1,0 +1,53 @@
+module_tests = {}
+foreach name : ['loading', 'linking', 'occupancy', 'tensor_maps', 'device_runtime']
+  module_tests += {name: executable(name, name + '.c', include_directories: root_inc, link_with: libcuda,
+                                    dependencies: [cuda_headers_dep, threads_dep])}
+endforeach
+
+test('lazy loading', module_tests['loading'], env: soft_env, depends: stack, suite: 'modules')
+test('eager loading', module_tests['loading'], env: soft_env + {'CUDA_MODULE_LOADING': 'EAGER'}, depends: stack,
+     suite: 'modules')
+test('linking', module_tests['linking'], env: soft_env, depends: stack, suite: 'modules')
+test('occupancy', module_tests['occupancy'], env: soft_env, depends: stack, suite: 'modules')
+test('tensor maps', module_tests['tensor_maps'], args: files('tensor-maps.txt'), env: soft_env, depends: stack,
+     suite: 'modules')
+
+if not nvcc.found()
+  test('device runtime', skip, args: no_nvcc, suite: 'modules')
+  subdir_done()
+endif
+
+test('linking with libnvJitLink', module_tests['linking'], env: soft_env, depends: stack, suite: 'modules',
+     args: fs.parent(fs.parent(nvcc.full_path())) / 'lib64/libnvJitLink.so.13')
+
+foreach name, flags : {
+  'plain.ptx': ['-ptx'],
+  'plain.cubin': ['-cubin'],
+  'debug.cubin': ['-cubin', '-G'],
+  'linked.cubin': ['-cubin', '-rdc=true', '-dlink', '-Xnvlink', '--suppress-stack-size-warning'],
+  'unlinked.fatbin': ['-fatbin', '-rdc=true'],
+}
+  image = custom_target('device_runtime_' + name, input: 'device_runtime.cu', output: name,
+                        command: [nvcc, '-arch=sm_90', '-w', flags, '@INPUT@', '-o', '@OUTPUT@'])
+  test('device runtime from ' + name, module_tests['device_runtime'], args: image, env: soft_env, depends: stack,
+       suite: 'modules', timeout: 120)
+endforeach
+
+grid_barrier = custom_target('grid_barrier', input: 'grid_barrier.cu', output: 'grid_barrier',
+                             command: [nvcc, '-arch=sm_90', '-rdc=true', '@INPUT@', '-o', '@OUTPUT@'])
+test('grid barrier of libcudadevrt', find_program('env'), args: grid_barrier, env: soft_env, depends: stack,
+     suite: 'modules')
+
+# With no SASS, the objects' PTX is all there is, and NVIDIA's libcudadevrt lies among them.
+separate = custom_target('separate', input: ['separate_main.cu', 'separate_part.cu'], output: 'separate',
+                         command: [nvcc, '-gencode', 'arch=compute_80,code=compute_80', '-rdc=true', '@INPUT@', '-o',
+                                   '@OUTPUT@'])
+test('separate compilation from PTX', find_program('env'), args: separate, env: soft_env, depends: stack,
+     suite: 'modules')
+
+addresses = custom_target('addresses', input: 'addresses.cu', output: 'addresses',
+                          command: [nvcc, '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])
+foreach source, forced : {'SASS': '0', 'PTX': '1'}
+  test('addresses in variables, from ' + source, find_program('env'), args: addresses, depends: stack, suite: 'modules',
+       env: soft_env + {'CUDA_FORCE_PTX_JIT': forced})
+endforeach

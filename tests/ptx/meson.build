@@ -1,0 +1,38 @@
+ptx_language = files('language.ptx')
+test('diagnostics', executable('diagnostics', 'diagnostics.c', dependencies: jit_dep), args: ptx_language, suite: 'ptx',
+     timeout: 120)
+
+# tests/fuzz/libfuzzer.sh links and runs it.
+static_library('ptx_fuzzer', 'fuzz_ptx.c', dependencies: jit_dep)
+
+ptx_env = soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr', 'PYTHONDONTWRITEBYTECODE': '1'}
+ptx_test = {'env': ptx_env, 'depends': stack, 'suite': 'ptx', 'timeout': 300}
+test('language', executable('language', 'language.c', dependencies: [jit_dep, cuda_headers_dep], link_with: libcuda),
+     args: ptx_language, kwargs: ptx_test)
+
+clang = find_program('clang', required: false)
+if clang.found()
+  from_clang = executable('from_clang', 'from_clang.c', include_directories: root_inc, dependencies: cuda_headers_dep,
+                          link_with: libcuda)
+  foreach level : ['O0', 'O2']
+    text = custom_target(input: 'from_clang.c', output: f'from_clang_@level@.ptx',
+                         command: [clang, '--target=nvptx64-nvidia-cuda', '-march=sm_70', '-Xclang', '-target-feature',
+                                   '-Xclang', '+ptx71', '-ffreestanding', '-' + level, '-S', '@INPUT@', '-o', '@OUTPUT@'])
+    test('from clang -' + level, from_clang, args: text, kwargs: ptx_test)
+  endforeach
+else
+  test('from clang', skip, args: 'needs clang', suite: 'ptx')
+endif
+
+if not nvcc.found()
+  test('forms and libraries', skip, args: no_nvcc, suite: 'ptx')
+  subdir_done()
+endif
+
+test('forms', find_program('compare_forms.py'), args: ['--ptxas', fs.parent(nvcc.full_path()) / 'ptxas'], kwargs: ptx_test)
+foreach name : ['libraries', 'groups']
+  program = custom_target(input: name + '.cu', output: name, depend_files: 'check.cuh',
+                          command: [nvcc, '-std=c++17', '-arch=compute_90', '-code=compute_90', '-cudart', 'shared',
+                                    '@INPUT@', '-o', '@OUTPUT@'])
+  test(name, find_program('env'), args: program, kwargs: ptx_test)
+endforeach

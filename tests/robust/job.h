@@ -1,0 +1,48 @@
+/* A small whole program of the driver API, for tests that disturb it. */
+#pragma once
+
+#include <cuda.h>
+
+#include <stdbool.h>
+
+/* A kernel `step(unsigned *values, unsigned amount)`. Each thread does to its value what job_step does, so that the
+ * result tells the order of the launches. */
+extern const char job_ptx[];
+
+static inline unsigned job_step(unsigned value, unsigned amount)
+{
+    return value * 5 + amount;
+}
+
+#ifndef TRY /* the driver has the same */
+#define TRY(call)                   \
+    do {                            \
+        CUresult result = (call);   \
+        if (result != CUDA_SUCCESS) \
+            return result;          \
+    } while (0)
+#endif
+
+struct job {
+    CUcontext context;
+    CUmodule module;
+    CUfunction kernel;
+};
+
+/* Starts the driver, makes a context and loads the kernel. job_close undoes as much as was done. */
+CUresult job_open(struct job *job);
+CUresult job_close(struct job *job);
+
+CUresult job_launch(const struct job *job, CUstream stream, CUdeviceptr values, unsigned threads, unsigned amount);
+
+/* Copies, fills and launches on two streams, with an event between them. A wrong result ends the process. */
+CUresult job_compute(const struct job *job);
+
+/* All three */
+CUresult job_run(void);
+
+/* Another whole program, which uses more of the API. It is in tour.c. */
+CUresult job_tour(void);
+
+/* Runs a function in a child process, and gives its exit status, or 128 and the signal. */
+int in_child(int (*function)(unsigned), unsigned argument);

@@ -1,0 +1,48 @@
+test('runtime coverage table', python, args: [runtime_coverage, '--check'], suite: 'runtime')
+
+mock_driver = shared_library('mock_driver', 'mock_driver.c', dependencies: [cuda_headers_dep, util_dep],
+                             link_args: '-Wl,-soname,libcuda.so.1')
+
+foreach release, version : {'13': 13000, '12': 12090}
+  runtime = libcudart[release]
+  building = {'link_with': runtime, 'c_args': f'-DCUDART_VERSION=@version@', 'dependencies': [cuda_headers_dep, util_dep]}
+
+  compiler = release == '13' ? installed_nvcc : installed_nvcc12
+  vendor_runtime = []
+  if compiler.found()
+    steps = run_command(compiler, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
+    vendor_runtime = steps.split('LIBRARIES=')[1].split('\n')[0].split('"-L')[-1].split('"')[0] / 'libcudart.so.' + release
+  endif
+  test(f'symbols of release @release@', python, args: [files('symbols.py'), runtime, release, vendor_runtime], suite: 'runtime')
+
+  probe = executable('start_probe_' + release, 'start_probe.c', kwargs: building)
+  test(f'start-up of release @release@', python, args: [files('start_up.py'), runtime, probe, mock_driver, release],
+       suite: ['runtime', 'loader'])
+  test(f'registry of release @release@', executable('registry_test_' + release, 'registry_test.c', kwargs: building),
+       env: soft_env, depends: stack, suite: 'runtime')
+
+  compiler = release == '13' ? nvcc : nvcc12
+  if compiler.found()
+    build = [compiler, '-gencode=arch=compute_90,code=sm_90', '-cudart=shared', '--default-stream=per-thread', '-o', '@OUTPUT@', '@INPUT@']
+    program = custom_target('lifetime_' + release, input: 'lifetime.cu', output: 'lifetime_' + release, command: build)
+    plugin = custom_target('plugin_' + release, input: 'lifetime.cu', output: f'plugin_@release@.so',
+                           command: [build, '-DPLUGIN', '-shared', '-Xcompiler=-fPIC'])
+    test(f'lifetimes in release @release@', doorbell, args: ['run', '--soft', '--', program.full_path(), plugin.full_path()],
+         env: soft_env, depends: [stack, program, plugin], suite: 'runtime')
+  else
+    test(f'lifetimes in release @release@', skip, args: no_nvcc, suite: 'runtime')
+  endif
+endforeach
+
+if nvcc.found()
+  mixed = custom_target('mixed', input: 'mixed.cu', output: 'mixed', command: [
+    nvcc, '-gencode=arch=compute_90,code=sm_90', '-cudart=shared', '-o', '@OUTPUT@', '@INPUT@'])
+  test('features together', doorbell, args: ['run', '--soft', '--gpus', '2', '--', mixed.full_path()], env: soft_env,
+       depends: [stack, mixed], suite: 'runtime')
+else
+  test('features together', skip, args: no_nvcc, suite: 'runtime')
+endif
+
+test('two devices', executable('devices_test', 'devices_test.c', link_with: [libcuda, libcudart['13']],
+                               dependencies: [cuda_headers_dep, util_dep]),
+     env: soft_env + {'DOORBELL_SOFT_GPUS': '2'}, depends: stack, suite: 'runtime')

@@ -1,0 +1,24 @@
+/* Prints a file of raw instructions, one to a line. A line that starts with `!` reports a word that does not decode,
+ * or that encodes to other bits. */
+#include "sass/sass.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+int main(void)
+{
+    struct sass_word word, again;
+    for (uint64_t address = 0; fread(&word, sizeof word, 1, stdin) == 1; address += sizeof word) {
+        struct sass_instruction instruction;
+        struct sass_error error;
+        char text[SASS_TEXT_BYTES];
+        if (!sass_decode(word, &instruction, &error) || !sass_encode(&instruction, &again, &error))
+            printf("! %s\n", error.text);
+        else if (again.low != word.low || again.high != word.high)
+            printf("! encoding changes the bits 0x%016" PRIx64 "%016" PRIx64 "\n", again.high ^ word.high,
+                   again.low ^ word.low);
+        else
+            puts(sass_print(&instruction, address, text));
+    }
+    return 0;
+}

@@ -1,0 +1,18 @@
+tools_helpers = [
+  stack, vector_add, fatbin_by_hand,
+  executable('log_problems', 'log_problems.c', dependencies: kmd_dep),
+  executable('pinned', 'pinned.c', dependencies: [cuda_headers_dep, dependency('dl')],
+             link_with: [libcuda, libcudart['13']], link_args: '-Wl,--disable-new-dtags', pie: true),
+]
+tools_test = {
+  'workdir': meson.current_source_dir(), 'depends': tools_helpers, 'timeout': 400,
+  'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : ''},
+}
+foreach name : ['arguments', 'doctor', 'inspect', 'run', 'toolkit']
+  if name != 'toolkit' or nvcc.found()
+    test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', 'test_' + name], kwargs: tools_test,
+         suite: name == 'run' ? ['tools', 'loader'] : 'tools')
+  else
+    test('doorbell-' + name, skip, args: no_nvcc, suite: 'tools')
+  endif
+endforeach

@@ -1,0 +1,113 @@
+"""`doorbell run`, `doorbell cache` and the examples, on the software GPU."""
+
+import os
+import shutil
+import stat
+
+from support import BUILD, DOORBELL, EXAMPLES, OTHER_USER, Case, entry, fatbin, ptx, ptx_entry
+
+STACK = ["doorbell", "libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libsoftgpu.so"]
+VECTOR_ADD, BY_HAND = BUILD / "examples/vector_add", BUILD / "examples/fatbin_by_hand"
+
+
+class Run(Case):
+    def copy_stack(self, name):
+        folder = self.folder / name
+        folder.mkdir()
+        for file in [*(BUILD / name for name in STACK), VECTOR_ADD]:
+            shutil.copy(file, folder)
+        return folder
+
+    def test_examples(self):
+        self.assertRegex(self.doorbell("run", "--soft", "--", VECTOR_ADD), "PASS.*software")
+        text = self.execute(EXAMPLES / "insufficient_driver.sh")
+        self.assertRegex(text, r"(?s)13\.0.*libcuda\.so\.1.*12\.4.*cudaErrorInsufficientDriver.*PASS")
+        text = self.execute(EXAMPLES / "no_kernel_image.sh", PATH=os.defpath)
+        self.assertRegex(text, r"(?s)H100.*-gencode arch=compute_90,code=sm_90.*cudaErrorNoKernelImageForDevice.*PASS")
+
+    def test_silent_unless_asked(self):
+        self.assertEqual(len(self.doorbell("run", "--soft", "--", BY_HAND, "100", status=1).splitlines()), 1)
+
+    def test_files_saved_with_crlf(self):
+        (self.folder / self.write("script", "#!/bin/sh\r\n")).chmod(0o755)
+        self.assertIn("CRLF", self.doorbell("run", "--", "./script", status=2))
+        self.assertIn("PASS", self.doorbell("run", "--soft", "--", VECTOR_ADD, CUDA_DEVICE_ORDER="PCI_BUS_ID\r"))
+
+    def test_cache_that_a_run_made(self):
+        text = self.doorbell("run", "--soft", "--explain", "--", VECTOR_ADD, CUDA_CACHE_DISABLE="true")
+        self.assertIn("CUDA_CACHE_DISABLE=true is not a number", text)
+        self.assertIn("cannot enter", self.doorbell("cache", "warm", self.write("first.ptx", ptx())))
+        self.assertNotIn("cannot enter", self.doorbell("cache", "warm", "first.ptx", CUDA_CACHE_PATH="fresh"))
+
+    def test_children(self):
+        script = f"echo \"$1\" | tr a-z A-Z; '{DOORBELL}' run -- '{VECTOR_ADD}' >/dev/null && exit 7"
+        self.assertEqual(self.doorbell("run", "--soft", "sh", "-c", script, "sh", "--help", status=7), "--HELP\n")
+
+    def test_loader_variables(self):
+        show = "run", "--", "printenv", "LD_PRELOAD", "LD_LIBRARY_PATH"
+        preloads, folders = self.doorbell(
+            *show, LD_PRELOAD="libm.so.6 libcudart.so.13", LD_LIBRARY_PATH=f"{BUILD}/."
+        ).split()
+        self.assertEqual(preloads.split(":"), ["libm.so.6", *(f"{BUILD}/{STACK[index]}" for index in (2, 3, 1))])
+        self.assertEqual(folders, f"{BUILD}:{BUILD}/.")
+        self.assertEqual(self.doorbell(*show, LD_LIBRARY_PATH="").split()[1], str(BUILD))
+
+    def test_wins_over_rpath(self):
+        moved = self.copy_stack("moved")
+        pinned = BUILD / "tests/tools/pinned"
+        self.assertEqual(os.path.realpath(self.execute(pinned).split()[0]), str(BUILD / "libcuda.so.1"))
+        self.assertEqual(
+            self.execute(moved / "doorbell", "run", "--", pinned).split(),
+            [str(moved / "libcuda.so.1"), str(moved / "libcudart.so.13")],
+        )
+
+    def test_odd_folders(self):
+        spaced = self.copy_stack("my tools")
+        self.assertRegex(self.execute(spaced / "doorbell", "run", "--soft", spaced / "vector_add"), r"\APASS")
+        self.assertIn("without :", self.execute(self.copy_stack("a:b") / "doorbell", "run", "true", status=2))
+        alone = shutil.copy(DOORBELL, self.folder)
+        self.assertIn("libcuda.so.1 is neither", self.execute(alone, "run", "true", status=2))
+
+    def test_cache_of_the_driver(self):
+        run = "run", "--soft", "--explain", "--", VECTOR_ADD
+        self.assertRegex(self.doorbell(*run, DOORBELL_DEBUG="cache"), r"(?s)cache: miss.*PASS")
+        self.assertRegex(self.doorbell(*run, DOORBELL_DEBUG="cache"), r"(?s)cache: hit.*PASS")
+        self.assertRegex(self.doorbell("cache", "list"), r"native add\n1 entry in cache/doorbell")
+        (name,) = (self.folder / "cache/doorbell").glob("?" * 32)
+        name.write_bytes(name.read_bytes()[:-1])
+        self.assertIn("unusable: it is cut short", self.doorbell("cache", "list"))
+        self.assertRegex(self.doorbell(*run), r"(?s)cache miss.*cut short.*PASS")
+
+    def test_warm_then_move_to_another_user(self):
+        stack = self.copy_stack("stack")
+        source = (EXAMPLES / "vector_add.c").read_text()
+        text = "".join(line.split('"')[1] for line in source.splitlines() if line.rstrip(";").endswith('\\n"'))
+        self.write("add.ptx", text.replace("\\n", "\n"))
+        self.assertIn("1 compiled", self.execute("sh", "-c", f"umask 077; '{DOORBELL}' cache warm add.ptx"))
+        self.assertIn("0 compiled, 1 cached already", self.doorbell("cache", "warm", "add.ptx"))
+        moved = (self.folder / "cache").rename(self.folder / "moved")
+        for path in [*moved.rglob("*"), moved]:
+            self.assertTrue(path.stat().st_mode & stat.S_IROTH, path)
+        (moved / "doorbell").chmod(0o555)
+        command = stack / "doorbell", "run", "--soft", stack / "vector_add"
+        text = self.execute(*command, user=OTHER_USER, CUDA_CACHE_PATH="moved", DOORBELL_DEBUG="cache")
+        self.assertRegex(text, r"\A[^\n]*cache: hit[^\n]*\nPASS")
+
+    def test_cache_command(self):
+        self.assertIn("0 entries", self.doorbell("cache", "list"))
+        self.write("cache/index", "NVIDIA's")
+        self.write("two", fatbin(ptx_entry(75), ptx_entry(80)) + fatbin(ptx_entry(75)))
+        self.assertIn("2 compiled", self.doorbell("cache", "warm", "two"))
+        self.assertIn("Removed 0", self.doorbell("cache", "prune"))
+        size = max(path.stat().st_size for path in (self.folder / "cache/doorbell").iterdir())
+        self.assertIn("Removed 1", self.doorbell("cache", "prune", CUDA_CACHE_MAXSIZE=str(size)))
+        self.assertIn("evicted", self.doorbell("cache", "warm", "two", status=2, CUDA_CACHE_MAXSIZE=str(size)))
+        self.assertIn("Removed 1", self.doorbell("cache", "clear", CUDA_CACHE_DISABLE="1"))
+        self.assertEqual([path.name for path in (self.folder / "cache").rglob("*") if path.is_file()], ["index"])
+
+        self.assertIn("DISABLE", self.doorbell("cache", "warm", "two", status=2, CUDA_CACHE_DISABLE="1"))
+        self.assertIn("Not a directory", self.doorbell("cache", "warm", "two", status=2, CUDA_CACHE_PATH="two"))
+        self.write("newer", fatbin(ptx_entry(100)))
+        self.assertIn("no usable image", self.doorbell("cache", "warm", "newer", status=1))
+        self.write("broken", fatbin(entry(1, 80, ptx(body="frob;").encode())))
+        self.assertRegex(self.doorbell("cache", "warm", "broken", status=1), r"(?s)line 6.*1 failed")

@@ -1,0 +1,93 @@
+"""The command on what NVIDIA's toolkit makes and ships. NVCC names the compiler."""
+
+import json
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+from support import EXAMPLES, Case
+
+NVCC = Path(os.environ["NVCC"])
+SOURCE = EXAMPLES / "vector_add.cu"
+CALLER = """
+extern __device__ int twice(int);
+__global__ void kernel(int *out) { *out = twice(21); }
+int main()
+{
+    int *out, value = 0;
+    cudaMalloc(&out, sizeof value);
+    kernel<<<1, 1>>>(out);
+    cudaMemcpy(&value, out, sizeof value, cudaMemcpyDeviceToHost);
+    return value != 42;
+}
+"""
+LAST_WORDS = r"""
+#include <cstdio>
+__global__ void speak(volatile int *done) { printf("last words\n"); __threadfence_system(); *done = 1; }
+int main() {
+    int *done;
+    cudaMallocHost(&done, sizeof *done);
+    *done = 0;
+    speak<<<1, 1>>>(done);
+    while (!*(volatile int *)done) {}
+}
+"""
+
+
+class Toolkit(Case):
+    def shipped(self, name):
+        """nvcc says where its libraries are."""
+        folders = re.findall(r'"-L([^"]+)"', self.execute(NVCC, "--dryrun", SOURCE))
+        found = [Path(folder, name) for folder in folders if Path(folder, name).exists()]
+        return found[0] if found else self.skipTest(f"the toolkit has no {name}")
+
+    def test_no_kernel_image(self):
+        text = self.execute(EXAMPLES / "no_kernel_image.sh", PATH=f"{NVCC.parent}:{os.environ['PATH']}")
+        self.assertRegex(text, r"(?s)SASS for sm_80 \(SASS runs only.*cudaErrorNoKernelImageForDevice.*PASS")
+
+    def check_warmed(self, program):
+        self.assertIn("it runs (modules from SASS: 0, from PTX: 1)", self.doorbell("inspect", program))
+        self.assertIn("1 compiled", self.doorbell("cache", "warm", program))
+        text = self.doorbell("run", "--soft", "--", program, DOORBELL_DEBUG="cache")
+        self.assertEqual(re.findall(r"cache: (\w+)", text), ["hit"])
+
+    def test_object_archive_and_program(self):
+        self.execute(NVCC, "-arch=sm_80", "-maxrregcount=40", "-c", SOURCE, "-o", "add.o")
+        self.execute("ar", "rc", "libadd.a", "add.o")
+        self.assertIn("object file with 1 module", self.doorbell("inspect", "add.o"))
+        self.assertIn("static library with 1 module", self.doorbell("inspect", "libadd.a"))
+        self.execute(NVCC, "-arch=sm_80", "-cudart", "shared", "add.o", "-o", "add")
+        self.check_warmed("./add")
+
+    def test_separate_compilation(self):
+        sources = (
+            self.write("caller.cu", CALLER),
+            self.write("callee.cu", "__device__ int twice(int x) { return 2 * x; }"),
+        )
+        self.execute(NVCC, "-arch=sm_80", "-cudart", "shared", "-rdc=true", *sources, "-o", "linked")
+        self.check_warmed("./linked")
+        self.execute(NVCC, "-gencode=arch=compute_90,code=compute_90", "-rdc=true", *sources, "-o", "ptx_alone")
+        self.assertIn("it runs", self.doorbell("inspect", "ptx_alone"))
+        self.execute(NVCC, "-arch=sm_80", "-dc", "caller.cu")
+        self.assertIn("warm the linked program", self.doorbell("cache", "warm", "caller.o"))
+
+    def test_printf_at_exit(self):
+        self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("last.cu", LAST_WORDS), "-o", "last")
+        self.assertEqual(self.doorbell("run", "--soft", "--", "./last"), "last words\n")
+
+    def test_stub_library(self):
+        (self.folder / "libcuda.so.1").symlink_to(self.shipped("libcuda.so"))
+        self.assertIn("stub library", self.doorbell("doctor", status=1, LD_LIBRARY_PATH="."))
+
+    def test_agrees_with_cuobjdump(self):
+        for library in self.shipped("libcublas.so"), self.shipped("libcusparse.so"):
+            listing = self.execute("cuobjdump", "--list-elf", library) + self.execute(
+                "cuobjdump", "--list-ptx", library
+            )
+            theirs = Counter(re.findall(r"\.sm_(\w+)\.(cubin|ptx)$", listing, re.M))
+            ours = {
+                (row["target"].split("_")[1], "ptx" if row["kind"] == "PTX" else "cubin"): row["images"]
+                for row in json.loads(self.doorbell("inspect", "--json", library))["summary"]
+            }
+            self.assertEqual(ours, dict(theirs))
