@@ -57,14 +57,15 @@ static void write_halves(struct warp *warp, const struct step *step, const struc
 
 static void write_numbers(struct warp *warp, const struct step *step, struct numbers *numbers, uint32_t lanes)
 {
+    enum { RELU_CONDITION = 3 }; /* the source that says in which lanes .RELU applies */
     if (has_flag(step, SASS_SAT))
         for (unsigned i = 0; i < HALF_COUNT; i++)
             numbers->value[i] = saturate(numbers->value[i]);
-    if (has_flag(step, SASS_RELU) && condition(warp, step, 3) != ALL_LANES)
-        fault_unsupported(warp, "a predicate on .RELU");
-    if (has_flag(step, SASS_RELU))
+    if (has_flag(step, SASS_RELU)) {
+        uint32_t clamped = condition(warp, step, RELU_CONDITION);
         for (unsigned i = 0; i < HALF_COUNT; i++)
-            numbers->value[i] = numbers->value[i] <= 0 ? 0 : numbers->value[i];
+            numbers->value[i] = (clamped >> i % WARP_LANES & 1) && numbers->value[i] <= 0 ? 0 : numbers->value[i];
+    }
     if (step->modifiers.type == SASS_F32) {
         struct row d;
         FOR_EACH_LANE (lane)

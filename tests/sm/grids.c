@@ -312,6 +312,23 @@ static void test_rounding_with_constants(void)
     CHECK_EQUAL(data[3], one + 1);
 }
 
+/* ptxas makes this of an fma and an fma.relu on the two sides of a branch. */
+static void test_relu_under_a_predicate(void)
+{
+    const uint32_t minus_ones = 0xbc00bc00, ones = 0x3c003c00; /* pairs of halves */
+    struct sm_launch launch = begin(1, 2);
+    set_if(SASS_COMPARE_EQ, 0, THREAD, 0);
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(minus_ones)));
+    EMIT(MOV, TO(R(1)), FROM(IMMEDIATE(ones)));
+    EMIT(HFMA2, TO(R(VALUE)), FROM(R(0), R(1), RZ, P(0)), .modifiers.flags = SASS_RELU);
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE, .guard = P(0));
+    EMIT(STG, FROM(GLOBAL(4), R(VALUE)), WIDE, .guard = {SASS_PREDICATE, 0, .invert = true});
+    data[0] = ones;
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], 0);
+    CHECK_EQUAL(data[1], minus_ones);
+}
+
 static void test_long_code_is_counted(void)
 {
     enum { ADDITIONS = 600, OTHERS = 7, BLOCKS = 5, THREADS = 40 };
@@ -418,6 +435,7 @@ int main(int argc, char **argv)
     fesetround(FE_UPWARD);
     rig_open();
     test_rounding_with_constants();
+    test_relu_under_a_predicate();
     test_stray_store_is_named();
     test_each_limit();
     test_other_faults();
