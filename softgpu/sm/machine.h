@@ -131,6 +131,7 @@ struct warp {
     struct worker *worker;
     struct block *block;
     unsigned index, registers;
+    const void *last_polled; /* the flag that it read last */
 
     unsigned path_count;
     struct path paths[WARP_LANES];

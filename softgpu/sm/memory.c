@@ -96,6 +96,16 @@ static void load_rows(struct warp *warp, const struct step *step, const struct p
     transfer(step, destination_rows(warp, step), pointers, lanes, false);
 }
 
+/* A warp that reads the same flag again is waiting, so whoever is to set the flag should have its time. */
+static void note_poll(struct warp *warp, const void *flag)
+{
+    enum { WAIT_COST = 256 }; /* in jumps of the slice's budget */
+    warp->worker->polled = true;
+    if (flag == warp->last_polled)
+        warp->worker->budget -= WAIT_COST;
+    warp->last_polled = flag;
+}
+
 static void load(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     if (UNLIKELY(wants_predicate(step, 1)))
@@ -107,7 +117,7 @@ static void load(struct warp *warp, const struct step *step, uint32_t lanes)
         pointers.lane[lane] = (uint8_t *)&warp->rows[ROW_ZERO];
     load_rows(warp, step, &pointers, lanes);
     if (step->modifiers.order >= SASS_STRONG_GPU && step->modifiers.order <= SASS_MMIO_SYS) {
-        warp->worker->polled = true;
+        note_poll(warp, pointers.lane[first_lane(lanes)]);
         atomic_thread_fence(memory_order_acquire);
     }
 }
