@@ -16,6 +16,7 @@ driver_headers = files(
   'cuda_driver/module.h',
   'cuda_driver/stream.h',
   'cuda_driver/texture.h',
+  'cuda_driver/uuid.h',
   'cuda_driver/versions.h',
   'cuda_driver/virtual_memory.h',
 )

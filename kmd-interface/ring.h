@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum {
-    LINE_BYTES = 64,
+    LINE_BYTES = HOST_CACHE_LINE_BYTES, /* what the processor sends over the bus at once */
     RING_SLOTS = 1024,
     SLOT_COMMAND_WORDS = 32,
     SLOT_BANK_BYTES = 1024,

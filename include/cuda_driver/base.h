@@ -1,6 +1,7 @@
 /* Handles and the small types that every other header uses. */
 #pragma once
 
+#include "uuid.h"
 #include "versions.h"
 
 #include <stdint.h>
@@ -44,13 +45,5 @@ typedef struct CUgraphDeviceUpdatableNode_st *CUgraphDeviceNode;
 typedef struct CUgreenCtx_st *CUgreenCtx;
 typedef struct CUlinkState_st *CUlinkState;
 typedef struct CUlogsCallbackEntry_st *CUlogsCallbackHandle;
-
-/* The runtime's headers define the same type, under this guard. */
-#ifndef CU_UUID_HAS_BEEN_DEFINED
-#define CU_UUID_HAS_BEEN_DEFINED
-typedef struct CUuuid_st {
-    char bytes[16];
-} CUuuid;
-#endif
 
 typedef void (*CUhostFn)(void *user_data);

@@ -1,6 +1,7 @@
 /* Handles and the small types that every other header uses. All handles but the arrays are the driver API's own. */
 #pragma once
 
+#include "../cuda_driver/uuid.h"
 #include "codes.h"
 
 #include <stddef.h>
@@ -18,13 +19,6 @@
 #else
 #define DOORBELL_BEFORE_13(field)
 #define DOORBELL_SINCE_13(field) field;
-#endif
-
-#ifndef CU_UUID_HAS_BEEN_DEFINED
-#define CU_UUID_HAS_BEEN_DEFINED
-typedef struct CUuuid_st {
-    char bytes[16];
-} CUuuid;
 #endif
 
 typedef enum cudaError cudaError_t;
