@@ -10,6 +10,6 @@
 enum { SASS_LABEL_MAGIC = 0x454d414e /* "NAME" */ };
 
 struct sass_label {
-    uint32_t name_bytes;
+    uint32_t name_bytes, code_bytes;
     uint32_t magic;
 };

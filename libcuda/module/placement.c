@@ -63,9 +63,9 @@ static const char *label_of(const struct cubin *cubin, const struct cubin_sectio
     return section->kind == CUBIN_CODE && section->kernel != CUBIN_NONE ? cubin->kernels[section->kernel].name : NULL;
 }
 
-static CUresult write_label(const struct piece *piece, size_t code_offset, const char *name)
+static CUresult write_label(const struct piece *piece, size_t code_offset, size_t code_bytes, const char *name)
 {
-    struct sass_label label = {strlen(name), SASS_LABEL_MAGIC};
+    struct sass_label label = {strlen(name), code_bytes, SASS_LABEL_MAGIC};
     TRY(heap_write(piece, code_offset - sizeof label - label.name_bytes, name, label.name_bytes));
     return heap_write(piece, code_offset - sizeof label, &label, sizeof label);
 }
@@ -77,7 +77,7 @@ static CUresult upload(const struct part *part, uint32_t index)
     const char *label = label_of(module->cubin, section);
     size_t offset = module->sections[index].address - part->piece->address;
     if (label)
-        TRY(write_label(part->piece, offset, label));
+        TRY(write_label(part->piece, offset, section->size, label));
     if (section->kind == CUBIN_CODE && !part->needs->stack)
         part->needs->stack = code_moves_stack_pointer(section);
 

@@ -17,7 +17,8 @@ static bool read_memory(struct worker *worker, uint64_t address, void *to, size_
     return true;
 }
 
-static void name_kernel(struct worker *worker, char *name, size_t capacity)
+/* Gives the size of its code. Without a label, that has no known end. */
+static uint64_t name_kernel(struct worker *worker, char *name, size_t capacity)
 {
     uint64_t program = worker->grid->launch.program_address;
     struct sass_label label;
@@ -25,9 +26,10 @@ static void name_kernel(struct worker *worker, char *name, size_t capacity)
         size_t length = MIN(label.name_bytes, capacity - 1);
         name[length] = '\0';
         if (read_memory(worker, program - sizeof label - label.name_bytes, name, length))
-            return;
+            return label.code_bytes;
     }
     snprintf(name, capacity, "at %#" PRIx64, program);
+    return INT64_MAX;
 }
 
 FAULTS static void report(struct warp *warp, unsigned lane, enum sm_fault_kind kind, const char *cause)
@@ -42,18 +44,18 @@ FAULTS static void report(struct warp *warp, unsigned lane, enum sm_fault_kind k
         record->block[axis] = warp->block->index[axis];
         record->thread[axis] = warp->rows[ROW_THREAD_INDEX + axis].lane[lane];
     }
-    name_kernel(worker, record->kernel, sizeof record->kernel);
+    bool is_inside = record->pc - program < name_kernel(worker, record->kernel, sizeof record->kernel);
 
     /* Offsets count from the kernel's start, as in a listing. */
-    int64_t offset = (int64_t)(record->pc - program);
+    uint64_t offset = is_inside ? record->pc - program : record->pc;
     char text[SASS_TEXT_BYTES] = "";
     if (step && step->instruction)
-        sass_print(step->instruction, offset, text);
+        sass_print(step->instruction, (int64_t)offset, text);
     snprintf(record->instruction, sizeof record->instruction, "%.*s", (int)sizeof record->instruction - 1, text);
     char message[sizeof record->message + sizeof record->kernel];
-    snprintf(message, sizeof message, "%s, in kernel %s, block (%u,%u,%u), thread (%u,%u,%u), at %s%#" PRIx64 "%s%s",
+    snprintf(message, sizeof message, "%s, in kernel %s, block (%u,%u,%u), thread (%u,%u,%u), %s%#" PRIx64 "%s%s",
              cause, record->kernel, record->block[0], record->block[1], record->block[2], record->thread[0],
-             record->thread[1], record->thread[2], offset < 0 ? "-" : "+", offset < 0 ? -offset : offset,
+             record->thread[1], record->thread[2], is_inside ? "at +" : "in a function outside it, at ", offset,
              *text ? ": " : "", text);
     snprintf(record->message, sizeof record->message, "%.*s", (int)sizeof record->message - 1, message);
     longjmp(worker->on_fault, 1);

@@ -80,7 +80,7 @@ static void point_at(const volatile void *memory)
 static struct sm_launch begin(unsigned blocks, unsigned threads)
 {
     uint8_t *start = (uint8_t *)rig_allocate(4 * RIG_PAGE) + RIG_PAGE;
-    struct sass_label label = {sizeof kernel_name - 1, SASS_LABEL_MAGIC};
+    struct sass_label label = {sizeof kernel_name - 1, RIG_PAGE, SASS_LABEL_MAGIC};
     memcpy(start - sizeof label, &label, sizeof label);
     memcpy(start - sizeof label - label.name_bytes, kernel_name, label.name_bytes);
     code = (struct sass_word *)start;
@@ -147,6 +147,16 @@ static void test_stray_store_is_named(void)
     CHECK(run.fault.address == 0x1238 && run.fault.is_write && run.fault.pc == launch.program_address + 0x80);
     CHECK_CONTAINS(run.fault.message, "illegal address: write of 4 bytes at global address 0x1238, in kernel probe, "
                                       "block (2,0,0), thread (37,0,0), at +0x80: @P0 STG.E");
+}
+
+static void test_fault_beyond_the_kernel_has_no_offset(void)
+{
+    struct sm_launch launch = begin(1, 32);
+    ((struct sass_label *)launch.program_address)[-1].code_bytes = sizeof *code;
+    point_at((void *)0x1230);
+    EMIT(STG, FROM(GLOBAL(8), R(THREAD)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_ILLEGAL_ADDRESS);
+    CHECK_CONTAINS(run.fault.message, "thread (0,0,0), in a function outside it, at 0x");
 }
 
 static void check_fault(struct sass_instruction instruction, enum sm_fault_kind kind, const char *text)
@@ -437,6 +447,7 @@ int main(int argc, char **argv)
     test_rounding_with_constants();
     test_relu_under_a_predicate();
     test_stray_store_is_named();
+    test_fault_beyond_the_kernel_has_no_offset();
     test_each_limit();
     test_other_faults();
     test_missing_break(true);
