@@ -8,6 +8,9 @@ enum {
     JIT_ARCHITECTURE = 90,       /* the only GPU that it writes code for */
 };
 
+/* How nvcc names the runtime's functions when a kernel calls them, as it does to launch another. */
+#define JIT_DEVICE_API_PREFIX "__cudaCDP"
+
 enum jit_status {
     JIT_SUCCESS,
     JIT_INVALID_PTX,       /* the text breaks a rule of the language */

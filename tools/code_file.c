@@ -2,6 +2,8 @@
 
 #include "image/cubin.h"
 #include "image/fatbin_format.h"
+#include "jit/jit.h"
+#include "libcuda/module/code.h"
 #include "tools/command.h"
 #include "util/file.h"
 
@@ -179,6 +181,19 @@ bool code_module_has_code(const struct code_module *module)
             return true;
     }
     return false;
+}
+
+bool code_module_needs_dynamic_parallelism(const struct code_module *module)
+{
+    void *image;
+    size_t size;
+    struct image_error error;
+    if (module->role != MODULE_OBJECT || !module->fatbin.count ||
+        !fatbin_extract(module->fatbin.entries, &image, &size, &error))
+        return false;
+    bool is_named = memmem(image, size, JIT_DEVICE_API_PREFIX, strlen(JIT_DEVICE_API_PREFIX));
+    free(image);
+    return is_named && !is_launch_library(&module->fatbin);
 }
 
 bool code_module_is_linked(const struct code_file *file, const struct code_module *module)

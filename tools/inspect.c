@@ -44,7 +44,7 @@ struct inspection {
     struct judgement *modules;
     ARRAY(struct total) totals;
     size_t counts[VERDICT_COUNT], in_data_count;
-    bool lacks_needed_module;
+    bool lacks_needed_module, needs_dynamic_parallelism;
     enum selection_outcome refusal;
     bool runs;
 };
@@ -139,6 +139,8 @@ static void judge_file(struct inspection *inspection)
         bool in_data = module->role == MODULE_IN_DATA;
         inspection->counts[judgement.verdict]++;
         inspection->in_data_count += in_data;
+        if (!inspection->file.is_library && !inspection->needs_dynamic_parallelism)
+            inspection->needs_dynamic_parallelism = code_module_needs_dynamic_parallelism(module);
         inspection->lacks_needed_module |= judgement.verdict == REFUSED && !in_data && !inspection->file.is_library;
         for (size_t index = 0; index < module->fatbin.count; index++)
             count_entry(inspection, &module->fatbin.entries[index], in_data,
@@ -254,6 +256,8 @@ static void print_text(const struct inspection *inspection, const char *remedy)
     if (running && refused)
         printf("A kernel from the other %zu gets %s%s.\n", refused, error_name(inspection->refusal),
                file->is_library ? "; a library often keeps such modules for other GPUs" : "");
+    if (inspection->needs_dynamic_parallelism)
+        puts("But it uses dynamic parallelism, which is not supported: a module that needs it fails to load.");
     if (remedy)
         printf("Remedy: %s.\n", remedy);
 }
@@ -311,6 +315,7 @@ static void print_json(const struct inspection *inspection, const char *remedy)
     json_text("kind", inspection->file.kind);
     json_text("gpu", name_target(IMAGE_CUBIN, (struct image_target){inspection->rules.gpu}).text);
     json_bool("runs", inspection->runs);
+    json_bool("dynamic_parallelism", inspection->needs_dynamic_parallelism);
     json_text("error", remedy ? error_name(inspection->refusal) : NULL);
     json_text("remedy", remedy);
     print_totals_json(inspection, "summary", false);

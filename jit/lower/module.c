@@ -67,10 +67,15 @@ static uint32_t symbol_of(const struct lowered_module *module, const struct ptx_
 static void check_defined(const struct lowered_module *module, const struct ptx_symbol *symbol,
                           const struct ptx_source *source, const char *position)
 {
-    if (symbol_of(module, symbol) == NO_SYMBOL &&
-        (symbol->kind == SYMBOL_FUNCTION || symbol->variable->space != SPACE_SHARED))
+    if (symbol_of(module, symbol) != NO_SYMBOL ||
+        (symbol->kind != SYMBOL_FUNCTION && symbol->variable->space == SPACE_SHARED))
+        return;
+    const char *name = symbol->name->text;
+    if (!strncmp(name, JIT_DEVICE_API_PREFIX, strlen(JIT_DEVICE_API_PREFIX)))
         ptx_fail(module->ptx->failure, JIT_UNRESOLVED_SYMBOL, source, position,
-                 "'%s' is declared, but no source defines it; link the PTX that does", symbol->name->text);
+                 "'%s' belongs to dynamic parallelism, which is not supported; make this call from the host", name);
+    ptx_fail(module->ptx->failure, JIT_UNRESOLVED_SYMBOL, source, position,
+             "'%s' is declared, but no source defines it; link the PTX that does", name);
 }
 
 static void check_all_defined(struct lowered_module *module)

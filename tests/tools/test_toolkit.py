@@ -22,6 +22,11 @@ int main()
     return value != 42;
 }
 """
+NESTED = """
+__global__ void child() {}
+__global__ void parent() { child<<<1, 1>>>(); }
+int main() { parent<<<1, 1>>>(); return cudaGetLastError() != cudaSuccess; }
+"""
 LAST_WORDS = r"""
 #include <cstdio>
 __global__ void speak(volatile int *done) { printf("last words\n"); __threadfence_system(); *done = 1; }
@@ -69,8 +74,16 @@ class Toolkit(Case):
         self.check_warmed("./linked")
         self.execute(NVCC, "-gencode=arch=compute_90,code=compute_90", "-rdc=true", *sources, "-o", "ptx_alone")
         self.assertIn("it runs", self.doorbell("inspect", "ptx_alone"))
+        self.assertNotIn("dynamic parallelism", self.doorbell("inspect", "linked"))
         self.execute(NVCC, "-arch=sm_80", "-dc", "caller.cu")
         self.assertIn("warm the linked program", self.doorbell("cache", "warm", "caller.o"))
+
+    def test_dynamic_parallelism_is_named(self):
+        for architecture in "sm_90", "compute_80":
+            self.execute(NVCC, f"-arch={architecture}", "-rdc=true", self.write("nested.cu", NESTED), "-o", "nested")
+            self.assertIn("uses dynamic parallelism", self.doorbell("inspect", "nested"))
+            self.assertTrue(json.loads(self.doorbell("inspect", "--json", "nested"))["dynamic_parallelism"])
+            self.assertIn("dynamic parallelism", self.doorbell("run", "--soft", "--explain", "./nested", status=1))
 
     def test_printf_at_exit(self):
         self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("last.cu", LAST_WORDS), "-o", "last")
