@@ -3,7 +3,7 @@
 # It reconfigures BUILD for a while, since another folder would need all of nvcc's programs again.
 set -euo pipefail
 build=${1:?usage: sanitize.sh BUILD}
-trap 'meson configure "$build" -Db_sanitize=none' EXIT
+trap 'meson configure "$build" -Db_sanitize=none && ninja -C "$build"' EXIT
 rm -f "$build"/meson-logs/{address,thread}.json
 
 # The suite `install` builds trees of its own, and `loader` leaves no room for a runtime that must be loaded first.
