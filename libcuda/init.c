@@ -1,6 +1,7 @@
 #include "kmd-interface/probe.h"
 #include "libcuda/api.h"
 #include "libcuda/device.h"
+#include "libcuda/variables.h"
 #include "util/log.h"
 #include "util/numbers.h"
 
@@ -75,6 +76,7 @@ static CUresult open_gpus(void)
 
 static CUresult start(void)
 {
+    variables_note_ignored();
     enum kmd_status status = kmd_driver_open(&driver);
     if (status == KMD_UNSUPPORTED)
         return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
@@ -125,7 +127,7 @@ CUresult api_cuDriverGetVersion(int *version)
     }
     char *end;
     unsigned long major = strtoul(wanted, &end, DECIMAL), minor = *end == '.' ? strtoul(end + 1, &end, DECIMAL) : 0;
-    if (*end || !major || major > MAX_VERSION_PART || minor > MAX_VERSION_PART)
+    if (!variable_is_word(end, "") || !major || major > MAX_VERSION_PART || minor > MAX_VERSION_PART)
         return fail(CUDA_ERROR_INVALID_VALUE, "DOORBELL_DRIVER_VERSION is \"%s\"; give a version such as 12.4", wanted);
     *version = cuda_version(major, minor);
     return CUDA_SUCCESS;

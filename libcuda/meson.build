@@ -1,7 +1,7 @@
 # Choosing GPUs, and choosing and compiling an image, touch no GPU, so the doorbell command shares them.
 offline_needs = [cuda_headers_dep, util_dep, image_dep, cache_dep, jit_dep, dependency('dl')]
 offline_lib = static_library('offline', 'module/code.c', 'module/compile.c', 'module/options.c',
-                             'module/vendor_linker.c', 'visible.c', dependencies: offline_needs)
+                             'module/vendor_linker.c', 'variables.c', 'visible.c', dependencies: offline_needs)
 offline_dep = declare_dependency(link_with: offline_lib, dependencies: offline_needs)
 
 # The driver's own GPU code is PTX. embed.process('NAME.ptx', extra_args: 'MAX_REGISTERS') defines NAME_cubin.

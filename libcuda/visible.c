@@ -1,5 +1,6 @@
 #include "libcuda/visible.h"
 
+#include "libcuda/variables.h"
 #include "util/numbers.h"
 
 #include <ctype.h>
@@ -55,19 +56,13 @@ static int fastest_first(const void *left, const void *right)
     return a->sm_count != b->sm_count ? (int)(b->sm_count - a->sm_count) : (int)(a - b);
 }
 
-/* A file of variables may have been saved with CRLF. */
-static bool is_word(const char *value, const char *word)
-{
-    return strcspn(value, "\r") == strlen(word) && !strncmp(value, word, strlen(word));
-}
-
 enum visibility choose_visible(struct gpu_list usable, struct gpu_list *visible)
 {
     const char *order = getenv("CUDA_DEVICE_ORDER"), *list = getenv("CUDA_VISIBLE_DEVICES");
     *visible = (struct gpu_list){0};
-    if (!order || is_word(order, "") || is_word(order, "FASTEST_FIRST"))
+    if (!order || variable_is_word(order, "") || variable_is_word(order, "FASTEST_FIRST"))
         qsort(usable.gpus, usable.count, sizeof *usable.gpus, fastest_first);
-    else if (!is_word(order, "PCI_BUS_ID"))
+    else if (!variable_is_word(order, "PCI_BUS_ID"))
         return VISIBLE_UNKNOWN_ORDER;
     if (!list)
         *visible = usable;

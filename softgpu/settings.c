@@ -24,7 +24,7 @@ static bool read_number(const char *name, uint64_t least, uint64_t most, uint64_
     uint64_t number = strtoull(text, &end, DECIMAL);
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
     unsigned shift = unit ? UNIT_SHIFT * (unit - units + 1) : 0;
-    if (!isdigit((unsigned char)*text) || errno || end[unit != NULL] || number > most >> shift ||
+    if (!isdigit((unsigned char)*text) || errno || strcspn(end + (unit != NULL), "\r") || number > most >> shift ||
         number << shift < least) {
         log_error("software GPU: %s is \"%s\"; set it to a number from %" PRIu64 " to %" PRIu64, name, text, least,
                   most);

@@ -18,15 +18,35 @@ unsigned trace_topics;
 _Thread_local bool log_muted;
 void (*log_listener)(bool is_error, char *line);
 
-__attribute__((constructor)) static void read_topics(void)
+static unsigned parse_topics(bool note_unknown)
 {
-    for (const char *word = secure_getenv("DOORBELL_DEBUG"); word && *word; word += strspn(word, ", ")) {
-        size_t length = strcspn(word, ", ");
-        for (unsigned topic = 0; topic < COUNT_OF(topic_names); topic++)
-            if (strlen(topic_names[topic]) == length && !strncmp(word, topic_names[topic], length))
-                trace_topics |= 1U << topic;
+    static const char separators[] = ", \r";
+    unsigned topics = 0;
+    for (const char *word = secure_getenv("DOORBELL_DEBUG"); word && *word; word += strspn(word, separators)) {
+        size_t length = strcspn(word, separators);
+        unsigned topic = 0;
+        while (topic < COUNT_OF(topic_names) &&
+               (strlen(topic_names[topic]) != length || strncmp(word, topic_names[topic], length) != 0))
+            topic++;
+        if (topic < COUNT_OF(topic_names))
+            topics |= 1U << topic;
+        else if (length && note_unknown)
+            dprintf(STDERR_FILENO,
+                    "doorbell: note: DOORBELL_DEBUG has no topic `%.*s`; use api, ioctl, push, jit or cache\n",
+                    (int)length, word);
         word += length;
     }
+    return topics;
+}
+
+__attribute__((constructor)) static void read_topics(void)
+{
+    trace_topics = parse_topics(false);
+}
+
+void trace_note_unknown_topics(void)
+{
+    parse_topics(true);
 }
 
 /* Gives NULL if memory runs out. */

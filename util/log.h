@@ -24,6 +24,10 @@ enum trace_topic { TRACE_API, TRACE_IOCTL, TRACE_PUSH, TRACE_JIT, TRACE_CACHE };
 /* One bit for each topic, read once when the library is loaded. */
 extern unsigned trace_topics;
 
+/* Tells stderr of each word that is no topic. It is left to the driver, since every preloaded process reads the topics.
+ */
+void trace_note_unknown_topics(void);
+
 static inline bool trace_enabled(enum trace_topic topic)
 {
     return UNLIKELY(trace_topics >> topic & 1);

@@ -1,5 +1,6 @@
 #include "libcuda/module/compile.h"
 
+#include "libcuda/variables.h"
 #include "util/log.h"
 
 #include <stdio.h>
@@ -22,11 +23,11 @@ struct job {
 static enum compiler_choice chosen_compiler(void)
 {
     const char *name = getenv("DOORBELL_JIT");
-    if (!name || !*name || !strcmp(name, "auto"))
+    if (!name || variable_is_word(name, "") || variable_is_word(name, "auto"))
         return COMPILER_AUTO;
-    if (!strcmp(name, "native"))
+    if (variable_is_word(name, "native"))
         return COMPILER_NATIVE;
-    return strcmp(name, "vendor") ? COMPILER_MISSPELLED : COMPILER_VENDOR;
+    return variable_is_word(name, "vendor") ? COMPILER_VENDOR : COMPILER_MISSPELLED;
 }
 
 unsigned newest_ptx_version(void)

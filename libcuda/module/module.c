@@ -1,6 +1,7 @@
 /* The life of a module, and the cuModule* calls. */
 #include "libcuda/api.h"
 #include "libcuda/module/library.h"
+#include "libcuda/variables.h"
 
 #include <string.h>
 
@@ -10,7 +11,7 @@ static struct list all_modules = LIST_EMPTY_VALUE(all_modules);
 static bool is_eager(const char *variable)
 {
     const char *value = getenv(variable);
-    return value && !strcmp(value, "EAGER");
+    return value && variable_is_word(value, "EAGER");
 }
 
 enum eagerness loading_eagerness(void)

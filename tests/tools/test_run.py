@@ -78,6 +78,21 @@ class Run(Case):
         self.assertIn("unusable: it is cut short", self.doorbell("cache", "list"))
         self.assertRegex(self.doorbell(*run), r"(?s)cache miss.*cut short.*PASS")
 
+    def test_values_that_mean_nothing_are_named(self):
+        run = "run", "--soft", "--explain", "--", VECTOR_ADD
+        text = self.doorbell(*run, DOORBELL_DEBUG="cache,jitt", CUDA_LAUNCH_BLOCKING="on", CUDA_MODULE_LOADING="eager")
+        self.assertEqual(text.count("has no topic"), 1)
+        for part in "topic `jitt`", "BLOCKING=on is not a number", "LOADING=eager is ignored", "cache: miss", "PASS":
+            self.assertIn(part, text)
+
+    def test_variables_from_a_file_with_crlf(self):
+        clean = {"DOORBELL_DEBUG": "cache", "DOORBELL_JIT": "native", "CUDA_MODULE_LOADING": "EAGER"}
+        clean |= {"DOORBELL_DRIVER_VERSION": "13.0", "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "DOORBELL_SOFT_GPUS": "1"}
+        variables = {name: value + "\r" for name, value in clean.items()}
+        text = self.doorbell("run", "--soft", "--explain", "--", VECTOR_ADD, **variables)
+        self.assertRegex(text, r"(?s)cache: miss.*PASS")
+        self.assertNotRegex(text, "no topic|ignored|error")
+
     def test_warm_then_move_to_another_user(self):
         stack = self.copy_stack("stack")
         source = (EXAMPLES / "vector_add.c").read_text()
