@@ -28,6 +28,7 @@ static uint64_t types_of_operation(enum sass_atomic_mode mode, bool is_vector)
     }
 }
 
+/* PTX says that a sum of f32 flushes subnormals in global memory, and keeps them in shared memory. */
 static struct sass_modifiers modifiers_of(const struct atomic *atomic)
 {
     struct sass_modifiers modifiers = {.type = access_type(atomic->bytes, false), .mode = atomic->mode};
@@ -39,7 +40,7 @@ static struct sass_modifiers modifiers_of(const struct atomic *atomic)
     else if (atomic->type == TYPE_F64 || atomic->mode == SASS_ATOMIC_MIN || atomic->mode == SASS_ATOMIC_MAX)
         modifiers.type = machine_type(atomic->type);
     if (atomic->address.place != IN_SHARED) {
-        modifiers.flags = SASS_E;
+        modifiers.flags = SASS_E | (atomic->type == TYPE_F32 && atomic->mode == SASS_ATOMIC_ADD ? SASS_FTZ : 0);
         modifiers.order = atomic->order;
     }
     return modifiers;

@@ -24,23 +24,27 @@ static uint32_t combine_halves(enum sass_atomic_mode mode, struct format format,
     return result;
 }
 
-static uint64_t combine_floats(enum sass_atomic_mode mode, enum sass_type type, uint64_t old, uint64_t operand)
+static uint64_t combine_floats(struct atomic_operation operation, uint64_t old, uint64_t operand)
 {
+    enum sass_type type = operation.type;
     if (type == SASS_F64)
         return double_bits(as_double(old) + as_double(operand));
-    if (type == SASS_F32 || type == SASS_F32X2 || type == SASS_F32X4)
+    if (type != SASS_F32 && type != SASS_F32X2 && type != SASS_F32X4)
+        return combine_halves(operation.mode, format_of(type), old, operand);
+    if (operation.flushes)
         return flush_single(single_result(as_float(flush_single(old)) + as_float(flush_single(operand))));
-    return combine_halves(mode, format_of(type), old, operand);
+    return single_result(as_float(old) + as_float(operand));
 }
 
-uint64_t atomic_combine(enum sass_atomic_mode mode, enum sass_type type, uint64_t old, uint64_t operand)
+uint64_t atomic_combine(struct atomic_operation operation, uint64_t old, uint64_t operand)
 {
+    enum sass_type type = operation.type;
     if (is_float_type(type))
-        return combine_floats(mode, type, old, operand);
+        return combine_floats(operation, old, operand);
     bool less = type == SASS_S32   ? (int32_t)old < (int32_t)operand
                 : type == SASS_S64 ? (int64_t)old < (int64_t)operand
                                    : old < operand;
-    switch (mode) {
+    switch (operation.mode) {
     case SASS_ATOMIC_MIN: return less ? old : operand;
     case SASS_ATOMIC_MAX: return less ? operand : old;
     case SASS_ATOMIC_INC: return old >= operand ? 0 : old + 1;
@@ -67,26 +71,25 @@ static uint64_t compare_and_swap(void *memory, unsigned bytes, uint64_t expected
                       : __sync_val_compare_and_swap((uint32_t *)memory, expected, wanted);
 }
 
-uint64_t atomic_apply(void *memory, enum sass_atomic_mode mode, enum sass_type type, uint64_t operand)
+uint64_t atomic_apply(void *memory, struct atomic_operation operation, uint64_t operand)
 {
-    unsigned bytes = atomic_unit_bytes(type);
+    unsigned bytes = atomic_unit_bytes(operation.type);
     uint64_t seen = bytes == 8 ? *(volatile uint64_t *)memory : *(volatile uint32_t *)memory, old;
     do {
         old = seen;
-        seen = compare_and_swap(memory, bytes, old, atomic_combine(mode, type, old, operand));
+        seen = compare_and_swap(memory, bytes, old, atomic_combine(operation, old, operand));
     } while (seen != old);
     return old;
 }
 
-void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned bytes, enum sass_atomic_mode mode,
-                         enum sass_type type)
+void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned bytes, struct atomic_operation operation)
 {
-    unsigned unit = atomic_unit_bytes(type);
+    unsigned unit = atomic_unit_bytes(operation.type);
     for (unsigned offset = 0; offset < bytes; offset += unit) {
         /* A last, single half is paired with one that changes nothing: -0 in a sum, or else a NaN. */
-        uint64_t operand = bytes - offset >= unit ? 0 : mode == SASS_ATOMIC_ADD ? SIGN_BIT : SINGLE_NAN;
+        uint64_t operand = bytes - offset >= unit ? 0 : operation.mode == SASS_ATOMIC_ADD ? SIGN_BIT : SINGLE_NAN;
         memcpy(&operand, operands + offset, MIN(unit, bytes - offset));
-        atomic_apply(memory + offset, mode, type, operand);
+        atomic_apply(memory + offset, operation, operand);
     }
 }
 
@@ -130,9 +133,9 @@ static void apply_to_lane(const struct warp *warp, const struct step *step, unsi
         } else if (step->instruction->opcode == SASS_ATOMS && unit == 4) {
             /* No other thread of the host sees this memory. */
             result = *(uint32_t *)memory;
-            *(uint32_t *)memory = atomic_combine(mode, type, result, operand);
+            *(uint32_t *)memory = atomic_combine(operation_of(step), result, operand);
         } else {
-            result = atomic_apply(memory + 4 * word, mode, type, operand);
+            result = atomic_apply(memory + 4 * word, operation_of(step), operand);
         }
         set_pair(&old[word], lane, result);
     }

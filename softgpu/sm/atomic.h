@@ -3,12 +3,22 @@
 
 #include "softgpu/sm/instructions.h"
 
+struct atomic_operation {
+    enum sass_atomic_mode mode;
+    enum sass_type type;
+    bool flushes; /* subnormal singles */
+};
+
+static inline struct atomic_operation operation_of(const struct step *step)
+{
+    return (struct atomic_operation){step->modifiers.mode, step->modifiers.type, has_flag(step, SASS_FTZ)};
+}
+
 /* What memory holds after an operation other than a compare-and-swap. The type has 32 or 64 bits. */
-uint64_t atomic_combine(enum sass_atomic_mode mode, enum sass_type type, uint64_t old, uint64_t operand);
+uint64_t atomic_combine(struct atomic_operation operation, uint64_t old, uint64_t operand);
 
 /* Applies it to memory, atomically for the host too, and gives the old value. */
-uint64_t atomic_apply(void *memory, enum sass_atomic_mode mode, enum sass_type type, uint64_t operand);
+uint64_t atomic_apply(void *memory, struct atomic_operation operation, uint64_t operand);
 
 /* The same for each element of an array. Memory is aligned to four bytes at least. */
-void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned bytes, enum sass_atomic_mode mode,
-                         enum sass_type type);
+void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned bytes, struct atomic_operation operation);

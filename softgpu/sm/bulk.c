@@ -12,7 +12,8 @@ static void copy_chunks(struct warp *warp, const struct step *step, unsigned lan
         const uint8_t *source = locate_one(warp, lane, from + offset, (struct access){from_space, CHUNK_BYTES, false});
         uint8_t *target = locate_one(warp, lane, to + offset, (struct access){to_space, CHUNK_BYTES, true});
         if (step->instruction->opcode == SASS_UBLKRED)
-            atomic_apply_to_all(target, source, CHUNK_BYTES, step->modifiers.submode, step->modifiers.type);
+            atomic_apply_to_all(target, source, CHUNK_BYTES,
+                                (struct atomic_operation){step->modifiers.submode, step->modifiers.type});
         else
             memmove(target, source, CHUNK_BYTES);
     }

@@ -61,7 +61,7 @@ static void redux(struct warp *warp, const struct step *step, uint32_t lanes)
     const struct row *a = source_rows(warp, step, 0);
     uint32_t result = a->lane[first_lane(lanes)];
     FOR_EACH_BIT (lane, lanes & (lanes - 1))
-        result = atomic_combine(step->modifiers.mode, step->modifiers.type, result, a->lane[lane]);
+        result = atomic_combine(operation_of(step), result, a->lane[lane]);
     write_same(warp, step, result, lanes);
 }
 

@@ -53,7 +53,8 @@ static void store_or_reduce(struct warp *warp, const struct step *step, unsigned
         /* With .SD32 and .SD64 the surface's format gives the sign. */
         if (has_flag(step, SASS_FORMATTED) && image->texel_type != TEXEL_SINT)
             type = type == SASS_S64 ? SASS_U64 : SASS_U32;
-        atomic_apply(memory, step->modifiers.mode, type, (uint64_t)words[1] << 32 | words[0]);
+        atomic_apply(memory, (struct atomic_operation){step->modifiers.mode, type},
+                     (uint64_t)words[1] << 32 | words[0]);
     } else if (has_flag(step, SASS_FORMATTED)) {
         texel_write(image, memory, words);
     } else {

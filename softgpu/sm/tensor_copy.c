@@ -104,11 +104,12 @@ static void load_chunk(const struct copy *copy, uint8_t *shared, const uint8_t *
 
 static void store_chunk(const struct copy *copy, const uint8_t *shared, uint8_t *global, unsigned inside)
 {
-    enum sass_type type = element_types[copy->map.type].reduced_as;
+    struct atomic_operation operation = {copy->step->modifiers.submode, element_types[copy->map.type].reduced_as,
+                                         copy->map.type == TENSOR_MAP_F32_FTZ};
     if (copy->step->instruction->opcode == SASS_UTMASTG)
         memcpy(global, shared, inside);
-    else if (type)
-        atomic_apply_to_all(global, shared, inside, copy->step->modifiers.submode, type);
+    else if (operation.type)
+        atomic_apply_to_all(global, shared, inside, operation);
     else
         refuse(copy, "elements of this type cannot be reduced");
 }

@@ -134,8 +134,7 @@ static void store_and_signal(struct warp *warp, const struct step *step, uint32_
         uint32_t address = base[0].lane[lane] + displacement;
         uint8_t *memory = locate_one(warp, lane, address, (struct access){SPACE_CLUSTER, bytes, true});
         if (step->instruction->opcode == SASS_REDAS)
-            atomic_apply(memory, step->modifiers.mode, step->modifiers.type,
-                         bytes == 8 ? pair_at(data, lane) : data->lane[lane]);
+            atomic_apply(memory, operation_of(step), bytes == 8 ? pair_at(data, lane) : data->lane[lane]);
         else
             for (unsigned word = 0; word < bytes / 4; word++)
                 memcpy(memory + 4 * word, &data[word].lane[lane], 4);
