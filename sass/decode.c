@@ -141,7 +141,7 @@ static bool count_registers(struct decoder *decoder, const struct field *form, e
             continue;
         struct sass_operand *operand = (struct sass_operand *)operand_in(decoder->instruction, field->slot);
         operand->count = count_in(decoder->instruction, field->slot);
-        if (sass_is_misplaced(operand, operand->count))
+        if (sass_is_misplaced(decoder->instruction->opcode, operand, operand->count))
             return reject(decoder, "a misaligned register, or one too high,", sass_place(field, form, layout).bit);
     }
     return true;

@@ -162,7 +162,7 @@ static bool encode_operand(struct encoder *encoder, const struct field *field, u
         return refuse(encoder, slot, "is out of range");
     if (operand.kind == SASS_REGISTER || operand.kind == SASS_UNIFORM) {
 
-        if (sass_is_misplaced(&operand, count_in(encoder->instruction, slot)))
+        if (sass_is_misplaced(encoder->instruction->opcode, &operand, count_in(encoder->instruction, slot)))
             return refuse(encoder, slot, "is a misaligned register, or one too high");
     }
     put_field(encoder, field, field->traits & REVERSED ? SASS_TRUE_PREDICATE - operand.index : operand.index);

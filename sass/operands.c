@@ -218,12 +218,19 @@ unsigned sass_source_count(const struct sass_instruction *instruction, unsigned 
     }
 }
 
-bool sass_is_misplaced(const struct sass_operand *operand, unsigned count)
+static unsigned alignment_of_run(enum sass_opcode opcode, unsigned count)
+{
+    if (count <= PAIR || opcode == SASS_DMMA)
+        return count;
+    return opcode >= SASS_HGMMA && opcode <= SASS_BGMMA && count > QUAD ? 2 * QUAD : QUAD;
+}
+
+bool sass_is_misplaced(enum sass_opcode opcode, const struct sass_operand *operand, unsigned count)
 {
     unsigned zero = operand->kind == SASS_REGISTER ? SASS_ZERO_REGISTER : SASS_ZERO_UNIFORM;
     if (count <= 1 || (operand->kind != SASS_REGISTER && operand->kind != SASS_UNIFORM) || operand->index == zero)
         return false;
-    return operand->index % (count == PAIR ? PAIR : QUAD) || operand->index + count > zero;
+    return operand->index % alignment_of_run(opcode, count) || operand->index + count > zero;
 }
 
 /* ---- Lists of accesses ---- */

@@ -154,7 +154,7 @@ const struct field *sass_decode_form(struct sass_word word, struct sass_instruct
 const char *sass_conflict(const struct sass_instruction *instruction);
 
 /* Whether `count` registers from this operand are misaligned or pass the end of their file. */
-bool sass_is_misplaced(const struct sass_operand *operand, unsigned count);
+bool sass_is_misplaced(enum sass_opcode opcode, const struct sass_operand *operand, unsigned count);
 
 static inline const struct sass_operand *operand_in(const struct sass_instruction *instruction, unsigned slot)
 {

@@ -92,8 +92,11 @@ static inline bool is_too_long_to_retry(const struct allocation *allocation)
     return allocation->liveness.slot_count / SLOTS > MOST_INSTRUCTIONS;
 }
 
+enum { ACCUMULATOR_ALIGNMENT = 8 }; /* of a warpgroup's sums, however many they are */
+
+/* The longest run but for those sums is a factor of DMMA, which must start at a multiple of its length. */
 static inline unsigned alignment_for(unsigned width)
 {
-    enum { QUAD = 4, ACCUMULATORS = 8 };
-    return width <= 2 ? width : width <= QUAD ? QUAD : ACCUMULATORS;
+    enum { QUAD = 4, LONGEST_FACTOR = 16 };
+    return width <= 2 || width == LONGEST_FACTOR ? width : width <= QUAD ? QUAD : ACCUMULATOR_ALIGNMENT;
 }

@@ -102,7 +102,8 @@ static struct ir_register_set blocked_starts(struct assigner *assigner, struct t
                                              const struct bundle *bundle)
 {
     struct ir_register_set outside, blocked;
-    uint64_t aligned = UINT64_MAX / ((1U << alignment_for(bundle->is_accumulator ? UINT8_MAX : bundle->width)) - 1);
+    unsigned alignment = bundle->is_accumulator ? ACCUMULATOR_ALIGNMENT : alignment_for(bundle->width);
+    uint64_t aligned = UINT64_MAX / ((1U << alignment) - 1);
     for (unsigned i = 0; i < COUNT_OF(outside.bits); i++) {
         outside.bits[i] = ~assigner->allocation->allowed[assigner->file].bits[i];
         blocked.bits[i] = ~aligned;

@@ -65,6 +65,8 @@ static void test_refusals(void)
     check_refused(INSTRUCTION(IADD3, TO(R(0)), FROM(R(1), IMMEDIATE(1LL << 32))), "out of range");
     check_refused(INSTRUCTION(LDS, TO(R(0)), FROM(R(1), NO_OPERAND, IMMEDIATE(1 << 23))), "out of range");
     check_refused(INSTRUCTION(DADD, TO(R(1)), FROM(R(2), R(4))), "destination 0 is a misaligned register");
+    check_refused(INSTRUCTION(DMMA, TO(R(32)), FROM(R(8), R(24), R(32)), WITH(.shape = SASS_M16N8K16)),
+                  "source 0 is a misaligned register");
     check_refused(INSTRUCTION(LDS, TO(R(252)), FROM(R(1)), WITH(.type = SASS_U128)), "too high");
     check_refused(INSTRUCTION(MOV, TO(R(0)), FROM(R(1), NO_OPERAND, R(2))), "source 2 has no place");
     check_refused(INSTRUCTION(DADD, TO(R(0)), FROM(R(2), R(4)), WITH(.flags = SASS_FTZ)), "modifiers");
