@@ -5,6 +5,7 @@
 #include "cache/upkeep.h"
 #include "util/log.h"
 #include "util/numbers.h"
+#include "util/variable.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -13,15 +14,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static const char *variable(const char *name)
-{
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static uint64_t read_limit(void)
 {
-    const char *text = variable("CUDA_CACHE_MAXSIZE");
+    const char *text = GUARDED_VARIABLE("CUDA_CACHE_MAXSIZE");
     if (!text)
         return CACHE_DEFAULT_LIMIT;
     char *end;
@@ -36,12 +31,11 @@ static uint64_t read_limit(void)
 
 void cache_configure(struct cache *cache)
 {
-    const char *disable = variable("CUDA_CACHE_DISABLE"), *path = variable("CUDA_CACHE_PATH"), *home = variable("HOME");
+    const char *path = GUARDED_VARIABLE("CUDA_CACHE_PATH"), *home = GUARDED_VARIABLE("HOME");
     cache->max_bytes = read_limit();
     cache->is_public = false;
-    cache->is_disabled = disable && strtol(disable, NULL, DECIMAL);
-    if (disable && !strpbrk(disable, "0123456789"))
-        log_note("CUDA_CACHE_DISABLE=%s is not a number, so the cache stays on; use 1", disable);
+    cache->is_disabled = variable_is_on("CUDA_CACHE_DISABLE");
+    variable_note_unless_number("CUDA_CACHE_DISABLE");
     cache->why_off = NULL;
     cache->counts = NULL;
     if (cache->is_disabled)

@@ -54,9 +54,11 @@ int cache_open_folder(const struct cache *cache, bool create)
         errno = make_folders(cache);
         folder = errno ? -1 : open(cache->folder, flags);
     }
+    struct stat status;
+    if (folder < 0 && errno == ENOTDIR) /* O_DIRECTORY hides that O_NOFOLLOW was the cause */
+        errno = !lstat(cache->folder, &status) && S_ISLNK(status.st_mode) ? ELOOP : ENOTDIR;
     if (folder < 0)
         return -1;
-    struct stat status;
     if (fstat(folder, &status) || !cache_trusts(&status)) {
         close(folder);
         errno = UNTRUSTED;

@@ -1,15 +1,14 @@
 #include "image/selection.h"
 
+#include "util/variable.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 /* The variable for PTX wins over the general one, even when it says 0. */
 static bool read_switch(const char *for_ptx, const char *general)
 {
-    const char *value = getenv(for_ptx);
-    if (!value || !*value)
-        value = getenv(general);
-    return value && strtol(value, NULL, DECIMAL) != 0;
+    return variable_is_on(VARIABLE(for_ptx) ? for_ptx : general);
 }
 
 struct selection_rules selection_rules_from_environment(unsigned gpu, unsigned ptx_version)

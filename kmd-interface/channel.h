@@ -13,7 +13,6 @@
 #include "kmd-interface/kernel.h"
 
 enum {
-    KMD_MAX_ACQUIRES = 64,          /* in one submission */
     KMD_MAX_TRANSFERS = 64,         /* likewise */
     KMD_MAX_STORE_BYTES = 16 << 10, /* likewise */
     KMD_PRIORITIES = 6,

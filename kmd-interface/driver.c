@@ -1,12 +1,13 @@
 /* The connection to the kernel module: its release, one client, and the list of GPUs. */
 #include "kmd-interface/rm.h"
 #include "util/log.h"
+#include "util/numbers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FIRST_HANDLE = 0x5d000001, DECIMAL = 10 };
+enum { FIRST_HANDLE = 0x5d000001 };
 
 static enum kmd_status read_release(struct kmd_driver *driver)
 {
@@ -16,8 +17,8 @@ static enum kmd_status read_release(struct kmd_driver *driver)
     driver->release = rm_find_release(strtoul(driver->version, NULL, DECIMAL));
     if (driver->release)
         return KMD_OK;
-    log_error("release %s of the nvidia kernel module is unknown, and its requests may have other layouts; "
-              "install a release that `doorbell doctor` lists",
+    log_error("release %s of the nvidia kernel module is unknown, and its requests may have other "
+              "layouts; " RM_RELEASE_REMEDY,
               driver->version);
     return KMD_UNSUPPORTED;
 }

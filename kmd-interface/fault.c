@@ -76,7 +76,7 @@ static void explain_mmu_fault(const struct kmd_group *group)
     struct rm_mmu_fault fault = {0};
     if (group && rm_control(group->space->gpu->driver, group->first_channel, RM_GET_MMU_FAULT, &fault) == KMD_OK &&
         fault.text[0])
-        log_error("the GPU used address %#lx, which is %s" REMEDY,
+        log_error("the GPU used an address in the page at %#lx, which is %s" REMEDY,
                   (uint64_t)fault.address_high << UINT32_WIDTH | fault.address_low,
                   fault.type == RM_FAULT_READ_ONLY ? "read-only" : "not mapped");
     else

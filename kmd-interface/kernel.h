@@ -7,7 +7,6 @@ enum {
     KMD_WARP_THREADS = 32,
     KMD_CONSTANT_BANKS = 8,
     KMD_BANK_ALIGNMENT = 256,
-    KMD_CODE_ALIGNMENT = 128,
     KMD_CODE_PREFETCH_BYTES = 2048, /* an SM reads this far past the last instruction */
     KMD_DESCRIPTOR_WORDS = 96,
     KMD_DRIVER_BANK_BYTES = 0x210,

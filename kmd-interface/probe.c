@@ -3,6 +3,7 @@
 #include "kmd-interface/abi/releases.h"
 #include "util/file.h"
 #include "util/log.h"
+#include "util/numbers.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -189,8 +190,8 @@ static void judge_system(struct probe *probe)
     else if (probe->has_module)
         report_node(probe, "/dev/nvidiactl", probe->control_failure);
 
-    if (*probe->release && !rm_find_release(strtoul(probe->release, NULL, 10)))
-        report(probe, "unsupported-release", "install a release that Doorbell knows, such as 580",
+    if (*probe->release && !rm_find_release(strtoul(probe->release, NULL, DECIMAL)))
+        report(probe, "unsupported-release", RM_RELEASE_REMEDY,
                "the kernel module is release %s, whose ioctls Doorbell does not know", probe->release);
 }
 

@@ -18,7 +18,8 @@ enum {
     SLOT_COMMAND_WORDS = 32,
     SLOT_BANK_BYTES = 1024,
     MAX_COMMAND_WORDS = 2 * KMD_MAX_STORE_BYTES / sizeof(uint32_t),
-    OVERFLOW_BYTES = 2032 << 10,
+    RING_HEAD_BYTES = 16 * KIB, /* the entries and USERD */
+    OVERFLOW_BYTES = 2 * MIB - RING_HEAD_BYTES,
 };
 
 /* The part of a slot that the host remembers. */
@@ -42,7 +43,7 @@ struct slot {
 struct ring_memory {
     uint64_t entries[RING_SLOTS];
     struct userd userd;
-    _Alignas(16 << 10) uint8_t overflow[OVERFLOW_BYTES];
+    _Alignas(RING_HEAD_BYTES) uint8_t overflow[OVERFLOW_BYTES];
     struct slot slots[RING_SLOTS];
 };
 _Static_assert(sizeof(struct ring_memory) == 2 * KMD_VIDEO_PAGE_BYTES, "a channel fills its pages");

@@ -29,7 +29,6 @@ enum context_part {
     PART_MODULES,
     PART_DEVICE_RUNTIME,
     PART_PRIVATE,
-    PART_GRAPHS,
     PART_TEXTURES,
     PART_POOLS,
     PART_BUILTINS,

@@ -3,15 +3,13 @@
 #include "libcuda/device.h"
 #include "libcuda/variables.h"
 #include "util/log.h"
-#include "util/numbers.h"
+#include "util/variable.h"
 
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MAX_VERSION_PART = 99 };
 
 _Atomic CUresult driver_status = CUDA_ERROR_NOT_INITIALIZED;
 bool launches_block;
@@ -92,8 +90,7 @@ static CUresult start(void)
         return result;
     }
     cpu_set_t cpus;
-    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
-    launches_block = blocking && strtol(blocking, NULL, DECIMAL);
+    launches_block = variable_is_on("CUDA_LAUNCH_BLOCKING");
     cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
     return CUDA_SUCCESS;
 }
@@ -120,15 +117,10 @@ CUresult api_cuDriverGetVersion(int *version)
 {
     if (!version)
         return CUDA_ERROR_INVALID_VALUE;
-    const char *wanted = getenv("DOORBELL_DRIVER_VERSION");
-    if (!wanted || !*wanted) {
-        *version = CUDA_VERSION;
-        return CUDA_SUCCESS;
-    }
-    char *end;
-    unsigned long major = strtoul(wanted, &end, DECIMAL), minor = *end == '.' ? strtoul(end + 1, &end, DECIMAL) : 0;
-    if (!variable_is_word(end, "") || !major || major > MAX_VERSION_PART || minor > MAX_VERSION_PART)
-        return fail(CUDA_ERROR_INVALID_VALUE, "DOORBELL_DRIVER_VERSION is \"%s\"; give a version such as 12.4", wanted);
-    *version = cuda_version(major, minor);
+    unsigned chosen = chosen_driver_version();
+    if (!chosen)
+        return fail(CUDA_ERROR_INVALID_VALUE, "DOORBELL_DRIVER_VERSION is \"%s\"; give a version such as 12.4",
+                    VARIABLE("DOORBELL_DRIVER_VERSION"));
+    *version = (int)chosen;
     return CUDA_SUCCESS;
 }

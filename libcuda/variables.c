@@ -1,13 +1,32 @@
 #include "libcuda/variables.h"
 
 #include "util/log.h"
+#include "util/numbers.h"
+#include "util/variable.h"
 
-#include <stdlib.h>
+#include <cuda.h>
 #include <string.h>
 
-bool variable_is_word(const char *value, const char *word)
+enum { MAX_VERSION_PART = 99 };
+
+enum compiler_choice chosen_compiler(void)
 {
-    return strcspn(value, "\r") == strlen(word) && !strncmp(value, word, strlen(word));
+    const char *name = VARIABLE("DOORBELL_JIT");
+    if (!name || !strcmp(name, "auto"))
+        return COMPILER_AUTO;
+    if (!strcmp(name, "native"))
+        return COMPILER_NATIVE;
+    return strcmp(name, "vendor") ? COMPILER_MISSPELLED : COMPILER_VENDOR;
+}
+
+unsigned chosen_driver_version(void)
+{
+    const char *wanted = VARIABLE("DOORBELL_DRIVER_VERSION");
+    if (!wanted)
+        return CUDA_VERSION;
+    char *end;
+    unsigned long major = strtoul(wanted, &end, DECIMAL), minor = *end == '.' ? strtoul(end + 1, &end, DECIMAL) : 0;
+    return *end || !major || major > MAX_VERSION_PART || minor > MAX_VERSION_PART ? 0 : cuda_version(major, minor);
 }
 
 void variables_note_ignored(void)
@@ -15,14 +34,11 @@ void variables_note_ignored(void)
     static const char *const switches[] = {"CUDA_LAUNCH_BLOCKING", "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT",
                                            "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"};
     static const char *const loading_modes[] = {"CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING"};
-    for (size_t index = 0; index < COUNT_OF(switches); index++) {
-        const char *value = getenv(switches[index]);
-        if (value && *value && !strpbrk(value, "0123456789"))
-            log_note("%s=%s is not a number, so it counts as 0; use 1", switches[index], value);
-    }
+    for (size_t index = 0; index < COUNT_OF(switches); index++)
+        variable_note_unless_number(switches[index]);
     for (size_t index = 0; index < COUNT_OF(loading_modes); index++) {
-        const char *value = getenv(loading_modes[index]);
-        if (value && *value && !variable_is_word(value, "LAZY") && !variable_is_word(value, "EAGER"))
+        const char *value = VARIABLE(loading_modes[index]);
+        if (value && strcmp(value, "LAZY") != 0 && strcmp(value, "EAGER") != 0)
             log_note("%s=%s is ignored; use LAZY or EAGER", loading_modes[index], value);
     }
     trace_note_unknown_topics();

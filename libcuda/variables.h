@@ -1,10 +1,12 @@
-/* The values of environment variables, as users write them. */
+/* The variables that the driver and `doorbell doctor` must read alike. */
 #pragma once
 
-#include <stdbool.h>
+/* DOORBELL_JIT. */
+enum compiler_choice { COMPILER_AUTO, COMPILER_NATIVE, COMPILER_VENDOR, COMPILER_MISSPELLED };
+enum compiler_choice chosen_compiler(void);
 
-/* A value from a file with CRLF line ends has a carriage return after it. */
-bool variable_is_word(const char *value, const char *word);
+/* The driver API version to report, or 0 if DOORBELL_DRIVER_VERSION is no version. */
+unsigned chosen_driver_version(void);
 
 /* A value that means nothing has no effect, as with NVIDIA's driver. This tells the user. */
 void variables_note_ignored(void);

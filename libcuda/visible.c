@@ -1,7 +1,7 @@
 #include "libcuda/visible.h"
 
-#include "libcuda/variables.h"
 #include "util/numbers.h"
+#include "util/variable.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -58,11 +58,11 @@ static int fastest_first(const void *left, const void *right)
 
 enum visibility choose_visible(struct gpu_list usable, struct gpu_list *visible)
 {
-    const char *order = getenv("CUDA_DEVICE_ORDER"), *list = getenv("CUDA_VISIBLE_DEVICES");
+    const char *order = VARIABLE("CUDA_DEVICE_ORDER"), *list = getenv("CUDA_VISIBLE_DEVICES");
     *visible = (struct gpu_list){0};
-    if (!order || variable_is_word(order, "") || variable_is_word(order, "FASTEST_FIRST"))
+    if (!order || !strcmp(order, "FASTEST_FIRST"))
         qsort(usable.gpus, usable.count, sizeof *usable.gpus, fastest_first);
-    else if (!variable_is_word(order, "PCI_BUS_ID"))
+    else if (strcmp(order, "PCI_BUS_ID") != 0)
         return VISIBLE_UNKNOWN_ORDER;
     if (!list)
         *visible = usable;

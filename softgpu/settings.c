@@ -1,6 +1,7 @@
 #include "softgpu/chip.h"
 #include "util/log.h"
 #include "util/numbers.h"
+#include "util/variable.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -16,15 +17,15 @@ struct settings settings;
 static bool read_number(const char *name, uint64_t least, uint64_t most, uint64_t *value)
 {
     static const char units[] = "KMG";
-    const char *text = secure_getenv(name);
-    if (!text || !*text)
+    const char *text = GUARDED_VARIABLE(name);
+    if (!text)
         return true;
     char *end;
     errno = 0;
     uint64_t number = strtoull(text, &end, DECIMAL);
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
     unsigned shift = unit ? UNIT_SHIFT * (unit - units + 1) : 0;
-    if (!isdigit((unsigned char)*text) || errno || strcspn(end + (unit != NULL), "\r") || number > most >> shift ||
+    if (!isdigit((unsigned char)*text) || errno || end[unit != NULL] || number > most >> shift ||
         number << shift < least) {
         log_error("software GPU: %s is \"%s\"; set it to a number from %" PRIu64 " to %" PRIu64, name, text, least,
                   most);

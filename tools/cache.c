@@ -6,7 +6,6 @@
 #include "tools/command.h"
 
 #include <ctype.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -139,9 +138,12 @@ static void warn_if_closed(const struct cache *cache)
 {
     char path[sizeof cache->folder];
     struct stat status;
-    const char *parent = dirname(memcpy(path, cache->folder, sizeof path));
-    if (!stat(parent, &status) && !(status.st_mode & S_IXOTH))
-        fprintf(stderr, "Other users cannot enter %s; `chmod a+x` it if they are to use the cache\n", parent);
+    memcpy(path, cache->folder, sizeof path);
+    for (char *slash; (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        if (!stat(path, &status) && !(status.st_mode & S_IXOTH))
+            fprintf(stderr, "Other users cannot enter %s; `chmod a+x` it if they are to use the cache there\n", path);
+    }
 }
 
 static int warm(struct cache cache, char **paths)

@@ -188,8 +188,7 @@ bool code_module_needs_dynamic_parallelism(const struct code_module *module)
     void *image;
     size_t size;
     struct image_error error;
-    if (module->role != MODULE_OBJECT || !module->fatbin.count ||
-        !fatbin_extract(module->fatbin.entries, &image, &size, &error))
+    if (!module->fatbin.count || !fatbin_extract(module->fatbin.entries, &image, &size, &error))
         return false;
     bool is_named = memmem(image, size, JIT_DEVICE_API_PREFIX, strlen(JIT_DEVICE_API_PREFIX));
     free(image);

@@ -36,7 +36,7 @@ void code_file_close(struct code_file *file);
 /* Whether a module has kernels or variables. Most programs hold one that has neither, from the device linker. */
 bool code_module_has_code(const struct code_module *module);
 
-/* Whether an -rdc object calls the runtime from the device. */
+/* Whether code that is not yet linked calls the runtime from the device. */
 bool code_module_needs_dynamic_parallelism(const struct code_module *module);
 
 /* Whether a module came from the device linker, so that the PTX of the file's objects can stand in for it. */

@@ -1,11 +1,14 @@
 /* `doorbell doctor` gathers the facts about a machine, derives the problems from them, and prints both. */
 #include "jit/jit.h"
+#include "kmd-interface/abi/releases.h"
 #include "kmd-interface/probe.h"
+#include "libcuda/variables.h"
 #include "libcuda/visible.h"
 #include "tools/command.h"
 #include "tools/json.h"
 #include "tools/libraries.h"
 #include "util/array.h"
+#include "util/variable.h"
 
 #include <cuda.h>
 #include <stdio.h>
@@ -38,6 +41,7 @@ struct examination {
     struct kmd_driver driver; /* its GPUs are closed again, but keep their descriptions */
     enum kmd_status opened[KMD_MAX_GPUS];
     unsigned usable_count;
+    bool is_release_unknown; /* by the module's own answer */
     const char *release, *vendor_api;
     char *our_api, *toolkit;
     struct library libraries[COUNT_OF(library_names)];
@@ -48,7 +52,10 @@ struct examination {
 static void open_gpus(struct examination *exam)
 {
     struct kmd_driver driver;
-    if (kmd_driver_open(&driver) != KMD_OK)
+    enum kmd_status status = kmd_driver_open(&driver);
+    memcpy(exam->driver.version, driver.version, sizeof driver.version);
+    exam->is_release_unknown = status == KMD_UNSUPPORTED;
+    if (status != KMD_OK)
         return;
     for (unsigned index = 0; index < driver.gpu_count; index++) {
         exam->opened[index] = kmd_gpu_open(&driver.gpus[index]);
@@ -59,7 +66,6 @@ static void open_gpus(struct examination *exam)
         }
     }
     exam->driver.gpu_count = driver.gpu_count;
-    memcpy(exam->driver.version, driver.version, sizeof driver.version);
     kmd_driver_close(&driver);
 }
 
@@ -77,9 +83,8 @@ static void gather(struct examination *exam)
     for (size_t row = 0; row < COUNT_OF(vendor_releases); row++)
         if (vendor_releases[row].release == strtoul(exam->release, NULL, DECIMAL))
             exam->vendor_api = vendor_releases[row].driver_api;
-    const char *chosen = getenv("DOORBELL_DRIVER_VERSION");
-    exam->our_api = chosen && *chosen ? format_text("%s", chosen)
-                                      : format_text("%u.%u", cuda_major(CUDA_VERSION), cuda_minor(CUDA_VERSION));
+    unsigned our_api = chosen_driver_version() ?: CUDA_VERSION;
+    exam->our_api = format_text("%u.%u", cuda_major(our_api), cuda_minor(our_api));
     exam->toolkit = find_in_output("nvcc --version 2>/dev/null", "release ");
     if (exam->toolkit)
         exam->toolkit[strcspn(exam->toolkit, ",")] = 0;
@@ -94,6 +99,12 @@ static void add_finding(struct examination *exam, const char *kind, bool is_fata
 
 static void judge_gpus(struct examination *exam)
 {
+    if (exam->is_release_unknown) {
+        add_finding(exam, "unsupported-release", true,
+                    format_text("the kernel module is release %s, whose ioctls Doorbell does not know", exam->release),
+                    RM_RELEASE_REMEDY);
+        return;
+    }
     /* A GPU that opens although the bus shows none is the software one, or lies in a sandbox that hides /sys. */
     for (unsigned index = 0; index < exam->probe.problem_count; index++) {
         const struct probe_problem *problem = &exam->probe.problems[index];
@@ -132,6 +143,18 @@ static void judge_visibility(struct examination *exam)
     else if (list)
         add_finding(exam, "hidden", outcome != VISIBLE_SOME,
                     format_text("CUDA_VISIBLE_DEVICES is '%s', %s", list, effects[outcome]), "unset it to see all");
+}
+
+static void judge_variables(struct examination *exam)
+{
+    variables_note_ignored();
+    if (!chosen_driver_version())
+        add_finding(exam, "bad-variable", true,
+                    format_text("DOORBELL_DRIVER_VERSION is '%s'", VARIABLE("DOORBELL_DRIVER_VERSION")),
+                    "unset it, or give a version such as 12.4");
+    if (chosen_compiler() == COMPILER_MISSPELLED)
+        add_finding(exam, "bad-variable", true, format_text("DOORBELL_JIT is '%s'", VARIABLE("DOORBELL_JIT")),
+                    "unset it, or use auto, native or vendor");
 }
 
 static void judge_versions(struct examination *exam)
@@ -325,6 +348,7 @@ static int doctor(int count, char **arguments)
     gather(&exam);
     judge_gpus(&exam);
     judge_visibility(&exam);
+    judge_variables(&exam);
     judge_versions(&exam);
     ARRAY_FOR_EACH (finding, &exam.findings)
         is_healthy &= !finding->is_fatal;

@@ -2,6 +2,7 @@
 #include "image/cubin.h"
 #include "jit/jit.h"
 #include "libcuda/module/code.h"
+#include "libcuda/variables.h"
 #include "tools/code_file.h"
 #include "tools/command.h"
 #include "tools/json.h"
@@ -139,7 +140,8 @@ static void judge_file(struct inspection *inspection)
         bool in_data = module->role == MODULE_IN_DATA;
         inspection->counts[judgement.verdict]++;
         inspection->in_data_count += in_data;
-        if (!inspection->file.is_library && !inspection->needs_dynamic_parallelism)
+        bool may_launch = inspection->file.is_bare || (module->role == MODULE_OBJECT && !inspection->file.is_library);
+        if (may_launch && !inspection->needs_dynamic_parallelism)
             inspection->needs_dynamic_parallelism = code_module_needs_dynamic_parallelism(module);
         inspection->lacks_needed_module |= judgement.verdict == REFUSED && !in_data && !inspection->file.is_library;
         for (size_t index = 0; index < module->fatbin.count; index++)
@@ -251,13 +253,14 @@ static void print_text(const struct inspection *inspection, const char *remedy)
     else if (!running)
         printf("no usable image; a launch gets %s.\n", error_name(inspection->refusal));
     else
-        printf("%s (modules from SASS: %zu, from PTX: %zu).\n", refused ? "it runs in part" : "it runs",
+        printf("%s (modules from SASS: %zu, from PTX: %zu).\n",
+               refused || inspection->needs_dynamic_parallelism ? "it runs in part" : "it runs",
                inspection->counts[RUNS_SASS], running - inspection->counts[RUNS_SASS]);
     if (running && refused)
         printf("A kernel from the other %zu gets %s%s.\n", refused, error_name(inspection->refusal),
                file->is_library ? "; a library often keeps such modules for other GPUs" : "");
     if (inspection->needs_dynamic_parallelism)
-        puts("But it uses dynamic parallelism, which is not supported: a module that needs it fails to load.");
+        puts("It uses dynamic parallelism, which is not supported: a module that needs it fails to load.");
     if (remedy)
         printf("Remedy: %s.\n", remedy);
 }
@@ -343,6 +346,7 @@ static int inspect(int count, char **arguments)
         give_up("name one file; see `doorbell inspect --help`");
 
     struct inspection inspection = {.rules = selection_rules_from_environment(gpu, JIT_NEWEST_PTX_VERSION)};
+    variables_note_ignored();
     code_file_open(arguments[optind], &inspection.file);
     inspection.rules.force_ptx &= !inspection.file.is_bare;
     judge_file(&inspection);

@@ -1,5 +1,7 @@
 #include "util/log.h"
 
+#include "util/variable.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -10,6 +12,7 @@
 
 enum { LOG_FILE_MODE = 0666 };
 
+static const char log_variable[] = "CUDA_LOG_FILE";
 static const char *const topic_names[] = {
     [TRACE_API] = "api", [TRACE_IOCTL] = "ioctl", [TRACE_PUSH] = "push", [TRACE_JIT] = "jit", [TRACE_CACHE] = "cache",
 };
@@ -20,9 +23,9 @@ void (*log_listener)(bool is_error, char *line);
 
 static unsigned parse_topics(bool note_unknown)
 {
-    static const char separators[] = ", \r";
+    static const char separators[] = ", ";
     unsigned topics = 0;
-    for (const char *word = secure_getenv("DOORBELL_DEBUG"); word && *word; word += strspn(word, separators)) {
+    for (const char *word = GUARDED_VARIABLE("DOORBELL_DEBUG"); word && *word; word += strspn(word, separators)) {
         size_t length = strcspn(word, separators);
         unsigned topic = 0;
         while (topic < COUNT_OF(topic_names) &&
@@ -68,12 +71,6 @@ static void write_line(int fd, const char *line)
         dprintf(fd, "%s\n", line);
 }
 
-static const char *log_path(void)
-{
-    const char *path = secure_getenv("CUDA_LOG_FILE");
-    return path && *path ? path : NULL;
-}
-
 /* A file is opened for each line: failures are rare, and the program may close descriptors that it does not know. */
 static void write_to_path(const char *path, const char *line)
 {
@@ -92,7 +89,7 @@ static void write_to_path(const char *path, const char *line)
 static void write_to_log(bool is_error, const char *format, va_list arguments)
 {
     int saved_errno = errno;
-    const char *path = log_path();
+    const char *path = GUARDED_VARIABLE(log_variable);
     char *line = log_enabled() ? format_line(is_error ? "error" : "note", format, arguments) : NULL;
     if (line && path)
         write_to_path(path, line);
@@ -104,7 +101,7 @@ static void write_to_log(bool is_error, const char *format, va_list arguments)
 
 bool log_enabled(void)
 {
-    return !log_muted && (log_listener || log_path());
+    return !log_muted && (log_listener || GUARDED_VARIABLE(log_variable));
 }
 
 void log_error(const char *format, ...)

@@ -238,7 +238,7 @@ struct ir_block *block_of_label(struct lowering *self, const struct ptx_operand 
 enum { TABLE_A = 0xf0, TABLE_B = 0xcc, TABLE_C = 0xaa, TABLE_ALL = 0xff };
 
 /* Selectors of PRMT: a digit for each byte of the result, 0 to 3 from the first source and 4 to 7 from the second. */
-enum { PICK_LOW_HALVES = 0x5410, PICK_LOW_BYTES = 0x0040, PICK_SIGN = 8, PICK_FIRST = 0x3210, PICK_SECOND = 4 };
+enum { PICK_LOW_HALVES = 0x5410, PICK_SIGN = 8, PICK_SECOND = 4 };
 
 /* An immediate as wide as `model`. */
 datum number_like(struct lowering *self, datum model, int64_t number);

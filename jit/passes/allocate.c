@@ -150,12 +150,13 @@ void allocate_registers(struct compilation *compilation)
         can_reschedule = false;
         if (!failures[file])
             allocation.first_temporary[file] = function->value_count;
+        enum { MOST_DOUBLINGS = 10 }; /* more slack than there are registers */
         /* Slack grows fast, so that there are few rounds. Loads need some room from the start. */
         unsigned slack = ((1U << failures[file]) - 1) / 2 + (file == IR_REGISTER);
         if (!spill(&allocation, file, slack) && slack > MOST_REGISTERS)
             pass_fail(compilation, "one of its instructions needs more than the %u registers allowed",
                       function->register_limit);
-        failures[file] = MIN(failures[file] + 1, 10);
+        failures[file] = MIN(failures[file] + 1, MOST_DOUBLINGS);
     }
     rewrite_function(&allocation);
 }

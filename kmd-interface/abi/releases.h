@@ -29,6 +29,8 @@ static const struct rm_release rm_releases[] = {
 };
 /* clang-format on */
 
+#define RM_RELEASE_REMEDY "install a release from 535 to 595, such as 580"
+
 /* The row of a release, or NULL. */
 static inline const struct rm_release *rm_find_release(unsigned major)
 {

@@ -2,13 +2,12 @@
 
 #include "libcuda/variables.h"
 #include "util/log.h"
+#include "util/variable.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
-
-enum compiler_choice { COMPILER_AUTO, COMPILER_NATIVE, COMPILER_VENDOR, COMPILER_MISSPELLED };
 
 /* One request, on its way through the compilers. */
 struct job {
@@ -19,16 +18,6 @@ struct job {
     void *cubin;
     size_t size;
 };
-
-static enum compiler_choice chosen_compiler(void)
-{
-    const char *name = getenv("DOORBELL_JIT");
-    if (!name || variable_is_word(name, "") || variable_is_word(name, "auto"))
-        return COMPILER_AUTO;
-    if (variable_is_word(name, "native"))
-        return COMPILER_NATIVE;
-    return variable_is_word(name, "vendor") ? COMPILER_VENDOR : COMPILER_MISSPELLED;
-}
 
 unsigned newest_ptx_version(void)
 {
@@ -163,7 +152,7 @@ static CUresult run_compilers(struct job *job)
     enum compiler_choice choice = chosen_compiler();
     if (choice == COMPILER_MISSPELLED)
         return load_failed(job->options, CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
-                           "DOORBELL_JIT is `%s`; it must be auto, native or vendor", getenv("DOORBELL_JIT"));
+                           "DOORBELL_JIT is `%s`; it must be auto, native or vendor", VARIABLE("DOORBELL_JIT"));
     if (all_ptx && choice != COMPILER_VENDOR)
         return run_native_compiler(job, choice == COMPILER_AUTO);
     if (choice == COMPILER_NATIVE)

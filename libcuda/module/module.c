@@ -1,26 +1,20 @@
 /* The life of a module, and the cuModule* calls. */
 #include "libcuda/api.h"
 #include "libcuda/module/library.h"
-#include "libcuda/variables.h"
+#include "util/variable.h"
 
 #include <string.h>
 
 pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list all_modules = LIST_EMPTY_VALUE(all_modules);
 
-static bool is_eager(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && variable_is_word(value, "EAGER");
-}
-
 enum eagerness loading_eagerness(void)
 {
     static _Atomic enum eagerness eagerness; /* 0 until the variables are read */
     if (!eagerness)
-        eagerness = is_eager("CUDA_MODULE_LOADING")        ? EAGER_EVERYTHING
-                    : is_eager("CUDA_MODULE_DATA_LOADING") ? EAGER_DATA
-                                                           : EAGER_NOTHING;
+        eagerness = variable_equals("CUDA_MODULE_LOADING", "EAGER")        ? EAGER_EVERYTHING
+                    : variable_equals("CUDA_MODULE_DATA_LOADING", "EAGER") ? EAGER_DATA
+                                                                           : EAGER_NOTHING;
     return eagerness;
 }
 

@@ -4,6 +4,7 @@
 #include "libcuda/api.h"
 #include "libcuda/stream.h"
 #include "util/log.h"
+#include "util/variable.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
@@ -49,8 +50,8 @@ static void explain_old_driver(void)
     dladdr((void *)explain_old_driver, &self);
     log_error("%s is too old for this program's runtime. %s, or build the program with an older toolkit",
               self.dli_fname,
-              secure_getenv("DOORBELL_DRIVER_VERSION") ? "Unset DOORBELL_DRIVER_VERSION (doorbell run --driver-version)"
-                                                       : "Update Doorbell");
+              VARIABLE("DOORBELL_DRIVER_VERSION") ? "Unset DOORBELL_DRIVER_VERSION (doorbell run --driver-version)"
+                                                  : "Update Doorbell");
 }
 
 /* The runtime explains the failures that it finds itself through the driver's log. */

@@ -192,7 +192,7 @@ static int open_file(const char *path, int flags)
 int node_open(const char *path, int flags)
 {
     if (!node_exists(path))
-        return fail_with(ENOENT);
+        return fail_with(settings_are_valid ? ENOENT : EINVAL); /* a wrong variable is no missing GPU */
     lock_module();
     int fd = open_file(path, flags);
     unlock_module();

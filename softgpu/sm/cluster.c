@@ -8,7 +8,7 @@
 enum {
     SM_WARPS = 64,
     SM_BLOCKS = 32,
-    SM_SHARED_BYTES = 228 * 1024,
+    SM_SHARED_BYTES = 228 * KIB,
     TURN_COST = 2, /* in jumps: so that a slice of tiny blocks ends too */
 };
 

@@ -113,6 +113,12 @@ class Doctor(Case):
         for showing in "0", "0,5", "GPU-1234":
             self.check(["hidden"], "Note: ", status=0, CUDA_VISIBLE_DEVICES=showing)
         self.check(["unknown-order"], "PCI_BUS_ID", CUDA_DEVICE_ORDER="pci")
+        self.check(["bad-variable"], "13000", DOORBELL_DRIVER_VERSION="13000")
+        self.check(["bad-variable"], "Native", DOORBELL_JIT="Native")
+
+    def test_module_that_answers_with_an_unknown_release(self):
+        text = self.doorbell("run", "--soft", "--", DOORBELL, "doctor", status=1, DOORBELL_SOFT_RELEASE="600")
+        self.assertRegex(text, r"(?s)Kernel module +600.*Problem: the kernel module is release 600.*535 to 595")
 
     def test_software_gpus(self):
         report = json.loads(self.doorbell("run", "--soft", "--gpus", "2", "--", DOORBELL, "doctor", "--json"))

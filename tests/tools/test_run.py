@@ -37,6 +37,8 @@ class Run(Case):
         text = self.doorbell("run", "--soft", "--explain", "--", VECTOR_ADD, CUDA_CACHE_DISABLE="true")
         self.assertIn("CUDA_CACHE_DISABLE=true is not a number", text)
         self.assertIn("cannot enter", self.doorbell("cache", "warm", self.write("first.ptx", ptx())))
+        self.doorbell("run", "--soft", "--", VECTOR_ADD, CUDA_CACHE_PATH="outer/inner")
+        self.assertIn("cannot enter outer;", self.doorbell("cache", "warm", "first.ptx", CUDA_CACHE_PATH="outer/inner"))
         self.assertNotIn("cannot enter", self.doorbell("cache", "warm", "first.ptx", CUDA_CACHE_PATH="fresh"))
 
     def test_children(self):
@@ -88,10 +90,23 @@ class Run(Case):
     def test_variables_from_a_file_with_crlf(self):
         clean = {"DOORBELL_DEBUG": "cache", "DOORBELL_JIT": "native", "CUDA_MODULE_LOADING": "EAGER"}
         clean |= {"DOORBELL_DRIVER_VERSION": "13.0", "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "DOORBELL_SOFT_GPUS": "1"}
+        clean |= {"CUDA_CACHE_PATH": "named", "CUDA_LOG_FILE": "stderr", "DOORBELL_CHECK_HAZARDS": ""}
         variables = {name: value + "\r" for name, value in clean.items()}
-        text = self.doorbell("run", "--soft", "--explain", "--", VECTOR_ADD, **variables)
+        text = self.doorbell("run", "--soft", "--", VECTOR_ADD, **variables)
         self.assertRegex(text, r"(?s)cache: miss.*PASS")
         self.assertNotRegex(text, "no topic|ignored|error")
+        self.assertTrue((self.folder / "named/doorbell").is_dir())
+        self.assertIn("not a number", self.doorbell("run", "--soft", VECTOR_ADD, CUDA_FORCE_JIT='"1"', **variables))
+
+    def test_wrong_variable_of_the_software_gpu(self):
+        text = self.doorbell("run", "--soft", "--explain", VECTOR_ADD, status=1, DOORBELL_CHECK_HAZARDS="true")
+        self.assertIn('DOORBELL_CHECK_HAZARDS is "true"', text)
+        self.assertNotIn("--soft", text)
+
+    def test_cache_folder_that_is_a_link(self):
+        self.write("cache/real/file", "")
+        (self.folder / "cache/doorbell").symlink_to("real")
+        self.assertRegex(self.doorbell("run", "--soft", "--explain", "--", VECTOR_ADD), r"(?s)symbolic link.*PASS")
 
     def test_warm_then_move_to_another_user(self):
         stack = self.copy_stack("stack")

@@ -84,6 +84,8 @@ class Toolkit(Case):
             self.assertIn("uses dynamic parallelism", self.doorbell("inspect", "nested"))
             self.assertTrue(json.loads(self.doorbell("inspect", "--json", "nested"))["dynamic_parallelism"])
             self.assertIn("dynamic parallelism", self.doorbell("run", "--soft", "--explain", "./nested", status=1))
+        self.execute(NVCC, "-ptx", "-rdc=true", "nested.cu")
+        self.assertIn("runs in part", self.doorbell("inspect", "nested.ptx"))
 
     def test_printf_at_exit(self):
         self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("last.cu", LAST_WORDS), "-o", "last")
