@@ -123,6 +123,14 @@ bool kmd_channel_has_room(struct kmd_channel *channel)
     return !is_full(channel);
 }
 
+uint64_t kmd_channel_unfinished_code(const struct kmd_channel *channel)
+{
+    for (uint64_t next = channel->retired, end = channel->submitted; next < end; next++)
+        if (!kmd_fence_reached(channel->states[next % RING_SLOTS].done))
+            return channel->states[next % RING_SLOTS].code;
+    return 0;
+}
+
 void *ring_take_overflow(struct kmd_channel *channel, size_t bytes)
 {
     bytes = align_up(bytes, KMD_BANK_ALIGNMENT);
@@ -155,6 +163,8 @@ void kmd_channel_submit(struct kmd_channel *channel, struct kmd_fence done)
     if (entry != state->entry)
         channel->memory->entries[index] = state->entry = entry;
     state->done = done;
+    state->code = channel->pushed_code;
+    channel->pushed_code = 0;
     state->overflow_end = channel->overflow_head;
 
     /* The waits below are time to fetch what the next launch will compare with. */

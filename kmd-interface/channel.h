@@ -13,7 +13,7 @@
 #include "kmd-interface/kernel.h"
 
 enum {
-    KMD_MAX_TRANSFERS = 64,         /* likewise */
+    KMD_MAX_TRANSFERS = 64,         /* in one submission */
     KMD_MAX_STORE_BYTES = 16 << 10, /* likewise */
     KMD_PRIORITIES = 6,
 };
@@ -35,6 +35,10 @@ MUST_CHECK enum kmd_status kmd_channel_create(struct kmd_group *group, struct km
 void kmd_channel_destroy(struct kmd_channel *channel);
 
 bool kmd_channel_has_room(struct kmd_channel *channel);
+
+/* The code's address, if the first submission that has not ended is a single grid, else 0. Any thread may ask, and
+ * may get a stale answer while another submits. */
+uint64_t kmd_channel_unfinished_code(const struct kmd_channel *channel);
 
 /* Stores the commands and rings the doorbell. Their memory is used again once `done` is reached. */
 void kmd_channel_submit(struct kmd_channel *channel, struct kmd_fence done);

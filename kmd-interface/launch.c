@@ -131,6 +131,7 @@ void kmd_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, str
         flush_before_release(&qmd, 0);
     }
     store_bank(channel, index, grid, bank, staged.bytes);
+    channel->pushed_code = grid->kernel->code_address;
     if (grid->cooperative)
         slot->workspace = fresh_workspace;
     push_descriptor(channel, &qmd, follows);

@@ -52,6 +52,7 @@ _Static_assert(sizeof(struct ring_memory) == 2 * KMD_VIDEO_PAGE_BYTES, "a channe
 struct slot_state {
     struct kmd_fence done;
     uint64_t entry, overflow_end;
+    uint64_t code; /* of its grid, if it has one */
     bool has_gate;
 };
 
@@ -64,6 +65,7 @@ struct kmd_channel {
     uint64_t first_grid_id;                /* keeps %gridid apart from that of other channels */
     uint64_t submitted, retired;           /* submissions */
     uint64_t overflow_head, overflow_tail; /* bytes */
+    uint64_t pushed_code;                  /* of the grid of the submission that is being made */
     uint32_t *cursor;                      /* in `commands` */
     struct slot_contents *remembered;      /* RING_SLOTS of them */
     uint32_t links, ticket;                /* see links_alone */

@@ -2,6 +2,7 @@
 
 #include "libcuda/crossing.h"
 #include "libcuda/event.h"
+#include "libcuda/fault.h"
 #include "libcuda/memory.h"
 #include "libcuda/queue.h"
 #include "libcuda/staging.h"
@@ -152,45 +153,11 @@ struct context_hook *context_attach(struct context *context, enum context_part p
     return context->parts[part];
 }
 
-static CUresult result_of_fault(enum kmd_fault fault)
-{
-    static const CUresult results[] = {
-        [KMD_FAULT_ILLEGAL_ADDRESS] = CUDA_ERROR_ILLEGAL_ADDRESS,
-        [KMD_FAULT_MISALIGNED_ADDRESS] = CUDA_ERROR_MISALIGNED_ADDRESS,
-        [KMD_FAULT_ADDRESS_SPACE] = CUDA_ERROR_INVALID_ADDRESS_SPACE,
-        [KMD_FAULT_ILLEGAL_INSTRUCTION] = CUDA_ERROR_ILLEGAL_INSTRUCTION,
-        [KMD_FAULT_BAD_PC] = CUDA_ERROR_INVALID_PC,
-        [KMD_FAULT_STACK] = CUDA_ERROR_HARDWARE_STACK_ERROR,
-        [KMD_FAULT_TIMEOUT] = CUDA_ERROR_LAUNCH_TIMEOUT,
-        [KMD_FAULT_OTHER] = CUDA_ERROR_LAUNCH_FAILED,
-    };
-    return results[fault];
-}
-
-static bool read_code(void *device, uint64_t address, uint32_t *word)
-{
-    return heap_peek(&((struct device *)device)->heap, address, word);
-}
-
-/* One thread asks the module why, and the others take its answer. */
-static CUresult note_fault(struct context *context)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    struct queues *queues = context->queues;
-    const struct kmd_group *compute = &queues->engines[KMD_COMPUTE].group;
-    pthread_mutex_lock(&lock);
-    if (context->status == CUDA_SUCCESS)
-        context->status = result_of_fault(
-            kmd_explain_fault(&queues->notifier, compute->first_channel ? compute : NULL, read_code, context->device));
-    pthread_mutex_unlock(&lock);
-    return context->status;
-}
-
 CUresult context_check_alone(struct context *context)
 {
     TRY(context->status);
     const struct queues *queues = context->queues;
-    return UNLIKELY(queues->has_notifier && kmd_notifier_fired(&queues->notifier)) ? note_fault(context) : CUDA_SUCCESS;
+    return UNLIKELY(queues->has_notifier && kmd_notifier_fired(&queues->notifier)) ? fault_note(context) : CUDA_SUCCESS;
 }
 
 CUresult context_check(struct context *context)

@@ -21,6 +21,7 @@ libcuda_sources = files(
   'crossing.c',
   'device.c',
   'event.c',
+  'fault.c',
   'heap.c',
   'init.c',
   'memory.c',

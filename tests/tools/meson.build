@@ -6,7 +6,8 @@ tools_helpers = [
 ]
 tools_test = {
   'workdir': meson.current_source_dir(), 'depends': tools_helpers, 'timeout': 400,
-  'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : ''},
+  'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : '',
+          'SANITIZER': ':'.join(preload)},
 }
 foreach name : ['arguments', 'doctor', 'inspect', 'run', 'toolkit']
   if name != 'toolkit' or nvcc.found()

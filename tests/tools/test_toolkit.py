@@ -27,6 +27,16 @@ __global__ void child() {}
 __global__ void parent() { child<<<1, 1>>>(); }
 int main() { parent<<<1, 1>>>(); return cudaGetLastError() != cudaSuccess; }
 """
+STRAY = """
+extern "C" __global__ void harmless() {}
+extern "C" __global__ void stray(int *nowhere) { *nowhere = 1; }
+int main() {
+    harmless<<<1, 1>>>();
+    stray<<<1, 1>>>(nullptr);
+    harmless<<<1, 1>>>();
+    return cudaDeviceSynchronize() != cudaSuccess;
+}
+"""
 LAST_WORDS = r"""
 #include <cstdio>
 __global__ void speak(volatile int *done) { printf("last words\n"); __threadfence_system(); *done = 1; }
@@ -83,9 +93,16 @@ class Toolkit(Case):
             self.execute(NVCC, f"-arch={architecture}", "-rdc=true", self.write("nested.cu", NESTED), "-o", "nested")
             self.assertIn("uses dynamic parallelism", self.doorbell("inspect", "nested"))
             self.assertTrue(json.loads(self.doorbell("inspect", "--json", "nested"))["dynamic_parallelism"])
-            self.assertIn("dynamic parallelism", self.doorbell("run", "--soft", "--explain", "./nested", status=1))
+            text = self.doorbell("run", "--soft", "--explain", "./nested", status=1, LD_PRELOAD=os.environ["SANITIZER"])
+            self.assertIn("dynamic parallelism", text)
         self.execute(NVCC, "-ptx", "-rdc=true", "nested.cu")
         self.assertIn("runs in part", self.doorbell("inspect", "nested.ptx"))
+
+    def test_driver_names_the_kernel_at_fault(self):
+        self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("stray.cu", STRAY), "-o", "stray")
+        text = self.doorbell("run", "--soft", "--explain", "./stray", status=1)
+        self.assertRegex(text, "the kernel `stray`, at 0x[0-9a-f]+, was the first of its stream")
+        self.assertNotIn("harmless", text)
 
     def test_printf_at_exit(self):
         self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("last.cu", LAST_WORDS), "-o", "last")
