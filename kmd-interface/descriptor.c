@@ -8,9 +8,7 @@ enum {
     ADDRESS_BANK = 4,
     BANK_ADDRESS_SHIFT = 6,
     BANK_SIZE_UNIT = 16,
-    PREFETCH_SHIFT = 8,
     MAX_BANK_PREFETCH_UNITS = 8,
-    CODE_PREFETCH_UNIT = 64,
     MAX_CODE_PREFETCH_UNITS = 64,
     SHARED_CONFIG_UNIT_KIB = 4,
     USUAL_SHARED_CONFIG_BYTES = 32 << 10, /* kernels that agree on a split can share an SM */
@@ -51,13 +49,14 @@ static void prepare_descriptor(const struct kmd_generation *generation, const st
     qmd_set(qmd, QMD_REGISTER_COUNT, MAX(kernel->registers, MIN_REGISTERS));
     qmd_set(qmd, QMD_BARRIER_COUNT, MAX(kernel->barriers, 1));
     qmd_set(qmd, QMD_PROGRAM_ADDRESS, kernel->code_address);
-    qmd_set(qmd, QMD_PROGRAM_PREFETCH_ADDRESS_SHIFTED, kernel->code_address >> PREFETCH_SHIFT);
-    qmd_set(qmd, QMD_PROGRAM_PREFETCH_SIZE, MIN(kernel->code_bytes / CODE_PREFETCH_UNIT, MAX_CODE_PREFETCH_UNITS));
+    qmd_set(qmd, QMD_PROGRAM_PREFETCH_ADDRESS_SHIFTED, kernel->code_address / QMD_PREFETCH_UNIT);
+    qmd_set(qmd, QMD_PROGRAM_PREFETCH_SIZE,
+            MIN((kernel->code_bytes + KMD_CODE_PREFETCH_BYTES) / QMD_PREFETCH_UNIT, MAX_CODE_PREFETCH_UNITS));
 
     set_bank(qmd, 0, 0, bank_bytes(kernel));
     qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH, true); /* before the grid starts */
     qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH_PRE_MAX_SIZE_SHIFTED8,
-            MIN(divide_up(bank_bytes(kernel), 1 << PREFETCH_SHIFT), MAX_BANK_PREFETCH_UNITS));
+            MIN(divide_up(bank_bytes(kernel), QMD_PREFETCH_UNIT), MAX_BANK_PREFETCH_UNITS));
     for (unsigned bank = 1; bank < KMD_CONSTANT_BANKS; bank++)
         if (kernel->banks[bank].bytes)
             set_bank(qmd, bank, kernel->banks[bank].address, kernel->banks[bank].bytes);

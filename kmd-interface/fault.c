@@ -1,6 +1,6 @@
 /* Why a channel group was stopped. The notifier gives only a class of error, the Xid; the SMs remember the rest. */
 #include "kmd-interface/abi/channel.h"
-#include "kmd-interface/group.h"
+#include "kmd-interface/ring.h"
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
@@ -71,26 +71,39 @@ static enum kmd_fault explain_exception(const struct kmd_group *group, kmd_code_
     return KMD_FAULT_OTHER;
 }
 
-static void explain_mmu_fault(const struct kmd_group *group)
+/* Only the channel at fault has the address. The others answer as if for a null pointer. */
+static void explain_mmu_fault(const struct kmd_channel *const *channels)
 {
-    struct rm_mmu_fault fault = {0};
-    if (group && rm_control(group->space->gpu->driver, group->first_channel, RM_GET_MMU_FAULT, &fault) == KMD_OK &&
-        fault.text[0])
-        log_error("the GPU used an address in the page at %#lx, which is %s" REMEDY,
-                  (uint64_t)fault.address_high << UINT32_WIDTH | fault.address_low,
-                  fault.type == RM_FAULT_READ_ONLY ? "read-only" : "not mapped");
-    else
-        log_error("the GPU used an address that is not mapped" REMEDY);
+    for (; *channels; channels++) {
+        struct rm_mmu_fault fault = {0};
+        if (rm_control((*channels)->group->space->gpu->driver, (*channels)->handle, RM_GET_MMU_FAULT, &fault) != KMD_OK)
+            break;
+        uint64_t page = (uint64_t)fault.address_high << UINT32_WIDTH | fault.address_low;
+        if (page || !channels[1]) {
+            log_error("the GPU used an address in the page at %#lx, which is %s" REMEDY, page,
+                      fault.type == RM_FAULT_READ_ONLY ? "read-only" : "not mapped");
+            return;
+        }
+    }
+    log_error("the GPU used an address that is not mapped" REMEDY);
 }
 
-enum kmd_fault kmd_explain_fault(const struct kmd_notifier *notifier, const struct kmd_group *compute,
+static const struct kmd_group *compute_group(const struct kmd_channel *const *channels)
+{
+    for (; *channels; channels++)
+        if ((*channels)->group->engine == KMD_COMPUTE)
+            return (*channels)->group;
+    return NULL;
+}
+
+enum kmd_fault kmd_explain_fault(const struct kmd_notifier *notifier, const struct kmd_channel *const *channels,
                                  kmd_code_reader *read_code, void *owner)
 {
     uint32_t xid = ((const volatile struct rm_notifier *)notifier->window.cpu)->xid;
     switch (xid) {
-    case XID_MMU_FAULT: explain_mmu_fault(compute); return KMD_FAULT_ILLEGAL_ADDRESS;
+    case XID_MMU_FAULT: explain_mmu_fault(channels); return KMD_FAULT_ILLEGAL_ADDRESS;
     case XID_GRAPHICS_EXCEPTION:
-    case XID_CHANNEL_RESET: return explain_exception(compute, read_code, owner);
+    case XID_CHANNEL_RESET: return explain_exception(compute_group(channels), read_code, owner);
     case XID_CONTEXT_SWITCH_TIMEOUT:
         log_error("a kernel kept the GPU from another process for too long" REMEDY);
         return KMD_FAULT_TIMEOUT;

@@ -62,6 +62,7 @@ enum kmd_fault {
 /* Reads the first word of the instruction at `address`, if code lies there. */
 typedef bool kmd_code_reader(void *owner, uint64_t address, uint32_t *word);
 
-/* Finds out and logs why the notifier fired. `compute` may be NULL. */
-enum kmd_fault kmd_explain_fault(const struct kmd_notifier *notifier, const struct kmd_group *compute,
+/* Finds out and logs why the notifier fired. `channels` are all that report to it, and end with NULL. */
+struct kmd_channel;
+enum kmd_fault kmd_explain_fault(const struct kmd_notifier *notifier, const struct kmd_channel *const *channels,
                                  kmd_code_reader *read_code, void *owner);

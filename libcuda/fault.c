@@ -47,29 +47,31 @@ static void name_kernel(struct device *device, uint64_t code)
         log_note("the kernel `%s`, at %#lx, was the first of its stream that had not ended", name, code);
 }
 
-static void name_unfinished_kernels(struct context *context)
+static CUresult explain(struct context *context)
 {
-    const struct engine_queues *engine = &context->queues->engines[KMD_COMPUTE];
-    for (unsigned index = 0; log_enabled() && index < engine->count; index++) {
-        uint64_t code = kmd_channel_unfinished_code(engine->queues[index].channel);
+    const struct kmd_channel *channels[KMD_ENGINE_COUNT * MAX_QUEUES + 1] = {0};
+    size_t count = 0;
+    for (enum kmd_engine kind = 0; kind < KMD_ENGINE_COUNT; kind++) {
+        const struct engine_queues *engine = &context->queues->engines[kind];
+        for (unsigned index = 0; index < engine->count; index++)
+            channels[count++] = engine->queues[index].channel;
+    }
+    enum kmd_fault fault = kmd_explain_fault(&context->queues->notifier, channels, read_code, context->device);
+    for (size_t index = 0; index < count && log_enabled(); index++) {
+        uint64_t code = kmd_channel_unfinished_code(channels[index]);
         if (code)
             name_kernel(context->device, code);
     }
+    return result_of_fault(fault);
 }
 
 /* One thread asks the module why, and the others take its answer. */
 CUresult fault_note(struct context *context)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    struct queues *queues = context->queues;
-    const struct kmd_group *compute = &queues->engines[KMD_COMPUTE].group;
     pthread_mutex_lock(&lock);
-    if (context->status == CUDA_SUCCESS) {
-        enum kmd_fault fault =
-            kmd_explain_fault(&queues->notifier, compute->first_channel ? compute : NULL, read_code, context->device);
-        name_unfinished_kernels(context);
-        context->status = result_of_fault(fault);
-    }
+    if (context->status == CUDA_SUCCESS)
+        context->status = explain(context);
     pthread_mutex_unlock(&lock);
     return context->status;
 }

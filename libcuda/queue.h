@@ -21,7 +21,7 @@ struct queue {
 
 struct engine_queues {
     struct kmd_group group;
-    unsigned count;
+    _Atomic unsigned count; /* a fault reads it with no lock */
     struct queue queues[MAX_QUEUES];
     struct queue *spare; /* never stalled, for streams that found no channel; see backlog.h */
 };

@@ -82,6 +82,7 @@ struct group_error {
     enum xid xid;
     uint64_t address; /* of an MMU fault */
     uint32_t mmu_fault_type;
+    uint32_t token; /* of the channel at fault */
     unsigned sm;
     struct rm_sm_error sm_error;
 };

@@ -62,6 +62,7 @@ static void fail_group(struct channel *channel, const struct group_error *error,
     log_error("software GPU: Xid %d on channel %#x%s%s: %s", error->xid, channel->description.token,
               method ? " in " : "", method ? method : "", reason);
     group->error = *error;
+    group->error.token = channel->description.token;
     group->notify_at = chip_nanoseconds() + NOTIFIER_DELAY_NS;
     group->gpu->faults++;
     pthread_cond_signal(&group->work);

@@ -136,6 +136,13 @@ static enum outcome read_banks(struct channel *channel, const struct qmd *qmd, s
     return DONE;
 }
 
+/* A prefetch faults like any other read, whether or not the code gets that far. */
+static enum outcome check_prefetch(struct channel *channel, const struct qmd *qmd)
+{
+    return memory_check(channel, qmd_get(qmd, QMD_PROGRAM_PREFETCH_ADDRESS_SHIFTED) * QMD_PREFETCH_UNIT,
+                        qmd_get(qmd, QMD_PROGRAM_PREFETCH_SIZE) * QMD_PREFETCH_UNIT, false, "the code to prefetch");
+}
+
 enum outcome launch_from_qmd(struct channel *channel, const struct qmd *qmd, struct sm_launch *launch)
 {
     const uint32_t *state = channel->group->compute;
@@ -167,7 +174,8 @@ enum outcome launch_from_qmd(struct channel *channel, const struct qmd *qmd, str
         launch->local_window % LOCAL_WINDOW_BYTES)
         return channel_fail(channel, XID_GRAPHICS_EXCEPTION,
                             "the channel needs a shared window aligned to 4 GiB and a local one aligned to 16 MiB");
-    if (check_resources(channel, qmd, launch) == FAILED || check_local_memory(channel, launch) == FAILED)
+    if (check_resources(channel, qmd, launch) == FAILED || check_local_memory(channel, launch) == FAILED ||
+        check_prefetch(channel, qmd) == FAILED)
         return FAILED;
     return read_banks(channel, qmd, launch);
 }

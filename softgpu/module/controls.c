@@ -396,13 +396,12 @@ HANDLER(rm_sm_errors)
 HANDLER(rm_mmu_fault)
 {
     struct group_error error = group_read_error(((struct channel_group *)object->parent)->group);
-    *parameters = (struct rm_mmu_fault){0};
-    if (error.xid == XID_MMU_FAULT) {
-        uint64_t page = align_down(error.address, CHIP_SMALL_PAGE);
-        *parameters = (struct rm_mmu_fault){page >> 32, page, error.mmu_fault_type};
-        snprintf(parameters->text, sizeof parameters->text, "%s",
-                 error.mmu_fault_type == RM_FAULT_READ_ONLY ? "FAULT_RO_VIOLATION" : "FAULT_PDE");
-    }
+    if (error.xid != XID_MMU_FAULT || error.token != channel_token(((struct channel_object *)object)->id))
+        error = (struct group_error){0};
+    uint64_t page = align_down(error.address, CHIP_SMALL_PAGE);
+    *parameters = (struct rm_mmu_fault){page >> UINT32_WIDTH, page, error.mmu_fault_type};
+    snprintf(parameters->text, sizeof parameters->text, "%s",
+             error.mmu_fault_type == RM_FAULT_READ_ONLY ? "FAULT_RO_VIOLATION" : "FAULT_PDE");
     return RM_OK;
 }
 

@@ -204,10 +204,36 @@ static void test_failures_name_their_cause(void)
     setenv("DOORBELL_JIT", "native", true);
 }
 
+/* The GPU reads ahead of a kernel's code. Enough kernels of a few KiB put one at the very end of a page of video
+ * memory. */
+static void test_code_at_the_end_of_a_page(void)
+{
+    enum { STORES = 250, MODULES = 800 };
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    fputs(PTX_HEADER ".entry count(.param .u64 out) { .reg .u64 address; ld.param.u64 address, [out];\n", stream);
+    for (unsigned i = 0; i < STORES; i++)
+        fputs("st.volatile.u32 [address], 5;\n", stream);
+    fputs("}", stream);
+    fclose(stream);
+    CUmodule modules[MODULES];
+    unsigned right = 0;
+    for (unsigned i = 0; i < MODULES; i++) {
+        NEED(cuModuleLoadData(&modules[i], text));
+        right += result_of(function_in(modules[i], "count")) == 5;
+    }
+    CHECK_EQUAL(right, MODULES);
+    for (unsigned i = 0; i < MODULES; i++)
+        NEED(cuModuleUnload(modules[i]));
+    free(text);
+}
+
 int main(void)
 {
     capture_log();
     begin_context();
+    test_code_at_the_end_of_a_page();
     test_kernels_load_one_by_one();
     test_a_library_outlives_the_callers_image();
     test_a_preserved_image_needs_no_value();

@@ -32,7 +32,7 @@ extern "C" __global__ void harmless() {}
 extern "C" __global__ void stray(int *nowhere) { *nowhere = 1; }
 int main() {
     harmless<<<1, 1>>>();
-    stray<<<1, 1>>>(nullptr);
+    stray<<<1, 1>>>((int *)0x12345678000);
     harmless<<<1, 1>>>();
     return cudaDeviceSynchronize() != cudaSuccess;
 }
@@ -102,6 +102,7 @@ class Toolkit(Case):
         self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("stray.cu", STRAY), "-o", "stray")
         text = self.doorbell("run", "--soft", "--explain", "./stray", status=1)
         self.assertRegex(text, "the kernel `stray`, at 0x[0-9a-f]+, was the first of its stream")
+        self.assertIn("an address in the page at 0x12345678000, which is not mapped", text)
         self.assertNotIn("harmless", text)
 
     def test_printf_at_exit(self):
