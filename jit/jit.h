@@ -44,7 +44,7 @@ struct jit_options {
 
 /* All that it points to comes from malloc. A text is NULL when there is nothing to say. */
 struct jit_result {
-    void *cubin; /* a linked ELF file. Its only undefined symbols are vprintf, malloc, free and __assertfail */
+    void *cubin; /* a linked ELF file. Its only undefined symbols are the driver's functions, such as vprintf */
     size_t cubin_bytes;
     char *info_log;
     char *error_log; /* "NAME, line 10: error: CAUSE", then that line and a caret */

@@ -164,23 +164,53 @@ static datum *words_at(struct lowering *self, const struct ptx_operand *address,
     if (address->value < 0 || (uint64_t)address->value + bytes > align_up(variable->bytes, WORD_BYTES))
         reject(self, address, "this access is outside the %lu bytes of '%s'", variable->bytes,
                address->symbol->name->text);
-    if (address->value % MIN(bytes, WORD_BYTES))
-        reject(self, address, "this access is not aligned");
     return self->storage[variable->declared.index].words + address->value / WORD_BYTES;
+}
+
+/* nvcc does not always split the members of a packed structure into bytes. */
+static bool is_misaligned(const struct ptx_operand *address, unsigned bytes)
+{
+    return address->value % MIN(bytes, WORD_BYTES);
+}
+
+static const datum *realigned(struct lowering *self, const datum *words, unsigned first, unsigned bytes)
+{
+    unsigned count = divide_up(bytes, WORD_BYTES);
+    datum *row = ARENA_NEW_ARRAY(self->scratch, datum, count);
+    for (unsigned byte = 0; byte < bytes; byte++) {
+        datum part = extract(self, words[(first + byte) / WORD_BYTES], (first + byte) % WORD_BYTES, 1, false);
+        datum *word = &row[byte / WORD_BYTES];
+        *word = byte % WORD_BYTES ? insert(self, *word, byte % WORD_BYTES, 1, part) : part;
+    }
+    return row;
 }
 
 datum load_from_words(struct lowering *self, const struct ptx_operand *address, unsigned bytes, bool with_sign)
 {
     const datum *words = words_at(self, address, bytes);
-    return bytes < WORD_BYTES ? extract(self, *words, address->value % WORD_BYTES, bytes, with_sign)
+    unsigned first = address->value % WORD_BYTES;
+    if (is_misaligned(address, bytes)) {
+        words = realigned(self, words, first, bytes);
+        first = 0;
+    }
+    return bytes < WORD_BYTES ? extract(self, *words, first, bytes, with_sign)
                               : ir_vector(self->builder.function, words, bytes / WORD_BYTES);
 }
 
 void store_to_words(struct lowering *self, const struct ptx_operand *address, unsigned bytes, datum value)
 {
     const datum *words = words_at(self, address, bytes);
+    unsigned first = address->value % WORD_BYTES;
+    if (is_misaligned(address, bytes)) {
+        for (unsigned byte = 0; byte < bytes; byte++) {
+            datum part = extract(self, ir_word(value, byte / WORD_BYTES), byte % WORD_BYTES, 1, false);
+            datum word = words[(first + byte) / WORD_BYTES];
+            assign(self, word, insert(self, word, (first + byte) % WORD_BYTES, 1, part));
+        }
+        return;
+    }
     if (bytes < WORD_BYTES && (address->value || bytes < address->symbol->variable->bytes))
-        value = insert(self, *words, address->value % WORD_BYTES, bytes, value);
+        value = insert(self, *words, first, bytes, value);
     assign(self, ir_vector(self->builder.function, words, ir_width(&value)), value);
 }
 

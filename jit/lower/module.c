@@ -9,7 +9,9 @@ enum { MAX_FRAME_BYTES = 16 * MIB, MAX_CALL_PARAMETER_BYTES = 64 * KIB };
 #define FAIL_ON(module, status, declared, ...) \
     ptx_fail((module)->ptx->failure, status, (declared)->source, (declared)->position, __VA_ARGS__)
 
-static const char *const driver_functions[] = {"vprintf", "malloc", "free", "__assertfail", "cudaGraphSetConditional"};
+static const char *const driver_functions[] = {
+    "vprintf", "malloc", "__cuda_syscall_aligned_malloc", "free", "__assertfail", "cudaGraphSetConditional",
+};
 static const char *const routine_names[] = {"divide_f32", "divide_f64", "root_f32", "root_f64", "divide_u64"};
 
 static const char *name_of(const struct ptx_declaration *declared)

@@ -5,7 +5,7 @@
 struct region_search {
     struct compilation *compilation;
     struct region **regions;
-    uint16_t *taken;   /* for each block, the barriers that are in use there or that its calls destroy */
+    uint16_t *taken;   /* for each block, the barriers that are in use there or that its calls or its return destroy */
     uint32_t *seen_by; /* the join whose search last came by, plus one */
     int64_t budget;    /* keeps the time linear when barriers run out everywhere */
 };
@@ -27,7 +27,8 @@ static bool is_worth_meeting_at(const struct ir_block *block, bool *has_exit_reg
 
 static uint16_t barriers_destroyed(const struct compilation *compilation, const struct ir_block *block)
 {
-    uint16_t barriers = 0;
+    /* The caller is free to use them, while threads that have not yet returned may need one. */
+    uint16_t barriers = block->last->opcode == IR_RETURN ? (1U << FUNCTION_BARRIERS) - 1 : 0;
     FOR_EACH_INSTRUCTION (instruction, block) {
         if (instruction->opcode == IR_CALL) {
             const struct ir_function *callee = known_callee(compilation, instruction);

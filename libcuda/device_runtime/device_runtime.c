@@ -185,6 +185,7 @@ CUresult device_runtime_find(struct context *context, const char *name, uint64_t
         {"__assertfail", SERVICE_ASSERT},
         {"vprintf", SERVICE_PRINTF},
         {"malloc", SERVICE_MALLOC},
+        {"__cuda_syscall_aligned_malloc", SERVICE_MALLOC},
         {"free", SERVICE_MALLOC},
         {"cudaGraphSetConditional", SERVICE_CONDITION},
         {"__cuda_syscall_tex_grad*_3d_v4_?32_f32", .own_name = "sample_volume"},

@@ -71,6 +71,7 @@ static void test_malloc(void)
     /* Other kernels of the module have run, but none has used the heap. */
     NEED(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, HEAP_BYTES));
     CHECK_EQUAL(run("churn", 2, THREADS, 6, CUDA_SUCCESS), 0);
+    CHECK_EQUAL(run("churn_aligned", 1, THREADS, 6, CUDA_SUCCESS), 0);
     CHECK_EQUAL(run("exhaust", 1, 1, SMALL - HEADER_BYTES, CUDA_SUCCESS), HEAP_BYTES / SMALL);
     CHECK_EQUAL(run("exhaust", 1, 1, LARGE - HEADER_BYTES, CUDA_SUCCESS), HEAP_BYTES / LARGE);
     CHECK_EQUAL(run("exhaust", 1, 1, HEAP_BYTES - HEADER_BYTES, CUDA_SUCCESS), 1);

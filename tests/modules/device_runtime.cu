@@ -59,6 +59,27 @@ __global__ void exhaust(int bytes, int *count)
     }
 }
 
+// Over-aligned objects, beside blocks that are aligned by request.
+__global__ void churn_aligned(int rounds, int *failures)
+{
+    struct alignas(128) Wide {
+        unsigned owner;
+    };
+    for (int round = 0; round < rounds; round++) {
+        size_t alignment = (size_t)4 << (round + threadIdx.x) % 10;
+        Wide *wide = new Wide{threadIdx.x};
+        auto *block = (volatile unsigned *)__nv_aligned_device_malloc(sizeof(unsigned), alignment);
+        *block = round;
+        __syncthreads();
+        if ((size_t)block % alignment || *block != round || *(volatile unsigned *)&wide->owner != threadIdx.x)
+            atomicAdd(failures, 1);
+        free((void *)block);
+        delete wide;
+    }
+    if (__nv_aligned_device_malloc(-(size_t)rounds, 64))
+        atomicAdd(failures, 1);
+}
+
 __device__ __noinline__ int fibonacci(int n)
 {
     return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
