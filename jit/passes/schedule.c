@@ -106,6 +106,14 @@ static bool are_apart(const struct node *a, const struct node *b)
     return (distance < 0 ? -distance : distance) * 8 >= (type ? sass_type_bits(type) : WORD_BITS);
 }
 
+/* Code that relies on a warp's lockstep passes values between lanes through plain accesses. That is a race, but it
+ * works under ptxas as long as a branch lies between the store and the load. The branch has become a guard here. */
+static bool may_swap(const struct node *a, const struct node *b)
+{
+    bool crosses_branch = !same_operand(*ir_guard(a->instruction), *ir_guard(b->instruction));
+    return !(crosses_branch && a->stores != b->stores) && are_apart(a, b);
+}
+
 static void order_access(struct scheduler *scheduler, struct node *node)
 {
     node->spaces = spaces_of(node->instruction);
@@ -116,7 +124,7 @@ static void order_access(struct scheduler *scheduler, struct node *node)
         node->spaces = ANY_SPACE, node->stores = true;
     for (unsigned i = 0; i < scheduler->access_count; i++) {
         struct node *earlier = scheduler->accesses[i];
-        if (earlier->spaces & node->spaces && (earlier->stores || node->stores) && !are_apart(earlier, node))
+        if (earlier->spaces & node->spaces && (earlier->stores || node->stores) && !may_swap(earlier, node))
             add_edge(scheduler, earlier, node, 1);
     }
     if (node->spaces == ANY_SPACE && node->stores)

@@ -85,6 +85,15 @@ static void test_lifting(void)
     }
 }
 
+/* Each lane reads what its neighbour has just stored. */
+static void test_lockstep(void)
+{
+    compile("mul.hi.u32 j, t, n; st.global.u32 [own+4], j; ld.global.u32 x, [own];");
+    CHECK(comes_before("LDG", "STG"));
+    compile("mul.hi.u32 j, t, n; st.global.u32 [own+4], j; setp.eq.u32 p, t, 0; @p bra J; ld.global.u32 x, [own]; J:");
+    CHECK(comes_before("STG", "LDG"));
+}
+
 static void test_offsets(void)
 {
     compile("ld.global.u64 a, [own]; add.u64 b, a, 3; mad.lo.u64 b, b, 16, out; ld.global.u32 x, [b+4];");
@@ -146,6 +155,7 @@ int main(void)
 {
     test_yields();
     test_lifting();
+    test_lockstep();
     test_offsets();
     test_promotion();
     test_barriers();
