@@ -258,9 +258,11 @@ unsigned sass_least_stall(const struct sass_instruction *instruction, enum sass_
     struct figures figures = same(1);
     switch (instruction->opcode) {
     case SASS_BRA ... SASS_BRX:
-    case SASS_JMP ... SASS_EXIT:
-    case SASS_BSYNC ... SASS_WARPSYNC:
+    case SASS_JMP ... SASS_JMX:
+    case SASS_BREAK ... SASS_WARPSYNC:
     case SASS_YIELD ... SASS_NANOSLEEP: figures = same(5); break;
+    case SASS_CALL ... SASS_EXIT: /* cuFFT 11.2 ships these and BSYNC with stalls of 1 to 3 */
+    case SASS_BSYNC:
     case SASS_BRXU:
     case SASS_ENDCOLLECTIVE:
     case SASS_BPT: figures = (struct figures){5, 1}; break;
