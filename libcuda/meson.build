@@ -79,6 +79,7 @@ libcuda_sources = files(
   'module/stack_use.c',
   'pool/calls.c',
   'pool/pool.c',
+  'private/compiler_cache.c',
   'private/handshake.c',
   'private/storage.c',
   'private/tables.c',

@@ -170,6 +170,8 @@ TABLE(context_kind_table, 15, [2] = get_green_context, [3] = get_start_up_flag);
 TABLE(handshake_table, 3, [1] = answer_handshake);
 TABLE(context_table, 93, [4] = get_context_id, [39] = get_stream_id, [51] = get_stream_object);
 TABLE(chip_table, 17, [4] = get_chip_data);
+TABLE(cache_table, 7, [1] = compiler_cache_open, [2] = compiler_cache_free, [3] = compiler_cache_load,
+      [4] = compiler_cache_store, [6] = compiler_cache_free);
 TABLE(module_table, 99, [7] = visit_functions);
 
 /* This one has no size. */
@@ -196,7 +198,7 @@ static const struct {
     {"6e163fbe-b958-444d-835c-e182aff1991e", module_table},
     {"1734dc26-800d-4745-8726-c0f1e7dd8bca", chip_table},
     {"f8cff951-2146-8b4e-b9e2-fb469e7c0dd9", log_table},
-    {"da9151d3-3ae6-cc41-a5c0-4f26d533e328"}, /* NVRTC's */
+    {"da9151d3-3ae6-cc41-a5c0-4f26d533e328", cache_table},
     {"69a28e9f-2449-8b47-b030-c5da330ea4e9"}, /* NVML's */
 };
 

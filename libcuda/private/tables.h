@@ -4,6 +4,18 @@
 
 #include "libcuda/context.h"
 
+/* compiler_cache.c: results of NVIDIA's compilers. A stage makes PTX or a cubin. `unknown` has only been seen as 0, and
+ * with any other value nothing is cached. */
+
+struct cache_key;
+
+CUresult compiler_cache_open(struct cache_key **entry, uint32_t stage, const void *source, uint32_t source_bytes,
+                             const char *options);
+CUresult compiler_cache_load(const struct cache_key *entry, uint32_t unknown, void **result, uint32_t *result_bytes);
+CUresult compiler_cache_store(const struct cache_key *entry, uint32_t unknown, const void *result,
+                              uint32_t result_bytes);
+CUresult compiler_cache_free(void *entry_or_result);
+
 /* handshake.c: the runtime's check that it is talking to a driver. */
 
 enum { DIGEST_BYTES = 16 };

@@ -37,6 +37,22 @@ int main() {
     return cudaDeviceSynchronize() != cudaSuccess;
 }
 """
+RUN_TIME_COMPILER = r"""
+#include <cstdio>
+#include <nvrtc.h>
+#include <vector>
+int main(int count, char **arguments) {
+    nvrtcProgram program;
+    size_t bytes;
+    nvrtcCreateProgram(&program, arguments[1], "kernel.cu", 0, nullptr, nullptr);
+    if (nvrtcCompileProgram(program, count - 2, arguments + 2) || nvrtcGetCUBINSize(program, &bytes))
+        return 1;
+    std::vector<char> cubin(bytes);
+    nvrtcGetCUBIN(program, cubin.data());
+    nvrtcDestroyProgram(&program);
+    return fwrite(cubin.data(), bytes, 1, fopen("out.cubin", "w")) != 1;
+}
+"""
 LAST_WORDS = r"""
 #include <cstdio>
 __global__ void speak(volatile int *done) { printf("last words\n"); __threadfence_system(); *done = 1; }
@@ -104,6 +120,26 @@ class Toolkit(Case):
         self.assertRegex(text, "the kernel `stray`, at 0x[0-9a-f]+, was the first of its stream")
         self.assertIn("an address in the page at 0x12345678000, which is not mapped", text)
         self.assertNotIn("harmless", text)
+
+    def test_nvrtc_uses_the_cache(self):
+        libraries = self.shipped("libnvrtc.so.13").parent
+        source = self.write("compile.cpp", RUN_TIME_COMPILER)
+        self.execute(NVCC, "-cudart", "none", source, "-lnvrtc", f"-Xlinker=-rpath={libraries}", "-o", "compile")
+        variables = {"DOORBELL_DEBUG": "cache", "LD_PRELOAD": os.environ["SANITIZER"], "ASAN_OPTIONS": "detect_leaks=0"}
+
+        def build(*arguments):
+            text = self.doorbell("run", "--soft", "--", "./compile", *arguments, **variables)
+            return set(re.findall(r"cache: (hit|miss)", text)), (self.folder / "out.cubin").read_bytes()
+
+        kernel = "__global__ void kernel(float *x) { *x = x[1] * x[2] + x[3]; }"
+        requests = [(kernel, "-arch=sm_90", "--fmad=false"), (kernel.replace("+", "-"), "-arch=sm_90")]
+        requests += [(kernel, "-arch=sm_90"), (kernel, "-arch=sm_80"), (kernel, "-arch=sm_90", "-Xptxas=-O0")]
+        for request in requests:
+            _, wanted = build(*request, "--no-cache")
+            outcomes, first = build(*request)
+            self.assertIn("miss", outcomes)
+            self.assertEqual(first, wanted)
+            self.assertEqual(build(*request), ({"hit"}, wanted))
 
     def test_printf_at_exit(self):
         self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("last.cu", LAST_WORDS), "-o", "last")
