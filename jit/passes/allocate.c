@@ -1,6 +1,10 @@
 #include "jit/passes/allocate.h"
 
-enum { QUAD_WORDS = 4 };
+enum {
+    QUAD_WORDS = 4,
+    MOST_DOUBLINGS = 10, /* more slack than there are registers */
+    MOST_SPILL_ROUNDS = 4 * MOST_DOUBLINGS,
+};
 
 static void find_allowed(struct allocation *allocation)
 {
@@ -150,13 +154,13 @@ void allocate_registers(struct compilation *compilation)
         can_reschedule = false;
         if (!failures[file])
             allocation.first_temporary[file] = function->value_count;
-        enum { MOST_DOUBLINGS = 10 }; /* more slack than there are registers */
         /* Slack grows fast, so that there are few rounds. Loads need some room from the start. */
-        unsigned slack = ((1U << failures[file]) - 1) / 2 + (file == IR_REGISTER);
+        unsigned slack = ((1U << MIN(failures[file], MOST_DOUBLINGS)) - 1) / 2 + (file == IR_REGISTER);
         if (!spill(&allocation, file, slack) && slack > MOST_REGISTERS)
             pass_fail(compilation, "one of its instructions needs more than the %u registers allowed",
                       function->register_limit);
-        failures[file] = MIN(failures[file] + 1, MOST_DOUBLINGS);
+        if (++failures[file] > MOST_SPILL_ROUNDS)
+            pass_fail(compilation, "spilling does not make it fit, which is a fault of this compiler");
     }
     rewrite_function(&allocation);
 }

@@ -318,7 +318,10 @@ static void rewrite_other_edge(struct spiller *spiller, struct ir_block *from)
     FOR_EACH_PHI (phi, from->successors.items[0]) {
         struct ir_operand *source = &phi->sources[from->edge];
         const struct column *column = spilled_column(spiller, *source);
-        if (!spilled_column(spiller, phi->results[0])) {
+        /* An ordinary register's phi can have uniform sources. If those came back together, they might never fit. */
+        bool goes_to_register =
+            spilled_column(spiller, phi->results[0]) || (column && phi->results[0].file == IR_REGISTER);
+        if (!goes_to_register) {
             *source = reloaded(spiller, &builder, *source);
         } else if (column && !column->is_remade && !source->invert) {
             *source = twin_of(spiller, *source);
