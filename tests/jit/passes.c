@@ -3,7 +3,7 @@
 #include "jit/jit.h"
 #include "tests/check.h"
 
-enum { TEXT_BYTES = 2048 };
+enum { TEXT_BYTES = 16 << 10 };
 
 static struct jit_result result;
 
@@ -94,6 +94,25 @@ static void test_lockstep(void)
     CHECK(comes_before("STG", "LDG"));
 }
 
+/* More uniform values than there are uniform registers, which all meet other values after a divergent branch. */
+static void test_uniform_values_in_ordinary_phis(void)
+{
+    enum { VALUES = 100 };
+    char body[TEXT_BYTES];
+    char *end = body + sprintf(body, ".reg .b32 v<%d>; .const .b32 table[999]; mov.u64 a, table;", VALUES);
+    end = stpcpy(end, "mad.wide.u32 a, n, 4, a;");
+    for (int i = 0; i < VALUES; i++)
+        end += sprintf(end, "ld.const.u32 v%d, [a+%d];", i, i * 4);
+    end = stpcpy(end, "setp.lt.u32 p, t, n; @p bra J;");
+    for (int i = 0; i < VALUES; i++)
+        end += sprintf(end, "ld.global.u32 v%d, [own+%d];", i, i * 4);
+    end = stpcpy(end, "J:");
+    for (int i = 0; i < VALUES; i++)
+        end += sprintf(end, "st.global.u32 [out+%d], v%d;", i * 4, i);
+    compile(body);
+    CHECK(find("ULDC"));
+}
+
 static void test_offsets(void)
 {
     compile("ld.global.u64 a, [own]; add.u64 b, a, 3; mad.lo.u64 b, b, 16, out; ld.global.u32 x, [b+4];");
@@ -156,6 +175,7 @@ int main(void)
     test_yields();
     test_lifting();
     test_lockstep();
+    test_uniform_values_in_ordinary_phis();
     test_offsets();
     test_promotion();
     test_barriers();
