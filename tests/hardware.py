@@ -30,7 +30,7 @@ SHOWN_LINES = 25
 JOBS = "8"
 DRIVER_PROGRAMS = (
     "driver/streams", "driver/copies", "graphs/graph_test", "graphs/random_graphs", "memory/sharing_test",
-    "modules/loading", "modules/grid_barrier",
+    "modules/loading", "modules/grid_barrier", "modules/im2col",
 )  # fmt: skip
 
 

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 enum { TENSOR_MAP_AXES = 5, TENSOR_MAP_STRIDE_UNIT = 16 };
+enum { TENSOR_MAP_CORNER_BITS = 16 }; /* of an im2col map, which its spatial axes share equally */
 
 enum tensor_map_type {
     TENSOR_MAP_U8,

@@ -14,7 +14,6 @@ enum {
     MAX_BOX_EDGE = 256,
     MAX_PIXELS = 1024,
     MIN_SPATIAL_RANK = 3, /* channels, at least one spatial axis, and the batch */
-    CORNER_BITS = 16,     /* which the spatial axes share */
     CHUNK_BYTES = 16,     /* what a swizzle moves */
     SWIZZLE_ROWS = 8,
 };
@@ -176,7 +175,7 @@ CUresult api_cuTensorMapEncodeIm2col(CUtensorMap *result, CUtensorMapDataType ty
                                          swizzle, l2_promotion, fill}));
     TRY(require(pixels - 1 < MAX_PIXELS, "a column must have 1 to 1024 pixels"));
 
-    unsigned spatial_axes = rank - 2, bits = CORNER_BITS / spatial_axes, mask = (1U << bits) - 1;
+    unsigned spatial_axes = rank - 2, bits = TENSOR_MAP_CORNER_BITS / spatial_axes, mask = (1U << bits) - 1;
     int limit = 1 << (bits - 1);
     uint16_t corners[2] = {0};
     for (unsigned i = 0; i < spatial_axes; i++) {

@@ -35,6 +35,7 @@ struct copy {
     struct tensor_map map;
     int32_t origin[TENSOR_MAP_AXES];
     unsigned element_bytes, row_bytes, rows;
+    uint16_t offsets; /* of an im2col load, packed like the corners */
 };
 
 FAULTS static void refuse(const struct copy *copy, const char *why)
@@ -59,31 +60,65 @@ static void read_map(struct copy *copy, uint64_t address)
         memcpy((uint8_t *)map + offset,
                locate_one(copy->warp, copy->lane, address + offset, (struct access){SPACE_GLOBAL, MAP_ALIGNMENT}),
                MAP_ALIGNMENT);
-    if (map->is_im2col || map->interleave)
-        fault_unsupported(copy->warp, "im2col or interleaved tensor maps");
+    if (map->interleave)
+        fault_unsupported(copy->warp, "interleaved tensor maps");
+    if (map->is_im2col != has_flag(copy->step, SASS_IM2COL) || (map->is_im2col && map->last_axis < 2))
+        refuse(copy, "the map and the instruction must agree on im2col, which needs three axes");
     if (map->last_axis != copy->step->modifiers.dimension - SASS_1D || map->type >= COUNT_OF(element_types))
         refuse(copy, "the map has another rank, or no known element type");
     copy->element_bytes = element_types[map->type].bytes;
     copy->row_bytes = (map->last_in_box[0] + 1) * copy->element_bytes;
     if (copy->row_bytes % CHUNK_BYTES || (map->swizzle && copy->row_bytes > (unsigned)CHUNK_BYTES << map->swizzle))
         refuse(copy, "a row of the box must be a multiple of 16 bytes, and no wider than the swizzle");
-    copy->rows = 1;
-    for (unsigned axis = 1; axis <= map->last_axis; axis++)
+    copy->rows = map->is_im2col ? map->last_pixel + 1 : 1;
+    for (unsigned axis = 1; !map->is_im2col && axis <= map->last_axis; axis++)
         copy->rows *= count_along(map, axis);
 }
 
-/* Gives false for a row of the box that lies outside the tensor. */
+static void index_in_box(const struct copy *copy, unsigned row, int64_t index[TENSOR_MAP_AXES])
+{
+    for (unsigned axis = 1; axis <= copy->map.last_axis; axis++) {
+        index[axis] = (int64_t)copy->origin[axis] + row % count_along(&copy->map, axis) * step_along(&copy->map, axis);
+        row /= count_along(&copy->map, axis);
+    }
+}
+
+/* Each row is a pixel. They run from the origin through the frame that the corners span, and on into the next image. */
+static void index_in_column(const struct copy *copy, int64_t pixels, int64_t index[TENSOR_MAP_AXES])
+{
+    const struct tensor_map *map = &copy->map;
+    unsigned bits = TENSOR_MAP_CORNER_BITS / (map->last_axis - 1), mask = (1U << bits) - 1;
+    int64_t sign = 1 << (bits - 1);
+    uint16_t corners[2];
+    memcpy(corners, &map->last_in_box[1], sizeof corners);
+    for (unsigned axis = 1, shift = 0; axis < map->last_axis; axis++, shift += bits) {
+        int64_t first = ((corners[0] >> shift & mask) ^ sign) - sign, step = step_along(map, axis);
+        int64_t last = ((corners[1] >> shift & mask) ^ sign) - sign + map->last_index[axis];
+        if (last < first)
+            refuse(copy, "the map's corners enclose no pixel");
+        int64_t left = MAX(last - copy->origin[axis], 0) / step + 1, in_frame = (last - first) / step + 1;
+        index[axis] = pixels < left ? copy->origin[axis] + pixels * step : first + (pixels - left) % in_frame * step;
+        index[axis] += copy->offsets >> shift & mask;
+        pixels = pixels < left ? 0 : 1 + (pixels - left) / in_frame;
+    }
+    index[map->last_axis] = copy->origin[map->last_axis] + pixels;
+}
+
+/* Gives false for a row that lies outside the tensor. */
 static bool find_row(const struct copy *copy, unsigned row, uint64_t *address)
 {
     const struct tensor_map *map = &copy->map;
+    int64_t index[TENSOR_MAP_AXES] = {0};
+    if (map->is_im2col)
+        index_in_column(copy, row, index);
+    else
+        index_in_box(copy, row, index);
     *address = map->address;
     for (unsigned axis = 1; axis <= map->last_axis; axis++) {
-        int64_t index = (int64_t)copy->origin[axis] + row % count_along(map, axis) * step_along(map, axis);
-        if (index < 0 || index > map->last_index[axis])
+        if (index[axis] < 0 || index[axis] > map->last_index[axis])
             return false;
         uint64_t stride = (uint64_t)(map->stride_tops >> 4 * (axis - 1) & 0xf) << 32 | map->strides[axis - 1];
-        *address += index * stride * TENSOR_MAP_STRIDE_UNIT;
-        row /= count_along(map, axis);
+        *address += index[axis] * stride * TENSOR_MAP_STRIDE_UNIT;
     }
     return true;
 }
@@ -144,7 +179,7 @@ static void copy_box(const struct copy *copy, unsigned rank, uint32_t box)
 /* The first source holds the box's shared address, a load's barrier, and the coordinates. */
 static void copy_tensor(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    enum { BOX, MAP, BLOCKS };
+    enum { BOX, MAP, OFFSETS_AND_BLOCKS };
     struct copy copy = {warp, step, first_lane(lanes)};
     read_map(&copy, pair_at(source_rows(warp, step, MAP), 0));
     const struct row *operands = source_rows(warp, step, BOX);
@@ -160,15 +195,16 @@ static void copy_tensor(struct warp *warp, const struct step *step, uint32_t lan
         copy_box(&copy, warp->block->rank, box % WINDOW_BYTES);
         return;
     }
-    FOR_EACH_BIT (rank, transaction_ranks(step, box, uniform(warp, step, BLOCKS))) {
+    copy.offsets = uniform(warp, step, OFFSETS_AND_BLOCKS);
+    FOR_EACH_BIT (rank, transaction_ranks(step, box, uniform(warp, step, OFFSETS_AND_BLOCKS))) {
         copy_box(&copy, rank, box % WINDOW_BYTES);
         transaction_complete(warp, copy.lane, in_block(rank, operands[1].lane[0]), copy.rows * copy.row_bytes);
     }
 }
 
 const struct behaviour tensor_copy_behaviours[] = {
-    {SASS_UTMALDG, copy_tensor, SASS_MULTICAST},
-    {SASS_UTMASTG, copy_tensor},
-    {SASS_UTMAREDG, copy_tensor},
+    {SASS_UTMALDG, copy_tensor, SASS_MULTICAST | SASS_IM2COL},
+    {SASS_UTMASTG, copy_tensor, SASS_IM2COL},
+    {SASS_UTMAREDG, copy_tensor, SASS_IM2COL},
     {0},
 };
