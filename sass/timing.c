@@ -256,13 +256,14 @@ bool sass_reads_late(enum sass_opcode opcode, enum sass_kind kind)
 unsigned sass_least_stall(const struct sass_instruction *instruction, enum sass_margin margin)
 {
     struct figures figures = same(1);
+    bool is_guarded = instruction->guard.kind != SASS_NONE && instruction->guard.index != SASS_TRUE_PREDICATE;
     switch (instruction->opcode) {
     case SASS_BRA ... SASS_BRX:
     case SASS_JMP ... SASS_JMX:
     case SASS_BREAK ... SASS_WARPSYNC:
     case SASS_YIELD ... SASS_NANOSLEEP: figures = same(5); break;
-    case SASS_CALL ... SASS_EXIT: /* cuFFT 11.2 ships these and BSYNC with stalls of 1 to 3 */
-    case SASS_BSYNC:
+    case SASS_CALL ... SASS_EXIT: /* without a guard, cuFFT 11.2 ships these with stalls of 1 to 3 */
+    case SASS_BSYNC: figures = is_guarded ? same(5) : (struct figures){5, 1}; break;
     case SASS_BRXU:
     case SASS_ENDCOLLECTIVE:
     case SASS_BPT: figures = (struct figures){5, 1}; break;

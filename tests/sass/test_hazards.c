@@ -70,7 +70,8 @@ static void test_stalls(void)
     CHECK_CONTAINS(why, "R1 is read 3 cycles after the MOV that writes it; the stalls must add up to 4");
     start();
     CHECK(issue(sum, 0, NONE, NONE, 0) && issue(MOVE(0, 3), 1, NONE, NONE, 0));
-    CHECK(!issue(INSTRUCTION(EXIT), 4, NONE, NONE, 0));
+    CHECK(!issue(INSTRUCTION(EXIT, .guard = P(0)), 4, NONE, NONE, 0) && !issue(INSTRUCTION(BRA), 4, NONE, NONE, 0));
+    CHECK(issue(INSTRUCTION(EXIT), 1, NONE, NONE, 0)); /* as in cuFFT */
     CHECK(!issue(INSTRUCTION(MOV, TO(R(1)), FROM(R(1, .reuse = true))), 1, NONE, NONE, 0));
     CHECK_CONTAINS(why, "reuse");
 }
