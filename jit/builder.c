@@ -17,7 +17,7 @@ struct ir_operand ir_new_value(struct ir_function *function, enum ir_file file)
 static struct ir_operand empty_vector(struct ir_function *function, unsigned width)
 {
     return (struct ir_operand){IR_VECTOR, .width = width,
-                               .words = ARENA_NEW_ARRAY(&function->arena, struct ir_operand, width)};
+                               .words = ARENA_NEW_ARRAY(&function->instructions, struct ir_operand, width)};
 }
 
 struct ir_operand ir_new_vector(struct ir_function *function, unsigned width)
@@ -90,7 +90,7 @@ struct ir_instruction *ir_emit(struct ir_builder *builder, unsigned opcode, stru
     size_t slots = result_count + source_count + 1;
     size_t words = count_vector_words(results, result_count) + count_vector_words(sources, source_count);
     struct ir_instruction *instruction =
-        arena_allocate(&builder->function->arena, 1, sizeof *instruction + (slots + words) * sizeof *results);
+        arena_allocate(&builder->function->instructions, 1, sizeof *instruction + (slots + words) * sizeof *results);
     struct ir_operand *operands = (struct ir_operand *)(instruction + 1), *spare = operands + slots;
     struct ir_block *block = builder->block;
     *instruction = (struct ir_instruction){
@@ -104,6 +104,7 @@ struct ir_instruction *ir_emit(struct ir_builder *builder, unsigned opcode, stru
         .results = operands,
         .sources = operands + result_count,
     };
+    builder->function->may_have[opcode] = true;
     copy_operands(instruction->results, results, result_count, &spare);
     copy_operands(instruction->sources, sources, source_count, &spare);
     if (opcode < IR_PHI)

@@ -12,7 +12,7 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
     symbol.address_slot = CUBIN_NONE;
     if (symbol.kind == IR_FUNCTION_SYMBOL) {
         symbol.function = ARENA_NEW(module->arena, struct ir_function);
-        symbol.function->arena.out_of_memory = module->arena->out_of_memory;
+        ir_claim_function(symbol.function, module->arena->out_of_memory);
         symbol.function->module = module;
         symbol.function->symbol = index;
     } else if (symbol.kind == IR_CONSTANT_SYMBOL) {
@@ -28,9 +28,18 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
     return index;
 }
 
+void ir_claim_function(struct ir_function *function, jmp_buf *on_failure)
+{
+    function->arena.out_of_memory = function->instructions.out_of_memory = on_failure;
+}
+
 void ir_free_module(struct ir_module *module)
 {
-    for (uint32_t i = 0; i < module->symbols.count; i++)
-        if (module->symbols.items[i].function)
-            arena_free(&module->symbols.items[i].function->arena);
+    for (uint32_t i = 0; i < module->symbols.count; i++) {
+        struct ir_function *function = module->symbols.items[i].function;
+        if (function) {
+            arena_free(&function->arena);
+            arena_free(&function->instructions);
+        }
+    }
 }

@@ -195,8 +195,9 @@ struct ir_block {
 };
 
 /* Registers of each file, a bit for each. */
+enum { IR_SET_WORDS = 4 };
 struct ir_register_set {
-    uint64_t bits[4];
+    uint64_t bits[IR_SET_WORDS];
 };
 
 /* What the passes make of a function. */
@@ -213,13 +214,14 @@ struct ir_code {
 };
 
 struct ir_function {
-    /* Whoever works on the function points its `out_of_memory` at their own jump buffer. */
     struct arena arena;
+    struct arena instructions; /* with their operands; the pass `pack` replaces it */
     struct ir_module *module;
     uint32_t symbol;
     ARENA_ARRAY(struct ir_block *) blocks; /* the first is the entry, and nothing jumps to it */
     uint32_t value_count;
-    uint32_t local_bytes; /* of its local variables */
+    uint32_t local_bytes;           /* of its local variables */
+    bool may_have[IR_OPCODE_COUNT]; /* each opcode that was ever emitted, so that passes for rare ones need no walk */
 
     /* From the source. Of `kernel`, fill in the barriers, shared memory, parameters, shapes and register_limit
      * (.maxnreg), counting what its callees use; the rest is worked out. */
@@ -279,6 +281,9 @@ struct ir_module {
 /* Returns the symbol's index. A function symbol gets an empty function. Add all symbols before threads start; a
  * variable's data and relocations may be filled in later. */
 uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol);
+
+/* Whoever works on a function names their own jump buffer, for when memory runs out or compiling fails. */
+void ir_claim_function(struct ir_function *function, jmp_buf *on_failure);
 
 /* Frees the functions' arenas. */
 void ir_free_module(struct ir_module *module);

@@ -23,7 +23,7 @@ enum step { LOWER, COMPILE_LEAVES, COMPILE_REST };
 
 struct compilation {
     struct jit_options options;
-    struct arena arena;
+    struct arena arena, ptx_instructions;
     struct ptx_failure failure;
     struct ptx_module ptx;
     struct ir_module ir;
@@ -57,12 +57,12 @@ static void work_on_item(struct worker *worker)
         (!source && (!function->is_needed || function->is_private_leaf != (compilation->step == COMPILE_LEAVES))))
         return;
     worker->function = function;
-    function->arena.out_of_memory = &worker->failure.jump;
+    ir_claim_function(function, &worker->failure.jump);
     if (source)
         lower_function(&compilation->lowered, source, &worker->failure, &worker->scratch);
     else
         ir_compile_function(function, &worker->scratch);
-    function->arena.out_of_memory = &compilation->failure.jump;
+    ir_claim_function(function, &compilation->failure.jump);
     arena_reset(&worker->scratch);
 }
 
@@ -198,6 +198,7 @@ static _Noreturn void fail(struct compilation *compilation, enum jit_status stat
 static void make_cubin(struct compilation *compilation, struct jit_result *result)
 {
     lower_finish(&compilation->lowered);
+    arena_free(&compilation->ptx_instructions);
     ir_prepare_module(&compilation->ir);
     run_step(compilation, COMPILE_LEAVES);
     run_step(compilation, COMPILE_REST);
@@ -237,8 +238,8 @@ static enum jit_status run(const struct jit_source *sources, size_t source_count
         compilation->options = *options;
     if (!compilation->options.architecture)
         compilation->options.architecture = JIT_ARCHITECTURE;
-    compilation->arena.out_of_memory = &compilation->failure.jump;
-    compilation->ptx = (struct ptx_module){&compilation->arena, &compilation->failure};
+    compilation->arena.out_of_memory = compilation->ptx_instructions.out_of_memory = &compilation->failure.jump;
+    compilation->ptx = (struct ptx_module){&compilation->arena, &compilation->ptx_instructions, &compilation->failure};
     compilation->ir = (struct ir_module){&compilation->arena, &compilation->options};
     compilation->lowered = (struct lowered_module){&compilation->ptx, &compilation->ir};
 
@@ -259,6 +260,7 @@ static enum jit_status run(const struct jit_source *sources, size_t source_count
     TRACE(TRACE_JIT, "%zu sources, %u functions, %u threads: status %d, a cubin of %zu bytes", source_count,
           compilation->ptx.functions.count, compilation->thread_count, status, result->cubin_bytes);
     ir_free_module(&compilation->ir);
+    arena_free(&compilation->ptx_instructions);
     arena_free(&compilation->arena);
     free(compilation);
     return status;

@@ -44,6 +44,7 @@ jit_sources = files(
   'passes/ssa.c',
   'passes/stalls.c',
   'passes/textures.c',
+  'passes/timeline.c',
   'passes/uniform.c',
   'passes/unroll.c',
   'passes/vectorize.c',

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { OPTIMIZES = 1, LEAVES_SSA = 2 };
+enum { OPTIMIZES = 1, LEAVES_SSA = 2, HANDS_ON_SCRATCH = 4 };
 
 static const struct {
     const char *name;
@@ -15,12 +15,12 @@ static const struct {
     {"shape", shape_flow},
     {"promote", promote_locals, OPTIMIZES},
     {"ssa", build_ssa, LEAVES_SSA},
+    {"pack", pack, LEAVES_SSA},
     {"calls", lower_calls, LEAVES_SSA},
     {"dead", remove_dead_code, LEAVES_SSA},
     {"specials", share_special_registers, OPTIMIZES | LEAVES_SSA},
     {"simplify", simplify, LEAVES_SSA},
     {"dead", remove_dead_code, LEAVES_SSA},
-    {"pack", pack, LEAVES_SSA},
     {"offsets", gather_offsets, OPTIMIZES | LEAVES_SSA},
     {"wide", lower_wide, LEAVES_SSA},
     {"simplify", simplify, LEAVES_SSA},
@@ -48,8 +48,8 @@ static const struct {
     {"expand", expand_pseudo_operations},
     {"warpgroup", guard_warpgroup_products},
     {"balance", balance_pipes, OPTIMIZES},
-    {"layout", lay_out},
-    {"hazards", guard_hazards},
+    {"layout", lay_out, HANDS_ON_SCRATCH},
+    {"hazards", guard_hazards, HANDS_ON_SCRATCH},
     {"encode", encode},
 };
 
@@ -74,6 +74,7 @@ void pass_fail(struct compilation *compilation, const char *format, ...)
 static void keep_only_code(struct ir_function *function, struct arena *scratch)
 {
     struct arena *homes[] = {scratch, &function->arena};
+    arena_free(&function->instructions);
     for (unsigned i = 0; i < COUNT_OF(homes); i++) {
         MOVE_ARRAY(homes[i], function->code.words);
         MOVE_ARRAY(homes[i], function->code.relocations);
@@ -104,7 +105,8 @@ void ir_compile_function(struct ir_function *function, struct arena *scratch)
         }
         if (PASSES[i].traits & LEAVES_SSA && (options->print_passes || options->serialize))
             verify_ssa(&compilation, PASSES[i].name);
-        arena_reset(scratch);
+        if (!(PASSES[i].traits & HANDS_ON_SCRATCH))
+            arena_reset(scratch);
         memset(&compilation.values, 0, sizeof compilation.values);
     }
     keep_only_code(function, scratch);

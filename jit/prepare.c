@@ -179,7 +179,7 @@ void ir_prepare_module(struct ir_module *module)
         struct ir_function *function = function_of(&graph, symbol);
         if (!function)
             continue;
-        function->arena.out_of_memory = module->arena->out_of_memory;
+        ir_claim_function(function, module->arena->out_of_memory);
         if (module->options->export_functions && !entry->is_local && !function->is_kernel)
             take_address(&graph, symbol);
         survey(&graph, function);

@@ -27,6 +27,13 @@ PRINTF_LIKE(2, 3) char *arena_format(struct arena *arena, const char *format, ..
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);
 
+/* Ends the life of what was allocated since `mark` was copied from the arena. */
+static inline void arena_rewind(struct arena *arena, struct arena mark)
+{
+    if (arena->chunks == mark.chunks)
+        arena->next = mark.next;
+}
+
 /* A growable array in an arena. All zero is empty. Growing moves the items; ARRAY_FOR_EACH visits them. */
 #define ARENA_ARRAY(type)         \
     struct {                      \

@@ -19,19 +19,21 @@ static void find_allowed(struct allocation *allocation)
     set_add(&allocation->allowed[IR_UNIFORM_PREDICATE], 0, SASS_TRUE_PREDICATE);
 }
 
-static void find_clobbers(struct allocation *allocation, enum ir_file file)
+static void find_clobbers(struct allocation *allocation)
 {
     struct compilation *compilation = allocation->compilation;
     FOR_EACH_BLOCK (block, compilation->function) {
         struct clobber clobber = {allocation->liveness.block_starts[block->index]};
-        if (file >= IR_UNIFORM && !block->is_converged && block->index) {
-            set_add(&clobber.registers, 0, FIRST_LASTING_UNIFORM);
+        set_add(&clobber.registers, 0, FIRST_LASTING_UNIFORM);
+        for (enum ir_file file = IR_UNIFORM; file < IR_FILE_COUNT && !block->is_converged && block->index; file++)
             ARENA_PUSH(compilation->scratch, &allocation->clobbers[file], clobber);
-        }
         FOR_EACH_INSTRUCTION (instruction, block) {
+            if (!may_switch_paths(instruction))
+                continue;
             clobber.slot = instruction->position + CLOBBER_SLOT;
-            if (clobbered_by(compilation, instruction, file, &clobber.registers))
-                ARENA_PUSH(compilation->scratch, &allocation->clobbers[file], clobber);
+            for (enum ir_file file = 0; file < IR_FILE_COUNT; file++)
+                if (clobbered_by(compilation, instruction, file, &clobber.registers))
+                    ARENA_PUSH(compilation->scratch, &allocation->clobbers[file], clobber);
         }
     }
 }
@@ -111,9 +113,9 @@ static void analyze(struct allocation *allocation)
     struct allocation fresh = {compilation, analyze_liveness(compilation), compilation->function->value_count};
     memcpy(fresh.first_temporary, allocation->first_temporary, sizeof fresh.first_temporary);
     *allocation = fresh;
+    allocation->taken = allocation->lingering = new_timeline(compilation->scratch, fresh.liveness.slot_count);
     find_allowed(allocation);
-    for (enum ir_file file = 0; file < IR_FILE_COUNT; file++)
-        find_clobbers(allocation, file);
+    find_clobbers(allocation);
     coalesce(allocation);
 }
 

@@ -3,7 +3,7 @@
  * allocate.c runs that loop and then puts the registers into the code. */
 #pragma once
 
-#include "jit/passes/liveness.h"
+#include "jit/passes/timeline.h"
 
 /* Values that take turns in one register. */
 struct column {
@@ -67,6 +67,10 @@ struct allocation {
     struct ir_register_set allowed[IR_FILE_COUNT];
     ARENA_ARRAY(struct clobber) clobbers[IR_FILE_COUNT]; /* by slot */
     uint32_t first_temporary[IR_FILE_COUNT];             /* values from here on were made in spilling that file */
+
+    /* Each file has these in its turn. */
+    struct timeline taken;
+    struct timeline lingering; /* the same, with the time that late readers may take */
 };
 
 void coalesce(struct allocation *allocation);

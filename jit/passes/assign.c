@@ -5,72 +5,15 @@
 #include <stdlib.h>
 
 enum {
-    FAN_BITS = 4,
-    FAN = 1 << FAN_BITS,
     FIRST_ACCUMULATOR = 24, /* ptxas puts none lower */
     HOPEFUL_EXCESS = 8,     /* another order may save so many registers */
     NO_GOAL = 0,
-    LEVELS = 32 / FAN_BITS,
     LATE_READ_SLOTS = 12 * SLOTS, /* for so long a late reader may still need its source */
 };
-
-/* The registers that are taken at each slot, as a tree over the slots. */
-struct timeline {
-    struct ir_register_set *somewhere[LEVELS], *throughout[LEVELS];
-    unsigned levels;
-};
-
-static struct timeline new_timeline(struct compilation *compilation, uint32_t slots)
-{
-    struct timeline timeline = {0};
-    do {
-        timeline.somewhere[timeline.levels] = SCRATCH(compilation, struct ir_register_set, slots + 1);
-        timeline.throughout[timeline.levels] =
-            timeline.levels ? SCRATCH(compilation, struct ir_register_set, slots + 1) : timeline.somewhere[0];
-        timeline.levels++;
-    } while (slots >>= FAN_BITS);
-    return timeline;
-}
-
-static void clear_timeline(struct timeline *timeline, uint32_t slots)
-{
-    for (unsigned level = 0; level < timeline->levels; level++, slots >>= FAN_BITS) {
-        memset(timeline->somewhere[level], 0, (slots + 1) * sizeof(struct ir_register_set));
-        if (level)
-            memset(timeline->throughout[level], 0, (slots + 1) * sizeof(struct ir_register_set));
-    }
-}
-
-/* Adds `set` to the nodes that make up the range, or the nodes to `set`. */
-static inline void visit(struct timeline *timeline, struct range range, struct ir_register_set *set, bool takes)
-{
-    for (unsigned level = 1; level < timeline->levels; level++) {
-        uint32_t ends[] = {range.from >> level * FAN_BITS, (range.to - 1) >> level * FAN_BITS};
-        for (unsigned i = 0; i < COUNT_OF(ends); i++) {
-            if (takes)
-                set_unite(&timeline->somewhere[level][ends[i]], set);
-            else
-                set_unite(set, &timeline->throughout[level][ends[i]]);
-        }
-    }
-    for (unsigned level = 0; range.from < range.to; level++, range.from /= FAN, range.to /= FAN) {
-        while (range.from < range.to && (range.from | range.to) % FAN) {
-            uint32_t node = range.from % FAN ? range.from++ : --range.to;
-            if (takes) {
-                set_unite(&timeline->somewhere[level][node], set);
-                set_unite(&timeline->throughout[level][node], set);
-            } else {
-                set_unite(set, &timeline->somewhere[level][node]);
-            }
-        }
-    }
-}
 
 struct assigner {
     struct allocation *allocation;
     enum ir_file file;
-    struct timeline taken;
-    struct timeline lingering; /* the same, with the time that late readers may take */
     bool minds_lingering;
     unsigned end; /* of the registers that are in use */
     uint32_t failures;
@@ -80,7 +23,7 @@ static struct range range_on(const struct assigner *assigner, const struct timel
                              const struct column *column, uint32_t index)
 {
     struct range range = column->ranges.items[index];
-    if (timeline == &assigner->lingering && column->is_read_late)
+    if (timeline == &assigner->allocation->lingering && column->is_read_late)
         range.to = MIN(range.to + LATE_READ_SLOTS, assigner->allocation->liveness.slot_count);
     return range;
 }
@@ -115,7 +58,7 @@ static struct ir_register_set blocked_starts(struct assigner *assigner, struct t
     for (unsigned i = 0; i < bundle->width; i++) {
         struct ir_register_set busy = outside;
         for (uint32_t j = 0; j < bundle->columns[i].ranges.count; j++)
-            visit(timeline, range_on(assigner, timeline, &bundle->columns[i], j), &busy, false);
+            timeline_collect(timeline, range_on(assigner, timeline, &bundle->columns[i], j), &busy);
         if (i)
             busy = shifted_down(busy, i);
         set_unite(&blocked, &busy);
@@ -129,7 +72,7 @@ static void take(struct assigner *assigner, struct timeline *timeline, const str
         struct ir_register_set one = {0};
         set_add(&one, bundle->number + i, 1);
         for (uint32_t j = 0; j < bundle->columns[i].ranges.count; j++)
-            visit(timeline, range_on(assigner, timeline, &bundle->columns[i], j), &one, true);
+            timeline_take(timeline, range_on(assigner, timeline, &bundle->columns[i], j), &one);
     }
 }
 
@@ -164,7 +107,7 @@ static uint64_t crowded_bank(struct allocation *allocation, const struct bundle 
 static int choose(struct assigner *assigner, const struct bundle *bundle)
 {
     struct allocation *allocation = assigner->allocation;
-    struct ir_register_set blocked = blocked_starts(assigner, &assigner->taken, bundle);
+    struct ir_register_set blocked = blocked_starts(assigner, &allocation->taken, bundle);
     if (bundle->wanted >= 0 && !set_has(&blocked, bundle->wanted))
         return bundle->wanted;
     if (bundle->friend != NO_BUNDLE && bundle->width <= 2) {
@@ -173,7 +116,7 @@ static int choose(struct assigner *assigner, const struct bundle *bundle)
             return number;
     }
     if (assigner->minds_lingering) {
-        struct ir_register_set unwise = blocked_starts(assigner, &assigner->lingering, bundle);
+        struct ir_register_set unwise = blocked_starts(assigner, &allocation->lingering, bundle);
         uint64_t crowded = crowded_bank(allocation, bundle);
         set_unite(&unwise, &(struct ir_register_set){{crowded, crowded, crowded, crowded}});
         set_unite(&unwise, &blocked);
@@ -227,12 +170,12 @@ static void sort_turns(struct turn *turns, uint32_t count, const uint32_t *clobb
 static bool assign_all(struct assigner *assigner, const struct turn *turns, uint32_t count, unsigned goal)
 {
     struct allocation *allocation = assigner->allocation;
-    if (assigner->end || assigner->failures)
-        clear_timeline(&assigner->taken, allocation->liveness.slot_count);
+    timeline_clear(&allocation->taken);
+    timeline_clear(&allocation->lingering);
     assigner->end = assigner->failures = 0;
     for (uint32_t i = 0; i < allocation->clobbers[assigner->file].count; i++) {
         struct clobber *clobber = &allocation->clobbers[assigner->file].items[i];
-        visit(&assigner->taken, (struct range){clobber->slot, clobber->slot + 1}, &clobber->registers, true);
+        timeline_take(&allocation->taken, (struct range){clobber->slot, clobber->slot + 1}, &clobber->registers);
     }
     for (uint32_t i = 0; i < count; i++)
         turns[i].bundle->number = -1;
@@ -246,9 +189,9 @@ static bool assign_all(struct assigner *assigner, const struct turn *turns, uint
         if (bundle->failed)
             continue;
         assigner->end = MAX(assigner->end, (unsigned)bundle->number + bundle->width);
-        take(assigner, &assigner->taken, bundle);
+        take(assigner, &allocation->taken, bundle);
         if (assigner->minds_lingering)
-            take(assigner, &assigner->lingering, bundle);
+            take(assigner, &allocation->lingering, bundle);
     }
     return !assigner->failures;
 }
@@ -270,13 +213,12 @@ bool assign_registers(struct allocation *allocation, enum ir_file file)
     for (uint32_t slot = 0; slot < allocation->liveness.slot_count; slot++)
         clobbers_before[slot + 1] += clobbers_before[slot];
     sort_turns(turns.items, turns.count, clobbers_before, WIDE_FIRST);
-    struct assigner assigner = {allocation, file, new_timeline(compilation, allocation->liveness.slot_count)};
+    struct assigner assigner = {allocation, file};
     if (!compilation->function->is_kernel || !compilation->optimize || is_predicate_file(file))
         return assign_all(&assigner, turns.items, turns.count, NO_GOAL);
 
     /* Spreading out saves waits, but is not worth a warp. */
     unsigned goal = file == IR_UNIFORM ? SASS_ZERO_UNIFORM : compilation->register_goal - HARDWARE_REGISTERS;
-    assigner.lingering = new_timeline(compilation, allocation->liveness.slot_count);
     assigner.minds_lingering = true;
     if (assign_all(&assigner, turns.items, turns.count, goal))
         return true;

@@ -80,6 +80,8 @@ static bool merge(struct compilation *compilation, const struct divergence *dive
 
 void merge_atomics(struct compilation *compilation)
 {
+    if (!may_have_any(compilation->function, SASS_ATOM, SASS_REDG))
+        return;
     ARENA_ARRAY(struct ir_instruction *) atomics = {0};
     FOR_EACH_BLOCK (block, compilation->function)
         FOR_EACH_INSTRUCTION (instruction, block)

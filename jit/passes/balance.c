@@ -105,6 +105,8 @@ static bool can_leave_half_pipe(const struct ir_instruction *instruction)
 void balance_halves(struct compilation *compilation)
 {
     enum { FEWEST = 8 };
+    if (!compilation->function->may_have[SASS_HFMA2])
+        return;
     FOR_EACH_BLOCK (block, compilation->function) {
         int on_pipe[SASS_PIPE_COUNT] = {0}, all = 0, movable = 0;
         FOR_EACH_INSTRUCTION (instruction, block) {

@@ -165,6 +165,8 @@ void lower_calls(struct compilation *compilation)
                                        RETURN_ADDRESS_WORDS};
     if (!function->is_kernel)
         lower_parameters(compilation, &return_address);
+    else if (!function->may_have[IR_CALL] && !function->may_have[IR_FRAME_ADDRESS])
+        return;
     FOR_EACH_BLOCK (block, function) {
         FOR_EACH_INSTRUCTION (instruction, block) {
             if (instruction->opcode == IR_CALL)

@@ -7,6 +7,7 @@ struct convergence {
     struct divergence divergence;
     bool *leaves_together; /* for each block */
     bool *may_wait;        /* for each block: threads may stop in it until others have done something, or break out */
+    bool *has_events;      /* for each block: threads may meet or part in it */
 
     /* For each collective opcode, the block that has it where threads may be apart; or whether several do. */
     const struct ir_block *site[SASS_OPCODE_COUNT];
@@ -38,6 +39,7 @@ static void survey(struct convergence *convergence, struct ir_block *block)
         bool calls_others = opcode == IR_CALL && !calls_quietly(compilation, instruction);
         convergence->calls_rivals |= calls_others;
         waits |= is_meeting(instruction) || opcode == SASS_NANOSLEEP || calls_others;
+        convergence->has_events[block->index] |= is_meeting(instruction) || may_switch_paths(instruction);
     }
     compilation->function->code.may_yield |= waits;
     convergence->may_wait[block->index] |= waits;
@@ -107,8 +109,9 @@ static void find_who_is_together(struct convergence *convergence)
         changed = false;
         FOR_EACH_BLOCK (block, function) {
             bool together = enters_together(convergence, block);
-            FOR_EACH_INSTRUCTION (instruction, block)
-                together = together_after(convergence, instruction, together);
+            if (convergence->has_events[block->index])
+                FOR_EACH_INSTRUCTION (instruction, block)
+                    together = together_after(convergence, instruction, together);
             changed |= together != convergence->leaves_together[block->index];
             convergence->leaves_together[block->index] = together;
         }
@@ -207,6 +210,8 @@ static void converge_block(struct convergence *convergence, struct ir_block *blo
 {
     struct compilation *compilation = convergence->compilation;
     bool together = block->is_converged = enters_together(convergence, block);
+    if (!convergence->has_events[block->index])
+        return;
     struct ir_operand met = IR_NOTHING;
     FOR_EACH_INSTRUCTION (instruction, block) {
         bool afterwards = together_after(convergence, instruction, together);
@@ -235,6 +240,7 @@ void converge(struct compilation *compilation)
     convergence->divergence = analyze_divergence(compilation);
     convergence->leaves_together = SCRATCH(compilation, bool, function->blocks.count);
     convergence->may_wait = SCRATCH(compilation, bool, function->blocks.count);
+    convergence->has_events = SCRATCH(compilation, bool, function->blocks.count);
     add_yields(compilation, &convergence->divergence, convergence->may_wait);
     FOR_EACH_BLOCK (block, function) {
         survey(convergence, block);

@@ -1,11 +1,13 @@
 /* Removes what no effect depends on, and drops the results that nobody reads. */
 #include "jit/passes/pass.h"
+#include "util/array.h"
 
 struct sweep {
     struct compilation *compilation;
     bool *is_live;                   /* for each value */
     struct ir_instruction **skipped; /* for each value, its definition, once the walk has found that unneeded */
-    ARENA_ARRAY(struct ir_instruction *) work;
+    instruction_list work;
+    instruction_list doubtful; /* unneeded, or with an unread result, when the walk came by */
 };
 
 static void mark_sources(struct sweep *sweep, const struct ir_instruction *instruction)
@@ -26,8 +28,13 @@ static void mark_sources(struct sweep *sweep, const struct ir_instruction *instr
 static void judge(struct sweep *sweep, struct ir_instruction *instruction)
 {
     instruction->position = (properties_of(instruction) & SASS_HAS_EFFECT) != 0;
-    FOR_EACH_RESULT (result, instruction)
+    bool all_are_read = true;
+    FOR_EACH_RESULT (result, instruction) {
         instruction->position |= sweep->is_live[result->number];
+        all_are_read &= sweep->is_live[result->number];
+    }
+    if (!instruction->position || !all_are_read)
+        ARENA_PUSH(sweep->compilation->scratch, &sweep->doubtful, instruction);
     if (!instruction->position) {
         FOR_EACH_RESULT (result, instruction)
             sweep->skipped[result->number] = instruction;
@@ -71,12 +78,10 @@ void remove_dead_code(struct compilation *compilation)
     for (uint32_t index = function->blocks.count; index--;)
         for (struct ir_instruction *at = function->blocks.items[index]->last; at; at = step_in_walk(at, false))
             judge(&sweep, at);
-    FOR_EACH_BLOCK (block, compilation->function) {
-        FOR_EACH_INSTRUCTION (instruction, block) {
-            if (instruction->position)
-                drop_results(&sweep, instruction);
-            else
-                remove_instruction(instruction);
-        }
+    ARRAY_FOR_EACH (instruction, &sweep.doubtful) {
+        if ((*instruction)->position)
+            drop_results(&sweep, *instruction);
+        else
+            remove_instruction(*instruction);
     }
 }

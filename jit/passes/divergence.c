@@ -29,6 +29,8 @@ static uint16_t barriers_destroyed(const struct compilation *compilation, const 
 {
     /* The caller is free to use them, while threads that have not yet returned may need one. */
     uint16_t barriers = block->last->opcode == IR_RETURN ? (1U << FUNCTION_BARRIERS) - 1 : 0;
+    if (!compilation->function->may_have[IR_CALL])
+        return barriers;
     FOR_EACH_INSTRUCTION (instruction, block) {
         if (instruction->opcode == IR_CALL) {
             const struct ir_function *callee = known_callee(compilation, instruction);

@@ -192,7 +192,7 @@ static void resize(struct compilation *compilation, struct ir_instruction *instr
 {
     struct ir_instruction old = *instruction;
     size_t slots = result_count + source_count + 1 + (has_fallbacks ? result_count : 0);
-    instruction->results = ARENA_NEW_ARRAY(&compilation->function->arena, struct ir_operand, slots);
+    instruction->results = ARENA_NEW_ARRAY(&compilation->function->instructions, struct ir_operand, slots);
     instruction->sources = instruction->results + result_count;
     instruction->result_count = result_count;
     instruction->source_count = source_count;
@@ -218,6 +218,7 @@ void rewrite(struct compilation *compilation, struct ir_instruction *instruction
 {
     if (result_count != instruction->result_count || source_count != instruction->source_count)
         resize(compilation, instruction, result_count, source_count, instruction->has_fallbacks);
+    compilation->function->may_have[opcode] = true;
     instruction->opcode = opcode;
     instruction->modifiers = modifiers;
     for (unsigned i = 0; i < source_count; i++)
@@ -242,7 +243,7 @@ void add_fallbacks(struct compilation *compilation, struct ir_instruction *instr
             continue;
         struct ir_operand *fallback = &ir_fallbacks(instruction)[i];
         *fallback = instruction->results[i];
-        fallback->words = ARENA_NEW_ARRAY(&compilation->function->arena, struct ir_operand, fallback->width);
+        fallback->words = ARENA_NEW_ARRAY(&compilation->function->instructions, struct ir_operand, fallback->width);
     }
 }
 

@@ -147,11 +147,7 @@ static void expand_collective(struct ir_function *function, struct ir_instructio
 static void pad_asynchronous_copies(struct compilation *compilation)
 {
     enum { BEFORE_COPY = 3, BEFORE_FENCE = 4 };
-    bool has_copies = false;
-    FOR_EACH_BLOCK (block, compilation->function)
-        FOR_EACH_INSTRUCTION (instruction, block)
-            has_copies |= instruction->opcode == SASS_LDGSTS;
-    if (!has_copies)
+    if (!compilation->function->may_have[SASS_LDGSTS])
         return;
     FOR_EACH_BLOCK (block, compilation->function) {
         bool is_padded = false;
@@ -306,7 +302,7 @@ void expand_pseudo_operations(struct compilation *compilation)
     for (uint32_t index = function->blocks.count; index--;) {
         for (struct ir_instruction *instruction = function->blocks.items[index]->last, *previous; instruction;
              instruction = previous) {
-            previous = instruction->previous;
+            previous = step_in_walk(instruction, false);
             expand(compilation, &frame, instruction);
         }
     }

@@ -7,7 +7,7 @@ struct hoister {
     struct compilation *compilation;
     uint32_t (*pressure)[IR_UNIFORM]; /* for each header, the most in its loop */
     uint32_t limit[IR_UNIFORM];
-    struct ir_operand *replacements;
+    struct ir_operand *replacements; /* for each value; NULL until there is one */
 };
 
 static bool is_invariant(const struct compilation *compilation, struct ir_instruction *instruction)
@@ -28,11 +28,14 @@ static bool is_invariant(const struct compilation *compilation, struct ir_instru
 /* The legalizer makes the same move in many places. */
 static bool reuse_move(struct hoister *hoister, struct ir_instruction *move, const struct ir_block *before)
 {
+    struct compilation *compilation = hoister->compilation;
     struct ir_instruction *other = before->last->previous;
     for (unsigned i = 0; move->opcode == SASS_MOV && other && i < LOOK_BACK; i++, other = other->previous) {
         if (other->opcode == SASS_MOV && !is_guarded(other) && same_operand(other->sources[0], move->sources[0])) {
+            if (!hoister->replacements)
+                hoister->replacements = SCRATCH(compilation, struct ir_operand, compilation->function->value_count);
             hoister->replacements[move->results[0].number] = other->results[0];
-            hoister->compilation->values.items[move->results[0].number].definition = other;
+            compilation->values.items[move->results[0].number].definition = other;
             remove_instruction(move);
             return true;
         }
@@ -89,8 +92,7 @@ void hoist_invariants(struct compilation *compilation)
         return;
     index_values(compilation);
     struct hoister hoister = {compilation,
-                              arena_allocate(compilation->scratch, function->blocks.count, sizeof *hoister.pressure),
-                              .replacements = SCRATCH(compilation, struct ir_operand, function->value_count)};
+                              arena_allocate(compilation->scratch, function->blocks.count, sizeof *hoister.pressure)};
     find_loop_pressure(&hoister);
     for (uint32_t depth = MIN(deepest, DEEPEST); depth; depth--) {
         FOR_EACH_BLOCK (block, function)
@@ -102,6 +104,8 @@ void hoist_invariants(struct compilation *compilation)
             for (enum ir_file file = 0; block->loop_depth == depth && block->outer_loop && file < IR_UNIFORM; file++)
                 hoister.pressure[block->outer_loop->index][file] =
                     MAX(hoister.pressure[block->outer_loop->index][file], hoister.pressure[block->index][file]);
+        if (!hoister.replacements)
+            continue;
         FOR_EACH_BLOCK (block, function)
             FOR_EACH_INSTRUCTION (instruction, block)
                 FOR_EACH_USE (use, instruction)

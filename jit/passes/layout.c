@@ -19,7 +19,7 @@ struct layout {
 static struct machine_instruction *append(struct layout *layout, const struct ir_instruction *instruction)
 {
     struct compilation *compilation = layout->compilation;
-    ARENA_RESERVE(&compilation->function->arena, &compilation->machine, compilation->machine.count + 1);
+    ARENA_RESERVE(compilation->scratch, &compilation->machine, compilation->machine.count + 1);
     struct machine_instruction *machine = &compilation->machine.items[compilation->machine.count++];
     to_machine_form(instruction, &machine->sass);
     machine->target = NO_TARGET;
@@ -193,7 +193,7 @@ void lay_out(struct compilation *compilation)
     FOR_EACH_BLOCK (block, function)
         FOR_EACH_INSTRUCTION (instruction, block)
             instructions++;
-    ARENA_RESERVE(&function->arena, &compilation->machine, instructions + count);
+    ARENA_RESERVE(compilation->scratch, &compilation->machine, instructions + count);
     for (uint32_t i = 0; i < kept; i++) {
         layout.starts[order[i]->index] = compilation->machine.count;
         FOR_EACH_INSTRUCTION (instruction, order[i])

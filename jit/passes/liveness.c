@@ -1,21 +1,20 @@
 /* In SSA form a walk back from a value's uses to its definition finds all blocks that it lives in. The cost is the
  * size of the answer. */
 #include "jit/passes/liveness.h"
-#include "util/array.h"
 
 #include <stdlib.h>
 
 struct far_use {
     uint32_t block, end;
+    struct far_use *earlier;
 };
-typedef ARENA_ARRAY(struct far_use) far_use_list;
 
 struct walk {
     struct compilation *compilation;
     struct liveness liveness;
-    struct ir_block **homes; /* for each value, where it is defined */
-    far_use_list *far_uses;  /* for each value, its uses in other blocks */
-    uint32_t *ends;          /* for each block, how far the current value lives; 0 if it does not */
+    uint32_t *homes;           /* for each value, the block that defines it */
+    struct far_use **far_uses; /* for each value, its uses in other blocks */
+    uint32_t *ends;            /* for each block, how far the current value lives; 0 if it does not */
     ARENA_ARRAY(uint32_t) reached;
     /* Each value walks the graph anew, so its edges lie close together here. */
     uint32_t *first_predecessors; /* for each block and one more, an index of `predecessors` */
@@ -31,6 +30,21 @@ static void list_predecessors(struct walk *walk)
     }
 }
 
+static void note_use(struct walk *walk, uint32_t value, uint32_t block, uint32_t end)
+{
+    struct range *own = walk->liveness.ranges[value].items;
+    struct far_use *latest = walk->far_uses[value];
+    if (block == walk->homes[value]) {
+        own->to = MAX(own->to, end);
+    } else if (latest && latest->block == block) {
+        latest->end = MAX(latest->end, end);
+    } else {
+        walk->far_uses[value] = SCRATCH(walk->compilation, struct far_use, 1);
+        *walk->far_uses[value] = (struct far_use){block, end, latest};
+    }
+}
+
+/* Only a phi can come before the definition of its source. */
 static void number_slots(struct walk *walk)
 {
     struct ir_function *function = walk->compilation->function;
@@ -43,29 +57,19 @@ static void number_slots(struct walk *walk)
             bool is_phi = instruction->opcode == IR_PHI;
             slot += is_phi ? 0 : SLOTS;
             instruction->position = slot;
+            if (!is_phi)
+                FOR_EACH_USE (use, instruction)
+                    note_use(walk, use->number, block->index, slot + READ_SLOT + 1);
             FOR_EACH_RESULT (result, instruction) {
                 first_ranges[result->number] = (struct range){slot + (is_phi ? 0 : WRITE_SLOT), slot + SLOTS};
                 liveness->ranges[result->number] = (range_list){&first_ranges[result->number], 1, 1};
                 liveness->files[result->number] = result->file;
-                walk->homes[result->number] = block;
+                walk->homes[result->number] = block->index;
             }
         }
         slot += SLOTS;
     }
     liveness->slot_count = liveness->block_starts[function->blocks.count] = slot;
-}
-
-static void note_use(struct walk *walk, uint32_t value, struct ir_block *block, uint32_t end)
-{
-    struct range *own = walk->liveness.ranges[value].items;
-    far_use_list *uses = &walk->far_uses[value];
-    if (block == walk->homes[value]) {
-        own->to = MAX(own->to, end);
-    } else if (uses->count && uses->items[uses->count - 1].block == block->index) {
-        uses->items[uses->count - 1].end = MAX(uses->items[uses->count - 1].end, end);
-    } else {
-        ARENA_PUSH(walk->compilation->scratch, uses, (struct far_use){block->index, end});
-    }
 }
 
 static void reach(struct walk *walk, uint32_t block, uint32_t end)
@@ -98,10 +102,10 @@ static void find_ranges(struct walk *walk, uint32_t value)
 {
     const uint32_t *starts = walk->liveness.block_starts;
     range_list *list = &walk->liveness.ranges[value];
-    uint32_t home = walk->homes[value]->index, last = home;
+    uint32_t home = walk->homes[value], last = home;
     walk->reached.count = 0;
     reach(walk, home, list->items[0].to);
-    ARRAY_FOR_EACH (use, &walk->far_uses[value])
+    for (const struct far_use *use = walk->far_uses[value]; use; use = use->earlier)
         reach(walk, use->block, use->end);
     for (uint32_t next = 1; next < walk->reached.count; next++) {
         uint32_t block = walk->reached.items[next];
@@ -128,27 +132,23 @@ struct liveness analyze_liveness(struct compilation *compilation)
         compilation,
         {SCRATCH(compilation, range_list, values), SCRATCH(compilation, uint8_t, values),
          SCRATCH(compilation, uint32_t, blocks + 1)},
-        SCRATCH(compilation, struct ir_block *, values),
-        SCRATCH(compilation, far_use_list, values),
+        SCRATCH(compilation, uint32_t, values),
+        SCRATCH(compilation, struct far_use *, values),
         SCRATCH(compilation, uint32_t, blocks),
         .first_predecessors = SCRATCH(compilation, uint32_t, blocks + 1),
     };
     list_predecessors(&walk);
     number_slots(&walk);
     FOR_EACH_BLOCK (block, function) {
-        FOR_EACH_INSTRUCTION (instruction, block) {
-            FOR_EACH_USE (use, instruction) {
-                if (instruction->opcode != IR_PHI) {
-                    note_use(&walk, use->number, block, instruction->position + READ_SLOT + 1);
-                    continue;
-                }
-                struct ir_block *from = block->predecessors.items[use - instruction->sources];
-                note_use(&walk, use->number, from, walk.liveness.block_starts[from->index + 1]);
+        FOR_EACH_PHI (phi, block) {
+            FOR_EACH_USE (use, phi) {
+                uint32_t from = block->predecessors.items[use - phi->sources]->index;
+                note_use(&walk, use->number, from, walk.liveness.block_starts[from + 1]);
             }
         }
     }
     for (uint32_t value = 0; value < values; value++)
-        if (walk.far_uses[value].count)
+        if (walk.far_uses[value])
             find_ranges(&walk, value);
     return walk.liveness;
 }

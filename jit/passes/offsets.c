@@ -88,7 +88,7 @@ void gather_offsets(struct compilation *compilation)
     uint32_t *address_uses = SCRATCH(compilation, uint32_t, function->value_count);
     instruction_list sums = {0}; /* users first */
     for (uint32_t index = function->blocks.count; index--;) {
-        for (struct ir_instruction *at = function->blocks.items[index]->last; at; at = at->previous) {
+        for (struct ir_instruction *at = function->blocks.items[index]->last; at; at = step_in_walk(at, false)) {
             struct ir_operand result = ir_word(ir_result(at, 0), 0);
             struct sum sum;
             if (has_address(at) && at->opcode != SASS_LDGSTS) {

@@ -1,34 +1,17 @@
-/* Copies a function's instructions so that they lie in memory in the order of the code, and numbers its values
- * without gaps. The code stays the same. Once a function outgrows the processor's caches, each walk over scattered
- * instructions waits for memory, and time would grow faster than size. */
+/* Copies a function's instructions so that they lie in memory in the order of the code, with no removed ones between.
+ * Once a function outgrows the processor's caches, each walk over scattered instructions waits for memory, and time
+ * would grow faster than size. */
 #include "jit/passes/pass.h"
 
 struct packer {
     struct compilation *compilation;
-    const uint32_t *numbers;
     ARENA_ARRAY(struct ir_operand *) labels; /* they still point at old instructions */
 };
-
-/* The values keep their order, which later passes use to break ties. */
-static uint32_t *renumber(struct compilation *compilation)
-{
-    struct ir_function *function = compilation->function;
-    uint32_t *numbers = SCRATCH(compilation, uint32_t, function->value_count), count = 0;
-    FOR_EACH_BLOCK (block, function)
-        FOR_EACH_INSTRUCTION (instruction, block)
-            FOR_EACH_RESULT (result, instruction)
-                numbers[result->number] = true;
-    for (uint32_t value = 0; value < function->value_count; value++)
-        if (numbers[value])
-            numbers[value] = count++;
-    function->value_count = count;
-    return numbers;
-}
 
 /* Leaves the way to the copy in the old one's `next`. */
 static void move_to_new_memory(struct packer *packer, struct ir_instruction *old)
 {
-    struct arena *arena = &packer->compilation->function->arena;
+    struct arena *arena = &packer->compilation->function->instructions;
     size_t slots = old->result_count + read_count(old), words = 0;
     for (size_t i = 0; i < slots; i++)
         words += old->results[i].kind == IR_VECTOR ? old->results[i].width : 0;
@@ -45,8 +28,6 @@ static void move_to_new_memory(struct packer *packer, struct ir_instruction *old
             ARENA_PUSH(packer->compilation->scratch, &packer->labels, operand);
         }
     }
-    FOR_EACH_VALUE(value, copy->results, slots)
-    value->number = packer->numbers[value->number];
     *(copy->previous ? &copy->previous->next : &copy->block->first) = copy;
     *(copy->next ? &copy->next->previous : &copy->block->last) = copy;
     old->next = copy;
@@ -54,7 +35,11 @@ static void move_to_new_memory(struct packer *packer, struct ir_instruction *old
 
 void pack(struct compilation *compilation)
 {
-    struct packer packer = {compilation, renumber(compilation)};
+    /* The old memory becomes scratch, and so ends with the pass. */
+    struct arena old = compilation->function->instructions;
+    compilation->function->instructions = *compilation->scratch;
+    *compilation->scratch = old;
+    struct packer packer = {compilation};
     FOR_EACH_BLOCK (block, compilation->function)
         FOR_EACH_INSTRUCTION (instruction, block)
             move_to_new_memory(&packer, instruction);

@@ -79,7 +79,7 @@ typedef ARENA_ARRAY(struct ir_instruction *) instruction_list;
 
 struct compilation {
     struct ir_function *function;
-    struct arena *scratch; /* emptied after each pass */
+    struct arena *scratch; /* emptied after each pass, until the layout puts `machine` there */
     bool optimize;
 
     ARENA_ARRAY(struct value_facts) values; /* from index_values; in `scratch` */
@@ -149,6 +149,12 @@ static inline struct ir_instruction *step_in_walk(const struct ir_instruction *i
     for (unsigned line = 0; line < LINES; line++)
         __builtin_prefetch(ahead + line * HOST_CACHE_LINE_BYTES);
     return forwards ? instruction->next : instruction->previous;
+}
+
+/* Whether a walk may find an opcode from `first` to `last`. */
+static inline bool may_have_any(const struct ir_function *function, unsigned first, unsigned last)
+{
+    return memchr(&function->may_have[first], true, last - first + 1);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared here */

@@ -294,6 +294,8 @@ static void take(struct scheduler *scheduler, struct node **list, struct node *n
 static void schedule_stretch(struct scheduler *scheduler, struct ir_instruction *first, struct ir_instruction *end,
                              uint32_t count)
 {
+    instruction_list *order = &scheduler->plan.order; /* has room for all */
+    const struct arena before_graph = *scheduler->compilation->scratch;
     struct node *nodes = SCRATCH(scheduler->compilation, struct node, count), *waiting = nodes;
     scheduler->stretch++;
     scheduler->end_slot = end->position + READ_SLOT;
@@ -316,19 +318,21 @@ static void schedule_stretch(struct scheduler *scheduler, struct ir_instruction 
     for (const struct ir_instruction *previous = NULL; waiting;) {
         struct node *node = pick(scheduler, waiting, previous);
         take(scheduler, &waiting, node);
-        ARENA_PUSH(scheduler->compilation->scratch, &scheduler->plan.order, node->instruction);
+        order->items[order->count++] = node->instruction;
         previous = node->instruction;
     }
     uint32_t cycles = scheduler->cycle - start;
     scheduler->plan.cycles += frequency_of(end->block) * (float)cycles;
     if (scheduler->is_cramped && cycles > fewest_cycles)
         scheduler->plan.cramped_cycles += frequency_of(end->block) * (float)(cycles - fewest_cycles);
-    ARENA_PUSH(scheduler->compilation->scratch, &scheduler->plan.order, end);
+    order->items[order->count++] = end;
+    arena_rewind(scheduler->compilation->scratch, before_graph);
 }
 
 static struct plan make_plan(struct scheduler *scheduler, uint32_t goal)
 {
     scheduler->plan = (struct plan){0};
+    ARENA_RESERVE(scheduler->compilation->scratch, &scheduler->plan.order, scheduler->liveness.slot_count / SLOTS);
     scheduler->limit[IR_REGISTER] = room_under(goal);
     FOR_EACH_BLOCK (block, scheduler->compilation->function) {
         struct ir_instruction *first = block->first;

@@ -86,7 +86,8 @@ static void take_turns(struct ir_function *function, struct ir_instruction *inst
 /* From the end, so that no instruction moves twice. */
 static void branch_around_guarded(struct ir_function *function, struct ir_block *block)
 {
-    for (struct ir_instruction *instruction = block->last; instruction; instruction = instruction->previous) {
+    for (struct ir_instruction *instruction = block->last; instruction;
+         instruction = step_in_walk(instruction, false)) {
         if (!needs_branch(instruction) && !needs_turns(instruction))
             continue;
         struct ir_block *rest = split_block(function, instruction), *taken = ir_new_block(function);

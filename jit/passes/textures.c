@@ -76,6 +76,8 @@ static void take_turns(struct ir_function *function, struct ir_instruction *acce
 
 void fit_textures(struct compilation *compilation)
 {
+    if (!may_have_any(compilation->function, SASS_TEX, SASS_SURED))
+        return;
     ARENA_ARRAY(struct ir_instruction *) accesses = {0};
     FOR_EACH_BLOCK (block, compilation->function)
         FOR_EACH_INSTRUCTION (instruction, block)

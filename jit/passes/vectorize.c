@@ -164,6 +164,8 @@ static void add_access(struct vectorizer *vectorizer, struct run *run, struct ir
 void vectorize_accesses(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
+    if (!may_have_any(function, SASS_LDL, SASS_LDS) && !may_have_any(function, SASS_STL, SASS_STS))
+        return;
     unsigned candidates = 0;
     FOR_EACH_BLOCK (block, function)
         FOR_EACH_INSTRUCTION (instruction, block)

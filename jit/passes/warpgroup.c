@@ -132,11 +132,7 @@ static bool take_worst(struct state *into, const struct state *from)
 void guard_warpgroup_products(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
-    bool has_products = false;
-    FOR_EACH_BLOCK (block, function)
-        FOR_EACH_INSTRUCTION (instruction, block)
-            has_products |= is_warpgroup_product(instruction);
-    if (!has_products)
+    if (!may_have_any(function, SASS_HGMMA, SASS_BGMMA))
         return;
     struct state *entries = SCRATCH(compilation, struct state, function->blocks.count);
     for (bool changed = true; changed;) {

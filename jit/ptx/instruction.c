@@ -352,7 +352,7 @@ static void note_use(struct parser *parser, struct ptx_operand *operand, bool is
 static struct ptx_instruction *append(struct parser *parser, const struct ptx_instruction *head)
 {
     struct ptx_instruction *instruction =
-        arena_allocate(parser->arena, 1, sizeof *head + head->operand_count * sizeof *head->operands);
+        arena_allocate(parser->module->instructions, 1, sizeof *head + head->operand_count * sizeof *head->operands);
     *instruction = *head;
     *parser->last_instruction = instruction;
     parser->last_instruction = &instruction->next;

@@ -211,6 +211,7 @@ struct ptx_function {
 
 struct ptx_module {
     struct arena *arena;
+    struct arena *instructions; /* apart, so that they can go once they are lowered */
     struct ptx_failure *failure;
     ARENA_ARRAY(struct ptx_function *) functions;
     ARENA_ARRAY(struct ptx_variable *) variables; /* .global, .const and .shared, wherever they are declared */
