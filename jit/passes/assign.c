@@ -143,7 +143,23 @@ static int by_rank(const void *a, const void *b)
 
 enum order { WIDE_FIRST, EARLY_FIRST, LONG_FIRST, ORDER_COUNT };
 
-static uint64_t rank_of(const struct bundle *bundle, const uint32_t *clobbers_before, enum order order)
+static bool has_clobber(const struct assigner *assigner, struct range range)
+{
+    const struct clobber *clobbers = assigner->allocation->clobbers[assigner->file].items;
+    uint32_t low = 0, high = assigner->allocation->clobbers[assigner->file].count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (clobbers[middle].slot < range.from)
+            low = middle + 1;
+        else if (clobbers[middle].slot >= range.to)
+            high = middle;
+        else
+            return true;
+    }
+    return false;
+}
+
+static uint64_t rank_of(const struct assigner *assigner, const struct bundle *bundle, enum order order)
 {
     uint32_t start = UINT32_MAX, length = 0;
     bool is_bound = bundle->is_accumulator;
@@ -152,17 +168,17 @@ static uint64_t rank_of(const struct bundle *bundle, const uint32_t *clobbers_be
         for (uint32_t j = 0; j < list->count; j++) {
             start = MIN(start, list->items[j].from);
             length += list->items[j].to - list->items[j].from;
-            is_bound |= clobbers_before[list->items[j].to] != clobbers_before[list->items[j].from];
+            is_bound = is_bound || has_clobber(assigner, list->items[j]);
         }
     }
     uint64_t group = (uint64_t)!is_bound << 8 | (order == WIDE_FIRST ? UINT8_MAX - bundle->width : 0);
     return group << 32 | (order == LONG_FIRST ? ~length : start);
 }
 
-static void sort_turns(struct turn *turns, uint32_t count, const uint32_t *clobbers_before, enum order order)
+static void sort_turns(const struct assigner *assigner, struct turn *turns, uint32_t count, enum order order)
 {
     for (uint32_t i = 0; i < count; i++)
-        turns[i].rank = rank_of(turns[i].bundle, clobbers_before, order);
+        turns[i].rank = rank_of(assigner, turns[i].bundle, order);
     qsort(turns, count, sizeof *turns, by_rank);
 }
 
@@ -207,13 +223,8 @@ bool assign_registers(struct allocation *allocation, enum ir_file file)
     }
     if (!turns.count)
         return true;
-    uint32_t *clobbers_before = SCRATCH(compilation, uint32_t, allocation->liveness.slot_count + 1);
-    for (uint32_t i = 0; i < allocation->clobbers[file].count; i++)
-        clobbers_before[allocation->clobbers[file].items[i].slot + 1] = 1;
-    for (uint32_t slot = 0; slot < allocation->liveness.slot_count; slot++)
-        clobbers_before[slot + 1] += clobbers_before[slot];
-    sort_turns(turns.items, turns.count, clobbers_before, WIDE_FIRST);
     struct assigner assigner = {allocation, file};
+    sort_turns(&assigner, turns.items, turns.count, WIDE_FIRST);
     if (!compilation->function->is_kernel || !compilation->optimize || is_predicate_file(file))
         return assign_all(&assigner, turns.items, turns.count, NO_GOAL);
 
@@ -231,7 +242,7 @@ bool assign_registers(struct allocation *allocation, enum ir_file file)
     for (uint32_t i = 0; i < turns.count; i++)
         turns.items[i].kept_number = turns.items[i].bundle->number;
     for (enum order order = EARLY_FIRST; order < ORDER_COUNT; order++) {
-        sort_turns(turns.items, turns.count, clobbers_before, order);
+        sort_turns(&assigner, turns.items, turns.count, order);
         if (assign_all(&assigner, turns.items, turns.count, goal))
             return true;
     }

@@ -151,6 +151,18 @@ static inline struct ir_instruction *step_in_walk(const struct ir_instruction *i
     return forwards ? instruction->next : instruction->previous;
 }
 
+/* Many walks look only at the ends of each block. */
+static inline struct ir_block *block_after(const struct ir_function *function, const struct ir_block *block)
+{
+    enum { AHEAD_BLOCKS = 8 };
+    if (block->index + AHEAD_BLOCKS < function->blocks.count) {
+        const struct ir_block *ahead = function->blocks.items[block->index + AHEAD_BLOCKS];
+        __builtin_prefetch(ahead->first);
+        __builtin_prefetch(ahead->last);
+    }
+    return block->index + 1 < function->blocks.count ? function->blocks.items[block->index + 1] : NULL;
+}
+
 /* Whether a walk may find an opcode from `first` to `last`. */
 static inline bool may_have_any(const struct ir_function *function, unsigned first, unsigned last)
 {
@@ -158,9 +170,8 @@ static inline bool may_have_any(const struct ir_function *function, unsigned fir
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared here */
-#define FOR_EACH_BLOCK(block, function)                               \
-    for (struct ir_block *block = (function)->blocks.items[0]; block; \
-         block = block->index + 1 < (function)->blocks.count ? (function)->blocks.items[block->index + 1] : NULL)
+#define FOR_EACH_BLOCK(block, function) \
+    for (struct ir_block *block = (function)->blocks.items[0]; block; block = block_after(function, block))
 
 /* The current instruction may be removed. What is put after it is not visited. */
 #define FOR_EACH_INSTRUCTION(instruction, block)                                      \
