@@ -5,8 +5,16 @@
 
 struct packer {
     struct compilation *compilation;
+    uint32_t *numbers;                       /* for each old value, its new number plus one */
     ARENA_ARRAY(struct ir_operand *) labels; /* they still point at old instructions */
 };
+
+static uint32_t renumbered(struct packer *packer, uint32_t value)
+{
+    if (!packer->numbers[value])
+        packer->numbers[value] = ++packer->compilation->function->value_count;
+    return packer->numbers[value] - 1;
+}
 
 /* Leaves the way to the copy in the old one's `next`. */
 static void move_to_new_memory(struct packer *packer, struct ir_instruction *old)
@@ -28,6 +36,8 @@ static void move_to_new_memory(struct packer *packer, struct ir_instruction *old
             ARENA_PUSH(packer->compilation->scratch, &packer->labels, operand);
         }
     }
+    FOR_EACH_VALUE(value, copy->results, slots)
+    value->number = renumbered(packer, value->number);
     *(copy->previous ? &copy->previous->next : &copy->block->first) = copy;
     *(copy->next ? &copy->next->previous : &copy->block->last) = copy;
     old->next = copy;
@@ -39,7 +49,8 @@ void pack(struct compilation *compilation)
     struct arena old = compilation->function->instructions;
     compilation->function->instructions = *compilation->scratch;
     *compilation->scratch = old;
-    struct packer packer = {compilation};
+    struct packer packer = {compilation, SCRATCH(compilation, uint32_t, compilation->function->value_count)};
+    compilation->function->value_count = 0;
     FOR_EACH_BLOCK (block, compilation->function)
         FOR_EACH_INSTRUCTION (instruction, block)
             move_to_new_memory(&packer, instruction);
