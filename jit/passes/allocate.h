@@ -1,4 +1,4 @@
-/* Register allocation, in four files. coalesce.c ties values that should share or neighbour a register into bundles.
+/* Register allocation. coalesce.c ties values that should share or neighbour a register into bundles.
  * assign.c finds each bundle its registers. If some find none, spill.c moves values out and all starts again.
  * allocate.c runs that loop and then puts the registers into the code. */
 #pragma once

@@ -1,20 +1,22 @@
 /* In SSA form a walk back from a value's uses to its definition finds all blocks that it lives in. The cost is the
  * size of the answer. */
 #include "jit/passes/liveness.h"
+#include "util/array.h"
 
 #include <stdlib.h>
 
 struct far_use {
     uint32_t block, end;
-    struct far_use *earlier;
 };
+typedef ARENA_ARRAY(struct far_use) far_use_list;
 
 struct walk {
     struct compilation *compilation;
     struct liveness liveness;
-    uint32_t *homes;           /* for each value, the block that defines it */
-    struct far_use **far_uses; /* for each value, its uses in other blocks */
-    uint32_t *ends;            /* for each block, how far the current value lives; 0 if it does not */
+    struct range *first_ranges; /* for each value, the one in its own block */
+    uint32_t *homes;            /* for each value, the block that defines it */
+    far_use_list **far_uses;    /* for each value, its uses in other blocks, or NULL */
+    uint32_t *ends;             /* for each block, how far the current value lives; 0 if it does not */
     ARENA_ARRAY(uint32_t) reached;
     /* Each value walks the graph anew, so its edges lie close together here. */
     uint32_t *first_predecessors; /* for each block and one more, an index of `predecessors` */
@@ -30,18 +32,23 @@ static void list_predecessors(struct walk *walk)
     }
 }
 
-static void note_use(struct walk *walk, uint32_t value, uint32_t block, uint32_t end)
+static void note_far_use(struct walk *walk, uint32_t value, struct far_use use)
 {
-    struct range *own = walk->liveness.ranges[value].items;
-    struct far_use *latest = walk->far_uses[value];
-    if (block == walk->homes[value]) {
-        own->to = MAX(own->to, end);
-    } else if (latest && latest->block == block) {
-        latest->end = MAX(latest->end, end);
-    } else {
-        walk->far_uses[value] = SCRATCH(walk->compilation, struct far_use, 1);
-        *walk->far_uses[value] = (struct far_use){block, end, latest};
-    }
+    if (!walk->far_uses[value])
+        walk->far_uses[value] = SCRATCH(walk->compilation, far_use_list, 1);
+    far_use_list *uses = walk->far_uses[value];
+    if (uses->count && uses->items[uses->count - 1].block == use.block)
+        uses->items[uses->count - 1].end = MAX(uses->items[uses->count - 1].end, use.end);
+    else
+        ARENA_PUSH(walk->compilation->scratch, uses, use);
+}
+
+static inline void note_use(struct walk *walk, uint32_t value, uint32_t block, uint32_t end)
+{
+    if (block == walk->homes[value])
+        walk->first_ranges[value].to = MAX(walk->first_ranges[value].to, end);
+    else
+        note_far_use(walk, value, (struct far_use){block, end});
 }
 
 /* Only a phi can come before the definition of its source. */
@@ -49,7 +56,6 @@ static void number_slots(struct walk *walk)
 {
     struct ir_function *function = walk->compilation->function;
     struct liveness *liveness = &walk->liveness;
-    struct range *first_ranges = SCRATCH(walk->compilation, struct range, function->value_count);
     uint32_t slot = 0;
     FOR_EACH_BLOCK (block, function) {
         liveness->block_starts[block->index] = slot;
@@ -61,8 +67,9 @@ static void number_slots(struct walk *walk)
                 FOR_EACH_USE (use, instruction)
                     note_use(walk, use->number, block->index, slot + READ_SLOT + 1);
             FOR_EACH_RESULT (result, instruction) {
-                first_ranges[result->number] = (struct range){slot + (is_phi ? 0 : WRITE_SLOT), slot + SLOTS};
-                liveness->ranges[result->number] = (range_list){&first_ranges[result->number], 1, 1};
+                struct range *first = &walk->first_ranges[result->number];
+                *first = (struct range){slot + (is_phi ? 0 : WRITE_SLOT), slot + SLOTS};
+                liveness->ranges[result->number] = (range_list){first, 1, 1};
                 liveness->files[result->number] = result->file;
                 walk->homes[result->number] = block->index;
             }
@@ -105,7 +112,7 @@ static void find_ranges(struct walk *walk, uint32_t value)
     uint32_t home = walk->homes[value], last = home;
     walk->reached.count = 0;
     reach(walk, home, list->items[0].to);
-    for (const struct far_use *use = walk->far_uses[value]; use; use = use->earlier)
+    ARRAY_FOR_EACH (use, walk->far_uses[value])
         reach(walk, use->block, use->end);
     for (uint32_t next = 1; next < walk->reached.count; next++) {
         uint32_t block = walk->reached.items[next];
@@ -132,8 +139,9 @@ struct liveness analyze_liveness(struct compilation *compilation)
         compilation,
         {SCRATCH(compilation, range_list, values), SCRATCH(compilation, uint8_t, values),
          SCRATCH(compilation, uint32_t, blocks + 1)},
+        SCRATCH(compilation, struct range, values),
         SCRATCH(compilation, uint32_t, values),
-        SCRATCH(compilation, struct far_use *, values),
+        SCRATCH(compilation, far_use_list *, values),
         SCRATCH(compilation, uint32_t, blocks),
         .first_predecessors = SCRATCH(compilation, uint32_t, blocks + 1),
     };

@@ -144,7 +144,7 @@ void print_function(const struct compilation *compilation);
 /* Instructions lie in memory mostly in their order, so those of a later step can be fetched meanwhile. */
 static inline struct ir_instruction *step_in_walk(const struct ir_instruction *instruction, bool forwards)
 {
-    enum { AHEAD_BYTES = 4096, LINES = 3 };
+    enum { AHEAD_BYTES = 2048, LINES = 3 };
     const char *ahead = (const char *)instruction + (forwards ? AHEAD_BYTES : -AHEAD_BYTES);
     for (unsigned line = 0; line < LINES; line++)
         __builtin_prefetch(ahead + line * HOST_CACHE_LINE_BYTES);
