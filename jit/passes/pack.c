@@ -1,6 +1,6 @@
-/* Copies a function's instructions so that they lie in memory in the order of the code, with no removed ones between.
- * Once a function outgrows the processor's caches, each walk over scattered instructions waits for memory, and time
- * would grow faster than size. */
+/* Copies a function's instructions so that they lie in memory in the order of the code, and numbers its values in that
+ * order. Once a function outgrows the processor's caches, each walk over scattered instructions waits for memory, and
+ * time would grow faster than size. */
 #include "jit/passes/pass.h"
 
 struct packer {
