@@ -194,8 +194,9 @@ struct ir_block {
     bool is_cold;      /* it goes after all others */
 };
 
-/* Registers of each file, a bit for each. */
 enum { IR_SET_WORDS = 4 };
+
+/* Registers of each file, a bit for each. */
 struct ir_register_set {
     uint64_t bits[IR_SET_WORDS];
 };
@@ -220,8 +221,11 @@ struct ir_function {
     uint32_t symbol;
     ARENA_ARRAY(struct ir_block *) blocks; /* the first is the entry, and nothing jumps to it */
     uint32_t value_count;
-    uint32_t local_bytes;           /* of its local variables */
-    bool may_have[IR_OPCODE_COUNT]; /* each opcode that was ever emitted, so that passes for rare ones need no walk */
+    uint32_t local_bytes; /* of its local variables */
+
+    /* So that a pass for a rare opcode needs no walk. Only ir_emit and rewrite note opcodes here, so a pass must also
+     * ask for those that another may have turned into its own. */
+    bool may_have[IR_OPCODE_COUNT];
 
     /* From the source. Of `kernel`, fill in the barriers, shared memory, parameters, shapes and register_limit
      * (.maxnreg), counting what its callees use; the rest is worked out. */

@@ -10,7 +10,7 @@
 #define FIRST_CHUNK_BYTES 0
 #define LARGEST_CHUNK_BYTES 0
 #else
-#define FIRST_CHUNK_BYTES (32 * KIB)
+#define FIRST_CHUNK_BYTES (8 * KIB) /* a module may hold two arenas for each of thousands of functions */
 #define LARGEST_CHUNK_BYTES (256 * MIB)
 #endif
 
