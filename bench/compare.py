@@ -49,8 +49,9 @@ def vendor_driver() -> str:
 
 
 def rows_of(command: Command) -> list[list[str]]:
-    words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
+    """A child's peak memory starts from its parent's, so the small `timeout` is the parent, and not this script."""
+    words = [str(word) for word in ("timeout", "--foreground", "--verbose", "-sKILL", TIMEOUT_SECONDS, *command)]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(f"compare.py: {' '.join(words)} ended with {done.returncode}\n{done.stdout}{done.stderr}")
     return [line.split("\t") for line in done.stdout.splitlines()]

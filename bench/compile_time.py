@@ -2,7 +2,7 @@
 """Times `doorbell compile` against ptxas, and shows how its time and memory grow with the input.
 
 Both run as processes, and times are processor times, so threads gain nothing. Against ptxas the best run counts.
-For growth the median does, less the time of an empty module. Memory is the peak resident size.
+For growth the median does, less the time of an empty module. Memory is the peak resident size, from GNU time.
 """
 
 import argparse
@@ -29,7 +29,6 @@ LIVE_VALUES = 24
 class Cost:
     seconds: float
     processor_seconds: float
-    bytes: int
 
 
 def arithmetic(generator: random.Random) -> str:
@@ -90,8 +89,13 @@ def measure(command: list[str], runs: int) -> Cost:
         child.returncode = status
         if status:
             sys.exit(f"{' '.join(command)} failed")
-        costs.append(Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024))
+        costs.append(Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime))
     return min(costs, key=lambda cost: cost.processor_seconds)
+
+
+def peak_kib(command: list[str]) -> int:
+    """A child's peak starts from its parent's, so the parent must be smaller than this script."""
+    return int(subprocess.run(["time", "--format=%M", *command], capture_output=True, check=True).stderr)
 
 
 def count_lines(path: Path) -> int:
@@ -117,22 +121,24 @@ def compare(doorbell: str, ptxas: str, paths: list[Path], runs: int) -> None:
 def show_growth(doorbell: str, pairs: dict[str, list[Path]], empty: Path, runs: int) -> None:
     """A short run may find the machine quiet where a long one cannot. So the two take turns, for equally long."""
 
-    def mean_cost(path: Path, repeats: int) -> tuple[float, int]:
-        costs = [measure([doorbell, "compile", str(path), "-o", os.devnull], 1) for _ in range(repeats)]
-        return statistics.mean(cost.processor_seconds for cost in costs), max(cost.bytes for cost in costs)
+    def command(path: Path) -> list[str]:
+        return [doorbell, "compile", str(path), "-o", os.devnull]
+
+    def mean_cost(path: Path, repeats: int) -> float:
+        return statistics.mean(measure(command(path), 1).processor_seconds for _ in range(repeats))
 
     print(f"{'module':24}{'lines':>8}{'ms':>10}{'MiB':>8}   times as much")
-    base, _ = mean_cost(empty, GROWTH)
+    base = mean_cost(empty, GROWTH)
     for name, (small, large) in pairs.items():
         rounds = [(mean_cost(small, GROWTH), mean_cost(large, 1)) for _ in range(runs)]
         rows = [
-            (count_lines(path), statistics.median(cost[0] for cost in costs) - base, costs[0][1])
+            (count_lines(path), statistics.median(costs) - base, peak_kib(command(path)))
             for path, costs in zip((small, large), zip(*rounds, strict=True), strict=True)
         ]
         for lines, seconds, size in rows:
             growth = [now / before for now, before in zip((lines, seconds, size), rows[0], strict=True)]
             print(
-                f"{name:24}{lines:8}{seconds * 1e3:10.1f}{size / 2**20:8.1f}   "
+                f"{name:24}{lines:8}{seconds * 1e3:10.1f}{size / 1024:8.1f}   "
                 f"lines {growth[0]:.1f}, time {growth[1]:.1f}, memory {growth[2]:.1f}",
                 flush=True,
             )
@@ -147,6 +153,8 @@ def main() -> None:
     parser.add_argument("--lines", type=int, default=LINES, help="of the smaller generated modules")
     parser.add_argument("--keep", type=Path, help="a folder for the generated modules")
     options = parser.parse_args()
+    if not shutil.which("time"):
+        parser.error("GNU time is not installed; Debian's package is `time`")
     with tempfile.TemporaryDirectory() as temporary:
         folder = options.keep or Path(temporary)
         sizes = {"": options.lines, "_tenfold": GROWTH * options.lines}

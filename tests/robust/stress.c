@@ -6,24 +6,40 @@
 #include "tests/check.h"
 #include "tests/robust/job.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
 
 enum { MOST_THREADS = 64, BLOCK = 32, OWN_CONTEXT_PERIOD = 8, REPORTS = 5, DELAY_PERIOD = 8, DELAY_BITS = 13 };
 
 static unsigned rounds, launches;
 static CUcontext shared_context;
 
+/* Not getrusage, whose peak starts from the parent's and would hide growth below that. */
+static long resident_kib(void)
+{
+    static const char field[] = "VmRSS:";
+    char line[LINE_MAX];
+    long kib = 0;
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!CHECK(status))
+        return 0;
+    while (fgets(line, sizeof line, status))
+        if (!strncmp(line, field, strlen(field)))
+            kib = strtol(line + strlen(field), NULL, 0);
+    fclose(status);
+    CHECK(kib > 0);
+    return kib;
+}
+
 static void report_memory(unsigned done, unsigned all)
 {
-    struct rusage usage;
     size_t available = 0, total = 0;
     if (done % (all / REPORTS + !(all / REPORTS)))
         return;
-    getrusage(RUSAGE_SELF, &usage);
     CHECK_EQUAL(cuMemGetInfo(&available, &total), CUDA_SUCCESS);
-    printf("after %u of %u: at most %ld KiB resident, %zu KiB of the GPU in use\n", done, all, usage.ru_maxrss,
+    printf("after %u of %u: %ld KiB resident, %zu KiB of the GPU in use\n", done, all, resident_kib(),
            (total - available) / 1024);
 }
 
