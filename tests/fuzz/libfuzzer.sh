@@ -43,7 +43,7 @@ for reader; do
     *) sources=("$source"/{"tests/image/fuzz_$reader.c",image/*.c}) ;;
     esac
     clang -g -O1 -D_GNU_SOURCE -DFUZZING -I"$source" -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        "${sources[@]}" "$source"/util/{arena,array,file,log}.c -lelf -lzstd -llz4 -lxxhash -o "fuzz_$reader"
+        "${sources[@]}" "$source"/util/*.c -lelf -lzstd -llz4 -lxxhash -o "fuzz_$reader"
     "./fuzz_$reader" -max_total_time="$seconds" -timeout=5 -rss_limit_mb=2048 -verbosity=0 -print_final_stats=1 \
         "${options[@]}" "$reader"
 done
