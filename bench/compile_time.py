@@ -80,6 +80,10 @@ def write_module(path: Path, lines: int, kernel_lines: int) -> Path:
     return path
 
 
+def compile_command(doorbell: str, path: Path) -> list[str]:
+    return [doorbell, "compile", str(path), "-o", os.devnull]
+
+
 def measure(command: list[str], runs: int) -> Cost:
     costs = []
     for _ in range(runs):
@@ -107,7 +111,7 @@ def compare(doorbell: str, ptxas: str, paths: list[Path], runs: int) -> None:
     print(f"{'module':24}{'lines':>8}{'ours, ms':>10}{'ptxas, ms':>11}{'ratio':>7}{'by wall clock':>15}")
     ratios = []
     for path in paths:
-        ours = measure([doorbell, "compile", str(path), "-o", os.devnull], runs)
+        ours = measure(compile_command(doorbell, path), runs)
         theirs = measure([ptxas, "-arch=sm_90a", str(path), "-o", os.devnull], runs if ours.seconds < 0.05 else 1)
         ratios.append(theirs.processor_seconds / ours.processor_seconds)
         print(
@@ -121,18 +125,15 @@ def compare(doorbell: str, ptxas: str, paths: list[Path], runs: int) -> None:
 def show_growth(doorbell: str, pairs: dict[str, list[Path]], empty: Path, runs: int) -> None:
     """A short run may find the machine quiet where a long one cannot. So the two take turns, for equally long."""
 
-    def command(path: Path) -> list[str]:
-        return [doorbell, "compile", str(path), "-o", os.devnull]
-
     def mean_cost(path: Path, repeats: int) -> float:
-        return statistics.mean(measure(command(path), 1).processor_seconds for _ in range(repeats))
+        return statistics.mean(measure(compile_command(doorbell, path), 1).processor_seconds for _ in range(repeats))
 
     print(f"{'module':24}{'lines':>8}{'ms':>10}{'MiB':>8}   times as much")
     base = mean_cost(empty, GROWTH)
     for name, (small, large) in pairs.items():
         rounds = [(mean_cost(small, GROWTH), mean_cost(large, 1)) for _ in range(runs)]
         rows = [
-            (count_lines(path), statistics.median(costs) - base, peak_kib(command(path)))
+            (count_lines(path), statistics.median(costs) - base, peak_kib(compile_command(doorbell, path)))
             for path, costs in zip((small, large), zip(*rounds, strict=True), strict=True)
         ]
         for lines, seconds, size in rows:
