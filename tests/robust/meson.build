@@ -1,7 +1,7 @@
 job = static_library('job', 'job.c', 'tour.c', include_directories: root_inc, dependencies: cuda_headers_dep)
 robust = {}
 foreach name : ['crowd', 'failures', 'handles', 'process', 'stress', 'wrap']
-  robust += {name: executable(name, name + '.c', link_with: [job, libcuda], include_directories: root_inc,
+  robust += {name: executable(name, name + '.c', link_with: [job, libcuda, util_lib], include_directories: root_inc,
                               dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
 endforeach
 robust += {'unload': executable('unload', 'unload.c', include_directories: root_inc,

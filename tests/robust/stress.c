@@ -5,8 +5,8 @@
  *        stress CYCLES                     makes, uses and destroys a context that many times */
 #include "tests/check.h"
 #include "tests/robust/job.h"
+#include "util/file.h"
 
-#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,15 +20,13 @@ static CUcontext shared_context;
 static long resident_kib(void)
 {
     static const char field[] = "VmRSS:";
-    char line[LINE_MAX];
-    long kib = 0;
-    FILE *status = fopen("/proc/self/status", "re");
-    if (!CHECK(status))
+    char *status;
+    size_t size;
+    if (!CHECK(!file_read("/proc/self/status", MIB, &status, &size)))
         return 0;
-    while (fgets(line, sizeof line, status))
-        if (!strncmp(line, field, strlen(field)))
-            kib = strtol(line + strlen(field), NULL, 0);
-    fclose(status);
+    const char *line = strstr(status, field);
+    long kib = line ? strtol(line + strlen(field), NULL, 0) : 0;
+    free(status);
     CHECK(kib > 0);
     return kib;
 }
