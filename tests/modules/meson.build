@@ -13,6 +13,18 @@ test('im2col', module_tests['im2col'], env: soft_env, depends: stack, suite: 'mo
 test('tensor maps', module_tests['tensor_maps'], args: files('tensor-maps.txt'), env: soft_env, depends: stack,
      suite: 'modules')
 
+# -dlto puts LTO IR beside each object's PTX, which is what runs when the linked SASS does not fit the GPU.
+foreach source, architecture : {'SASS': 'sm_90', 'PTX': 'sm_80'}
+  title = 'link-time optimisation, from ' + source
+  if not nvcc12.found()
+    test(title, skip, args: no_nvcc, suite: 'modules')
+    continue
+  endif
+  program = custom_target(input: ['separate_main.cu', 'separate_part.cu'], output: 'lto_' + architecture,
+                          command: [nvcc12, '-arch=' + architecture, '-rdc=true', '-dlto', '@INPUT@', '-o', '@OUTPUT@'])
+  test(title, find_program('env'), args: program, env: soft_env, depends: stack, suite: 'modules')
+endforeach
+
 if not nvcc.found()
   test('device runtime', skip, args: no_nvcc, suite: 'modules')
   subdir_done()
