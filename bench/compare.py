@@ -21,6 +21,8 @@ CORPUS = BENCH.parent / "tests/kernels"
 TIMEOUT_SECONDS = 120
 PARTS = ("overheads", "torch", "cache", "kernels")
 FULL_CACHE_ENTRIES = 50_000
+OVERHEAD_ROUNDS = 9  # the shortest figures vary by half from run to run, on either stack
+TORCH_ROUNDS = 3
 
 # How many times better than NVIDIA's stack the project means to be.
 TARGETS = {
@@ -119,8 +121,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("parts", nargs="*", default=PARTS, help=f"{', '.join(PARTS)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each stack, taken in turns (default: 3)")
+    usual_rounds = f"{OVERHEAD_ROUNDS} for overheads, {TORCH_ROUNDS} for torch"
+    parser.add_argument("--rounds", type=int, help=f"runs of each stack, taken in turns (default: {usual_rounds})")
     options = parser.parse_args()
+    if options.rounds is not None and options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
     build, driver = options.build.resolve(), vendor_driver()
@@ -130,9 +135,10 @@ def main() -> None:
 
     print(f"NVIDIA's driver: {driver}\n{'figure':<22}{'Doorbell':>10}{'NVIDIA':>10}{'ratio':>14}{'target':>7}")
     if "overheads" in options.parts:
-        print_table(*take_turns([ours, theirs], [build / "bench/overheads"], options.rounds))
+        print_table(*take_turns([ours, theirs], [build / "bench/overheads"], options.rounds or OVERHEAD_ROUNDS))
     if "torch" in options.parts:
-        print_table(*take_turns([ours, theirs], [sys.executable, BENCH / "torch_overheads.py"], options.rounds))
+        script: Command = [sys.executable, BENCH / "torch_overheads.py"]
+        print_table(*take_turns([ours, theirs], script, options.rounds or TORCH_ROUNDS))
     if "cache" in options.parts:
         print_table(*compare_caches(ours, theirs, build))
     if "kernels" in options.parts:
