@@ -109,12 +109,18 @@ def compare_kernels(ours: Command, theirs: Command, build: Path) -> list[Figures
     return figures
 
 
-def print_table(ours: Figures, theirs: Figures) -> None:
+def print_table(ours: Figures, theirs: Figures) -> list[bool]:
+    """Says of each target whether it was met."""
+    met = []
     for name, (value, unit) in ours.items():
         other = theirs[name][0]
         ratio = value / other if unit == "GB/s" else other / value
-        verdict = "" if name not in TARGETS else f"{TARGETS[name]:6.3g} {'met' if ratio >= TARGETS[name] else 'missed'}"
+        verdict = ""
+        if name in TARGETS:
+            met.append(ratio >= TARGETS[name])
+            verdict = f"{TARGETS[name]:6.3g} {'met' if met[-1] else 'missed'}"
         print(f"{name:<22}{value:10.4g}{other:10.4g} {unit:<5}{ratio:8.2f} {verdict}", flush=True)
+    return met
 
 
 def main() -> None:
@@ -134,15 +140,17 @@ def main() -> None:
     theirs: Command = ["env", f"LD_PRELOAD={driver}"]
 
     print(f"NVIDIA's driver: {driver}\n{'figure':<22}{'Doorbell':>10}{'NVIDIA':>10}{'ratio':>14}{'target':>7}")
+    met = []
     if "overheads" in options.parts:
-        print_table(*take_turns([ours, theirs], [build / "bench/overheads"], options.rounds or OVERHEAD_ROUNDS))
+        met += print_table(*take_turns([ours, theirs], [build / "bench/overheads"], options.rounds or OVERHEAD_ROUNDS))
     if "torch" in options.parts:
         script: Command = [sys.executable, BENCH / "torch_overheads.py"]
-        print_table(*take_turns([ours, theirs], script, options.rounds or TORCH_ROUNDS))
+        met += print_table(*take_turns([ours, theirs], script, options.rounds or TORCH_ROUNDS))
     if "cache" in options.parts:
-        print_table(*compare_caches(ours, theirs, build))
+        met += print_table(*compare_caches(ours, theirs, build))
     if "kernels" in options.parts:
-        print_table(*compare_kernels(ours, theirs, build))
+        met += print_table(*compare_kernels(ours, theirs, build))
+    print(f"{met.count(True)} targets met, {met.count(False)} missed")
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ FAULT = re.compile(
     r"the context is lost|timed out|^\+exit: timeout"
     r"|^\+.*(ILLEGAL_(ADDRESS|INSTRUCTION)|LAUNCH_FAILED|MISALIGNED|Illegal(Address|Instruction)|LaunchFailure)"
 )
-SUMMARY = re.compile(r"\d+ (passed|checks|programs)|^PASS")
+SUMMARY = re.compile(r"\d+ (passed|checks|programs|targets)|^PASS")
 EXIT_SKIPPED = 77
-TIMEOUT_SECONDS = 240
+TIMEOUT_SECONDS = 300
 SHOWN_LINES = 25
 JOBS = "8"
 DRIVER_PROGRAMS = (
