@@ -14,10 +14,11 @@ test('tensor maps', module_tests['tensor_maps'], args: files('tensor-maps.txt'),
      suite: 'modules')
 
 # -dlto puts LTO IR beside each object's PTX, which is what runs when the linked SASS does not fit the GPU.
+# These use CUDA 12, since CUDA 13's nvlink cannot load its optimiser in every installation.
 foreach source, architecture : {'SASS': 'sm_90', 'PTX': 'sm_80'}
   title = 'link-time optimisation, from ' + source
   if not nvcc12.found()
-    test(title, skip, args: no_nvcc, suite: 'modules')
+    test(title, skip, args: no_nvcc.replace('needs nvcc', 'needs nvcc-12'), suite: 'modules')
     continue
   endif
   program = custom_target(input: ['separate_main.cu', 'separate_part.cu'], output: 'lto_' + architecture,
