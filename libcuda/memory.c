@@ -1,10 +1,11 @@
 #include "libcuda/memory.h"
 
 #include "libcuda/advice.h"
-#include "libcuda/graph/capture.h"
+#include "libcuda/users.h"
 #include "util/range_tree.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct entry {
     struct range_node node; /* first, so that a node is its entry */
@@ -106,6 +107,33 @@ bool memory_is_writable(const struct allocation *first, uint64_t address, uint64
            mappings_allow(first, address, bytes, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 }
 
+static char *window_over(uint64_t address, size_t bytes)
+{
+    struct allocation found;
+    bool in_one_page = address % KMD_VIDEO_PAGE_BYTES + bytes <= KMD_VIDEO_PAGE_BYTES;
+    if (!in_one_page || !memory_find(address, &found) || allocation_is_on_host(&found) || !found.piece.block)
+        return NULL;
+    return heap_window(found.piece.block, address);
+}
+
+bool memory_write_directly(uint64_t address, const void *data, size_t bytes)
+{
+    char *window = window_over(address, bytes);
+    if (window) {
+        memcpy(window, data, bytes);
+        kmd_window_flush();
+    }
+    return window;
+}
+
+bool memory_read_directly(void *data, uint64_t address, size_t bytes)
+{
+    const char *window = window_over(address, bytes);
+    if (window)
+        kmd_window_read(data, window, bytes);
+    return window;
+}
+
 void memory_set_flags(uint64_t address, unsigned flags)
 {
     pthread_rwlock_wrlock(&lock);
@@ -157,22 +185,9 @@ CUresult memory_allocate(struct context *context, enum allocation_kind kind, siz
     return result;
 }
 
-static CUresult await_user(struct context *user)
-{
-    if (!user || user->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
-        return CUDA_SUCCESS;
-    if (user->captures)
-        TRY(capture_check_unsafe_call());
-    return context_synchronize(user);
-}
-
 CUresult memory_free(const struct allocation *allocation)
 {
-    struct context *owner = allocation->context, *current = current_context;
-    bool current_reaches_it = current && (allocation_is_on_host(allocation) || allocation->device == current->device);
-    TRY(await_user(owner));
-    if (current != owner && (!owner || current_reaches_it))
-        TRY(await_user(current));
+    TRY(await_users(allocation));
     struct allocation removed;
     if (!memory_remove(allocation->address, &removed))
         return fail(CUDA_ERROR_INVALID_VALUE, "another thread has freed %#lx", allocation->address);

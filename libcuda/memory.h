@@ -51,6 +51,10 @@ bool memory_holds(const struct allocation *first, uint64_t address, uint64_t byt
 /* Whether no part of the range is mapped or registered as read-only. */
 bool memory_is_writable(const struct allocation *first, uint64_t address, uint64_t bytes);
 
+/* The CPU moves bytes of video memory at once, in order with no stream. False if no single window shows the range. */
+MUST_CHECK bool memory_write_directly(uint64_t address, const void *data, size_t bytes);
+MUST_CHECK bool memory_read_directly(void *data, uint64_t address, size_t bytes);
+
 void memory_set_flags(uint64_t address, unsigned flags);
 void memory_set_sync_memops(uint64_t address, bool value);
 
@@ -61,7 +65,7 @@ void memory_release_context(struct context *context);
 MUST_CHECK CUresult memory_allocate(struct context *context, enum allocation_kind kind, size_t bytes, unsigned flags,
                                     uint64_t *address);
 
-/* Waits for its context, and for the current one if that can reach it. Then it removes and releases it. */
+/* Waits for the work that can reach it. Then it removes and releases it. */
 MUST_CHECK CUresult memory_free(const struct allocation *allocation);
 
 static inline bool allocation_is_on_host(const struct allocation *allocation)

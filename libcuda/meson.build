@@ -32,6 +32,7 @@ libcuda_sources = files(
   'stream.c',
   'thread.c',
   'transfer.c',
+  'users.c',
   'wait.c',
   'calls/context_settings.c',
   'calls/contexts.c',

@@ -1,6 +1,7 @@
 #include "libcuda/transfer.h"
 
 #include "libcuda/builtin.h"
+#include "libcuda/memory.h"
 #include "libcuda/queue.h"
 #include "libcuda/staging.h"
 
@@ -115,29 +116,16 @@ static CUresult store(struct stream *stream, uint64_t address, const char *data,
     return CUDA_SUCCESS;
 }
 
-/* The CPU's view of a range of video memory, if one window shows it all. */
-static char *window_over(const struct copy_side *side, size_t bytes)
-{
-    bool in_one_page = side->address % KMD_VIDEO_PAGE_BYTES + bytes <= KMD_VIDEO_PAGE_BYTES;
-    return side->block && in_one_page ? heap_window(side->block, side->address) : NULL;
-}
-
 static bool write_through_window(const struct copy_work *copy, size_t limit_bytes)
 {
-    char *window = is_linear_up_to(copy, limit_bytes) ? window_over(&copy->to, copy->row_bytes) : NULL;
-    if (window) {
-        memcpy(window, (const void *)copy->from.address, copy->row_bytes);
-        kmd_window_flush();
-    }
-    return window;
+    return is_linear_up_to(copy, limit_bytes) &&
+           memory_write_directly(copy->to.address, (const void *)copy->from.address, copy->row_bytes);
 }
 
 static bool read_through_window(const struct copy_work *copy)
 {
-    const char *window = is_linear_up_to(copy, WINDOW_READ_LIMIT) ? window_over(&copy->from, copy->row_bytes) : NULL;
-    if (window)
-        kmd_window_read((void *)copy->to.address, window, copy->row_bytes);
-    return window;
+    return is_linear_up_to(copy, WINDOW_READ_LIMIT) &&
+           memory_read_directly((void *)copy->to.address, copy->from.address, copy->row_bytes);
 }
 
 /* A kernel keeps its place in the stream more cheaply than an engine. But it needs an SM, which another stream's

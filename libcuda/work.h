@@ -11,7 +11,6 @@ struct copy_side {
     size_t pitch, slice_pitch;
     struct device *device; /* NULL for host memory */
     bool pageable;         /* no GPU can reach it */
-    struct block *block;   /* that holds it, if one does */
     bool sync_memops;      /* the program wants calls without Async to wait for copies of it */
     struct tiling tiling; /* if it has rows, `address` is a layer of an array, and the box starts at `origin` in that */
     uint32_t origin[3], layer;

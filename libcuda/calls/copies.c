@@ -42,10 +42,8 @@ static CUresult locate(uint64_t address, uint64_t bytes, CUmemorytype type, bool
                     bytes, address, found.bytes, found.address);
     if (is_written && !memory_is_writable(&found, address, bytes))
         return fail(CUDA_ERROR_INVALID_VALUE, "a copy writes to read-only memory at %#lx", address);
-    if (!allocation_is_on_host(&found)) {
+    if (!allocation_is_on_host(&found))
         side->device = found.device;
-        side->block = found.piece.block;
-    }
     side->sync_memops = found.sync_memops;
     return CUDA_SUCCESS;
 }
