@@ -1,1 +1,2 @@
 test('range tree', executable('range_tree_test', 'range_tree_test.c', dependencies: util_dep), suite: 'util')
+test('host modes', executable('host_modes_test', 'host_modes_test.c', dependencies: util_dep), suite: 'util')
