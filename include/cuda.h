@@ -12,6 +12,8 @@
 #include "cuda_driver/launch.h"
 #include "cuda_driver/memory.h"
 #include "cuda_driver/module.h"
+#include "cuda_driver/older.h"
+#include "cuda_driver/resources.h"
 #include "cuda_driver/stream.h"
 #include "cuda_driver/texture.h"
 #include "cuda_driver/virtual_memory.h"

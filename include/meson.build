@@ -14,6 +14,8 @@ driver_headers = files(
   'cuda_driver/launch.h',
   'cuda_driver/memory.h',
   'cuda_driver/module.h',
+  'cuda_driver/older.h',
+  'cuda_driver/resources.h',
   'cuda_driver/stream.h',
   'cuda_driver/texture.h',
   'cuda_driver/uuid.h',

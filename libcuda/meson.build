@@ -51,6 +51,7 @@ libcuda_sources = files(
   'calls/pointers.c',
   'calls/primary_context.c',
   'calls/profiler.c',
+  'calls/resources.c',
   'calls/stream_values.c',
   'calls/streams.c',
   'calls/tensor_maps.c',

@@ -55,6 +55,9 @@
 #define cuMemHostRegister cuMemHostRegister_v2
 #define cuModuleGetGlobal cuModuleGetGlobal_v2
 #define cuStreamDestroy cuStreamDestroy_v2
+#define cuTexRefGetAddress cuTexRefGetAddress_v2
+#define cuTexRefSetAddress cuTexRefSetAddress_v2
+#define cuTexRefSetAddress2D cuTexRefSetAddress2D_v3
 
 #define cuMemcpy CUDA_IMPLIES_STREAM(cuMemcpy)
 #define cuMemcpy2D CUDA_IMPLIES_STREAM(cuMemcpy2D_v2)

@@ -19,6 +19,22 @@ static void test_context(void)
     CHECK_EQUAL(cuCtxDetach(context), CUDA_ERROR_INVALID_CONTEXT);
 }
 
+static void test_resources(void)
+{
+    CUcontext context = new_context(0);
+    CUgreenCtx green = (CUgreenCtx)&green;
+    CUdevResource of_device, of_context;
+    int sms;
+    OK(cuDeviceGetAttribute(&sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
+    OK(cuStreamGetGreenCtx(new_stream(), &green));
+    CHECK(!green);
+    OK(cuDeviceGetDevResource(0, &of_device, CU_DEV_RESOURCE_TYPE_SM));
+    OK(cuCtxGetDevResource(context, &of_context, CU_DEV_RESOURCE_TYPE_SM));
+    CHECK_EQUAL(of_device.sm.smCount, sms);
+    CHECK_EQUAL(of_context.sm.smCount, sms);
+    CHECK_EQUAL(of_context.type, CU_DEV_RESOURCE_TYPE_SM);
+}
+
 CUresult old_create(CUcontext *context, unsigned flags, CUdevice device) __asm__("cuCtxCreate");
 CUresult old_total(unsigned *bytes, CUdevice device) __asm__("cuDeviceTotalMem");
 CUresult old_info(unsigned *free_bytes, unsigned *total_bytes) __asm__("cuMemGetInfo");
@@ -69,6 +85,7 @@ int main(void)
 {
     test_context();
     test_plain_names();
+    test_resources();
     test_peers();
     test_batches_of_hints();
     return check_summary();

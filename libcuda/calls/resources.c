@@ -1,0 +1,36 @@
+/* The share of a GPU that a device, a context or a stream has. There are no green contexts, so each has all of it.
+ * Libraries ask before they size a grid. */
+#include "libcuda/calls/arguments.h"
+
+static CUresult describe(const struct device *device, CUdevResource *resource, CUdevResourceType type)
+{
+    const struct kmd_gpu *gpu = device->gpu;
+    if (!resource)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (type != CU_DEV_RESOURCE_TYPE_SM)
+        return fail(CUDA_ERROR_INVALID_RESOURCE_TYPE, "%d is no type of resource", type);
+    unsigned group = gpu->generation->portable_cluster_blocks; /* a partition must hold a cluster */
+    *resource = (CUdevResource){type, .sm = {gpu->sm_count, group, group}};
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuDeviceGetDevResource(CUdevice ordinal, CUdevResource *resource, CUdevResourceType type)
+{
+    struct device *device;
+    TRY(device_from_ordinal(ordinal, &device));
+    return describe(device, resource, type);
+}
+
+CUresult api_cuCtxGetDevResource(CUcontext handle, CUdevResource *resource, CUdevResourceType type)
+{
+    struct context *context;
+    TRY(context_from_handle(handle, &context));
+    return describe(context->device, resource, type);
+}
+
+CUresult api_cuStreamGetGreenCtx(CUstream handle, CUgreenCtx *green_context)
+{
+    struct stream *stream;
+    TRY(stream_from_handle(handle, &stream));
+    return ANSWER(green_context, NULL);
+}
