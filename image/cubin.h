@@ -125,6 +125,10 @@ struct cubin {
     const struct cubin_symbol *symbols;
     const struct cubin_kernel *kernels;
 
+    /* From the reader only: the constant sections that are no kernel's own_bank. */
+    uint32_t common_bank_count;
+    const uint32_t *common_banks;
+
     struct cubin_storage *storage; /* the reader's; NULL in a description made for the writer */
 };
 

@@ -26,6 +26,7 @@ struct cubin_storage {
     struct cubin_kernel *kernels;
     struct cubin_parameter *parameters;
     struct cubin_relocation *relocations;
+    uint32_t *common_banks;
 
     /* Symbols by name, chained by index. Symbol 0 is ELF's null symbol, and ends a chain. */
     uint32_t *first_in_bucket, *next_in_bucket;
@@ -518,6 +519,20 @@ static bool read_kernels(struct reader *reader)
     return true;
 }
 
+static bool list_common_banks(struct reader *reader)
+{
+    struct cubin_storage *storage = reader->storage;
+    if (!ALLOCATE(reader, storage->common_banks, reader->cubin->section_count))
+        return false;
+    for (uint32_t index = 0; index < reader->cubin->section_count; index++) {
+        const struct cubin_section *section = &storage->sections[index];
+        if (section->kind == CUBIN_CONSTANT &&
+            (section->kernel == CUBIN_NONE || storage->kernels[section->kernel].own_bank != index))
+            storage->common_banks[reader->cubin->common_bank_count++] = index;
+    }
+    return true;
+}
+
 /* Those of debug sections do not count. */
 static size_t relocations_in(const struct reader *reader, const GElf_Shdr *header)
 {
@@ -587,11 +602,12 @@ bool cubin_read(const void *image, size_t size, struct cubin *cubin, struct imag
         return image_out_of_memory(error);
     struct reader reader = {.image = image, .size = size, .cubin = cubin, .storage = cubin->storage, .error = error};
     bool ok = open_elf(&reader) && read_loaded_sections(&reader) && read_symbols(&reader) && read_kernels(&reader) &&
-              read_relocations(&reader);
+              list_common_banks(&reader) && read_relocations(&reader);
     close_elf(&reader);
     cubin->sections = cubin->storage->sections;
     cubin->symbols = cubin->storage->symbols;
     cubin->kernels = cubin->storage->kernels;
+    cubin->common_banks = cubin->storage->common_banks;
     if (!ok)
         cubin_free(cubin);
     return ok;
@@ -616,6 +632,7 @@ void cubin_free(struct cubin *cubin)
         free(storage->kernels);
         free(storage->parameters);
         free(storage->relocations);
+        free(storage->common_banks);
         free(storage->first_in_bucket);
         free(storage->next_in_bucket);
         free(storage);

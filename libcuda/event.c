@@ -2,6 +2,7 @@
 
 #include "libcuda/cell.h"
 #include "libcuda/graph/capture.h"
+#include "libcuda/record.h"
 #include "libcuda/sharing/events.h"
 #include "libcuda/wait.h"
 
@@ -9,19 +10,12 @@
 
 enum { EVENT_MAGIC = 0x746e7665 };
 
-static pthread_mutex_t unused_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list unused_events = LIST_EMPTY_VALUE(unused_events);
+static RECORD_POOL(event_records);
 
 CUresult event_create(struct context *context, unsigned flags, struct event **created)
 {
-    struct event *event = NULL;
-    pthread_mutex_lock(&unused_lock);
-    if (!list_is_empty(&unused_events)) {
-        event = CONTAINER_OF(unused_events.next, struct event, link);
-        list_remove(&event->link);
-    }
-    pthread_mutex_unlock(&unused_lock);
-    if (!event && !(event = malloc(sizeof *event)))
+    struct event *event = record_create(&event_records, sizeof *event);
+    if (!event)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *event =
         (struct event){.magic = EVENT_MAGIC, .context = context, .flags = flags, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -40,13 +34,10 @@ void event_destroy(struct event *event)
         cell_give(event->timestamp, event->point);
     if (event->shared)
         shared_event_give(event->shared);
-    event->magic = 0;
     pthread_mutex_lock(&event->context->lock);
     list_remove(&event->link);
     pthread_mutex_unlock(&event->context->lock);
-    pthread_mutex_lock(&unused_lock);
-    list_append(&unused_events, &event->link);
-    pthread_mutex_unlock(&unused_lock);
+    record_end(&event_records, event);
 }
 
 void events_end(struct context *context)

@@ -3,7 +3,7 @@
 
 #include "libcuda/stream.h"
 
-/* An event's memory is never freed, so a stale handle is noticed until the memory serves another event. */
+/* A record, so a stale handle is noticed and a graph can watch it. */
 struct event {
     uint32_t magic;
     struct list link;

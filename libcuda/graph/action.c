@@ -18,13 +18,62 @@ void action_free(struct action *action)
     free(action->storage);
 }
 
+/* ---- What the program may destroy first ---- */
+
+static struct watch watch_array(CUarray handle)
+{
+    return handle ? record_watch(handle) : (struct watch){0};
+}
+
+static void set_watches(struct action *action)
+{
+    const struct work *work = &action->work;
+    action->context_id = action->context ? action->context->id : 0;
+    switch (action->given.type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL: action->watches[0] = record_watch(action->given.kernel.func); break;
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: action->watches[0] = record_watch(action->given.eventWait.event); break;
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD: action->watches[0] = record_watch(action->given.eventRecord.event); break;
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        action->watches[0] = watch_array(work->copy.from.array);
+        action->watches[1] = watch_array(work->copy.to.array);
+        break;
+    default: break;
+    }
+}
+
+static bool context_has_ended(const struct action *action)
+{
+    return action->context &&
+           (action->context->id != action->context_id || action->context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED);
+}
+
+bool action_has_lapsed(const struct action *action)
+{
+    return context_has_ended(action) || watch_has_lapsed(action->watches[0]) || watch_has_lapsed(action->watches[1]);
+}
+
+CUresult action_check(const struct action *action)
+{
+    if (LIKELY(!action_has_lapsed(action)))
+        return CUDA_SUCCESS;
+    if (context_has_ended(action))
+        return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph has nodes of a context that has ended");
+    CUgraphNodeType type = action->given.type;
+    return fail(CUDA_ERROR_INVALID_HANDLE, "a node of the graph uses %s. Keep that for as long as the graph is used",
+                type == CU_GRAPH_NODE_TYPE_KERNEL   ? "a kernel whose module or library has been unloaded"
+                : type == CU_GRAPH_NODE_TYPE_MEMCPY ? "an array that has been destroyed"
+                                                    : "an event that has been destroyed");
+}
+
 static CUresult deliver(struct action *action, struct action *made, CUresult result)
 {
-    if (result)
+    if (result) {
         action_free(made);
-    else
-        *action = *made;
-    return result;
+        return result;
+    }
+    set_watches(made);
+    *action = *made;
+    return CUDA_SUCCESS;
 }
 
 /* ---- Taking copies of what an action points to ---- */
@@ -89,7 +138,6 @@ static CUresult add_body(struct action *action, const struct graph *original)
     struct graph *body;
     TRY(enough_memory(ARRAY_RESERVE(&action->bodies, action->bodies.count + 1)));
     TRY(original ? graph_clone(original, &body) : graph_create(&body));
-    body->is_body = true;
     action->bodies.items[action->bodies.count++] = body;
     return CUDA_SUCCESS;
 }
@@ -115,6 +163,7 @@ static CUresult copy_parts(struct action *made, const struct action *original)
 
 CUresult action_copy(struct action *action, const struct action *original)
 {
+    TRY(action_check(original));
     struct action made = {
         .given = original->given, .context = original->context, .work = original->work, .memory = original->memory};
     if (made.memory)
@@ -190,7 +239,7 @@ static CUresult describe_child(struct action *action)
     TRY(graph_from_handle(action->given.graph.graph, &child));
     REFUSE_IF(ownership > CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, "%d is no kind of ownership of a child graph",
               ownership);
-    REFUSE_IF(ownership && (child->is_body || child->is_capturing), "the graph has an owner, so it cannot be moved");
+    REFUSE_IF(ownership && (child->owner || child->is_capturing), "the graph has an owner, so it cannot be moved");
     if (graph_has(child, (ownership ? 0 : MEMORY_NODES) | 1U << CU_GRAPH_NODE_TYPE_CONDITIONAL))
         return fail(CUDA_ERROR_NOT_SUPPORTED,
                     "a child graph cannot have conditional nodes, nor memory nodes unless it is moved");
@@ -256,6 +305,7 @@ CUresult action_from_parameters(struct action *action, const CUgraphNodeParams *
 
 CUresult action_set_attributes(struct action *action, const CUlaunchAttribute *attributes, size_t count)
 {
+    TRY(action_check(action));
     struct action made = {.given = action->given}, old = *action;
     CUresult result = put_attributes(&made, old.attributes.items, old.attributes.count);
     if (!result)

@@ -12,6 +12,7 @@
 struct frontier {
     ARRAY(CUgraphNode) nodes;
     ARRAY(CUgraphEdgeData) data;
+    size_t distinct; /* so many at the start are known to differ */
 };
 
 struct sequence {
@@ -42,7 +43,7 @@ struct captured_event {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list sequences = LIST_EMPTY_VALUE(sequences);
-static uint64_t last_sequence_id;
+static uint64_t last_sequence_id, last_mark;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 #define LOCKED(call)                   \
@@ -55,14 +56,31 @@ static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GL
 
 /* ---- Frontiers ---- */
 
-static struct dependencies as_dependencies(const struct frontier *frontier)
+static void drop_repeats(struct frontier *frontier)
 {
+    uint64_t mark = ++last_mark;
+    size_t kept = 0;
+    for (size_t i = 0; i < frontier->nodes.count; i++) {
+        struct node *node = (struct node *)frontier->nodes.items[i];
+        if (node->mark == mark)
+            continue;
+        node->mark = mark;
+        frontier->nodes.items[kept] = frontier->nodes.items[i];
+        frontier->data.items[kept++] = frontier->data.items[i];
+    }
+    frontier->nodes.count = frontier->data.count = frontier->distinct = kept;
+}
+
+static struct dependencies as_dependencies(struct frontier *frontier)
+{
+    if (frontier->distinct < frontier->nodes.count)
+        drop_repeats(frontier);
     return (struct dependencies){frontier->nodes.items, frontier->data.items, frontier->nodes.count};
 }
 
 static void frontier_clear(struct frontier *frontier)
 {
-    frontier->nodes.count = frontier->data.count = 0;
+    frontier->nodes.count = frontier->data.count = frontier->distinct = 0;
 }
 
 static void frontier_free(struct frontier *frontier)
@@ -71,23 +89,17 @@ static void frontier_free(struct frontier *frontier)
     ARRAY_FREE(&frontier->data);
 }
 
-static bool frontier_has(const struct frontier *frontier, CUgraphNode node)
-{
-    ARRAY_FOR_EACH (member, &frontier->nodes)
-        if (*member == node)
-            return true;
-    return false;
-}
-
+/* Repeats stay until the frontier is read or has doubled, so adding a node takes constant time. */
 static CUresult frontier_add(struct frontier *frontier, struct dependencies more)
 {
+    size_t count = frontier->nodes.count + more.count;
+    TRY(enough_memory(ARRAY_RESERVE(&frontier->nodes, count) && ARRAY_RESERVE(&frontier->data, count)));
     for (size_t i = 0; i < more.count; i++) {
-        CUgraphNode node = more.nodes[i];
-        CUgraphEdgeData data = more.data ? more.data[i] : (CUgraphEdgeData){0};
-        if (!frontier_has(frontier, node))
-            TRY(enough_memory(ARRAY_RESERVE(&frontier->data, frontier->data.count + 1) &&
-                              ARRAY_PUSH(&frontier->nodes, node) && ARRAY_PUSH(&frontier->data, data)));
+        frontier->nodes.items[frontier->nodes.count++] = more.nodes[i];
+        frontier->data.items[frontier->data.count++] = edge_data_at(more.data, i);
     }
+    if (count > 2 * frontier->distinct)
+        drop_repeats(frontier);
     return CUDA_SUCCESS;
 }
 
@@ -105,6 +117,9 @@ static CUresult valid_capture(const struct stream *stream, struct capture **capt
     *capture = stream->capture;
     if (!*capture)
         return fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is not capturing");
+    if ((*capture)->sequence->graph->is_abandoned)
+        return invalidate((*capture)->sequence, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
+                          "its graph was destroyed with the node that owned it");
     if ((*capture)->sequence->invalidated)
         return fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
                     "an earlier error made the stream's capture invalid. End it");
@@ -160,7 +175,7 @@ static struct graph *dissolve(struct sequence *sequence)
         list_remove(&captured->link);
         captured->sequence = NULL;
     }
-    struct graph *own = sequence->owns_graph ? sequence->graph : NULL;
+    struct graph *own = sequence->owns_graph || sequence->graph->is_abandoned ? sequence->graph : NULL;
     sequence->graph->is_capturing = false;
     list_remove(&sequence->link);
     free(sequence);
@@ -211,23 +226,61 @@ CUresult api_cuStreamBeginCaptureToGraph(CUstream handle, CUgraph given, const C
     struct graph *graph;
     struct dependencies after = {nodes, data, count};
     TRY(stream_from_handle(handle, &stream));
-    TRY(graph_from_handle(given, &graph));
+    TRY(graph_to_edit(given, &graph));
     TRY(graph_check_dependencies(graph, after));
     return LOCKED(begin(stream, graph, false, after, mode));
+}
+
+/* Marks the nodes at which the streams' work ends, and gives their number. */
+static size_t mark_ends(struct sequence *sequence, uint64_t mark)
+{
+    size_t count = 0;
+    LIST_FOR_EACH (capture, &sequence->streams, struct capture, link) {
+        ARRAY_FOR_EACH (handle, &capture->frontier.nodes) {
+            struct node *node = (struct node *)*handle;
+            count += node->mark != mark;
+            node->mark = mark;
+        }
+    }
+    return count;
+}
+
+/* A walk back from the origin's frontier, nearest first. It stops at the last end, so a capture that adds a little to a
+ * large graph costs little. */
+struct search {
+    ARRAY(struct node *) met;
+    uint64_t end_mark, met_mark;
+    size_t ends_left;
+};
+
+static bool meet(struct search *search, struct node *node)
+{
+    if (!node || node->mark == search->met_mark)
+        return true;
+    search->ends_left -= node->mark == search->end_mark;
+    node->mark = search->met_mark;
+    return ARRAY_PUSH(&search->met, node);
 }
 
 /* The work of every other stream must come before the origin's frontier. */
 static CUresult check_joined(struct sequence *sequence)
 {
-    bool *joined = graph_mark_ancestors(sequence->graph, as_dependencies(&sequence->origin->frontier)), all = true;
-    TRY(enough_memory(joined));
-    LIST_FOR_EACH (capture, &sequence->streams, struct capture, link)
-        ARRAY_FOR_EACH (node, &capture->frontier.nodes)
-            all &= joined[((struct node *)*node)->index];
-    free(joined);
-    return all ? CUDA_SUCCESS
-               : fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
-                      "a stream of the capture has work that the first stream never waited for");
+    struct search search = {.end_mark = ++last_mark};
+    search.met_mark = ++last_mark;
+    search.ends_left = mark_ends(sequence, search.end_mark);
+    bool allocated = true;
+    ARRAY_FOR_EACH (handle, &sequence->origin->frontier.nodes)
+        allocated &= meet(&search, (struct node *)*handle);
+    for (size_t i = 0; search.ends_left && i < search.met.count; i++) {
+        const struct node *node = search.met.items[i];
+        ARRAY_FOR_EACH (edge, &node->dependencies)
+            allocated &= meet(&search, edge->node);
+    }
+    ARRAY_FREE(&search.met);
+    TRY(enough_memory(allocated));
+    return search.ends_left ? fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+                                   "a stream of the capture has work that the first stream never waited for")
+                            : CUDA_SUCCESS;
 }
 
 static CUresult end(struct stream *stream, struct graph **graph, struct graph **own)
@@ -380,7 +433,7 @@ static CUresult check_event(const struct captured_event *captured)
 static CUresult wait_for_event(struct stream *stream, struct event *event, unsigned flags)
 {
     struct capture *capture = stream->capture;
-    const struct captured_event *captured = event->captured;
+    struct captured_event *captured = event->captured;
     if (flags & CU_EVENT_WAIT_EXTERNAL)
         return add_described(
             stream, &(CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait = {(CUevent)event}});
@@ -511,6 +564,7 @@ CUresult api_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 /* ---- Looking into a capture, and editing it ---- */
 
 struct capture_report {
+    bool wants_frontier;
     CUstreamCaptureStatus status;
     uint64_t id;
     struct graph *graph;
@@ -519,12 +573,15 @@ struct capture_report {
 
 static CUresult report_on(const struct stream *stream, struct capture_report *report)
 {
-    const struct capture *capture = stream->capture;
+    struct capture *capture = stream->capture;
     if (capture) {
         const struct sequence *sequence = capture->sequence;
-        *report = (struct capture_report){sequence->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
-                                                                : CU_STREAM_CAPTURE_STATUS_ACTIVE,
-                                          sequence->id, sequence->graph, as_dependencies(&capture->frontier)};
+        report->status = sequence->invalidated || sequence->graph->is_abandoned ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                                                                : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+        report->id = sequence->id;
+        report->graph = sequence->graph;
+        if (report->wants_frontier)
+            report->frontier = as_dependencies(&capture->frontier);
     } else if (stream == stream->context->legacy) {
         LIST_FOR_EACH (sequence, &sequences, struct sequence, link)
             if (has_stream_in(sequence, stream->context, CU_STREAM_NON_BLOCKING))
@@ -538,7 +595,7 @@ CUresult api_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *s
                                        const CUgraphNode **nodes, const CUgraphEdgeData **data, size_t *count)
 {
     struct stream *stream;
-    struct capture_report report = {0};
+    struct capture_report report = {.wants_frontier = nodes || data || count};
     TRY(stream_from_handle(handle, &stream));
     NEED(status);
     if (stream->context->captures)
@@ -562,15 +619,20 @@ CUresult api_cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
     return api_cuStreamGetCaptureInfo_v3(stream, status, NULL, NULL, NULL, NULL, NULL);
 }
 
-/* The nodes may be the frontier's own list, which stays readable as it is cleared and refilled. */
+/* The nodes may be the frontier's own list, which moves as it grows, so they are copied first. */
 static CUresult update_frontier(struct stream *stream, struct dependencies nodes, bool replace)
 {
     struct capture *capture;
     TRY(valid_capture(stream, &capture));
     TRY(graph_check_dependencies(capture->sequence->graph, nodes));
+    struct frontier copy = {0};
+    CUresult result = frontier_add(&copy, nodes);
     if (replace)
         frontier_clear(&capture->frontier);
-    return invalidate_on_failure(capture, frontier_add(&capture->frontier, nodes));
+    if (!result)
+        result = frontier_add(&capture->frontier, as_dependencies(&copy));
+    frontier_free(&copy);
+    return invalidate_on_failure(capture, result);
 }
 
 CUresult api_cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode *nodes, const CUgraphEdgeData *data,

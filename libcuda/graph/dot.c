@@ -58,7 +58,8 @@ static void print_graph(FILE *file, const struct graph *graph, unsigned flags)
         const struct node *node = *item;
         fprintf(file, "node%lu [label=\"%zu %s", node->id, node->index, type_names[node_type(node)]);
         if (node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
-            fprintf(file, "\\n%s", node->action.work.kernel.function->name);
+            fprintf(file, "\\n%s",
+                    action_has_lapsed(&node->action) ? "(unloaded)" : node->action.work.kernel.function->name);
         if (flags & (CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE | detail_flags[node_type(node)]))
             print_details(file, &node->action);
         fputs("\"];\n", file);

@@ -9,6 +9,8 @@
     (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD | \
      CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
 
+static RECORD_POOL(executable_records);
+
 CUresult executable_from_handle(CUgraphExec handle, struct executable **executable)
 {
     *executable = (struct executable *)handle;
@@ -86,8 +88,7 @@ static void executable_destroy(struct executable *executable)
         drop_claim(executable->claim);
     ARRAY_FREE(&executable->memory_steps);
     pthread_mutex_destroy(&executable->lock);
-    *(volatile uint32_t *)&executable->magic = 0;
-    free(executable);
+    record_end(&executable_records, executable);
 }
 
 CUresult api_cuGraphExecDestroy(CUgraphExec handle)
@@ -130,7 +131,7 @@ static CUresult instantiate(CUgraphExec *handle, struct graph *graph, uint64_t f
     struct context *context;
     TRY(context_from_handle(context_handle(first_context(graph)), &context));
     TRY(check_unsafe_call_here());
-    struct executable *executable = malloc(sizeof *executable);
+    struct executable *executable = record_create(&executable_records, sizeof *executable);
     TRY(enough_memory(executable));
     *executable = (struct executable){.magic = MAGIC_EXECUTABLE,
                                       .flags = flags,
@@ -207,6 +208,7 @@ static CUresult prepare(struct executable *executable)
     if (executable->context->id != executable->context_id)
         return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph's context has ended");
     TRY(executable->context->status);
+    TRY(graph_check_actions(executable->graph));
     if (!executable->has_memory_steps) {
         executable->memory_steps.count = 0;
         TRY(list_memory_steps(executable, executable->graph));

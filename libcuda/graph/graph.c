@@ -1,14 +1,21 @@
-/* The structure of a graph: nodes, edges and clones. */
+/* The structure of a graph: its nodes, the graphs inside them, and clones. */
 #include "libcuda/graph/graph.h"
 
-#include <string.h>
-
+static RECORD_POOL(graph_records);
+static RECORD_POOL(node_records);
 static _Atomic uint64_t last_node_id;
 
-CUresult graph_from_handle(CUgraph handle, struct graph **graph)
+CUresult graph_to_edit(CUgraph handle, struct graph **graph)
 {
     *graph = (struct graph *)handle;
     REFUSE_IF(!handle || (*graph)->magic != MAGIC_GRAPH, "%p is not a graph", (void *)handle);
+    return CUDA_SUCCESS;
+}
+
+CUresult graph_from_handle(CUgraph handle, struct graph **graph)
+{
+    TRY(graph_to_edit(handle, graph));
+    graph_close_gaps(*graph);
     return CUDA_SUCCESS;
 }
 
@@ -31,64 +38,6 @@ bool graph_has(const struct graph *graph, unsigned types)
     return false;
 }
 
-/* ---- Edges ---- */
-
-static bool is_plain(CUgraphEdgeData data)
-{
-    return !memcmp(&data, &(CUgraphEdgeData){0}, sizeof data);
-}
-
-static CUgraphEdgeData data_at(const CUgraphEdgeData *data, size_t index)
-{
-    return data ? data[index] : (CUgraphEdgeData){0};
-}
-
-static struct edge *find_edge(const edge_list *edges, const struct node *other)
-{
-    ARRAY_FOR_EACH (edge, edges)
-        if (edge->node == other)
-            return edge;
-    return NULL;
-}
-
-static CUresult link_nodes(struct node *from, struct node *to, CUgraphEdgeData data)
-{
-    if (!ARRAY_PUSH(&from->dependents, (struct edge){to, data}))
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    if (ARRAY_PUSH(&to->dependencies, (struct edge){from, data}))
-        return CUDA_SUCCESS;
-    from->dependents.count--;
-    return CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-/* Edges with data let a kernel start before the one in front of it ends. Here it never does, which they allow. */
-static CUresult connect_nodes(struct node *from, struct node *to, CUgraphEdgeData data)
-{
-    REFUSE_IF(from == to, "a graph node cannot depend on itself");
-    REFUSE_IF(find_edge(&to->dependencies, from), "the graph already has that edge");
-    CUgraphEdgeData known = {.from_port = data.from_port, .type = data.type};
-    REFUSE_IF(memcmp(&data, &known, sizeof data) != 0 || data.from_port > CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER ||
-                  data.type > CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC,
-              "an edge has an unknown port or type");
-    REFUSE_IF((!is_plain(data) && node_type(from) != CU_GRAPH_NODE_TYPE_KERNEL) ||
-                  (data.type && node_type(to) != CU_GRAPH_NODE_TYPE_KERNEL),
-              "only edges between kernels can be programmatic");
-    return link_nodes(from, to, data);
-}
-
-/* The order of edges is kept, since an update pairs nodes by it. */
-static void remove_edge(edge_list *edges, const struct node *other)
-{
-    struct edge *edge = find_edge(edges, other);
-    memmove(edge, edge + 1, (edges->items + --edges->count - edge) * sizeof *edge);
-}
-
-static void disconnect_nodes(struct node *from, struct node *to)
-{
-    remove_edge(&from->dependents, to);
-    remove_edge(&to->dependencies, from);
-}
-
 CUresult graph_check_dependencies(const struct graph *graph, struct dependencies after)
 {
     REFUSE_IF(after.count && !after.nodes, "the list of %zu graph nodes is null", after.count);
@@ -100,158 +49,164 @@ CUresult graph_check_dependencies(const struct graph *graph, struct dependencies
     return CUDA_SUCCESS;
 }
 
-/* The lifetime of a graph's memory follows from its edges, so none may go. A capture still points at its nodes. */
-static CUresult check_removal(const struct graph *graph)
+/* ---- Nesting ---- */
+
+static struct graph *outer_graph(const struct graph *graph)
 {
-    if (graph->is_capturing)
-        return fail(CUDA_ERROR_ILLEGAL_STATE, "nothing can be removed from a graph that is being captured");
-    if (graph_has(graph, MEMORY_NODES))
-        return fail(CUDA_ERROR_NOT_SUPPORTED, "nothing can be removed from a graph that allocates or frees memory");
-    return CUDA_SUCCESS;
+    return graph->owner ? graph->owner->graph : NULL;
 }
 
-static CUresult check_edge_lists(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to, size_t count,
-                                 struct graph **graph)
+static unsigned levels_inside(const struct graph *graph)
 {
-    TRY(graph_from_handle(handle, graph));
-    TRY(graph_check_dependencies(*graph, (struct dependencies){from, NULL, count}));
-    return graph_check_dependencies(*graph, (struct dependencies){to, NULL, count});
-}
-
-CUresult api_cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to,
-                                       const CUgraphEdgeData *data, size_t count)
-{
-    struct graph *graph;
-    TRY(check_edge_lists(handle, from, to, count, &graph));
-    for (size_t i = 0; i < count; i++) {
-        CUresult result = connect_nodes((struct node *)from[i], (struct node *)to[i], data_at(data, i));
-        if (result) {
-            while (i--)
-                disconnect_nodes((struct node *)from[i], (struct node *)to[i]);
-            return result;
+    unsigned most = 0;
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        ARRAY_FOR_EACH (body, &(*node)->action.bodies) {
+            unsigned levels = levels_inside(*body) + 1;
+            most = MAX(most, levels);
         }
     }
+    return most;
+}
+
+CUresult graph_check_nesting(const struct graph *graph, const struct graph *inner)
+{
+    unsigned levels = inner ? levels_inside(inner) : 0;
+    for (; graph; graph = outer_graph(graph))
+        levels++;
+    if (levels > MAX_GRAPH_NESTING)
+        return fail(CUDA_ERROR_NOT_SUPPORTED,
+                    "child graphs and conditional bodies nest at most %d levels deep, and this would make %u. Put the "
+                    "inner graphs side by side",
+                    MAX_GRAPH_NESTING, levels);
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to,
-                                          const CUgraphEdgeData *data, size_t count)
+/* Tells the node's bodies whose they are, and the graphs around it what it has brought. */
+static void settle_action(struct node *node)
 {
-    struct graph *graph;
-    TRY(check_edge_lists(handle, from, to, count, &graph));
-    TRY(check_removal(graph));
-    for (size_t i = 0; i < count; i++) {
-        const struct edge *edge = find_edge(&((struct node *)to[i])->dependencies, (struct node *)from[i]);
-        CUgraphEdgeData wanted = data_at(data, i);
-        REFUSE_IF(!edge || memcmp(&edge->data, &wanted, sizeof wanted) != 0, "the graph has no such edge");
+    bool has_memory = MEMORY_NODES >> node_type(node) & 1;
+    ARRAY_FOR_EACH (body, &node->action.bodies) {
+        (*body)->owner = node;
+        (*body)->place_in_owner = body - node->action.bodies.items;
+        has_memory |= (*body)->may_have_memory_nodes;
     }
-    for (size_t i = 0; i < count; i++)
-        if (find_edge(&((struct node *)to[i])->dependencies, (struct node *)from[i]))
-            disconnect_nodes((struct node *)from[i], (struct node *)to[i]);
-    return CUDA_SUCCESS;
+    for (struct graph *graph = node->graph; has_memory && graph; graph = outer_graph(graph))
+        graph->may_have_memory_nodes = true;
 }
 
-bool *graph_mark_ancestors(const struct graph *graph, struct dependencies of)
+/* ---- Gaps ---- */
+
+void graph_note_gap(struct graph *graph)
 {
-    bool *marked = calloc(graph->nodes.count + 1, sizeof *marked);
-    struct node **pending = calloc(graph->nodes.count + of.count + 1, sizeof *pending);
-    size_t count = 0;
-    if (!marked || !pending) {
-        free(marked);
-        free(pending);
-        return NULL;
-    }
-    for (; count < of.count; count++) {
-        pending[count] = (struct node *)of.nodes[count];
-        marked[pending[count]->index] = true;
-    }
-    while (count) {
-        const struct node *node = pending[--count];
-        ARRAY_FOR_EACH (edge, &node->dependencies) {
-            if (!marked[edge->node->index])
-                pending[count++] = edge->node;
-            marked[edge->node->index] = true;
+    for (; graph; graph = outer_graph(graph))
+        graph->may_have_gaps = true;
+}
+
+static void close_node_gaps(struct graph *graph)
+{
+    size_t kept = 0;
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        if (*node) {
+            (*node)->index = kept;
+            graph->nodes.items[kept++] = *node;
         }
     }
-    free(pending);
-    return marked;
+    graph->nodes.count = kept;
+    graph->node_gaps = 0;
+}
+
+void graph_close_gaps(struct graph *graph)
+{
+    if (!graph->may_have_gaps)
+        return;
+    close_node_gaps(graph);
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        node_close_gaps(*node);
+        ARRAY_FOR_EACH (body, &(*node)->action.bodies)
+            graph_close_gaps(*body);
+    }
+    graph->may_have_gaps = false;
 }
 
 /* ---- Nodes ---- */
+
+/* The lifetime of a graph's memory follows from its edges, so none may go. A capture still points at its nodes. */
+CUresult graph_check_removal(struct graph *graph)
+{
+    if (graph->is_capturing)
+        return fail(CUDA_ERROR_ILLEGAL_STATE, "nothing can be removed from a graph that is being captured");
+    if (graph->may_have_memory_nodes) {
+        graph_close_gaps(graph);
+        if (graph_has(graph, MEMORY_NODES))
+            return fail(CUDA_ERROR_NOT_SUPPORTED, "nothing can be removed from a graph that allocates or frees memory");
+        graph->may_have_memory_nodes = false;
+    }
+    return CUDA_SUCCESS;
+}
 
 static void node_free(struct node *node)
 {
     action_free(&node->action);
     ARRAY_FREE(&node->dependencies);
     ARRAY_FREE(&node->dependents);
-    *(volatile uint32_t *)&node->magic = 0;
-    free(node);
+    record_end(&node_records, node);
 }
 
-static void node_remove(struct node *node)
+void node_remove(struct node *node)
 {
     struct graph *graph = node->graph;
-    ARRAY_FOR_EACH (edge, &node->dependencies)
-        remove_edge(&edge->node->dependents, node);
-    ARRAY_FOR_EACH (edge, &node->dependents)
-        remove_edge(&edge->node->dependencies, node);
-    graph->nodes.count--;
-    for (size_t i = node->index; i < graph->nodes.count; i++) {
-        graph->nodes.items[i] = graph->nodes.items[i + 1];
-        graph->nodes.items[i]->index = i;
-    }
+    node_disconnect(node);
+    graph->nodes.items[node->index] = NULL;
+    if (++graph->node_gaps > graph->nodes.count / 2)
+        close_node_gaps(graph);
+    graph_note_gap(graph);
     node_free(node);
 }
 
 CUresult graph_add(struct graph *graph, struct dependencies after, struct action *action, struct node **added)
 {
-    struct node *node = malloc(sizeof *node);
-    if (!node || !ARRAY_PUSH(&graph->nodes, node)) {
-        free(node);
+    struct node *node =
+        ARRAY_RESERVE(&graph->nodes, graph->nodes.count + 1) ? record_create(&node_records, sizeof *node) : NULL;
+    if (!node) {
         action_free(action);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    uint64_t id = ++last_node_id;
-    *node = (struct node){.magic = MAGIC_NODE,
-                          .graph = graph,
-                          .index = graph->nodes.count - 1,
-                          .id = id,
-                          .origin = id,
-                          .action = *action};
-    for (size_t i = 0; i < after.count; i++) {
-        CUresult result = connect_nodes((struct node *)after.nodes[i], node, data_at(after.data, i));
-        if (result) {
-            node_remove(node);
-            return result;
-        }
+    node->magic = MAGIC_NODE;
+    node->graph = graph;
+    node->index = graph->nodes.count++;
+    node->id = node->origin = ++last_node_id;
+    node->action = *action;
+    graph->nodes.items[node->index] = node;
+    CUresult result = node_connect(node, after);
+    if (result) {
+        node_remove(node);
+        return result;
     }
+    settle_action(node);
     *added = node;
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuGraphDestroyNode(CUgraphNode handle)
+void node_set_action(struct node *node, struct action *action)
 {
-    struct node *node;
-    TRY(node_from_handle(handle, &node));
-    TRY(check_removal(node->graph));
-    node_remove(node);
-    return CUDA_SUCCESS;
+    action_free(&node->action);
+    node->action = *action;
+    settle_action(node);
 }
 
-CUresult api_cuGraphNodeGetType(CUgraphNode handle, CUgraphNodeType *type)
+void node_set_child(struct node *node, struct graph *child)
 {
-    struct node *node;
-    TRY(node_from_handle(handle, &node));
-    NEED(type);
-    *type = node_type(node);
-    return CUDA_SUCCESS;
+    graph_destroy(node->action.bodies.items[0]);
+    node->action.bodies.items[0] = child;
+    node->action.given.graph.graph = (CUgraph)child;
+    settle_action(node);
 }
 
 /* ---- Graphs ---- */
 
 CUresult graph_create(struct graph **graph)
 {
-    *graph = calloc(1, sizeof **graph);
+    *graph = record_create(&graph_records, sizeof **graph);
     TRY(enough_memory(*graph));
     (*graph)->magic = MAGIC_GRAPH;
     return CUDA_SUCCESS;
@@ -259,14 +214,39 @@ CUresult graph_create(struct graph **graph)
 
 void graph_destroy(struct graph *graph)
 {
+    if (graph->is_capturing) {
+        graph->owner = NULL;
+        graph->is_abandoned = true;
+        return;
+    }
     ARRAY_FOR_EACH (node, &graph->nodes)
-        node_free(*node);
+        if (*node)
+            node_free(*node);
     graph_release_objects(graph);
     ARRAY_FREE(&graph->nodes);
     ARRAY_FREE(&graph->conditions);
     ARRAY_FREE(&graph->free_nodes);
-    *(volatile uint32_t *)&graph->magic = 0;
-    free(graph);
+    record_end(&graph_records, graph);
+}
+
+static CUresult check_actions(const struct graph *graph)
+{
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        if (!(*node)->disabled)
+            TRY(action_check(&(*node)->action));
+        ARRAY_FOR_EACH (body, &(*node)->action.bodies)
+            TRY(check_actions(*body));
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult graph_check_actions(struct graph *graph)
+{
+    uint64_t now = watched_records_ended + 1;
+    if (graph->checked_after != now)
+        TRY(check_actions(graph));
+    graph->checked_after = now;
+    return CUDA_SUCCESS;
 }
 
 static CUresult copy_contents(struct graph *clone, const struct graph *graph)
@@ -280,7 +260,7 @@ static CUresult copy_contents(struct graph *clone, const struct graph *graph)
     }
     ARRAY_FOR_EACH (original, &graph->nodes)
         ARRAY_FOR_EACH (edge, &(*original)->dependencies)
-            TRY(link_nodes(clone->nodes.items[edge->node->index], clone->nodes.items[(*original)->index], edge->data));
+            TRY(edge_link(clone->nodes.items[edge->node->index], clone->nodes.items[(*original)->index], edge->data));
     ARRAY_FOR_EACH (condition, &graph->conditions)
         TRY(enough_memory(ARRAY_PUSH(&clone->conditions, *condition)));
     return graph_share_objects(clone, graph);
@@ -304,154 +284,22 @@ static int compare_origin(const void *id, const void *node)
     return (wanted > origin) - (wanted < origin);
 }
 
-struct node *graph_find_clone(const struct graph *graph, uint64_t id)
+static struct node *find_among(const struct graph *graph, uint64_t id)
 {
     struct node **found =
         graph->nodes.count ? bsearch(&id, graph->nodes.items, graph->nodes.count, sizeof *found, compare_origin) : NULL;
-    if (found)
-        return *found;
-    ARRAY_FOR_EACH (node, &graph->nodes) {
-        ARRAY_FOR_EACH (body, &(*node)->action.bodies) {
-            struct node *inside = graph_find_clone(*body, id);
-            if (inside)
-                return inside;
-        }
-    }
-    return NULL;
+    return found ? *found : NULL;
 }
 
-CUresult api_cuGraphCreate(CUgraph *graph, unsigned flags)
+/* The clone of a node of a body lies in the clone of that body's owner. */
+struct node *graph_find_clone(const struct graph *graph, const struct node *original)
 {
-    NEED(graph);
-    REFUSE_IF(flags, "a graph has no flags, but got %#x", flags);
-    return graph_create((struct graph **)graph);
-}
-
-CUresult api_cuGraphDestroy(CUgraph handle)
-{
-    struct graph *graph;
-    TRY(graph_from_handle(handle, &graph));
-    REFUSE_IF(graph->is_body, "the graph belongs to a node, and goes with it");
-    if (graph->is_capturing)
-        return fail(CUDA_ERROR_ILLEGAL_STATE, "the graph is being captured. End the capture first");
-    graph_destroy(graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphClone(CUgraph *clone, CUgraph handle)
-{
-    struct graph *graph;
-    NEED(clone);
-    TRY(graph_from_handle(handle, &graph));
-    if (graph_has(graph, MEMORY_NODES | 1U << CU_GRAPH_NODE_TYPE_CONDITIONAL))
-        return fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory nodes or conditional nodes cannot be cloned");
-    return graph_clone(graph, (struct graph **)clone);
-}
-
-CUresult api_cuGraphNodeFindInClone(CUgraphNode *found, CUgraphNode original, CUgraph clone)
-{
-    struct graph *graph;
-    struct node *node;
-    NEED(found);
-    TRY(node_from_handle(original, &node));
-    TRY(graph_from_handle(clone, &graph));
-    struct node *twin = graph_find_clone(graph, node->id);
-    REFUSE_IF(!twin || twin == node, "the graph has no clone of that node");
-    *found = (CUgraphNode)twin;
-    return CUDA_SUCCESS;
-}
-
-/* ---- Listing. With no list, a call only counts. A list is filled as far as it goes, and its rest is cleared. ---- */
-
-struct listing {
-    CUgraphNode *nodes, *second_nodes;
-    CUgraphEdgeData *data;
-    size_t *count, found;
-    bool lost_data;
-};
-
-static void list_item(struct listing *listing, struct node *node, struct node *second, CUgraphEdgeData data)
-{
-    size_t index = listing->found++;
-    if (!listing->nodes || index >= *listing->count)
-        return;
-    listing->nodes[index] = (CUgraphNode)node;
-    if (listing->second_nodes)
-        listing->second_nodes[index] = (CUgraphNode)second;
-    if (listing->data)
-        listing->data[index] = data;
-    else
-        listing->lost_data |= !is_plain(data);
-}
-
-static CUresult end_listing(struct listing *listing)
-{
-    size_t found = listing->found;
-    if (listing->lost_data)
-        return fail(CUDA_ERROR_LOSSY_QUERY, "some edges have data, so the call needs a list for it");
-    while (listing->nodes && listing->found < *listing->count)
-        list_item(listing, NULL, NULL, (CUgraphEdgeData){0});
-    *listing->count = listing->nodes ? MIN(found, *listing->count) : found;
-    return CUDA_SUCCESS;
-}
-
-static CUresult list_nodes(CUgraph handle, bool roots_only, CUgraphNode *nodes, size_t *count)
-{
-    struct graph *graph;
-    TRY(graph_from_handle(handle, &graph));
-    NEED(count);
-    struct listing listing = {.nodes = nodes, .count = count};
-    ARRAY_FOR_EACH (node, &graph->nodes)
-        if (!roots_only || !(*node)->dependencies.count)
-            list_item(&listing, *node, NULL, (CUgraphEdgeData){0});
-    return end_listing(&listing);
-}
-
-CUresult api_cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
-{
-    return list_nodes(graph, false, nodes, count);
-}
-
-CUresult api_cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
-{
-    return list_nodes(graph, true, nodes, count);
-}
-
-CUresult api_cuGraphGetEdges_v2(CUgraph handle, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *data,
-                                size_t *count)
-{
-    struct graph *graph;
-    TRY(graph_from_handle(handle, &graph));
-    NEED(count);
-    REFUSE_IF(!from != !to || (data && !from), "edges are listed with both of their ends or not at all");
-    struct listing listing = {.nodes = from, .second_nodes = to, .data = data, .count = count};
-    ARRAY_FOR_EACH (node, &graph->nodes)
-        ARRAY_FOR_EACH (edge, &(*node)->dependencies)
-            list_item(&listing, edge->node, *node, edge->data);
-    return end_listing(&listing);
-}
-
-static CUresult list_edges(const edge_list *edges, CUgraphNode *nodes, CUgraphEdgeData *data, size_t *count)
-{
-    NEED(count);
-    REFUSE_IF(data && !nodes, "edge data is listed only with the nodes");
-    struct listing listing = {.nodes = nodes, .data = data, .count = count};
-    ARRAY_FOR_EACH (edge, edges)
-        list_item(&listing, edge->node, NULL, edge->data);
-    return end_listing(&listing);
-}
-
-CUresult api_cuGraphNodeGetDependencies_v2(CUgraphNode handle, CUgraphNode *nodes, CUgraphEdgeData *data, size_t *count)
-{
-    struct node *node;
-    TRY(node_from_handle(handle, &node));
-    return list_edges(&node->dependencies, nodes, data, count);
-}
-
-CUresult api_cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode *nodes, CUgraphEdgeData *data,
-                                             size_t *count)
-{
-    struct node *node;
-    TRY(node_from_handle(handle, &node));
-    return list_edges(&node->dependents, nodes, data, count);
+    const struct graph *home = original->graph;
+    struct node *found = find_among(graph, original->id);
+    if (found || !home->owner)
+        return found;
+    const struct node *owner = graph_find_clone(graph, home->owner);
+    return owner && home->place_in_owner < owner->action.bodies.count
+               ? find_among(owner->action.bodies.items[home->place_in_owner], original->id)
+               : NULL;
 }

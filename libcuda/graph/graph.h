@@ -1,11 +1,15 @@
 /* A graph is nodes and edges. Each node has an action: what it does, checked and ready to run.
  *
  * As in NVIDIA's API, a program must not use one graph from two threads at once, so graphs have no lock.
- * docs/graphs.md has the whole picture. */
+ * Removing a node or an edge leaves a gap, a null node, in its list. graph_from_handle closes them
+ * before a graph is read, and a clone has none. docs/graphs.md has the whole picture. */
 #pragma once
 
 #include "libcuda/api.h"
 #include "libcuda/event.h"
+#include "libcuda/record.h"
+
+#include <string.h>
 
 /* The first word of each handle. */
 enum graph_magic {
@@ -36,14 +40,23 @@ struct action {
     ARRAY(CUlaunchAttribute) attributes;
     ARRAY(struct graph *) bodies; /* the child graph, or the branches of a condition */
     struct graph_memory *memory;  /* that it allocates or frees */
+
+    /* The program may destroy these first. See action_check. */
+    uint64_t context_id;
+    struct watch watches[2]; /* its function, its event, or the arrays that it copies between */
 };
 
 struct edge {
     struct node *node; /* the other end */
     CUgraphEdgeData data;
+    size_t twin; /* where the edge stands in that node's list */
 };
 
-typedef ARRAY(struct edge) edge_list;
+/* An ARRAY, in the order in which the edges were made. An update pairs nodes by that. */
+typedef struct {
+    struct edge *items;
+    size_t count, capacity, gaps;
+} edge_list;
 
 struct node {
     uint32_t magic;
@@ -51,6 +64,7 @@ struct node {
     size_t index;    /* in the graph's nodes */
     uint64_t id;     /* grows with each node that is made */
     uint64_t origin; /* the id of the node that this is a clone of, else its own */
+    uint64_t mark;   /* of the last walk of a capture that met it */
     edge_list dependencies, dependents;
     struct action action;
 
@@ -78,9 +92,14 @@ struct graph {
     ARRAY(struct held_object) objects;
     ARRAY(struct condition) conditions;
     ARRAY(struct node *) free_nodes; /* whose memory a later allocation of this graph may take over */
-    bool is_body;                    /* a node owns it */
+    struct node *owner;              /* whose body it is, or NULL */
+    size_t place_in_owner;
+    size_t node_gaps;
+    bool may_have_gaps, may_have_memory_nodes; /* itself, or a graph inside it */
     bool is_capturing;
-    struct plan *plan; /* in an executable graph; NULL until it is next needed */
+    bool is_abandoned;      /* it was destroyed with its owner during a capture, which will finish that */
+    uint64_t checked_after; /* watched_records_ended + 1 when graph_check_actions last passed, or 0 */
+    struct plan *plan;      /* in an executable graph; NULL until it is next needed */
 };
 
 static inline CUgraphNodeType node_type(const struct node *node)
@@ -90,7 +109,16 @@ static inline CUgraphNodeType node_type(const struct node *node)
 
 /* graph.c */
 
+/* Graphs inside a graph go this many levels deep at most, which bounds all recursion over them. */
+enum { MAX_GRAPH_NESTING = 256 };
+
 MUST_CHECK CUresult graph_from_handle(CUgraph handle, struct graph **graph);
+
+/* The same for a call that only adds or removes, or counts nodes. The gaps stay until graph_close_gaps. */
+MUST_CHECK CUresult graph_to_edit(CUgraph handle, struct graph **graph);
+void graph_close_gaps(struct graph *graph);
+void graph_note_gap(struct graph *graph);
+
 MUST_CHECK CUresult node_from_handle(CUgraphNode handle, struct node **node);
 MUST_CHECK CUresult graph_create(struct graph **graph);
 MUST_CHECK CUresult graph_clone(const struct graph *graph, struct graph **clone);
@@ -101,8 +129,17 @@ bool graph_has(const struct graph *graph, unsigned types);
 
 #define MEMORY_NODES (1U << CU_GRAPH_NODE_TYPE_MEM_ALLOC | 1U << CU_GRAPH_NODE_TYPE_MEM_FREE)
 
-/* The clone of the node with this id, or NULL. */
-struct node *graph_find_clone(const struct graph *graph, uint64_t id);
+/* Refuses a graph that may lose no node or edge. */
+MUST_CHECK CUresult graph_check_removal(struct graph *graph);
+
+/* Refuses to put `inner` into a node of `graph` if that nests too deeply. NULL stands for an empty graph. */
+MUST_CHECK CUresult graph_check_nesting(const struct graph *graph, const struct graph *inner);
+
+/* action_check for each node that is enabled. It is quick unless something that a graph names has been destroyed. */
+MUST_CHECK CUresult graph_check_actions(struct graph *graph);
+
+/* The node's clone in the graph or in one inside it, or NULL. */
+struct node *graph_find_clone(const struct graph *graph, const struct node *original);
 
 /* The nodes that a new one comes after. `data` may be NULL. */
 struct dependencies {
@@ -117,6 +154,37 @@ MUST_CHECK CUresult graph_check_dependencies(const struct graph *graph, struct d
 MUST_CHECK CUresult graph_add(struct graph *graph, struct dependencies after, struct action *action,
                               struct node **node);
 
+void node_remove(struct node *node);
+
+/* Each takes over what it is given, and destroys what the node had. */
+void node_set_action(struct node *node, struct action *action);
+void node_set_child(struct node *node, struct graph *child);
+
+/* edge.c */
+
+static inline bool edge_is_plain(CUgraphEdgeData data)
+{
+    return !memcmp(&data, &(CUgraphEdgeData){0}, sizeof data);
+}
+
+static inline CUgraphEdgeData edge_data_at(const CUgraphEdgeData *data, size_t index)
+{
+    return data ? data[index] : (CUgraphEdgeData){0};
+}
+
+/* The edge as it stands in the list of `to`, or NULL. The shorter of the two lists is searched. */
+struct edge *edge_find(const struct node *from, const struct node *to);
+
+/* Adding checks the edge, and linking does not. Removing one that is not there does nothing. */
+MUST_CHECK CUresult edge_add(struct node *from, struct node *to, CUgraphEdgeData data);
+MUST_CHECK CUresult edge_link(struct node *from, struct node *to, CUgraphEdgeData data);
+void edge_remove(struct node *from, struct node *to);
+
+/* For a node that has no edges yet. */
+MUST_CHECK CUresult node_connect(struct node *node, struct dependencies after);
+void node_disconnect(struct node *node);
+void node_close_gaps(struct node *node);
+
 /* A flag for each node, by index: is it one of these, or before one? Release it with free(). NULL without memory. */
 bool *graph_mark_ancestors(const struct graph *graph, struct dependencies of);
 
@@ -128,6 +196,10 @@ MUST_CHECK CUresult action_from_work(struct action *action, const struct work *w
 MUST_CHECK CUresult action_copy(struct action *action, const struct action *original);
 MUST_CHECK CUresult action_set_attributes(struct action *action, const CUlaunchAttribute *attributes, size_t count);
 void action_free(struct action *action);
+
+/* Refuses an action whose context, function, event or array has been destroyed. Nothing of those is read before it. */
+MUST_CHECK CUresult action_check(const struct action *action);
+bool action_has_lapsed(const struct action *action);
 
 /* nodes.c */
 

@@ -30,7 +30,7 @@ CUresult api_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CU
     struct graph *graph;
     struct context *context;
     NEED(handle);
-    TRY(graph_from_handle(given, &graph));
+    TRY(graph_to_edit(given, &graph));
     TRY(context_from_handle(context_given, &context));
     REFUSE_IF(flags & ~CU_GRAPH_COND_ASSIGN_DEFAULT, "unknown flags %#x for a conditional handle", flags);
     TRY(enough_memory(ARRAY_RESERVE(&graph->conditions, graph->conditions.count + 1)));
@@ -55,6 +55,21 @@ CUresult api_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CU
 
 /* ---- Any type ---- */
 
+static CUresult check_nesting(const struct graph *graph, const CUgraphNodeParams *given)
+{
+    struct graph *child = NULL;
+    if (given->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        TRY(graph_from_handle(given->graph.graph, &child));
+    return child || given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? graph_check_nesting(graph, child) : CUDA_SUCCESS;
+}
+
+static const struct graph *outermost(const struct graph *graph)
+{
+    while (graph->owner)
+        graph = graph->owner->graph;
+    return graph;
+}
+
 CUresult graph_add_described(struct graph *graph, struct dependencies after, CUgraphNodeParams *given,
                              struct node **node)
 {
@@ -67,16 +82,17 @@ CUresult graph_add_described(struct graph *graph, struct dependencies after, CUg
               "a graph cannot be its own child");
     REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL && !is_condition(given->conditional.handle),
               "a conditional node needs a handle from cuGraphConditionalHandleCreate");
-    REFUSE_IF(is_memory && graph->is_body, "memory nodes cannot be added to the graph of a node");
+    REFUSE_IF(is_memory && graph->owner, "memory nodes cannot be added to the graph of a node");
+    REFUSE_IF(moves && given->graph.graph == (CUgraph)outermost(graph),
+              "a graph cannot be moved into a graph inside it");
+    TRY(check_nesting(graph, given));
+    if (is_memory)
+        graph_close_gaps(graph);
     TRY(action_from_parameters(&action, given, NULL));
     TRY(is_memory ? graph_add_memory_node(graph, after, &action, node) : graph_add(graph, after, &action, node));
     struct action *added = &(*node)->action;
-    if (moves) {
-        graph_destroy(added->bodies.items[0]);
-        added->bodies.items[0] = (struct graph *)given->graph.graph;
-        added->bodies.items[0]->is_body = true;
-        added->given.graph.graph = given->graph.graph;
-    }
+    if (moves)
+        node_set_child(*node, (struct graph *)given->graph.graph);
     if (given->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         given->alloc.dptr = added->given.alloc.dptr;
     if (given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
@@ -90,7 +106,7 @@ CUresult api_cuGraphAddNode_v2(CUgraphNode *node, CUgraph handle, const CUgraphN
     struct graph *graph;
     NEED(node);
     NEED(given);
-    TRY(graph_from_handle(handle, &graph));
+    TRY(graph_to_edit(handle, &graph));
     return graph_add_described(graph, (struct dependencies){dependencies, data, count}, given, (struct node **)node);
 }
 
@@ -124,9 +140,9 @@ CUresult api_cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *given)
               "memory nodes and conditional nodes cannot be changed");
     REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_GRAPH && given->graph.ownership,
               "a child graph can be moved only into a new node");
+    TRY(check_nesting(node->graph, given));
     TRY(action_from_parameters(&action, given, &node->action));
-    action_free(&node->action);
-    node->action = action;
+    node_set_action(node, &action);
     return CUDA_SUCCESS;
 }
 
@@ -253,9 +269,9 @@ CUresult api_cuGraphKernelNodeCopyAttributes(CUgraphNode to_handle, CUgraphNode 
     struct action action;
     TRY(node_of_type(to_handle, CU_GRAPH_NODE_TYPE_KERNEL, &to));
     TRY(node_of_type(from_handle, CU_GRAPH_NODE_TYPE_KERNEL, &from));
+    TRY(action_check(&to->action));
     TRY(action_from_parameters(&action, &to->action.given, &from->action));
-    action_free(&to->action);
-    to->action = action;
+    node_set_action(to, &action);
     return CUDA_SUCCESS;
 }
 

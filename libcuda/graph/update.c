@@ -130,7 +130,7 @@ static void exchange_action(struct node *node, struct action *action)
 {
     EXCHANGE(node->action, *action);
     const struct kernel_work *kernel = &node->action.work.kernel;
-    if (node->chain && !same_launch(kernel, &action->work.kernel) &&
+    if (node->chain && (action_has_lapsed(action) || !same_launch(kernel, &action->work.kernel)) &&
         chain_update(node->chain, node->place_in_chain, kernel))
         plan_drop(node->graph);
 }
@@ -228,7 +228,7 @@ static CUresult find_node(CUgraphExec handle, CUgraphNode given, struct executab
     struct node *original;
     TRY(executable_from_handle(handle, executable));
     TRY(node_from_handle(given, &original));
-    *node = graph_find_clone((*executable)->graph, original->id);
+    *node = graph_find_clone((*executable)->graph, original);
     REFUSE_IF(!*node, "the node was not in the graph when it was instantiated");
     return CUDA_SUCCESS;
 }
@@ -284,6 +284,8 @@ CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, uns
     if (node->disabled != !enabled && node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
         plan_drop(node->graph);
     node->disabled = !enabled;
+    if (enabled && action_has_lapsed(&node->action))
+        executable->graph->checked_after = 0;
     pthread_mutex_unlock(&executable->lock);
     return CUDA_SUCCESS;
 }

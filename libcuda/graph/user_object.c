@@ -11,6 +11,8 @@ struct user_object {
     void *data;
 };
 
+static RECORD_POOL(object_records);
+
 void run_after(struct context *context, struct point point, CUhostFn function, void *data)
 {
     struct stream *stream;
@@ -33,8 +35,7 @@ static void release(struct user_object *object, size_t count)
     if (atomic_fetch_sub(&object->references, count) > count)
         return;
     run_after(current_context, (struct point){0}, object->destroy, object->data);
-    *(volatile uint32_t *)&object->magic = 0;
-    free(object);
+    record_end(&object_records, object);
 }
 
 static CUresult check_count(unsigned count)
@@ -57,7 +58,7 @@ CUresult api_cuUserObjectCreate(CUuserObject *handle, void *data, CUhostFn destr
     TRY(check_count(count));
     REFUSE_IF(flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC,
               "a user object needs the flag CU_USER_OBJECT_NO_DESTRUCTOR_SYNC");
-    struct user_object *object = malloc(sizeof *object);
+    struct user_object *object = record_create(&object_records, sizeof *object);
     TRY(enough_memory(object));
     *object = (struct user_object){MAGIC_USER_OBJECT, count, destroy, data};
     *handle = (CUuserObject)object;

@@ -16,9 +16,9 @@ unsigned function_max_threads(const struct module_function *function)
 
 static int constant_bytes(const struct cubin *cubin)
 {
-    for (uint32_t i = 0; i < cubin->section_count; i++)
-        if (cubin->sections[i].kind == CUBIN_CONSTANT && cubin->sections[i].bank == CUBIN_BANK_VARIABLES)
-            return cubin->sections[i].size;
+    for (uint32_t i = 0; i < cubin->common_bank_count; i++)
+        if (cubin->sections[cubin->common_banks[i]].bank == CUBIN_BANK_VARIABLES)
+            return cubin->sections[cubin->common_banks[i]].size;
     return 0;
 }
 

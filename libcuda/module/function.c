@@ -5,13 +5,18 @@
 
 #include <string.h>
 
+static RECORD_POOL(function_records);
+
 struct module_function *function_describe(const struct cubin *cubin, const struct cubin_kernel *source,
                                           struct device *device)
 {
-    struct module_function *described =
-        calloc(1, sizeof *described + source->parameter_count * sizeof *described->parameters);
-    if (!described)
+    struct function_parameter *parameters = calloc(source->parameter_count + 1, sizeof *parameters);
+    struct module_function *described = parameters ? record_create(&function_records, sizeof *described) : NULL;
+    if (!described) {
+        free(parameters);
         return NULL;
+    }
+    described->parameters = parameters;
     described->magic = MAGIC_FUNCTION;
     described->device = device;
     described->cubin = cubin;
@@ -42,6 +47,14 @@ struct module_function *function_describe(const struct cubin *cubin, const struc
     memcpy(described->function.required_block, source->required_threads, sizeof source->required_threads);
     memcpy(described->function.required_cluster, source->cluster_size, sizeof source->cluster_size);
     return described;
+}
+
+void function_free(struct module_function *function)
+{
+    if (!function)
+        return;
+    free(function->parameters);
+    record_end(&function_records, function);
 }
 
 static CUresult load(struct module_function *function)

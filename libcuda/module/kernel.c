@@ -2,6 +2,8 @@
 #include "libcuda/api.h"
 #include "libcuda/module/library.h"
 
+static RECORD_POOL(kernel_records);
+
 static CUresult find_in_code(const struct kernel *kernel, const struct code *code, uint32_t *index)
 {
     const struct cubin_symbol *symbol = cubin_find(&code->cubin, kernel->name, CUBIN_KERNEL);
@@ -61,18 +63,25 @@ CUresult kernel_bind(struct kernel *kernel, struct context *context, struct modu
     return result;
 }
 
+struct kernel *kernel_create(struct library *library, const char *name)
+{
+    struct kernel *kernel = record_create(&kernel_records, sizeof *kernel + device_count * sizeof *kernel->on_device);
+    if (kernel)
+        *kernel = (struct kernel){MAGIC_KERNEL, library, name};
+    return kernel;
+}
+
 void kernel_free(struct kernel *kernel)
 {
     if (!kernel)
         return;
-    kernel->magic = 0;
     for (struct kernel_binding *binding = kernel->bindings, *next; binding; binding = next) {
         next = binding->next;
         free(binding);
     }
     for (unsigned i = 0; i < device_count; i++)
-        free(kernel->on_device[i]);
-    free(kernel);
+        function_free(kernel->on_device[i]);
+    record_end(&kernel_records, kernel);
 }
 
 static CUresult kernel_from_handle(CUkernel handle, struct kernel **kernel)

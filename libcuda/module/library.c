@@ -4,6 +4,8 @@
 
 #include "libcuda/api.h"
 
+static RECORD_POOL(library_records);
+
 /* Needs the library's lock. */
 static CUresult load_code(struct library *library, struct device *device, struct load_options *options,
                           struct code **code)
@@ -83,11 +85,8 @@ static CUresult kernel_at(struct library *library, uint32_t index, CUkernel *han
 {
     pthread_mutex_lock(&library->lock);
     struct kernel *kernel = library->kernels[index];
-    if (!kernel) {
-        kernel = library->kernels[index] = calloc(1, sizeof *kernel + device_count * sizeof *kernel->on_device);
-        if (kernel)
-            *kernel = (struct kernel){MAGIC_KERNEL, library, library->directory->kernels[index].name};
-    }
+    if (!kernel)
+        kernel = library->kernels[index] = kernel_create(library, library->directory->kernels[index].name);
     pthread_mutex_unlock(&library->lock);
     *handle = (CUkernel)kernel;
     return kernel ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
@@ -121,14 +120,14 @@ CUresult api_cuLibraryUnload(CUlibrary handle)
     }
     code_source_free(&library->source);
     pthread_mutex_destroy(&library->lock);
-    free(library);
+    record_end(&library_records, library);
     return CUDA_SUCCESS;
 }
 
 /* Takes over the source. */
 static CUresult create(CUlibrary *handle, struct code_source *source, struct load_options *options)
 {
-    struct library *library = malloc(sizeof *library);
+    struct library *library = record_create(&library_records, sizeof *library);
     if (!library) {
         code_source_free(source);
         return CUDA_ERROR_OUT_OF_MEMORY;

@@ -68,4 +68,6 @@ MUST_CHECK static inline CUresult kernel_function(struct kernel *kernel, struct 
     return kernel_bind(kernel, context, function);
 }
 
+/* NULL without memory. */
+struct kernel *kernel_create(struct library *library, const char *name);
 void kernel_free(struct kernel *kernel);

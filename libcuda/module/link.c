@@ -13,6 +13,8 @@ struct link {
     size_t size;
 };
 
+static RECORD_POOL(link_records);
+
 CUresult api_cuLinkCreate_v2(unsigned option_count, CUjit_option *names, void **values, CUlinkState *handle)
 {
     struct load_options options = {.is_link = true};
@@ -24,7 +26,7 @@ CUresult api_cuLinkCreate_v2(unsigned option_count, CUjit_option *names, void **
         TRY(context_current(&context));
         options.jit.architecture = architecture_of(context->device);
     }
-    struct link *link = malloc(sizeof *link);
+    struct link *link = record_create(&link_records, sizeof *link);
     if (!link)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *link = (struct link){MAGIC_LINK, options};
@@ -154,11 +156,10 @@ CUresult api_cuLinkDestroy(CUlinkState handle)
     struct link *link = (struct link *)handle;
     if (!handle_is(handle, MAGIC_LINK))
         return CUDA_ERROR_INVALID_HANDLE;
-    link->magic = 0;
     ARRAY_FOR_EACH (input, &link->inputs)
         free_input(input);
     ARRAY_FREE(&link->inputs);
     free(link->cubin);
-    free(link);
+    record_end(&link_records, link);
     return CUDA_SUCCESS;
 }

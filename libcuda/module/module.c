@@ -6,7 +6,7 @@
 #include <string.h>
 
 pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list all_modules = LIST_EMPTY_VALUE(all_modules);
+static RECORD_POOL(module_records);
 
 enum eagerness loading_eagerness(void)
 {
@@ -37,11 +37,11 @@ static void module_free(struct module *module)
 {
     module_unplace(module);
     for (uint32_t i = 0; i < module->cubin->kernel_count; i++)
-        free(module->functions[i]);
+        function_free(module->functions[i]);
     free(module->functions);
     managed_variables_free(&module->own_managed);
     code_free(&module->own_code);
-    free(module);
+    record_end(&module_records, module);
 }
 
 void module_retire(struct module *module)
@@ -56,18 +56,16 @@ void module_retire(struct module *module)
 /* Unloads the modules of a context when it ends. */
 struct module_owner {
     struct context_hook hook;
-    struct context *context;
+    struct list modules;
 };
 
 static void context_ending(struct context_hook *hook)
 {
     struct module_owner *owner = CONTAINER_OF(hook, struct module_owner, hook);
     pthread_mutex_lock(&loader_lock);
-    LIST_FOR_EACH (module, &all_modules, struct module, link) {
-        if (module->context == owner->context) {
-            module_detach(module);
-            module_free(module);
-        }
+    LIST_FOR_EACH (module, &owner->modules, struct module, link) {
+        module_detach(module);
+        module_free(module);
     }
     pthread_mutex_unlock(&loader_lock);
     free(owner);
@@ -80,7 +78,7 @@ static CUresult attach_owner(struct context *context)
     struct module_owner *owner = malloc(sizeof *owner);
     if (!owner)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    *owner = (struct module_owner){{.ending = context_ending}, context};
+    *owner = (struct module_owner){{.ending = context_ending}, LIST_EMPTY_VALUE(owner->modules)};
     context_attach(context, PART_MODULES, &owner->hook);
     return CUDA_SUCCESS;
 }
@@ -88,10 +86,9 @@ static CUresult attach_owner(struct context *context)
 CUresult module_create(struct context *context, struct code *code, struct library *library, struct module **created)
 {
     TRY(attach_owner(context));
-    struct module *module = calloc(1, sizeof *module);
     struct module_function **functions = calloc(code->cubin.kernel_count + 1, sizeof *functions);
-    if (!module || !functions) {
-        free(module);
+    struct module *module = functions ? record_create(&module_records, sizeof *module) : NULL;
+    if (!module) {
         free(functions);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
@@ -110,7 +107,7 @@ CUresult module_create(struct context *context, struct code *code, struct librar
         list_init(&module->library_link);
         *code = (struct code){0};
     }
-    list_append(&all_modules, &module->link);
+    list_append(&CONTAINER_OF(context->parts[PART_MODULES], struct module_owner, hook)->modules, &module->link);
     *created = module;
     return CUDA_SUCCESS;
 }
@@ -203,14 +200,11 @@ CUresult api_cuModuleLoad(CUmodule *handle, const char *path)
 
 CUresult api_cuModuleUnload(CUmodule handle)
 {
-    /* Programs do unload modules whose context has ended, so the handle is looked up and not read. */
-    struct module *module = NULL;
+    /* Programs do unload modules whose context has ended, or is ending in another thread. */
+    struct module *module = (struct module *)handle;
     CUresult result = CUDA_ERROR_INVALID_HANDLE;
     pthread_mutex_lock(&loader_lock);
-    for (struct list *link = all_modules.previous; link != &all_modules && !module; link = link->previous)
-        if (CONTAINER_OF(link, struct module, link) == (struct module *)handle)
-            module = (struct module *)handle;
-    if (module)
+    if (handle_is(handle, MAGIC_MODULE))
         result = module->library ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS;
     if (!result)
         module_detach(module);

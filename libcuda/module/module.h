@@ -7,6 +7,7 @@
 #include "libcuda/function.h"
 #include "libcuda/module/code.h"
 #include "libcuda/module/managed.h"
+#include "libcuda/record.h"
 
 /* The first word of each handle. A launch accepts functions and kernels alike, and tells them apart by it. */
 enum handle_magic {
@@ -19,7 +20,7 @@ enum handle_magic {
 
 static inline bool handle_is(const void *handle, enum handle_magic magic)
 {
-    return handle && *(const _Atomic uint32_t *)handle == magic;
+    return (uintptr_t)handle >= KMD_HOST_PAGE_BYTES && *(const _Atomic uint32_t *)handle == magic;
 }
 
 /* Guards the lists of modules and all that is loaded lazily into them. Nothing is compiled or waited for under it. */
@@ -33,7 +34,7 @@ struct code_needs {
 
 struct module {
     _Atomic uint32_t magic;
-    struct list link; /* in the list of all modules */
+    struct list link; /* in the list of its context's modules */
     struct context *context;
     const struct cubin *cubin;
     struct module_function **functions; /* by the kernel's index; NULL until it is asked for */
@@ -67,7 +68,7 @@ struct module_function {
     struct kernel_binding *binding; /* through which a CUkernel finds it */
     int cluster_policy;
     uint64_t attributes_set; /* a bit for each that the program set on this very handle */
-    struct function_parameter parameters[];
+    struct function_parameter *parameters;
 };
 
 /* module.c */
@@ -117,6 +118,7 @@ static inline uint32_t known_stack_bytes(const struct cubin_kernel *source)
 /* Describes a kernel of a cubin as an unloaded function. NULL if memory runs out. */
 struct module_function *function_describe(const struct cubin *cubin, const struct cubin_kernel *source,
                                           struct device *device);
+void function_free(struct module_function *function); /* which may be NULL */
 
 /* Takes a CUfunction, or a CUkernel, which stands for its function in the current context. */
 MUST_CHECK CUresult function_from_handle(CUfunction handle, struct module_function **function);

@@ -211,15 +211,24 @@ void module_unplace(struct module *module)
     module->sections = NULL;
 }
 
-static void bind_banks(const struct module *module, uint32_t kernel_index, struct kmd_kernel *kernel)
+static void bind_bank(const struct module *module, uint32_t index, struct kmd_kernel *kernel)
 {
-    for (uint32_t i = 0; i < module->cubin->section_count; i++) {
-        const struct cubin_section *section = &module->cubin->sections[i];
-        bool applies = section->kernel == CUBIN_NONE || section->kernel == kernel_index;
-        if (section->kind == CUBIN_CONSTANT && applies && section->bank < KMD_CONSTANT_BANKS)
-            kernel->banks[section->bank] =
-                (struct kmd_bank){module->sections[i].address, align_up(section->size, BANK_SIZE_UNIT)};
+    const struct cubin_section *section = &module->cubin->sections[index];
+    if (section->bank < KMD_CONSTANT_BANKS)
+        kernel->banks[section->bank] =
+            (struct kmd_bank){module->sections[index].address, align_up(section->size, BANK_SIZE_UNIT)};
+}
+
+static void bind_banks(const struct module *module, const struct cubin_kernel *source, struct kmd_kernel *kernel)
+{
+    const struct cubin *cubin = module->cubin;
+    for (uint32_t i = 0; i < cubin->common_bank_count; i++) {
+        uint32_t owner = cubin->sections[cubin->common_banks[i]].kernel;
+        if (owner == CUBIN_NONE || &cubin->kernels[owner] == source)
+            bind_bank(module, cubin->common_banks[i], kernel);
     }
+    if (source->own_bank != CUBIN_NONE)
+        bind_bank(module, source->own_bank, kernel);
 }
 
 CUresult function_place(struct module_function *function)
@@ -245,7 +254,7 @@ CUresult function_place(struct module_function *function)
 
     struct kmd_kernel *kernel = &function->function.kernel;
     kernel->code_address = module->sections[source->code].address;
-    bind_banks(module, source - module->cubin->kernels, kernel);
+    bind_banks(module, source, kernel);
     if (needs.services) {
         kernel->registers = MAX(kernel->registers, DEVICE_RUNTIME_REGISTERS);
         function->function.stack_bytes += needs.stack ? DEVICE_RUNTIME_STACK_BYTES : 0;

@@ -10,6 +10,9 @@ enum {
                         CUDA_ARRAY3D_VIDEO_ENCODE_DECODE,
 };
 
+static RECORD_POOL(array_records);
+static RECORD_POOL(mipmap_records);
+
 CUresult array_from_handle(CUarray handle, struct array **array)
 {
     TRY(driver_status);
@@ -99,15 +102,21 @@ static CUresult create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
                       image.layers * tiling_layer_bytes(image.tiling, kmd_texel_bytes(image.texel), image.levels),
                       &piece));
     image.address = piece.address;
-    struct mipmap *mipmap = malloc(sizeof *mipmap);
+    struct mipmap *mipmap = record_create(&mipmap_records, sizeof *mipmap);
     if (!mipmap) {
         heap_free(&piece);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     *mipmap = (struct mipmap){levels ? MIPMAP_MAGIC : 0, .context = context, .piece = piece, .description = *shape,
                               .image = image};
-    for (unsigned level = 0; level < image.levels; level++)
-        mipmap->levels[level] = (struct array){ARRAY_MAGIC, mipmap, level};
+    for (unsigned level = 0; level < image.levels; level++) {
+        mipmap->levels[level] = record_create(&array_records, sizeof(struct array));
+        if (!mipmap->levels[level]) {
+            mipmap_free(mipmap);
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        }
+        *mipmap->levels[level] = (struct array){ARRAY_MAGIC, mipmap, level};
+    }
     pthread_mutex_lock(&textures->lock);
     list_append(&textures->mipmaps, &mipmap->link);
     pthread_mutex_unlock(&textures->lock);
@@ -118,8 +127,9 @@ static CUresult create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
 void mipmap_free(struct mipmap *mipmap)
 {
     heap_free(&mipmap->piece);
-    explicit_bzero(mipmap, sizeof *mipmap); /* so that a stale handle is likely to be refused */
-    free(mipmap);
+    for (unsigned level = 0; level < mipmap->image.levels && mipmap->levels[level]; level++)
+        record_end(&array_records, mipmap->levels[level]);
+    record_end(&mipmap_records, mipmap);
 }
 
 static CUresult destroy(struct mipmap *mipmap)
@@ -155,7 +165,7 @@ CUresult api_cuArray3DCreate_v2(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *
     if (!handle || !shape)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(create(shape, 0, &mipmap));
-    return ANSWER(handle, (CUarray)mipmap->levels);
+    return ANSWER(handle, (CUarray)mipmap->levels[0]);
 }
 
 CUresult api_cuArrayCreate_v2(CUarray *handle, const CUDA_ARRAY_DESCRIPTOR *shape)
@@ -210,7 +220,7 @@ CUresult api_cuMipmappedArrayGetLevel(CUarray *array, CUmipmappedArray handle, u
     if (level >= mipmap->image.levels)
         return fail(CUDA_ERROR_INVALID_VALUE, "the mipmap has no level %u, only %u levels", level,
                     mipmap->image.levels);
-    return ANSWER(array, (CUarray)&mipmap->levels[level]);
+    return ANSWER(array, (CUarray)mipmap->levels[level]);
 }
 
 CUresult api_cuMipmappedArrayDestroy(CUmipmappedArray handle)

@@ -79,7 +79,7 @@ CUresult image_of_resource(const CUDA_RESOURCE_DESC *resource, const CUDA_RESOUR
     case CU_RESOURCE_TYPE_MIPMAPPED_ARRAY:
         TRY(mipmap_from_handle(resource->res.mipmap.hMipmappedArray, &mipmap));
         *image = mipmap->image;
-        return view ? apply_view(view, (CUarray)mipmap->levels, image) : CUDA_SUCCESS;
+        return view ? apply_view(view, (CUarray)mipmap->levels[0], image) : CUDA_SUCCESS;
     case CU_RESOURCE_TYPE_LINEAR: return image_of_buffer(resource, image);
     case CU_RESOURCE_TYPE_PITCH2D: return image_of_rows(resource, image);
     }

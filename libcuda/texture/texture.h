@@ -3,10 +3,11 @@
 
 #include "kmd-interface/texture.h"
 #include "libcuda/calls/arguments.h"
+#include "libcuda/record.h"
 
 #include <string.h>
 
-/* One level of a mipmap. */
+/* One level of a mipmap. Both are records. */
 struct array {
     uint32_t magic;
     struct mipmap *mipmap;
@@ -23,7 +24,7 @@ struct mipmap {
     struct piece piece;
     CUDA_ARRAY3D_DESCRIPTOR description;
     struct kmd_image image;
-    struct array levels[MAX_LEVELS];
+    struct array *levels[MAX_LEVELS];
 };
 
 /* What a context holds of these. Its lock is taken alone. */
