@@ -124,8 +124,12 @@ enum ir_opcode {
     IR_OPCODE_COUNT
 };
 
+/* No access passes it, and it waits for the results of those before it. That takes only its control bits. */
+#define IR_AWAIT_READS SASS_NOP
+
 enum ir_flag {
     IR_VOLATILE = 1 << 7, /* an access that other threads may watch or change: never merged, moved or dropped */
+    IR_AWAITED = 1 << 5,  /* an atomic whose answer an acquire may wait for, though nothing reads it */
     IR_MAY_FUSE = 1 << 0, /* a floating-point product or sum whose rounding the source left open */
     IR_ALIGNED = 1 << 1,  /* the whole warp executes it together: bar.sync, mma, ldmatrix, wgmma */
     IR_MEMBERS = 1 << 2,  /* source IR_MEMBER_MASK names the lanes that must meet for it: shfl.sync, barrier.sync */

@@ -5,6 +5,7 @@
 #include "jit/backend.h"
 #include "jit/lower/lower.h"
 #include "util/array.h"
+#include "util/host_modes.h"
 #include "util/log.h"
 
 #include <pthread.h>
@@ -70,6 +71,7 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct compilation *compilation = worker->compilation;
+    const struct host_modes modes = host_modes_reset(); /* a new thread has the program's locale */
     worker->scratch.out_of_memory = &worker->failure.jump;
     switch (setjmp(worker->failure.jump)) {
     case 0:
@@ -88,6 +90,7 @@ static void *work(void *argument)
     if (worker->failure.status)
         compilation->has_failed = true;
     arena_free(&worker->scratch);
+    host_modes_restore(&modes);
     return NULL;
 }
 
@@ -234,6 +237,7 @@ static enum jit_status run(const struct jit_source *sources, size_t source_count
     struct compilation *compilation = calloc(1, sizeof *compilation);
     if (!compilation)
         return JIT_OUT_OF_MEMORY;
+    const struct host_modes modes = host_modes_reset();
     if (options)
         compilation->options = *options;
     if (!compilation->options.architecture)
@@ -263,6 +267,7 @@ static enum jit_status run(const struct jit_source *sources, size_t source_count
     arena_free(&compilation->ptx_instructions);
     arena_free(&compilation->arena);
     free(compilation);
+    host_modes_restore(&modes);
     return status;
 }
 

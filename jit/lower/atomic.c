@@ -9,7 +9,7 @@ struct atomic {
     unsigned bytes; /* of the whole vector */
     struct address address;
     datum operand, replacement, policy; /* for a compare-and-swap the operand is what is compared */
-    bool wants_result;
+    bool wants_result, is_awaited;
 };
 
 static uint64_t types_of_operation(enum sass_atomic_mode mode, bool is_vector)
@@ -56,7 +56,8 @@ static datum emit_atomic(struct lowering *self, const struct atomic *atomic, dat
     if (place == IN_GLOBAL && !atomic->wants_result && atomic->mode < SASS_ATOMIC_EXCH)
         opcode = SASS_REDG;
     emit(self, opcode, modifiers_of(atomic), IR_LIST(old, was_done),
-         IR_LIST(AT_WITH(atomic->address, policy), atomic->operand, atomic->replacement));
+         IR_LIST(AT_WITH(atomic->address, policy), atomic->operand, atomic->replacement))
+        ->flags |= atomic->is_awaited ? IR_AWAITED : 0;
     return old;
 }
 
@@ -185,11 +186,13 @@ void lower_atomic(struct lowering *self)
     if (atomic.mode == SASS_ATOMIC_CAS)
         atomic.replacement = source(self, next++, atomic.type);
     atomic.policy = take_policy(self, next);
-    atomic.wants_result = has_result && take_operand(self, 0)->kind != OPERAND_SINK;
+    bool keeps_result = has_result && take_operand(self, 0)->kind != OPERAND_SINK;
+    atomic.is_awaited = has_result && (acquires(ordering) || may_meet_fence(self));
+    atomic.wants_result = keeps_result || atomic.is_awaited;
 
     emit_release(self, ordering);
     datum old = perform(self, &atomic);
     emit_acquire(self, ordering);
-    if (atomic.wants_result)
+    if (keeps_result)
         write_elements(self, take_operand(self, 0), atomic.type, count, old);
 }

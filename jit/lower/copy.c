@@ -8,7 +8,7 @@ enum {
     IM2COL_OUTER_DIMENSIONS = 2, /* channels and batch, which have no offset */
 };
 
-static void wait_for_groups(struct lowering *self, int64_t most_pending)
+void wait_for_groups(struct lowering *self, int64_t most_pending)
 {
     emit(self, SASS_DEPBAR, IR_WITH(.mode = SASS_DEPBAR_LE), IR_EMPTY,
          IR_LIST(ir_immediate(IR_ASYNC_SCOREBOARD), ir_immediate(MIN(most_pending, MOST_PENDING_GROUPS))));

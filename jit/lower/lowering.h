@@ -59,7 +59,7 @@ void need_specific_target(struct lowering *self);
 
 static inline bool has(const struct lowering *self, enum ptx_modifier modifier)
 {
-    return self->modifiers.bits[modifier / 64] >> modifier % 64 & 1;
+    return is_in_set(&self->modifiers, modifier);
 }
 
 static inline bool take(struct lowering *self, enum ptx_modifier modifier)
@@ -324,7 +324,7 @@ datum symbol_value(struct lowering *self, const struct ptx_operand *operand, enu
 datum special_value(struct lowering *self, const struct ptx_operand *operand);
 datum read_special(struct lowering *self, enum sass_special_register special);
 
-/* ---- Memory (memory.c, fence.c, call.c) ---- */
+/* ---- Memory (memory.c, fence.c, copy.c, call.c) ---- */
 
 struct ordering {
     enum ptx_modifier semantics, scope; /* DOT_NONE if absent */
@@ -334,6 +334,13 @@ enum sass_order strong_order(enum ptx_modifier scope);
 /* The fences before a release and after an acquire. They emit nothing for other semantics. */
 void emit_release(struct lowering *self, struct ordering ordering);
 void emit_acquire(struct lowering *self, struct ordering ordering);
+bool acquires(struct ordering ordering);
+/* Whether an acquiring fence may run in the same thread as this function. */
+bool may_meet_fence(const struct lowering *self);
+/* Waits until the thread's earlier accesses are seen throughout the scope. */
+void emit_membar(struct lowering *self, enum sass_membar_mode mode, enum ptx_modifier scope);
+/* For the thread's asynchronous copies. */
+void wait_for_groups(struct lowering *self, int64_t most_pending);
 
 unsigned take_vector(struct lowering *self);
 /* The operand that follows .L2::cache_hint, or IR_NOTHING. */

@@ -107,7 +107,8 @@ static void publish(struct lowering *self)
                                      DOT_RELEASE,       DOT_SYNC,   DOT_ALIGNED};
     for (unsigned index = 0; index < COUNT_OF(needed); index++)
         need(self, needed[index]);
-    enum sass_order order = strong_order(need_one(self, DOT_CTA, DOT_SYS));
+    enum ptx_modifier scope = need_one(self, DOT_CTA, DOT_SYS);
+    enum sass_order order = strong_order(MAX(scope, DOT_GPU));
     constant_of(self, take_operand(self, 2), MAP_BYTES, MAP_BYTES);
     struct address to = address_of(self, take_operand(self, 0), IN_GLOBAL), from = shared_address(self, 1, IN_SHARED);
     datum place = multiply(self, read_special(self, SASS_SR_LANEID), ir_immediate(WORD_BYTES)), word = new_word(self);
@@ -118,6 +119,8 @@ static void publish(struct lowering *self)
               IR_NOTHING, word);
     emit(self, SASS_ATOMG, IR_WITH(SASS_E, SASS_U32, .mode = SASS_ATOMIC_EXCH, .order = order), IR_EMPTY,
          IR_LIST(AT(to), word));
+    if (scope == DOT_SYS)
+        emit_membar(self, SASS_MEMBAR_ALL, scope);
 }
 
 void lower_tensor_map(struct lowering *self)

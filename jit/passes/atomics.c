@@ -6,10 +6,10 @@
 static bool can_merge(const struct ir_instruction *atomic)
 {
     unsigned opcode = atomic->opcode, type = atomic->modifiers.type, mode = atomic->modifiers.mode;
-    /* An acquiring fence after it relies on each thread's own access. */
+    /* An acquire after it relies on each thread's own access. */
     return (opcode == SASS_ATOMG || opcode == SASS_ATOMS || opcode == SASS_REDG) &&
            (!type || type == SASS_U32 || type == SASS_S32 || type == SASS_U64) && mode <= SASS_ATOMIC_XOR &&
-           mode != SASS_ATOMIC_INC && mode != SASS_ATOMIC_DEC && atomic->next->opcode != SASS_CCTL;
+           mode != SASS_ATOMIC_INC && mode != SASS_ATOMIC_DEC && !(atomic->flags & IR_AWAITED);
 }
 
 static struct ir_operand lanes_among(struct ir_builder *builder, struct ir_operand lanes, unsigned special)

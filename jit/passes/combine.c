@@ -429,9 +429,7 @@ static void drop_atomic_result(struct compilation *compilation, struct ir_instru
         if (uses_of(compilation, *result))
             return;
     unsigned mode = atomic->modifiers.mode;
-    /* An acquiring fence after it relies on the answer having come back. */
-    bool is_fenced = atomic->next->opcode == SASS_CCTL;
-    if (mode >= SASS_ATOMIC_EXCH || is_fenced || atomic->has_fallbacks)
+    if (mode >= SASS_ATOMIC_EXCH || atomic->flags & IR_AWAITED || atomic->has_fallbacks)
         return;
     atomic->results[0] = IR_NOTHING;
     if (atomic->opcode == SASS_ATOMG) {

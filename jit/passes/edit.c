@@ -52,7 +52,7 @@ unsigned properties_of(const struct ir_instruction *instruction)
         return instruction->opcode <= IR_FRAME_ADDRESS || instruction->opcode == IR_PHI ? 0 : SASS_ORDERS;
     }
     unsigned properties = sass_opcodes[instruction->opcode].properties;
-    if (instruction->flags & IR_MEMBERS)
+    if (instruction->flags & IR_MEMBERS || instruction->opcode == IR_AWAIT_READS)
         properties |= SASS_ORDERS;
     if (properties & SASS_VOLATILE && instruction->source_count && instruction->sources[0].kind == IR_SPECIAL &&
         is_steady(instruction->sources[0].number))

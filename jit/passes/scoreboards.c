@@ -41,6 +41,17 @@ static bool is_waited(const struct sass_instruction *sass)
     return sass_opcodes[sass->opcode].properties & SASS_WAITED;
 }
 
+/* These let the next instruction issue, and tell by a scoreboard when they have taken effect. */
+static bool signals_as_write(const struct sass_instruction *sass)
+{
+    return sass->opcode == SASS_FENCE || (sass->opcode == SASS_SYNCS && sass->modifiers.mode == SASS_SYNCS_CCTL_IV);
+}
+
+static bool signals_as_read(const struct sass_instruction *sass)
+{
+    return sass->opcode == SASS_MEMBAR && sass->modifiers.scope == SASS_SCOPE_CTA;
+}
+
 static void find_deadlines(struct planner *planner)
 {
     uint32_t next_access[CELL_COUNT], next_write[CELL_COUNT];
@@ -98,7 +109,7 @@ static void share_out(struct planner *planner, uint32_t index)
     const struct footprint *footprint = &planner->footprints[index];
     struct deadlines deadlines = planner->deadlines[index];
     unsigned latency = sass_typical_latency(sass);
-    bool writes = footprint->count > footprint->read_count || sass->opcode == SASS_FENCE, reads = false;
+    bool writes = footprint->count > footprint->read_count || signals_as_write(sass), reads = signals_as_read(sass);
     for (unsigned i = 0; i < footprint->read_count; i++)
         reads |= sass_reads_late(sass->opcode, footprint->accesses[i].kind);
     if (sass->opcode == SASS_LDGDEPBAR)
@@ -119,8 +130,9 @@ static bool waits_for_all(const struct planner *planner, uint32_t index)
     const struct machine_instruction *machine = planner->compilation->machine.items;
     unsigned opcode = machine[index].sass.opcode;
     return needs_quiet(&machine[index].sass) || opcode == SASS_MEMBAR || opcode == SASS_CCTL || opcode == SASS_FENCE ||
+           opcode == IR_AWAIT_READS ||
            (opcode == SASS_WARPGROUP && machine[index].sass.modifiers.mode == SASS_WARPGROUP_ARRIVE) ||
-           (index && machine[index - 1].sass.opcode == SASS_FENCE) ||
+           (index && (signals_as_write(&machine[index - 1].sass) || signals_as_read(&machine[index - 1].sass))) ||
            planner->compilation->function->module->options->serialize;
 }
 

@@ -42,7 +42,6 @@ static struct ptx_mnemonic *decode_mnemonic(struct parser *parser, const struct 
     struct ptx_mnemonic *mnemonic = ARENA_NEW(parser->arena, struct ptx_mnemonic);
     mnemonic->text = name->text;
     mnemonic->opcode = opcode;
-    parser->module->uses[opcode] = true;
     const char *dot = name->text + strlen(ptx_opcodes[opcode].text);
     if (*dot && *dot != '.')
         FAIL_AT(parser, position, "unknown instruction '%s'", name->text);
@@ -52,6 +51,7 @@ static struct ptx_mnemonic *decode_mnemonic(struct parser *parser, const struct 
         decode_word(parser, mnemonic, ptx_intern(parser->module, dot + 1, length),
                     is_spelled_here ? position + (dot - name->text) : position);
     }
+    parser->module->uses_mbarriers |= opcode == PTX_MBARRIER || is_in_set(&mnemonic->modifiers, DOT_MBARRIER);
     return mnemonic;
 }
 
@@ -372,6 +372,15 @@ static void parse_guard(struct parser *parser, struct ptx_instruction *head)
         FAIL_AT(parser, position, "the guard '%s' is not a predicate", name->text);
 }
 
+static void note_fence(struct parser *parser, const struct ptx_mnemonic *fence)
+{
+    if (is_in_set(&fence->modifiers, DOT_RELEASE) ||
+        (is_in_set(&fence->modifiers, DOT_PROXY) && !is_in_set(&fence->modifiers, DOT_ACQUIRE)))
+        return;
+    parser->function->has_acquiring_fence = true;
+    *(parser->function->is_kernel ? &parser->module->kernels_acquire : &parser->module->callees_acquire) = true;
+}
+
 void ptx_parse_instruction(struct parser *parser)
 {
     struct ptx_instruction head = {.forbids_unrolling = parser->forbids_unrolling};
@@ -382,6 +391,9 @@ void ptx_parse_instruction(struct parser *parser)
     head.mnemonic = parse_mnemonic(parser);
 
     enum ptx_opcode opcode = head.mnemonic->opcode;
+    parser->function->makes_calls |= opcode == PTX_CALL;
+    if (opcode == PTX_FENCE || opcode == PTX_MEMBAR)
+        note_fence(parser, head.mnemonic);
     struct ptx_operand operands[PTX_MAX_OPERANDS];
     if (parser->token.kind != ';') {
         do {

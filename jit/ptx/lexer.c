@@ -1,7 +1,6 @@
 /* Text to tokens. The NUL at the end of the source stops every loop. */
 #include "jit/ptx/parser.h"
 
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,15 +83,10 @@ static const char *lex_digits(struct parser *parser, const char *at, unsigned ba
     return at;
 }
 
-/* The program's locale may write a comma for the point. */
 static const char *lex_decimal_float(struct parser *parser, const char *at)
 {
-    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
-    if (!plain)
-        longjmp(*parser->arena->out_of_memory, ARENA_OUT_OF_MEMORY);
     char *end;
-    double value = strtod_l(at, &end, plain);
-    freelocale(plain);
+    double value = strtod(at, &end);
     parser->token.kind = TOKEN_F64;
     memcpy(&parser->token.bits, &value, sizeof value);
     return end;

@@ -160,6 +160,11 @@ struct ptx_modifier_set {
     uint64_t bits[4];
 };
 
+static inline bool is_in_set(const struct ptx_modifier_set *set, enum ptx_modifier modifier)
+{
+    return set->bits[modifier / 64] >> modifier % 64 & 1;
+}
+
 struct ptx_shape {
     uint16_t m, n, k;
 };
@@ -200,6 +205,7 @@ struct ptx_function {
     struct ptx_declaration declared;
     struct ptx_function *definition; /* itself, until linking or .alias finds the one that stands for it */
     bool is_kernel, calls_indirectly;
+    bool makes_calls, has_acquiring_fence;
     ptx_parameter_list results, parameters;
     struct ptx_launch_bounds bounds;
 
@@ -217,8 +223,8 @@ struct ptx_module {
     ARENA_ARRAY(struct ptx_variable *) variables; /* .global, .const and .shared, wherever they are declared */
     unsigned target;                              /* the newest among its sources */
     bool target_is_specific;                      /* of any source */
-
-    bool uses[PTX_OPCODE_COUNT];
+    bool uses_mbarriers;
+    bool kernels_acquire, callees_acquire; /* one of them has an acquiring fence */
 
     struct ptx_name_slot *names; /* a hash table */
     uint32_t name_count, name_capacity;

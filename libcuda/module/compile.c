@@ -1,6 +1,7 @@
 #include "libcuda/module/compile.h"
 
 #include "libcuda/variables.h"
+#include "util/host_modes.h"
 #include "util/log.h"
 #include "util/variable.h"
 
@@ -182,9 +183,12 @@ CUresult compile_and_link(const struct link_input *inputs, size_t count, struct 
         cache_configure(&configured);
     struct job job = {inputs, count, options, options->cache ? options->cache : &configured};
 
+    /* For libnvJitLink, and for our own sums of time, which would trap or leave flags. */
+    const struct host_modes modes = host_modes_reset();
     double start = milliseconds_now();
     CUresult result = run_compilers(&job);
     options->milliseconds += milliseconds_now() - start;
+    host_modes_restore(&modes);
     if (options->wall_time)
         memcpy(options->wall_time, &options->milliseconds, sizeof options->milliseconds);
     *cubin = job.cubin;

@@ -9,6 +9,9 @@ ptx_env = soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr', 'PYT
 ptx_test = {'env': ptx_env, 'depends': stack, 'suite': 'ptx', 'timeout': 300}
 test('language', executable('language', 'language.c', dependencies: [jit_dep, cuda_headers_dep], link_with: libcuda),
      args: ptx_language, kwargs: ptx_test)
+host_modes = executable('host_modes', 'host_modes.c', include_directories: root_inc, link_with: libcuda,
+                        dependencies: [cuda_headers_dep, m_dep, dependency('dl')])
+test('host modes', host_modes, kwargs: ptx_test)
 
 clang = find_program('clang', required: false)
 if clang.found()
@@ -29,6 +32,8 @@ if not nvcc.found()
   subdir_done()
 endif
 
+vendor_linker = fs.parent(fs.parent(nvcc.full_path())) / 'lib64/libnvJitLink.so.13'
+test('host modes with libnvJitLink', host_modes, args: vendor_linker, kwargs: ptx_test)
 test('forms', find_program('compare_forms.py'), args: ['--ptxas', fs.parent(nvcc.full_path()) / 'ptxas'], kwargs: ptx_test)
 foreach name : ['libraries', 'groups']
   program = custom_target(input: name + '.cu', output: name, depend_files: 'check.cuh',
