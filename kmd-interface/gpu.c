@@ -2,6 +2,8 @@
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,6 +41,26 @@ static const struct kmd_generation generations[] = {
         .max_parameter_bytes = 32764,
     },
 };
+
+const struct kmd_obstacle_text kmd_obstacle_texts[] = {
+    [KMD_WITHHELD] = {"withheld", "its node is missing or closed to this process",
+                      "if the GPU is meant for it, give the container, job or user access to the node"},
+    [KMD_REQUEST_FAILED] = {"cannot-open", "the kernel module refused a request",
+                            "see its answer with `CUDA_LOG_FILE=stderr doorbell doctor`, and `dmesg | grep NVRM`"},
+    [KMD_OTHER_GENERATION] = {"unsupported-gpu", "it is not supported, since Doorbell drives Hopper GPUs",
+                              "use NVIDIA's libcuda for this one"},
+    [KMD_PARTITIONED] = {"mig", "MIG divides it into instances, which Doorbell does not drive",
+                         "use NVIDIA's libcuda for this one, or ask its administrator for `nvidia-smi -mig 0`"},
+    [KMD_CONFIDENTIAL] = {"confidential-computing",
+                          "confidential computing is on, and Doorbell does not encrypt commands and copies",
+                          "use NVIDIA's libcuda for this one"},
+};
+
+static enum kmd_status refuse(struct kmd_gpu *gpu, enum kmd_obstacle obstacle)
+{
+    gpu->obstacle = obstacle;
+    return KMD_UNSUPPORTED;
+}
 
 static enum kmd_status create_objects(struct kmd_gpu *gpu)
 {
@@ -85,9 +107,22 @@ static enum kmd_status find_generation(struct kmd_gpu *gpu)
             gpu->generation = row;
             return KMD_OK;
         }
-    log_error("%s (architecture %#x) is not supported: Doorbell drives Hopper GPUs; use NVIDIA's libcuda for this one",
-              gpu->name, chip.architecture);
-    return KMD_UNSUPPORTED;
+    log_note("%s has architecture %#x", gpu->name, chip.architecture);
+    return refuse(gpu, KMD_OTHER_GENERATION);
+}
+
+/* A module that cannot answer one of these questions, as that of a virtual GPU may not, does not have the mode. */
+static enum kmd_status check_modes(struct kmd_gpu *gpu)
+{
+    struct rm_gpu_info mig = {1, {{RM_GPU_MIG_MODE}}};
+    if (rm_control(gpu->driver, gpu->subdevice, RM_GET_GPU_INFO, &mig) == KMD_OUT_OF_MEMORY)
+        return KMD_OUT_OF_MEMORY;
+    if (mig.list[0].value == RM_MIG_ON || mig.list[0].value == RM_MIG_OFF_AFTER_RESET)
+        return refuse(gpu, KMD_PARTITIONED);
+    struct rm_memory_info protected = {1, {{RM_MEMORY_PROTECTED_KIB}}};
+    if (rm_control(gpu->driver, gpu->subdevice, RM_GET_MEMORY_INFO, &protected) == KMD_OUT_OF_MEMORY)
+        return KMD_OUT_OF_MEMORY;
+    return protected.list[0].value ? refuse(gpu, KMD_CONFIDENTIAL) : KMD_OK;
 }
 
 static enum kmd_status count_units(struct kmd_gpu *gpu)
@@ -96,7 +131,6 @@ static enum kmd_status count_units(struct kmd_gpu *gpu)
     struct rm_sm_order order = {0};
     KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_SM_ORDER, &order));
     gpu->sm_count = MIN(order.fields[rm_sm_order_index(release, RM_MAX_SMS, 0)], RM_MAX_SMS);
-    gpu->tpc_count = gpu->sm_count / gpu->generation->sms_per_tpc;
     for (unsigned sm = 0; sm < gpu->sm_count; sm++) {
         unsigned gpc = order.fields[rm_sm_order_index(release, sm, RM_SM_VIRTUAL_GPC)];
         if (gpc < KMD_MAX_GPCS) {
@@ -120,17 +154,30 @@ static enum kmd_status describe(struct kmd_gpu *gpu)
 {
     KMD_TRY(create_objects(gpu));
     KMD_TRY(read_identity(gpu));
+    KMD_TRY(check_modes(gpu));
+    enum kmd_status counted = count_units(gpu); /* also for a GPU that is refused, whose speed gives it its index */
     KMD_TRY(find_generation(gpu));
-    KMD_TRY(count_units(gpu));
+    KMD_TRY(counted);
+    gpu->tpc_count = gpu->sm_count / gpu->generation->sms_per_tpc;
     return read_sizes(gpu);
+}
+
+static bool is_withheld(const struct kmd_gpu *gpu)
+{
+    char path[KMD_NAME_BYTES];
+    snprintf(path, sizeof path, RM_GPU_NODE_PREFIX "%u", gpu->minor);
+    return access(path, R_OK | W_OK) && (errno == ENOENT || errno == EACCES || errno == EPERM);
 }
 
 enum kmd_status kmd_gpu_open(struct kmd_gpu *gpu)
 {
-    KMD_TRY(rm_open_gpu_node(gpu, &gpu->fd));
-    enum kmd_status status = describe(gpu);
-    if (status != KMD_OK)
-        kmd_gpu_close(gpu);
+    gpu->obstacle = KMD_NO_OBSTACLE;
+    enum kmd_status status = rm_open_gpu_node(gpu, &gpu->fd) ?: describe(gpu);
+    if (status == KMD_OK)
+        return KMD_OK;
+    if (!gpu->obstacle)
+        gpu->obstacle = gpu->fd < 0 && is_withheld(gpu) ? KMD_WITHHELD : KMD_REQUEST_FAILED;
+    kmd_gpu_close(gpu);
     return status;
 }
 
@@ -173,4 +220,28 @@ enum kmd_status kmd_gpu_details(struct kmd_gpu *gpu, struct kmd_gpu_details *det
             details->memory_clock_khz = MAX(details->memory_clock_khz, query.clocks[0].default_khz);
     }
     return KMD_OK;
+}
+
+enum kmd_status kmd_gpu_compute_mode(struct kmd_gpu *gpu, enum kmd_compute_mode *mode)
+{
+    struct rm_compute_mode rules = {0};
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_COMPUTE_MODE, &rules));
+    switch (rules.mode) {
+    case RM_COMPUTE_SHARED: *mode = KMD_MODE_DEFAULT; break;
+    case RM_COMPUTE_EXCLUSIVE_THREAD:
+    case RM_COMPUTE_EXCLUSIVE_PROCESS: *mode = KMD_MODE_EXCLUSIVE; break;
+    default: *mode = KMD_MODE_PROHIBITED; break;
+    }
+    return KMD_OK;
+}
+
+enum kmd_status kmd_gpu_reserve(struct kmd_gpu *gpu)
+{
+    return rm_control(gpu->driver, gpu->subdevice, RM_RESERVE, NULL);
+}
+
+void kmd_gpu_unreserve(struct kmd_gpu *gpu)
+{
+    if (rm_control(gpu->driver, gpu->subdevice, RM_UNRESERVE, NULL) != KMD_OK)
+        log_note("/dev/nvidia%u stays reserved until the process ends", gpu->minor);
 }

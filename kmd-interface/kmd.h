@@ -14,6 +14,7 @@ enum kmd_status {
     KMD_UNSUPPORTED,   /* a GPU generation or a module release that has no table row */
     KMD_OUT_OF_MEMORY,
     KMD_INVALID, /* an address that the module cannot use */
+    KMD_BUSY,    /* another holds the GPU's reservation */
     KMD_FAILED,
 };
 
@@ -48,17 +49,35 @@ struct kmd_pci {
     uint16_t vendor_id, device_id;
 };
 
+/* Why kmd_gpu_open failed */
+enum kmd_obstacle {
+    KMD_NO_OBSTACLE,
+    KMD_WITHHELD, /* the process lacks the GPU's node or the right to open it, as in a container or a job */
+    KMD_REQUEST_FAILED,
+    KMD_OTHER_GENERATION,
+    KMD_PARTITIONED, /* MIG */
+    KMD_CONFIDENTIAL,
+};
+
+struct kmd_obstacle_text {
+    const char *kind, *cause, *remedy; /* `kind` is a word for scripts */
+};
+extern const struct kmd_obstacle_text kmd_obstacle_texts[];
+
+enum kmd_compute_mode { KMD_MODE_DEFAULT, KMD_MODE_EXCLUSIVE, KMD_MODE_PROHIBITED };
+
 struct kmd_gpu {
     struct kmd_driver *driver;
     unsigned minor; /* of /dev/nvidiaN */
     uint32_t id;
     struct kmd_pci pci;
 
-    /* Set by kmd_gpu_open. */
+    /* Set by kmd_gpu_open. If that fails, what it did not get to know is zero. */
+    enum kmd_obstacle obstacle;
     int fd;
     uint32_t device, subdevice;
     const struct kmd_generation *generation;
-    char name[KMD_NAME_BYTES]; /* set also when the GPU is refused */
+    char name[KMD_NAME_BYTES];
     uint8_t uuid[KMD_UUID_BYTES];
     uint64_t memory_bytes, window_bytes; /* video memory; how much of it the CPU can map at once (BAR1) */
     unsigned sm_count, tpc_count, gpc_count, gpc_sm_counts[KMD_MAX_GPCS];
@@ -89,6 +108,11 @@ MUST_CHECK enum kmd_status kmd_gpu_open(struct kmd_gpu *gpu);
 void kmd_gpu_close(struct kmd_gpu *gpu);
 MUST_CHECK enum kmd_status kmd_gpu_free_bytes(struct kmd_gpu *gpu, uint64_t *bytes);
 MUST_CHECK enum kmd_status kmd_gpu_details(struct kmd_gpu *gpu, struct kmd_gpu_details *details);
+MUST_CHECK enum kmd_status kmd_gpu_compute_mode(struct kmd_gpu *gpu, enum kmd_compute_mode *mode);
+
+/* For the exclusive mode only. Gives KMD_BUSY if anyone has the reservation, this process included. */
+MUST_CHECK enum kmd_status kmd_gpu_reserve(struct kmd_gpu *gpu);
+void kmd_gpu_unreserve(struct kmd_gpu *gpu);
 
 /* A GPU's page tables. Memory is mapped at addresses that the process has reserved, so that host and device
  * pointers never clash. Only the hardware's own structures lie apart, at low addresses. */

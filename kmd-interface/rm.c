@@ -22,6 +22,7 @@ static enum kmd_status status_of_answer(uint32_t answer)
     case RM_INSUFFICIENT_RESOURCES: return KMD_OUT_OF_MEMORY;
     case RM_INSUFFICIENT_PERMISSIONS: return KMD_NO_PERMISSION;
     case RM_INVALID_ADDRESS: return KMD_INVALID;
+    case RM_STATE_IN_USE: return KMD_BUSY;
     default: return KMD_FAILED;
     }
 }

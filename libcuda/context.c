@@ -1,5 +1,6 @@
 #include "libcuda/context.h"
 
+#include "libcuda/compute_mode.h"
 #include "libcuda/crossing.h"
 #include "libcuda/event.h"
 #include "libcuda/fault.h"
@@ -77,10 +78,12 @@ static void free_parts(struct context *context)
     queues_destroy(context);
     streams_end(context);
     staging_destroy(context);
+    compute_mode_leave(context);
 }
 
 static CUresult create_parts(struct context *context)
 {
+    TRY(compute_mode_admit(context));
     TRY(device_activate(context->device));
     TRY(queues_create(context));
     TRY(staging_create(context));

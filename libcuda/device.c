@@ -3,6 +3,7 @@
 #include "libcuda/pinning.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct device devices[KMD_MAX_GPUS];
 unsigned device_count;
@@ -31,14 +32,21 @@ CUresult device_activate(struct device *device)
     return result;
 }
 
-static CUresult explain(enum visibility outcome, unsigned usable_count)
+static CUresult explain(enum visibility outcome, unsigned numbered_count)
 {
     const char *order = getenv("CUDA_DEVICE_ORDER"), *list = getenv("CUDA_VISIBLE_DEVICES");
     switch (outcome) {
+    case VISIBLE_ONLY_SKIPPED:
+        return fail(CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES=\"%s\" names only GPUs that are left out", list);
     case VISIBLE_NONE:
+        if (strstr(list, MIG_PREFIX))
+            return fail(CUDA_ERROR_NO_DEVICE,
+                        "CUDA_VISIBLE_DEVICES=\"%s\" names a MIG instance, which Doorbell does not drive; use NVIDIA's "
+                        "libcuda for it",
+                        list);
         return fail(CUDA_ERROR_NO_DEVICE,
                     "CUDA_VISIBLE_DEVICES=\"%s\" hides every GPU; unset it, or begin it with an index below %u", list,
-                    usable_count);
+                    numbered_count);
     case VISIBLE_TWICE: return fail(CUDA_ERROR_INVALID_DEVICE, "CUDA_VISIBLE_DEVICES=\"%s\" names a GPU twice", list);
     case VISIBLE_UNKNOWN_ORDER:
         return fail(CUDA_ERROR_INVALID_DEVICE, "CUDA_DEVICE_ORDER is \"%s\"; use FASTEST_FIRST or PCI_BUS_ID", order);
@@ -46,18 +54,19 @@ static CUresult explain(enum visibility outcome, unsigned usable_count)
     }
 }
 
-CUresult devices_select(const struct gpu_list *usable)
+CUresult devices_select(struct kmd_driver *driver)
 {
-    struct gpu_list visible;
-    TRY(explain(choose_visible(*usable, &visible), usable->count));
-    device_count = visible.count;
+    struct gpu_choice choice;
+    enum visibility outcome = choose_visible(driver, &choice);
+    TRY(explain(outcome, choice.numbered.count));
+    device_count = choice.visible.count;
     for (unsigned i = 0; i < device_count; i++) {
-        devices[i] = (struct device){.ordinal = i, .gpu = visible.gpus[i], .lock = PTHREAD_MUTEX_INITIALIZER};
+        devices[i] = (struct device){.ordinal = i, .gpu = choice.visible.gpus[i], .lock = PTHREAD_MUTEX_INITIALIZER};
         heap_init(&devices[i].heap, &devices[i]);
     }
-    for (unsigned i = 0; i < usable->count; i++)
-        if (!gpu_list_has(&visible, usable->gpus[i]))
-            kmd_gpu_close(usable->gpus[i]);
+    for (unsigned i = 0; i < driver->gpu_count; i++)
+        if (!gpu_list_has(&choice.visible, &driver->gpus[i]))
+            kmd_gpu_close(&driver->gpus[i]);
     heap_init(&host_heap, NULL);
     return CUDA_SUCCESS;
 }

@@ -13,7 +13,8 @@ struct device {
     struct kmd_space space;
     struct heap heap;
     struct context *_Atomic primary;
-    struct context *courier; /* hidden; it serves copies that other devices' streams ask for */
+    struct context *courier;          /* hidden; it serves copies that other devices' streams ask for */
+    struct context *_Atomic reserver; /* the one context of a card in the exclusive mode */
     _Atomic unsigned primary_references, primary_flags;
     bool has_details;
     struct kmd_gpu_details details;
@@ -24,8 +25,8 @@ extern unsigned device_count;
 
 MUST_CHECK CUresult device_from_ordinal(CUdevice ordinal, struct device **device);
 
-/* Fills `devices` with the visible GPUs, and closes the others. */
-MUST_CHECK CUresult devices_select(const struct gpu_list *usable);
+/* Fills `devices` with the visible ones of the GPUs that have opened, and closes the others. */
+MUST_CHECK CUresult devices_select(struct kmd_driver *driver);
 
 /* Creates the address space, if this is its first use. */
 MUST_CHECK CUresult device_activate(struct device *device);

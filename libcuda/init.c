@@ -41,6 +41,7 @@ CUresult result_of_kmd(enum kmd_status status)
         [KMD_UNSUPPORTED] = CUDA_ERROR_NOT_SUPPORTED,
         [KMD_OUT_OF_MEMORY] = CUDA_ERROR_OUT_OF_MEMORY,
         [KMD_INVALID] = CUDA_ERROR_INVALID_VALUE,
+        [KMD_BUSY] = CUDA_ERROR_DEVICE_UNAVAILABLE,
         [KMD_FAILED] = CUDA_ERROR_OPERATING_SYSTEM,
     };
     return results[status];
@@ -61,15 +62,15 @@ static CUresult no_usable_gpu(void)
 
 static CUresult open_gpus(void)
 {
-    struct gpu_list usable = {0};
-    for (unsigned i = 0; i < driver.gpu_count; i++) {
-        enum kmd_status status = kmd_gpu_open(&driver.gpus[i]);
-        if (status == KMD_OK)
-            usable.gpus[usable.count++] = &driver.gpus[i];
-        else if (status == KMD_OUT_OF_MEMORY || status == KMD_FAILED)
-            log_note("/dev/nvidia%u is left out", driver.gpus[i].minor);
+    bool has_usable = false;
+    for (struct kmd_gpu *gpu = driver.gpus; gpu < driver.gpus + driver.gpu_count; gpu++) {
+        if (kmd_gpu_open(gpu) == KMD_OK)
+            has_usable = true;
+        else
+            log_note("/dev/nvidia%u is left out: %s; %s", gpu->minor, kmd_obstacle_texts[gpu->obstacle].cause,
+                     kmd_obstacle_texts[gpu->obstacle].remedy);
     }
-    return usable.count ? devices_select(&usable) : no_usable_gpu();
+    return has_usable ? devices_select(&driver) : no_usable_gpu();
 }
 
 static CUresult start(void)

@@ -17,6 +17,7 @@ libcuda_sources = files(
   'builtin.c',
   'cell.c',
   'chain.c',
+  'compute_mode.c',
   'context.c',
   'crossing.c',
   'device.c',

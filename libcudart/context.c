@@ -54,7 +54,8 @@ cudaError_t cudaSetDevice(int device)
     unsigned resets = device_resets;
     TRY(context_of_device(device, &context));
     TRY(CALL(cuCtxSetCurrent, context));
-    this_thread.device = device;
+    this_thread.device = this_thread.candidates[0] = device;
+    this_thread.candidate_count = 1;
     this_thread.resets_seen = resets;
     registry_load_if_eager();
     return cudaSuccess;
@@ -67,13 +68,24 @@ bool context_revive(void)
     return device >= 0 && !primary_is_active(device) && !cudaSetDevice(device) && primary_is_active(device);
 }
 
+static cudaError_t take_free_device(int device_count)
+{
+    cudaError_t earlier = this_thread.last_error, error = cudaErrorDevicesUnavailable;
+    int listed = this_thread.candidate_count;
+    for (int i = 0; i < (listed ?: device_count) && error == cudaErrorDevicesUnavailable; i++) {
+        this_thread.last_error = earlier;
+        error = cudaSetDevice(listed ? this_thread.candidates[i] : i);
+    }
+    return error;
+}
+
 static cudaError_t enter_slowly(CUcontext current)
 {
     if (!current) {
         int count;
         TRY(CALL(cuDeviceGetCount, &count));
         REFUSE_IF(!count, cudaErrorDevicesUnavailable, "the driver has no device. `doorbell doctor` says why");
-        return cudaSetDevice(this_thread.device);
+        return take_free_device(count);
     }
     this_thread.resets_seen = device_resets;
     int device = device_of_primary(current);
@@ -125,6 +137,9 @@ cudaError_t cudaSetValidDevices(int *devices, int count)
     for (int i = 0; i < count; i++)
         TRY(check_device(devices[i]));
     this_thread.device = count ? devices[0] : 0;
+    this_thread.candidate_count = MIN(count, MAX_CANDIDATES);
+    for (int i = 0; i < this_thread.candidate_count; i++)
+        this_thread.candidates[i] = devices[i];
     return cudaSuccess;
 }
 

@@ -22,11 +22,15 @@
 
 enum { RUNTIME_MAJOR = CUDART_VERSION / CUDA_MAJOR_UNIT };
 
+enum { MAX_CANDIDATES = 32 };
+
 struct thread_state {
     cudaError_t last_error;
     int device;             /* whose primary context the thread gets when it has none */
     unsigned resets_seen;   /* compared with device_resets */
     bool per_thread_stream; /* inside a `_ptsz` or `_ptds` variant */
+    /* The devices that it tries in turn, since a compute mode may refuse one. None means all. */
+    unsigned char candidate_count, candidates[MAX_CANDIDATES];
 };
 
 extern _Thread_local struct thread_state this_thread;

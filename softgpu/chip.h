@@ -28,8 +28,20 @@ enum {
     CHIP_HUGE_PAGE = 2 * MIB,
 };
 
+/* The words of DOORBELL_SOFT_CARDS */
+enum card_state {
+    CARD_DEFAULT,
+    CARD_EXCLUSIVE,
+    CARD_PROHIBITED,
+    CARD_MIG,
+    CARD_CONFIDENTIAL,
+    CARD_VOLTA,
+    CARD_WITHHELD
+};
+
 struct settings {
     unsigned gpus;
+    enum card_state cards[CHIP_MAX_GPUS];
     uint64_t memory_bytes, bar1_bytes, fail_at;
     const struct rm_release *release;
     bool check_hazards;

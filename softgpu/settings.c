@@ -35,11 +35,35 @@ static bool read_number(const char *name, uint64_t least, uint64_t most, uint64_
     return true;
 }
 
+static bool read_cards(void)
+{
+    static const char *const words[] = {
+        [CARD_DEFAULT] = "default",   [CARD_EXCLUSIVE] = "exclusive",       [CARD_PROHIBITED] = "prohibited",
+        [CARD_MIG] = "mig",           [CARD_CONFIDENTIAL] = "confidential", [CARD_VOLTA] = "volta",
+        [CARD_WITHHELD] = "withheld",
+    };
+    const char *list = GUARDED_VARIABLE("DOORBELL_SOFT_CARDS"), *word = list;
+    for (unsigned card = 0; word; card++) {
+        size_t length = strcspn(word, ","), state = 0;
+        while (state < COUNT_OF(words) && (strlen(words[state]) != length || strncmp(word, words[state], length) != 0))
+            state++;
+        if (state == COUNT_OF(words) || card == CHIP_MAX_GPUS) {
+            log_error("software GPU: DOORBELL_SOFT_CARDS is \"%s\"; list up to %d of default, exclusive, prohibited, "
+                      "mig, confidential, volta and withheld, with commas",
+                      list, CHIP_MAX_GPUS);
+            return false;
+        }
+        settings.cards[card] = state;
+        word = word[length] ? word + length + 1 : NULL;
+    }
+    return true;
+}
+
 bool settings_read(void)
 {
     uint64_t gpus = 1, release = DEFAULT_RELEASE, hazards = 0;
     settings = (struct settings){.memory_bytes = DEFAULT_MEMORY_GIB * GIB, .bar1_bytes = DEFAULT_BAR1_GIB * GIB};
-    if (!read_number("DOORBELL_SOFT_GPUS", 0, CHIP_MAX_GPUS, &gpus) ||
+    if (!read_cards() || !read_number("DOORBELL_SOFT_GPUS", 0, CHIP_MAX_GPUS, &gpus) ||
         !read_number("DOORBELL_SOFT_MEMORY", CHIP_HUGE_PAGE, MAX_GIB * GIB, &settings.memory_bytes) ||
         !read_number("DOORBELL_SOFT_BAR1", CHIP_BIG_PAGE, MAX_GIB * GIB, &settings.bar1_bytes) ||
         !read_number("DOORBELL_SOFT_FAIL_AT", 0, UINT32_MAX, &settings.fail_at) ||

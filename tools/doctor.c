@@ -20,6 +20,9 @@ static const char *const library_names[] = {"libcuda.so.1", "libcudart.so.13", "
 static const char *const origin_words[] = {
     [LIBRARY_MISSING] = "missing", [LIBRARY_OURS] = "Doorbell", [LIBRARY_NVIDIA] = "NVIDIA", [LIBRARY_STUB] = "stub"};
 
+static const char *const mode_words[] = {
+    [KMD_MODE_DEFAULT] = "default", [KMD_MODE_EXCLUSIVE] = "exclusive-process", [KMD_MODE_PROHIBITED] = "prohibited"};
+
 /* The driver API of the libcuda that NVIDIA ships with each release of the kernel module. */
 static const struct {
     unsigned release;
@@ -39,7 +42,9 @@ struct examination {
     struct probe probe;
     struct probe_names names[KMD_MAX_GPUS];
     struct kmd_driver driver; /* its GPUs are closed again, but keep their descriptions */
-    enum kmd_status opened[KMD_MAX_GPUS];
+    enum kmd_compute_mode modes[KMD_MAX_GPUS];
+    struct gpu_choice choice;
+    enum visibility visibility;
     unsigned usable_count;
     bool is_release_unknown; /* by the module's own answer */
     const char *release, *vendor_api;
@@ -58,15 +63,28 @@ static void open_gpus(struct examination *exam)
     if (status != KMD_OK)
         return;
     for (unsigned index = 0; index < driver.gpu_count; index++) {
-        exam->opened[index] = kmd_gpu_open(&driver.gpus[index]);
-        exam->driver.gpus[index] = driver.gpus[index];
-        if (exam->opened[index] == KMD_OK) {
-            exam->usable_count++;
-            kmd_gpu_close(&driver.gpus[index]);
-        }
+        struct kmd_gpu *gpu = &driver.gpus[index];
+        if (kmd_gpu_open(gpu) == KMD_OK && kmd_gpu_compute_mode(gpu, &exam->modes[index]) != KMD_OK)
+            gpu->obstacle = KMD_REQUEST_FAILED;
+        exam->usable_count += !gpu->obstacle && exam->modes[index] != KMD_MODE_PROHIBITED;
+        exam->driver.gpus[index] = *gpu;
+        kmd_gpu_close(gpu);
     }
     exam->driver.gpu_count = driver.gpu_count;
     kmd_driver_close(&driver);
+}
+
+/* The GPUs of a --root are not opened, so they have neither a speed nor a UUID. */
+static enum visibility guess_visibility(const struct probe *probe)
+{
+    struct kmd_driver driver = {0};
+    struct gpu_choice choice;
+    for (const struct probe_gpu *gpu = probe->gpus; gpu < probe->gpus + probe->gpu_count; gpu++)
+        if (!strcmp(gpu->driver, "nvidia") && !gpu->node_failure)
+            driver.gpus[driver.gpu_count++].obstacle = gpu->is_supported ? KMD_NO_OBSTACLE : KMD_OTHER_GENERATION;
+    enum visibility outcome = choose_visible(&driver, &choice);
+    bool has_uuid = strstr(getenv("CUDA_VISIBLE_DEVICES") ?: "", UUID_PREFIX);
+    return outcome == VISIBLE_NONE && has_uuid ? VISIBLE_SOME : outcome;
 }
 
 static void gather(struct examination *exam)
@@ -78,6 +96,7 @@ static void gather(struct examination *exam)
         exam->usable_count = exam->probe.usable_count;
     else
         open_gpus(exam);
+    exam->visibility = *exam->root ? guess_visibility(&exam->probe) : choose_visible(&exam->driver, &exam->choice);
 
     exam->release = *exam->driver.version ? exam->driver.version : exam->probe.release;
     for (size_t row = 0; row < COUNT_OF(vendor_releases); row++)
@@ -97,6 +116,29 @@ static void add_finding(struct examination *exam, const char *kind, bool is_fata
     require_memory(ARRAY_PUSH(&exam->findings, (struct finding){kind, remedy, cause, is_fatal}));
 }
 
+static bool takes_contexts(const struct examination *exam, const struct kmd_gpu *gpu)
+{
+    return exam->modes[gpu - exam->driver.gpus] != KMD_MODE_PROHIBITED;
+}
+
+static void judge_gpu(struct examination *exam, const struct kmd_gpu *gpu)
+{
+    const struct kmd_obstacle_text *text = &kmd_obstacle_texts[gpu->obstacle];
+    bool probe_told = exam->probe.gpu_count && exam->probe.problem_count &&
+                      (gpu->obstacle == KMD_WITHHELD || gpu->obstacle == KMD_OTHER_GENERATION);
+    bool others_serve = false;
+    for (unsigned index = 0; index < exam->choice.visible.count; index++)
+        others_serve |= takes_contexts(exam, exam->choice.visible.gpus[index]);
+
+    if (gpu->obstacle && !probe_told)
+        add_finding(exam, text->kind, !exam->usable_count,
+                    format_text("/dev/nvidia%u is left out: %s", gpu->minor, text->cause), text->remedy);
+    else if (!takes_contexts(exam, gpu))
+        add_finding(exam, "prohibited", !others_serve,
+                    format_text("the compute mode of /dev/nvidia%u is prohibited, so it takes no context", gpu->minor),
+                    "ask its administrator for `nvidia-smi -c DEFAULT`");
+}
+
 static void judge_gpus(struct examination *exam)
 {
     if (exam->is_release_unknown) {
@@ -105,27 +147,18 @@ static void judge_gpus(struct examination *exam)
                     RM_RELEASE_REMEDY);
         return;
     }
-    /* A GPU that opens although the bus shows none is the software one, or lies in a sandbox that hides /sys. */
+    /* A GPU that the module lists although the bus shows none is the software one, or lies in a sandbox that hides
+     * /sys. */
     for (unsigned index = 0; index < exam->probe.problem_count; index++) {
         const struct probe_problem *problem = &exam->probe.problems[index];
-        if (!exam->usable_count || exam->probe.gpu_count)
+        if (!exam->driver.gpu_count || exam->probe.gpu_count)
             add_finding(exam, problem->kind, !exam->usable_count, format_text("%s", problem->cause), problem->remedy);
     }
+    for (unsigned index = 0; index < exam->driver.gpu_count; index++)
+        judge_gpu(exam, &exam->driver.gpus[index]);
     if (!exam->usable_count && !exam->findings.count)
         add_finding(exam, "cannot-open", true, format_text("the module and its nodes are there, but no GPU opens"),
                     "see the module's answer with `CUDA_LOG_FILE=stderr doorbell doctor`, and `dmesg | grep NVRM`");
-}
-
-/* The GPUs of a --root are not opened, so they have only a number. */
-static enum visibility find_visibility(struct examination *exam)
-{
-    struct gpu_list usable = {0}, visible;
-    for (unsigned index = 0; usable.count < exam->usable_count; index++)
-        if (exam->opened[index] == KMD_OK)
-            usable.gpus[usable.count++] = &exam->driver.gpus[index];
-    enum visibility outcome = choose_visible(usable, &visible);
-    bool cannot_tell = !usable.count || (*exam->root && strstr(getenv("CUDA_VISIBLE_DEVICES") ?: "", UUID_PREFIX));
-    return outcome == VISIBLE_NONE && cannot_tell ? VISIBLE_SOME : outcome;
 }
 
 static void judge_visibility(struct examination *exam)
@@ -133,13 +166,18 @@ static void judge_visibility(struct examination *exam)
     static const char *const effects[] = {
         [VISIBLE_SOME] = "and programs see only the GPUs that it lists",
         [VISIBLE_NONE] = "which hides every GPU",
+        [VISIBLE_ONLY_SKIPPED] = "which names only GPUs that Doorbell cannot use",
         [VISIBLE_TWICE] = "which names a GPU twice",
     };
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
-    enum visibility outcome = find_visibility(exam);
+    enum visibility outcome = exam->visibility == VISIBLE_NONE && !exam->usable_count ? VISIBLE_SOME : exam->visibility;
     if (outcome == VISIBLE_UNKNOWN_ORDER)
         add_finding(exam, "unknown-order", true, format_text("CUDA_DEVICE_ORDER is '%s'", getenv("CUDA_DEVICE_ORDER")),
                     "unset it, or use FASTEST_FIRST or PCI_BUS_ID");
+    else if (list && strstr(list, MIG_PREFIX))
+        add_finding(exam, "mig", outcome != VISIBLE_SOME,
+                    format_text("CUDA_VISIBLE_DEVICES is '%s', and Doorbell drives no MIG instance", list),
+                    "use NVIDIA's libcuda for it");
     else if (list)
         add_finding(exam, "hidden", outcome != VISIBLE_SOME,
                     format_text("CUDA_VISIBLE_DEVICES is '%s', %s", list, effects[outcome]), "unset it to see all");
@@ -198,17 +236,29 @@ static const char *node_state(int failure)
     return failure ? strerror(failure) : "can be read and written";
 }
 
+/* The index by which CUDA_VISIBLE_DEVICES names the GPU, or -1. */
+static int index_of(const struct examination *exam, const struct kmd_gpu *gpu)
+{
+    int index = (int)exam->choice.numbered.count - 1;
+    while (index >= 0 && exam->choice.numbered.gpus[index] != gpu)
+        index--;
+    return index;
+}
+
 static void print_gpus(const struct examination *exam)
 {
     puts("GPUs");
     for (unsigned index = 0; index < exam->driver.gpu_count; index++) {
         const struct kmd_gpu *gpu = &exam->driver.gpus[index];
-        if (exam->opened[index] == KMD_OK)
-            printf("  /dev/nvidia%u opens: %s, sm_%u%u, %u SMs, %s\n", gpu->minor, gpu->name, gpu->generation->major,
-                   gpu->generation->minor, gpu->sm_count, format_size(gpu->memory_bytes).text);
+        printf("  /dev/nvidia%u", gpu->minor);
+        if (index_of(exam, gpu) >= 0)
+            printf(" (index %d)", index_of(exam, gpu));
+        if (gpu->obstacle)
+            printf(" is left out%s%s\n", *gpu->name ? ": " : "", gpu->name);
         else
-            printf("  /dev/nvidia%u %s%s\n", gpu->minor,
-                   exam->opened[index] == KMD_UNSUPPORTED ? "is not supported: " : "does not open", gpu->name);
+            printf(" opens: %s, sm_%u%u, %u SMs, %s, compute mode %s\n", gpu->name, gpu->generation->major,
+                   gpu->generation->minor, gpu->sm_count, format_size(gpu->memory_bytes).text,
+                   mode_words[exam->modes[index]]);
     }
     for (unsigned index = 0; index < exam->probe.gpu_count; index++) {
         const struct probe_gpu *gpu = &exam->probe.gpus[index];
@@ -268,8 +318,13 @@ static void print_gpus_json(const struct examination *exam)
         json_open(NULL, '{');
         json_number("minor", gpu->minor);
         json_text("name", gpu->name);
-        json_bool("opens", exam->opened[index] == KMD_OK);
-        if (exam->opened[index] == KMD_OK) {
+        json_bool("opens", !gpu->obstacle);
+        if (index_of(exam, gpu) >= 0)
+            json_number("index", index_of(exam, gpu));
+        if (gpu->obstacle) {
+            json_text("obstacle", kmd_obstacle_texts[gpu->obstacle].kind);
+        } else {
+            json_text("compute_mode", mode_words[exam->modes[index]]);
             json_number("architecture", short_version(gpu->generation->major, gpu->generation->minor));
             json_number("memory_bytes", gpu->memory_bytes);
         }

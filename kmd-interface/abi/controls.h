@@ -16,9 +16,12 @@
     X(GET_EXPORT_INFO, 0x3d08, CLIENT, rm_export_info)                    \
     X(EXPORT_TO_FD, 0x3d0b, CLIENT, rm_export)                            \
     X(GET_CLASS_LIST, 0x800292, DEVICE, rm_class_list)                    \
+    X(GET_GPU_INFO, 0x20800102, SUBDEVICE, rm_gpu_info)                   \
     X(GET_NAME, 0x20800110, SUBDEVICE, rm_name)                           \
     X(GET_COMPUTE_MODE, 0x20800131, SUBDEVICE, rm_compute_mode)           \
     X(GET_ECC_CONFIGURATION, 0x20800133, SUBDEVICE, rm_ecc_configuration) \
+    X(RESERVE, 0x20800145, SUBDEVICE, rm_reserve)                         \
+    X(UNRESERVE, 0x20800146, SUBDEVICE, rm_unreserve)                     \
     X(GET_UUID, 0x2080014a, SUBDEVICE, rm_uuid)                           \
     X(GET_ENGINES, 0x20800170, SUBDEVICE, rm_engines)                     \
     X(SET_NOTIFICATION, 0x20800301, SUBDEVICE, rm_notification)           \
@@ -150,6 +153,13 @@ struct rm_compute_mode {
     uint32_t mode;
 };
 
+/* GPU_ACQUIRE_COMPUTE_MODE_RESERVATION and GPU_RELEASE_COMPUTE_MODE_RESERVATION take no parameters. In an exclusive
+ * mode the first answers STATE_IN_USE while any client has the reservation. Freeing the subdevice releases it too. */
+struct rm_reserve {
+};
+struct rm_unreserve {
+};
+
 /* GPU_QUERY_ECC_CONFIGURATION: 1 is on. A GPU without ECC answers NOT_SUPPORTED. */
 struct rm_ecc_configuration {
     uint32_t current, factory;
@@ -187,6 +197,15 @@ struct rm_time {
 struct rm_info {
     uint32_t index, value;
 };
+
+/* GPU_GET_INFO_V2, with NV2080_CTRL_GPU_INFO_INDEX_*. NVIDIA's sources call MIG "SMC". */
+enum { RM_GPU_MIG_MODE = 0x2a };
+enum { RM_MIG_UNSUPPORTED, RM_MIG_ON, RM_MIG_OFF, RM_MIG_ON_AFTER_RESET, RM_MIG_OFF_AFTER_RESET };
+struct rm_gpu_info {
+    uint32_t count;
+    struct rm_info list[70];
+};
+ASSERT_SIZE(rm_gpu_info, 564);
 
 /* Chooses a MIG partition's engine. All zero otherwise (NV2080_CTRL_GR_ROUTE_INFO). */
 struct rm_route {
@@ -267,6 +286,7 @@ enum {
     RM_MEMORY_HEAP_FREE_KIB = 0x16,
     RM_MEMORY_L2_BYTES = 0x1b,
     RM_MEMORY_BAR1_FREE_KIB = 0x1d,
+    RM_MEMORY_PROTECTED_KIB = 0x33, /* 0 unless confidential computing is on */
 };
 struct rm_memory_info {
     uint32_t count;
@@ -276,6 +296,7 @@ ASSERT_SIZE(rm_memory_info, 1028);
 
 /* MC_GET_ARCH_INFO */
 enum {
+    RM_ARCHITECTURE_VOLTA = 0x140,
     RM_ARCHITECTURE_TURING = 0x160,
     RM_ARCHITECTURE_AMPERE = 0x170,
     RM_ARCHITECTURE_HOPPER = 0x180,

@@ -9,23 +9,23 @@ struct rm_release {
     bool short_map_dma;   /* struct rm_map_dma_535 */
     bool short_unmap_dma; /* struct rm_unmap_dma_535 */
     /* Array lengths and sizes in the parameters of controls */
-    unsigned classes, engines, memory_infos, sm_order_fields, name_bytes, schedule_bytes, export_info_bytes;
+    unsigned classes, engines, memory_infos, sm_order_fields, name_bytes, schedule_bytes, export_info_bytes, gpu_infos;
 };
 
 /* clang-format off */
 static const struct rm_release rm_releases[] = {
-    /* major  map    unmap  classes engines infos  SM  name schedule export */
-    {535,     true,  true,  160,    62,     54,    6,  128, 2,       76},
-    {545,     true,  true,  160,    63,     55,    6,  128, 2,       80},
-    {550,     true,  false, 174,    64,     55,    6,  128, 2,       80},
-    {555,     true,  false, 100,    64,     55,    6,  128, 2,       80},
-    {560,     true,  false, 100,    84,     57,    6,  128, 2,       80},
-    {565,     true,  false, 100,    84,     57,    6,  128, 2,       80},
-    {570,     true,  false, 100,    84,     57,    6,  128, 2,       80},
-    {575,     true,  false, 100,    84,     57,    7,  128, 3,       80},
-    {580,     false, false, 200,    84,     128,   9,  128, 3,       80},
-    {590,     false, false, 200,    84,     128,   9,  128, 3,       80},
-    {595,     false, false, 200,    84,     128,   9,  64,  3,       80},
+    /* major  map    unmap  classes engines infos  SM  name schedule export GPU infos */
+    {535,     true,  true,  160,    62,     54,    6,  128, 2,       76,    64},
+    {545,     true,  true,  160,    63,     55,    6,  128, 2,       80,    65},
+    {550,     true,  false, 174,    64,     55,    6,  128, 2,       80,    65},
+    {555,     true,  false, 100,    64,     55,    6,  128, 2,       80,    65},
+    {560,     true,  false, 100,    84,     57,    6,  128, 2,       80,    65},
+    {565,     true,  false, 100,    84,     57,    6,  128, 2,       80,    65},
+    {570,     true,  false, 100,    84,     57,    6,  128, 2,       80,    65},
+    {575,     true,  false, 100,    84,     57,    7,  128, 3,       80,    66},
+    {580,     false, false, 200,    84,     128,   9,  128, 3,       80,    70},
+    {590,     false, false, 200,    84,     128,   9,  128, 3,       80,    70},
+    {595,     false, false, 200,    84,     128,   9,  64,  3,       80,    70},
 };
 /* clang-format on */
 
@@ -40,13 +40,14 @@ static inline const struct rm_release *rm_find_release(unsigned major)
     return NULL;
 }
 
-/* The size that a release wants for the parameters of a control; 0 for an unknown control. */
+/* The size that a release wants for the parameters of a control; 0 if it takes none or is unknown. */
 static inline uint32_t rm_control_bytes(const struct rm_release *release, uint32_t command)
 {
     switch (command) {
     case RM_GET_CLASS_LIST: return sizeof(uint32_t) * (1 + release->classes);
     case RM_GET_ENGINES: return sizeof(uint32_t) * (1 + release->engines);
     case RM_GET_MEMORY_INFO: return sizeof(uint32_t) + sizeof(struct rm_info) * release->memory_infos;
+    case RM_GET_GPU_INFO: return sizeof(uint32_t) + sizeof(struct rm_info) * release->gpu_infos;
     case RM_GET_NAME: return sizeof(uint32_t) + release->name_bytes;
     case RM_GET_EXPORT_INFO: return release->export_info_bytes;
     case RM_SCHEDULE: return release->schedule_bytes;

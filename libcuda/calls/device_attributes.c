@@ -1,5 +1,6 @@
 /* What a device is and can do. A capability is 1 only if it works on this stack. */
 #include "libcuda/calls/arguments.h"
+#include "libcuda/compute_mode.h"
 
 #define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
 
@@ -146,6 +147,8 @@ CUresult api_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUde
     TRY(device_from_ordinal(ordinal, &device));
     if (!value || attribute <= 0 || attribute >= CU_DEVICE_ATTRIBUTE_MAX)
         return CUDA_ERROR_INVALID_VALUE;
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+        return compute_mode_of(device, value);
     if (attribute_of_details(&(struct kmd_gpu_details){0}, attribute, value)) {
         TRY(read_details(device));
         attribute_of_details(&device->details, attribute, value);

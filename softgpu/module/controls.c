@@ -27,6 +27,11 @@ static uint32_t pci_bus(const struct gpu *gpu)
     return gpu_index(gpu) + 1;
 }
 
+static enum card_state state_of(const struct object *object)
+{
+    return settings.cards[gpu_index(object->gpu)];
+}
+
 static uint32_t gpu_id(const struct gpu *gpu)
 {
     return pci_bus(gpu) * GPU_ID_STEP;
@@ -177,7 +182,22 @@ HANDLER(rm_name)
 
 HANDLER(rm_compute_mode)
 {
-    parameters->mode = RM_COMPUTE_SHARED;
+    parameters->mode = state_of(object) == CARD_EXCLUSIVE    ? RM_COMPUTE_EXCLUSIVE_PROCESS
+                       : state_of(object) == CARD_PROHIBITED ? RM_COMPUTE_PROHIBITED
+                                                             : RM_COMPUTE_SHARED;
+    return RM_OK;
+}
+
+HANDLER(rm_reserve)
+{
+    return reservation_take(object);
+}
+
+HANDLER(rm_unreserve)
+{
+    if (!((struct subdevice *)object)->has_reservation)
+        return refuse(RM_STATE_IN_USE, "the client does not have the reservation");
+    reservation_drop(object);
     return RM_OK;
 }
 
@@ -234,6 +254,12 @@ static enum rm_status answer(struct rm_info *list, uint32_t count, uint32_t most
     return RM_OK;
 }
 
+HANDLER(rm_gpu_info)
+{
+    const struct rm_info facts[] = {{RM_GPU_MIG_MODE, state_of(object) == CARD_MIG ? RM_MIG_ON : RM_MIG_OFF}};
+    return answer(parameters->list, parameters->count, settings.release->gpu_infos, facts, COUNT_OF(facts));
+}
+
 HANDLER(rm_graphics_info)
 {
     enum { MOST_QUESTIONS = 48 };
@@ -261,6 +287,7 @@ HANDLER(rm_memory_info)
         {RM_MEMORY_TOTAL_RAM_KIB, settings.memory_bytes / KIB},
         {RM_MEMORY_HEAP_KIB, settings.memory_bytes / KIB},
         {RM_MEMORY_HEAP_FREE_KIB, (settings.memory_bytes - object->gpu->video_bytes) / KIB},
+        {RM_MEMORY_PROTECTED_KIB, state_of(object) == CARD_CONFIDENTIAL ? settings.memory_bytes / KIB : 0},
         {RM_MEMORY_BUS_BITS, MEMORY_BUS_BITS},
         {RM_MEMORY_L2_BYTES, L2_BYTES},
     };
@@ -325,7 +352,8 @@ HANDLER(rm_tpc_mask)
 
 HANDLER(rm_architecture)
 {
-    *parameters = (struct rm_architecture){RM_ARCHITECTURE_HOPPER, .revision = REVISION};
+    *parameters = (struct rm_architecture){
+        state_of(object) == CARD_VOLTA ? RM_ARCHITECTURE_VOLTA : RM_ARCHITECTURE_HOPPER, .revision = REVISION};
     return RM_OK;
 }
 
@@ -425,9 +453,9 @@ enum rm_status control_run(const struct rm_control *request)
 {
     name_request("CONTROL %s (%#x)", rm_command_name(request->command), request->command);
     uint32_t bytes = rm_control_bytes(settings.release, request->command);
-    if (!bytes)
+    if (!bytes && request->command != RM_RESERVE && request->command != RM_UNRESERVE)
         return refuse(RM_NOT_SUPPORTED, "the control is not modelled");
-    if (!request->parameters || request->parameter_bytes != bytes)
+    if (!request->parameters != !bytes || request->parameter_bytes != bytes)
         return refuse(RM_INVALID_PARAM_STRUCT, "its parameters have %u bytes; release %u wants %u",
                       request->parameters ? request->parameter_bytes : 0, settings.release->major, bytes);
     struct client *client = client_find(request->client);

@@ -56,6 +56,12 @@ struct class
     void (*destroy)(struct object *object);
 };
 
+struct subdevice {
+    struct object object;
+    bool has_reservation;
+    int lock_fd;
+};
+
 /* Video memory, system memory, pinned pages or the usermode registers */
 struct memory {
     struct object object;
@@ -190,6 +196,11 @@ extern const struct class event_class;
 
 enum rm_status event_file_open(struct file *file, const struct rm_os_event *request);
 enum rm_status event_file_close(struct file *file, rm_handle client);
+
+/* ---- reservation.c ---- */
+
+enum rm_status reservation_take(struct object *object);
+void reservation_drop(struct object *object);
 
 /* ---- controls.c ---- */
 

@@ -140,7 +140,8 @@ static unsigned long minor_of(const char *path)
 bool node_exists(const char *path)
 {
     pthread_once(&module_once, start_module);
-    return settings_are_valid && minor_of(path) < settings.gpus;
+    return settings_are_valid && minor_of(path) < settings.gpus &&
+           (settings.cards[minor_of(path)] != CARD_WITHHELD || !strcmp(path, RM_CONTROL_NODE));
 }
 
 struct file *file_find(int fd)

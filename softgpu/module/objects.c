@@ -88,8 +88,9 @@ static enum rm_status create_subdevice(struct object *object, void *argument)
 static const struct class client_class = {RM_CLASS_CLIENT};
 static const struct class device_class = {RM_CLASS_DEVICE, RM_CLASS_CLIENT, sizeof(struct object),
                                           sizeof(struct rm_device_parameters), create_device};
-static const struct class subdevice_class = {RM_CLASS_SUBDEVICE, RM_CLASS_DEVICE, sizeof(struct object),
-                                             sizeof(struct rm_subdevice_parameters), create_subdevice};
+static const struct class subdevice_class = {RM_CLASS_SUBDEVICE,       RM_CLASS_DEVICE,
+                                             sizeof(struct subdevice), sizeof(struct rm_subdevice_parameters),
+                                             create_subdevice,         reservation_drop};
 
 static const struct class *const classes[] = {
     &device_class,        &subdevice_class,      &usermode_class,      &video_memory_class,  &system_memory_class,

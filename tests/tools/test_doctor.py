@@ -94,6 +94,13 @@ class Doctor(Case):
         self.add_gpu(device=A100)
         self.check(["unsupported-gpu"], "Ampere")
 
+    def test_unsupported_gpu_keeps_its_index(self):
+        self.add_module()
+        self.add_gpu(device=A100)
+        self.add_gpu(1)
+        self.check(["unsupported-gpu", "hidden"], "cannot use", CUDA_VISIBLE_DEVICES="0")
+        self.check(["unsupported-gpu", "hidden"], status=0, CUDA_VISIBLE_DEVICES="1")
+
     def test_unknown_release(self):
         self.add_module("470.256.02")
         self.add_gpu()
