@@ -157,7 +157,9 @@ void node_remove(struct node *node)
     struct graph *graph = node->graph;
     node_disconnect(node);
     graph->nodes.items[node->index] = NULL;
-    if (++graph->node_gaps > graph->nodes.count / 2)
+    if (node->index + 1 == graph->nodes.count) /* so an addition that fails moves no index */
+        graph->nodes.count--;
+    else if (++graph->node_gaps > graph->nodes.count / 2)
         close_node_gaps(graph);
     graph_note_gap(graph);
     node_free(node);
