@@ -62,10 +62,12 @@ struct cubin_section {
 };
 
 enum cubin_symbol_kind {
-    CUBIN_OTHER, /* from the reader only: the start of a section, a texture reference, or nothing that is loaded */
+    CUBIN_OTHER, /* from the reader only: the start of a section, or nothing that is loaded */
     CUBIN_KERNEL,
     CUBIN_FUNCTION,
     CUBIN_VARIABLE, /* its section tells __device__ from __constant__ */
+    CUBIN_TEXTURE,  /* a .texref. It has no section */
+    CUBIN_SURFACE,  /* a .surfref, likewise */
 };
 
 struct cubin_symbol {
@@ -80,6 +82,12 @@ struct cubin_symbol {
 
 struct cubin_parameter {
     uint32_t offset, size; /* the offset counts from parameter_base */
+};
+
+/* A 32-bit word of a kernel's bank 0, after its parameters, where each launch puts the handle of a reference. */
+struct cubin_reference {
+    uint32_t offset; /* from the start of the bank */
+    uint32_t symbol; /* a CUBIN_TEXTURE or a CUBIN_SURFACE; from the reader, CUBIN_NONE for a separate sampler */
 };
 
 /* A limit or shape of 0 means that the source gave none. */
@@ -97,10 +105,12 @@ struct cubin_kernel {
     uint32_t shared_bytes;   /* static, as the source declares it: without cubin_reserved_shared_bytes */
     uint32_t shared_alignment;
 
-    uint32_t parameter_base; /* in bank 0, which ends with the parameters */
+    uint32_t parameter_base; /* in bank 0, which ends with the parameters and the references */
     uint32_t parameter_bytes;
     uint32_t parameter_count;
     const struct cubin_parameter *parameters; /* in the order of the source */
+    uint32_t reference_count;
+    const struct cubin_reference *references; /* those that it or its callees use, in any order */
 
     uint32_t max_threads[3];      /* .maxntid */
     uint32_t required_threads[3]; /* .reqntid */
@@ -148,7 +158,8 @@ void cubin_free(struct cubin *cubin);
 MUST_CHECK bool cubin_read_target(const void *image, size_t size, struct image_target *target,
                                   struct image_error *error);
 
-/* Finds a defined kernel, function or variable of a cubin that was read, in constant time. NULL if there is none. */
+/* Finds a reference, or a defined kernel, function or variable, of a cubin that was read, in constant time. NULL if
+ * there is none. */
 const struct cubin_symbol *cubin_find(const struct cubin *cubin, const char *name, enum cubin_symbol_kind kind);
 
 /* Patches `contents`, a copy of the relocation's section. Gives false for a type that only a linker or a device-side

@@ -30,9 +30,15 @@ enum {
     SHF_CUDA_TARGET_NOTE = 0x1000000,
     SHF_CUDA_TOOL_NOTE = 0x2000000,
 
+    STT_CUDA_TEXTURE = 10,
+    STT_CUDA_SURFACE = 12,
     STT_CUDA_OBJECT = 13, /* a variable before linking */
     STO_CUDA_MANAGED = 0x4,
     STO_CUDA_KERNEL = 0x10,
+
+    /* Relocations of a kernel's bank 0. */
+    R_CUDA_TEX_HEADER_INDEX = 6,
+    R_CUDA_SURF_HEADER_INDEX = 52,
 
     NOTE_TARGET = 1000,
     NOTE_TOOL = 2000,

@@ -26,6 +26,7 @@ struct cubin_storage {
     struct cubin_kernel *kernels;
     struct cubin_parameter *parameters;
     struct cubin_relocation *relocations;
+    struct cubin_reference *references;
     uint32_t *common_banks;
 
     /* Symbols by name, chained by index. Symbol 0 is ELF's null symbol, and ends a chain. */
@@ -313,6 +314,13 @@ static bool add_kernel(struct reader *reader, uint32_t symbol_index, const GElf_
     return true;
 }
 
+static void name_symbol(struct reader *reader, uint32_t index)
+{
+    uint32_t *bucket = bucket_of(reader->cubin, reader->storage->symbols[index].name);
+    reader->storage->next_in_bucket[index] = *bucket;
+    *bucket = index;
+}
+
 static bool add_symbol(struct reader *reader, uint32_t index, const GElf_Sym *source, size_t home, const char *name)
 {
     struct cubin_symbol *symbol = &reader->storage->symbols[index];
@@ -330,6 +338,10 @@ static bool add_symbol(struct reader *reader, uint32_t index, const GElf_Sym *so
         symbol->kind = type == STT_FUNC                                ? CUBIN_FUNCTION
                        : type == STT_OBJECT || type == STT_CUDA_OBJECT ? CUBIN_VARIABLE
                                                                        : CUBIN_OTHER;
+    if (index && symbol->section == CUBIN_NONE && (type == STT_CUDA_TEXTURE || type == STT_CUDA_SURFACE)) {
+        symbol->kind = type == STT_CUDA_TEXTURE ? CUBIN_TEXTURE : CUBIN_SURFACE;
+        name_symbol(reader, index);
+    }
     if (symbol->section == CUBIN_NONE)
         return true;
     uint64_t room = reader->storage->sections[symbol->section].size;
@@ -337,9 +349,7 @@ static bool add_symbol(struct reader *reader, uint32_t index, const GElf_Sym *so
         return damaged(reader, "its section is too small for symbol", name);
     if (symbol->kind == CUBIN_OTHER)
         return true;
-    uint32_t *bucket = bucket_of(reader->cubin, name);
-    reader->storage->next_in_bucket[index] = *bucket;
-    *bucket = index;
+    name_symbol(reader, index);
     bool is_kernel = type == STT_FUNC && source->st_other & STO_CUDA_KERNEL;
     return !is_kernel || add_kernel(reader, index, &reader->sections[home].header);
 }
@@ -533,12 +543,29 @@ static bool list_common_banks(struct reader *reader)
     return true;
 }
 
+static size_t entries_in(const GElf_Shdr *header)
+{
+    return header->sh_type == SHT_RELA  ? header->sh_size / sizeof(Elf64_Rela)
+           : header->sh_type == SHT_REL ? header->sh_size / sizeof(Elf64_Rel)
+                                        : 0;
+}
+
+static bool read_entry(struct reader *reader, size_t table_index, size_t index, GElf_Rela *entry)
+{
+    Elf_Data *data = elf_getdata(elf_getscn(reader->elf, table_index), NULL);
+    GElf_Rel short_entry = {0};
+    bool has_addend = reader->sections[table_index].header.sh_type == SHT_RELA;
+    if (has_addend ? !gelf_getrela(data, (int)index, entry) : !gelf_getrel(data, (int)index, &short_entry))
+        return damaged(reader, "libelf says:", elf_errmsg(-1));
+    if (!has_addend)
+        *entry = (GElf_Rela){short_entry.r_offset, short_entry.r_info};
+    return true;
+}
+
 /* Those of debug sections do not count. */
 static size_t relocations_in(const struct reader *reader, const GElf_Shdr *header)
 {
-    if ((header->sh_type != SHT_RELA && header->sh_type != SHT_REL) || !subject_of(reader, header))
-        return 0;
-    return header->sh_size / (header->sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel));
+    return subject_of(reader, header) ? entries_in(header) : 0;
 }
 
 static bool read_relocation_table(struct reader *reader, size_t table_index)
@@ -546,15 +573,11 @@ static bool read_relocation_table(struct reader *reader, size_t table_index)
     const struct elf_section *table = &reader->sections[table_index];
     size_t count = relocations_in(reader, &table->header);
     struct cubin_section *section = subject_of(reader, &table->header);
-    Elf_Data *data = count ? elf_getdata(elf_getscn(reader->elf, table_index), NULL) : NULL;
+    bool has_addend = table->header.sh_type == SHT_RELA;
     for (size_t index = 0; index < count; index++) {
         GElf_Rela entry = {0};
-        GElf_Rel short_entry = {0};
-        bool has_addend = table->header.sh_type == SHT_RELA;
-        if (has_addend ? !gelf_getrela(data, (int)index, &entry) : !gelf_getrel(data, (int)index, &short_entry))
-            return damaged(reader, "libelf says:", elf_errmsg(-1));
-        if (!has_addend)
-            entry = (GElf_Rela){short_entry.r_offset, short_entry.r_info};
+        if (!read_entry(reader, table_index, index, &entry))
+            return false;
         struct cubin_relocation relocation = {entry.r_offset, GELF_R_TYPE(entry.r_info), GELF_R_SYM(entry.r_info),
                                               entry.r_addend};
         unsigned bytes = cubin_relocation_bytes(relocation.type);
@@ -595,6 +618,56 @@ static bool read_relocations(struct reader *reader)
     return true;
 }
 
+/* The kernel whose bank 0 a table of relocations is for, or NULL. */
+static struct cubin_kernel *kernel_of_references(const struct reader *reader, const GElf_Shdr *header)
+{
+    if (!entries_in(header) || header->sh_info >= reader->section_count)
+        return NULL;
+    const struct elf_section *bank = &reader->sections[header->sh_info];
+    return bank_number(bank->name) == 0 ? kernel_of(reader, &bank->header) : NULL;
+}
+
+static bool read_reference(struct reader *reader, struct cubin_kernel *kernel, GElf_Rela entry,
+                           struct cubin_reference *reference)
+{
+    uint32_t type = GELF_R_TYPE(entry.r_info), symbol = GELF_R_SYM(entry.r_info);
+    bool is_known = type == R_CUDA_TEX_HEADER_INDEX || type == R_CUDA_SURF_HEADER_INDEX;
+    enum cubin_symbol_kind kind = type == R_CUDA_TEX_HEADER_INDEX ? CUBIN_TEXTURE : CUBIN_SURFACE;
+    if (!kernel->parameter_count) /* then the base was taken from the size of the bank */
+        kernel->parameter_base = MIN(kernel->parameter_base, entry.r_offset);
+    if (symbol >= reader->cubin->symbol_count || (is_known && reader->storage->symbols[symbol].kind != kind) ||
+        entry.r_offset < kernel->parameter_base + kernel->parameter_bytes ||
+        entry.r_offset > MAX_BANK_BYTES - sizeof(uint32_t))
+        return damaged(reader, "a texture or surface reference is misplaced in", kernel->name);
+    *reference = (struct cubin_reference){entry.r_offset, is_known ? symbol : CUBIN_NONE};
+    return true;
+}
+
+static bool read_references(struct reader *reader)
+{
+    size_t total = 0;
+    for (size_t index = 1; index < reader->section_count; index++)
+        if (kernel_of_references(reader, &reader->sections[index].header))
+            total += entries_in(&reader->sections[index].header);
+    if (!ALLOCATE(reader, reader->storage->references, total))
+        return false;
+    struct cubin_reference *next = reader->storage->references;
+    for (size_t index = 1; index < reader->section_count; index++) {
+        const GElf_Shdr *header = &reader->sections[index].header;
+        struct cubin_kernel *kernel = kernel_of_references(reader, header);
+        if (!kernel)
+            continue;
+        if (kernel->references)
+            return damaged(reader, "there are two tables of references for", kernel->name);
+        kernel->references = next;
+        for (GElf_Rela entry = {0}; kernel->reference_count < entries_in(header); kernel->reference_count++)
+            if (!read_entry(reader, index, kernel->reference_count, &entry) ||
+                !read_reference(reader, kernel, entry, next++))
+                return false;
+    }
+    return true;
+}
+
 bool cubin_read(const void *image, size_t size, struct cubin *cubin, struct image_error *error)
 {
     *cubin = (struct cubin){.storage = calloc(1, sizeof *cubin->storage)};
@@ -602,7 +675,7 @@ bool cubin_read(const void *image, size_t size, struct cubin *cubin, struct imag
         return image_out_of_memory(error);
     struct reader reader = {.image = image, .size = size, .cubin = cubin, .storage = cubin->storage, .error = error};
     bool ok = open_elf(&reader) && read_loaded_sections(&reader) && read_symbols(&reader) && read_kernels(&reader) &&
-              list_common_banks(&reader) && read_relocations(&reader);
+              list_common_banks(&reader) && read_relocations(&reader) && read_references(&reader);
     close_elf(&reader);
     cubin->sections = cubin->storage->sections;
     cubin->symbols = cubin->storage->symbols;
@@ -632,6 +705,7 @@ void cubin_free(struct cubin *cubin)
         free(storage->kernels);
         free(storage->parameters);
         free(storage->relocations);
+        free(storage->references);
         free(storage->common_banks);
         free(storage->first_in_bucket);
         free(storage->next_in_bucket);
