@@ -44,6 +44,7 @@ struct settings {
     enum card_state cards[CHIP_MAX_GPUS];
     uint64_t memory_bytes, bar1_bytes, fail_at;
     const struct rm_release *release;
+    uint64_t delay_seed; /* 0: no work is delayed */
     bool check_hazards;
 };
 

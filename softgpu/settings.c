@@ -67,6 +67,7 @@ bool settings_read(void)
         !read_number("DOORBELL_SOFT_MEMORY", CHIP_HUGE_PAGE, MAX_GIB * GIB, &settings.memory_bytes) ||
         !read_number("DOORBELL_SOFT_BAR1", CHIP_BIG_PAGE, MAX_GIB * GIB, &settings.bar1_bytes) ||
         !read_number("DOORBELL_SOFT_FAIL_AT", 0, UINT32_MAX, &settings.fail_at) ||
+        !read_number("DOORBELL_SOFT_DELAY_SEED", 0, UINT32_MAX, &settings.delay_seed) ||
         !read_number("DOORBELL_SOFT_RELEASE", rm_releases[0].major, UINT16_MAX, &release) ||
         !read_number("DOORBELL_CHECK_HAZARDS", 0, 1, &hazards))
         return false;

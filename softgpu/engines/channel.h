@@ -37,11 +37,13 @@ struct channel {
     struct group *group;
     struct list link;
     bool scheduled, closing;
+    unsigned delay_state;
 
     /* The host: the ring, the push buffer in hand, and the header whose data comes next */
     uint32_t get, put;
     ARRAY(uint32_t) push;
     size_t position;
+    uint64_t push_not_before;
     uint32_t header, words_done, words_left;
     uint32_t method; /* in hand, for errors; and its subchannel */
     enum subchannel subchannel;
@@ -51,7 +53,7 @@ struct channel {
 
     /* The compute engine */
     uint64_t inline_done, inline_bytes; /* of the inline-to-memory copy in hand */
-    struct list ready_grids, running_grids;
+    struct list ready_grids, delayed_grids, running_grids;
 
     /* The copy engine */
     uint32_t copy[METHOD_LIMIT / sizeof(uint32_t)];
@@ -98,6 +100,18 @@ enum outcome memory_write(struct channel *channel, uint64_t address, const void 
                           const char *what);
 enum outcome memory_check(struct channel *channel, uint64_t address, uint64_t bytes, bool writes, const char *what);
 
+/* ---- delay.c ---- */
+
+void delay_seed(struct channel *channel);
+
+/* The time until which to hold a piece of work back, or 0 */
+uint64_t delay_draw(struct channel *channel);
+
+static inline bool delay_is_over(uint64_t not_before)
+{
+    return !not_before || chip_nanoseconds() >= not_before;
+}
+
 /* ---- semaphore.c ---- */
 
 struct release {
@@ -136,12 +150,13 @@ enum outcome scheduler_act(struct channel *channel, uint64_t qmd_address, enum p
 /* Starts some of the grids that are ready, and says whether there were any. */
 bool scheduler_step(struct channel *channel);
 
-/* Drops the ready grids, and tells the running ones to stop. */
+/* Drops the grids that have not started, and tells the running ones to stop. */
 void scheduler_cancel(struct channel *channel);
 
 static inline bool scheduler_is_idle(const struct channel *channel)
 {
-    return list_is_empty(&channel->ready_grids) && list_is_empty(&channel->running_grids);
+    return list_is_empty(&channel->ready_grids) && list_is_empty(&channel->delayed_grids) &&
+           list_is_empty(&channel->running_grids);
 }
 
 /* ---- launch.c ---- */

@@ -199,7 +199,7 @@ enum outcome copy_finish(struct channel *channel)
 {
     if (!channel->copy_pending)
         return DONE;
-    if (chip_nanoseconds() < channel->copy_not_before)
+    if (!delay_is_over(channel->copy_not_before))
         return BLOCKED;
     uint32_t method = channel->method;
     enum subchannel subchannel = channel->subchannel;

@@ -270,7 +270,9 @@ struct channel *channel_create(struct group *group, const struct channel_descrip
     channel->group = group;
     *description->userd = (struct userd){0};
     list_init(&channel->ready_grids);
+    list_init(&channel->delayed_grids);
     list_init(&channel->running_grids);
+    delay_seed(channel);
     group_lock(group);
     await_running_grids(group);
     list_append(&group->channels, &channel->link);

@@ -62,7 +62,8 @@ static enum outcome execute_semaphore(struct channel *channel, uint32_t word)
         if (outcome != DONE)
             return outcome;
     } else if (channel->copy_pending) {
-        channel->copy_not_before = chip_nanoseconds() + OVERTAKEN_COPY_DELAY_NS;
+        uint64_t overtaken = chip_nanoseconds() + OVERTAKEN_COPY_DELAY_NS;
+        channel->copy_not_before = MAX(channel->copy_not_before, overtaken);
     }
     return semaphore_release(channel, &release);
 }
@@ -128,6 +129,8 @@ static enum outcome run_method(struct channel *channel, const uint32_t *words, s
     }
     STATE(channel->copy, method) = *words;
     channel->copy_pending = method == COPY_LAUNCH_DMA;
+    if (channel->copy_pending)
+        channel->copy_not_before = delay_draw(channel);
     return DONE;
 }
 
@@ -148,6 +151,8 @@ static enum outcome run_header(struct channel *channel, uint32_t header)
 /* A header's data may go on in the next push buffer. */
 static enum outcome run_push_buffer(struct channel *channel)
 {
+    if (!delay_is_over(channel->push_not_before))
+        return BLOCKED;
     while (channel->position < channel->push.count) {
         const uint32_t *words = &channel->push.items[channel->position];
         bool is_data = channel->words_left;
@@ -187,6 +192,7 @@ static enum outcome fetch_entry(struct channel *channel)
         return channel_fail(channel, XID_CHANNEL_RESET, "the host is out of memory");
     channel->push.count = words;
     channel->position = 0;
+    channel->push_not_before = delay_draw(channel);
     return memory_read(channel, address, channel->push.items, words * sizeof(uint32_t), "the push buffer");
 }
 

@@ -14,6 +14,8 @@ struct grid {
     struct channel *channel;
     uint64_t address;
     struct qmd qmd; /* as it was when the grid became ready */
+    struct sm_launch launch;
+    uint64_t not_before;
     bool cancelled;
 };
 
@@ -181,48 +183,74 @@ static void grid_done(void *argument, const struct sm_fault *fault)
 
 /* ---- The start of a grid ---- */
 
-/* Gives true if the SMs have it now. */
-static bool start(struct grid *grid)
+static void hand_to_sms(struct grid *grid)
+{
+    if (sm_start(&grid->launch)) {
+        list_append(&grid->channel->running_grids, &grid->link);
+        return;
+    }
+    channel_fail(grid->channel, XID_CHANNEL_RESET, "the host has no memory or thread for a grid");
+    free(grid);
+}
+
+/* A delayed grid has the channel's state of now, as a slow one has. */
+static void start(struct grid *grid)
 {
     struct channel *channel = grid->channel;
-    struct sm_launch launch = {0};
+    struct sm_launch *launch = &grid->launch;
     if (qmd_get(&grid->qmd, QMD_INVALIDATE_INSTRUCTION_CACHE))
         sm_invalidate_code(page_tables_sm_space(channel->description.tables));
-    if (qmd_get(&grid->qmd, QMD_TYPE) != QMD_NULL_GRID && launch_from_qmd(channel, &grid->qmd, &launch) == FAILED)
-        return false;
-    if (!launch.grid[0] || !launch.grid[1] || !launch.grid[2]) {
-        complete(grid);
-        return false;
+    if (qmd_get(&grid->qmd, QMD_TYPE) != QMD_NULL_GRID && launch_from_qmd(channel, &grid->qmd, launch) == FAILED) {
+        free(grid);
+        return;
     }
-    launch.done = grid_done;
-    launch.argument = grid;
-    if (sm_start(&launch))
-        return true;
-    channel_fail(channel, XID_CHANNEL_RESET, "the host has no memory or thread for a grid");
-    return false;
+    if (!launch->grid[0] || !launch->grid[1] || !launch->grid[2]) {
+        complete(grid);
+        free(grid);
+        return;
+    }
+    launch->done = grid_done;
+    launch->argument = grid;
+    grid->not_before = delay_draw(channel);
+    if (grid->not_before)
+        list_append(&channel->delayed_grids, &grid->link);
+    else
+        hand_to_sms(grid);
 }
 
 /* QMDs may form a cycle, so a step starts only so many. */
 bool scheduler_step(struct channel *channel)
 {
     unsigned count = 0;
+    LIST_FOR_EACH (grid, &channel->delayed_grids, struct grid, link) {
+        if (delay_is_over(grid->not_before) && !channel->group->error.xid) {
+            list_remove(&grid->link);
+            hand_to_sms(grid);
+            count++;
+        }
+    }
     for (; count < GRIDS_PER_STEP && !list_is_empty(&channel->ready_grids) && !channel->group->error.xid; count++) {
         struct grid *grid = CONTAINER_OF(channel->ready_grids.next, struct grid, link);
         list_remove(&grid->link);
-        if (start(grid))
-            list_append(&channel->running_grids, &grid->link);
-        else
-            free(grid);
+        start(grid);
     }
     return count;
 }
 
-void scheduler_cancel(struct channel *channel)
+static void drop_grids(struct list *grids)
 {
-    LIST_FOR_EACH (grid, &channel->ready_grids, struct grid, link) {
+    LIST_FOR_EACH (grid, grids, struct grid, link) {
         list_remove(&grid->link);
         free(grid);
     }
+}
+
+void scheduler_cancel(struct channel *channel)
+{
+    if (!list_is_empty(&channel->delayed_grids)) /* a new channel may be waiting for them */
+        pthread_cond_broadcast(&channel->group->grid_ended);
+    drop_grids(&channel->ready_grids);
+    drop_grids(&channel->delayed_grids);
     LIST_FOR_EACH (grid, &channel->running_grids, struct grid, link) {
         if (!grid->cancelled)
             sm_cancel(grid);
