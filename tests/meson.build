@@ -28,8 +28,8 @@ soft_env = {
 }
 
 foreach folder : ['include', 'util', 'sass', 'image', 'cache', 'sm', 'softgpu', 'kmd-interface', 'kernels', 'api',
-                  'exports', 'modules', 'driver', 'memory', 'graphs', 'textures', 'runtime', 'ptx', 'jit', 'fuzz', 'tools',
-                  'clients', 'robust', 'install']
+                  'exports', 'modules', 'driver', 'order', 'memory', 'graphs', 'textures', 'runtime', 'ptx', 'jit', 'fuzz',
+                  'tools', 'clients', 'robust', 'install']
   if fs.exists(folder / 'meson.build')
     wanted = folder in get_option('nvcc_tests') or 'all' in get_option('nvcc_tests')
     nvcc = wanted ? installed_nvcc : find_program('', required: false)
