@@ -10,7 +10,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -95,13 +94,6 @@ static int evict_down_to(int folder, struct cache_listing *listing, uint64_t byt
     return listing->total_bytes > bytes ? failure : 0;
 }
 
-/* A write past RLIMIT_FSIZE would kill the process with SIGXFSZ. */
-static bool may_write(uint64_t file_bytes)
-{
-    struct rlimit limit;
-    return !getrlimit(RLIMIT_FSIZE, &limit) && file_bytes <= limit.rlim_cur;
-}
-
 static int append_to_tally(int tally, uint64_t units)
 {
     static const char zeros[KIB];
@@ -131,7 +123,7 @@ static int recount(const struct cache *cache, int folder, int tally, const char 
 
     off_t appended_meanwhile = lseek(tally, 0, SEEK_END) - before;
     uint64_t units = divide_up(listing.total_bytes + new_bytes, TALLY_UNIT) + MAX(appended_meanwhile, 0);
-    return failure ?: !may_write(units) ? EFBIG : ftruncate(tally, (off_t)units) ? errno : 0;
+    return failure ?: !file_may_reach(units) ? EFBIG : ftruncate(tally, (off_t)units) ? errno : 0;
 }
 
 static int open_tally(const struct cache *cache, int folder, struct stat *status)
@@ -155,7 +147,7 @@ int cache_make_room(const struct cache *cache, int folder, const char *name, uin
     if (tally < 0)
         return errno;
     uint64_t units = divide_up(bytes, TALLY_UNIT);
-    bool is_allowed = bytes <= cache->max_bytes && may_write(MAX(bytes, status.st_size + units));
+    bool is_allowed = bytes <= cache->max_bytes && file_may_reach(MAX(bytes, status.st_size + units));
     int failure = is_allowed ? append_to_tally(tally, units) : EFBIG;
     if (!failure && (!status.st_size || (uint64_t)lseek(tally, 0, SEEK_END) > cache->max_bytes / TALLY_UNIT))
         failure = recount(cache, folder, tally, name, bytes);

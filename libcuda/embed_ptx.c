@@ -22,7 +22,8 @@ static bool write_array(const char *path, const char *name, const unsigned char 
     for (size_t i = 0; i < count; i++)
         fprintf(file, "%s%u,", i % BYTES_PER_LINE ? "" : "\n", bytes[i]);
     fputs("\n};\n", file);
-    return fclose(file) == 0;
+    bool failed = ferror(file);
+    return !fclose(file) && !failed;
 }
 
 int main(int count, char **arguments)

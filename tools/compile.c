@@ -86,6 +86,7 @@ static int compile(int count, char **arguments)
     fputs(result.listing ?: "", stdout);
     fputs(result.info_log ?: "", stderr);
     fputs(result.error_log ?: "", stderr);
+    fflush(stdout); /* the cubin may follow it */
     int failure = status == JIT_SUCCESS && output ? file_write(output, result.cubin, result.cubin_bytes) : 0;
     if (failure)
         give_up("cannot write %s: %s", output, strerror(failure));

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NEW_FILE_MODE = 0666, READ_AHEAD_BYTES = 4 * KIB };
+enum { READ_AHEAD_BYTES = 4 * KIB };
 
 static int read_to_end(int fd, size_t max_bytes, char **data, size_t *size)
 {
@@ -46,15 +46,6 @@ int file_read(const char *path, size_t max_bytes, char **data, size_t *size)
     int failure = read_to_end(fd, max_bytes, data, size);
     close(fd);
     return failure;
-}
-
-int file_write(const char *path, const void *data, size_t size)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, NEW_FILE_MODE);
-    if (fd < 0)
-        return errno;
-    int failure = file_write_exactly(fd, data, size);
-    return close(fd) && !failure ? errno : failure;
 }
 
 int file_read_exactly(int fd, void *data, size_t size)

@@ -1,16 +1,14 @@
 #include "util/log.h"
 
+#include "util/file.h"
 #include "util/variable.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { LOG_FILE_MODE = 0666 };
 
 static const char log_variable[] = "CUDA_LOG_FILE";
 static const char *const topic_names[] = {
@@ -67,7 +65,7 @@ static char *format_line(const char *label, const char *format, va_list argument
 /* The line goes out in one piece, so that those of other threads and processes do not cut into it. */
 static void write_line(int fd, const char *line)
 {
-    if (fd >= 0 && line)
+    if (line)
         dprintf(fd, "%s\n", line);
 }
 
@@ -79,10 +77,12 @@ static void write_to_path(const char *path, const char *line)
     } else if (!strcmp(path, "stderr")) {
         write_line(STDERR_FILENO, line);
     } else {
-        int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, LOG_FILE_MODE);
-        write_line(fd, line);
-        if (fd >= 0)
-            close(fd);
+        char *ended;
+        int length = asprintf(&ended, "%s\n", line);
+        if (length < 0)
+            return;
+        UNUSED int failure = file_append(path, ended, length); /* there is nowhere to report it */
+        free(ended);
     }
 }
 

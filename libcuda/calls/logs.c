@@ -1,5 +1,6 @@
 /* The log inside the process. A program can ask why a call failed although nobody has set CUDA_LOG_FILE. */
 #include "libcuda/calls/arguments.h"
+#include "util/file.h"
 #include "util/log.h"
 
 #include <stdio.h>
@@ -154,9 +155,8 @@ CUresult api_cuLogsDumpToFile(CUlogIterator *iterator, const char *path, unsigne
     if (!path)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(api_cuLogsDumpToMemory(&next, text, &bytes, flags));
-    FILE *file = fopen(path, "ae");
-    bool written = file && fwrite(text, 1, bytes, file) == bytes;
-    if (!file || fclose(file) || !written)
-        return fail(CUDA_ERROR_INVALID_VALUE, "cannot write the log to %s: %m", path);
+    int failure = file_append(path, text, bytes);
+    if (failure)
+        return fail(CUDA_ERROR_INVALID_VALUE, "cannot write the log to %s: %s", path, strerror(failure));
     return iterator ? ANSWER(iterator, next) : CUDA_SUCCESS;
 }

@@ -1,7 +1,11 @@
 /* A graph as text for Graphviz. */
 #include "libcuda/graph/graph.h"
+#include "util/file.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const char *const type_names[] = {
     [CU_GRAPH_NODE_TYPE_KERNEL] = "KERNEL",
@@ -78,14 +82,16 @@ CUresult api_cuGraphDebugDotPrint(CUgraph handle, const char *path, unsigned fla
     struct graph *graph;
     TRY(graph_from_handle(handle, &graph));
     NEED(path);
-    FILE *file = fopen(path, "we");
+    char *text = NULL;
+    size_t bytes;
+    FILE *file = open_memstream(&text, &bytes);
     if (!file)
-        return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %m", path);
+        return CUDA_ERROR_OUT_OF_MEMORY;
     fputs("digraph dot {\nnode [shape=box];\n", file);
     print_graph(file, graph, flags);
     fputs("}\n", file);
     bool failed = ferror(file);
-    if (fclose(file) || failed)
-        return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %m", path);
-    return CUDA_SUCCESS;
+    int failure = fclose(file) || failed || !text ? ENOMEM : file_write(path, text, bytes);
+    free(text);
+    return failure ? fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %s", path, strerror(failure)) : CUDA_SUCCESS;
 }

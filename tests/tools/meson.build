@@ -2,6 +2,8 @@ tools_helpers = [
   stack, vector_add, fatbin_by_hand,
   executable('log_problems', 'log_problems.c', dependencies: kmd_dep),
   executable('cards', 'cards.c', dependencies: cuda_headers_dep, link_with: [libcuda, libcudart['13']]),
+  shared_module('write_faults', 'write_faults.c', include_directories: root_inc,
+                override_options: ['b_sanitize=none']),
   executable('pinned', 'pinned.c', dependencies: [cuda_headers_dep, dependency('dl')],
              link_with: [libcuda, libcudart['13']], link_args: '-Wl,--disable-new-dtags', pie: true),
 ]
@@ -10,9 +12,9 @@ tools_test = {
   'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : '',
           'SANITIZER': ':'.join(preload)},
 }
-foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'run', 'toolkit']
+foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'outputs', 'run', 'toolkit']
   if name != 'toolkit' or nvcc.found()
-    test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', 'test_' + name], kwargs: tools_test,
+    test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', '-v', 'test_' + name], kwargs: tools_test,
          suite: name == 'run' ? ['tools', 'loader'] : 'tools')
   else
     test('doorbell-' + name, skip, args: no_nvcc, suite: 'tools')
