@@ -148,16 +148,14 @@ static void describe_shared_memory(const struct kmd_generation *generation, cons
     qmd_set(qmd, QMD_TARGET_SM_CONFIG_SHARED_MEM_SIZE, shared_config_for(generation, wanted));
 }
 
-/* Kernels divide by multiplying with this and rounding down, so it must not be too small. */
-static float reciprocal_not_below(unsigned divisor)
+/* Kernels divide by multiplying with this float and rounding down, so it must not be too small. Integers make it, as
+ * they are free of the caller's floating-point modes. */
+static uint32_t reciprocal_not_below(unsigned divisor)
 {
-    union {
-        float value;
-        uint32_t bits;
-    } reciprocal = {1.0F / divisor};
-    if ((double)reciprocal.value * divisor < 1)
-        reciprocal.bits++;
-    return reciprocal.value;
+    enum { FRACTION_BITS = 23, EXPONENT_BIAS = 127 };
+    unsigned shift = divisor > 1 ? UINT32_WIDTH - __builtin_clz(divisor - 1) : 0;
+    uint32_t significand = divide_up((uint64_t)1 << (FRACTION_BITS + shift), divisor);
+    return ((EXPONENT_BIAS - shift) << FRACTION_BITS) + significand - (1U << FRACTION_BITS);
 }
 
 static void describe_clusters(const struct kmd_grid *grid, struct qmd *qmd, struct driver_bank *bank)

@@ -17,7 +17,7 @@ struct driver_bank {
     uint64_t code_address;
     uint32_t unused_too[7];
     uint32_t all_shared_bytes, explicit_cluster, cluster[3];
-    float cluster_reciprocal[3];
+    uint32_t cluster_reciprocal[3]; /* floats */
     uint32_t clusters[3];
     uint32_t unused_three, cluster_shared_stride;
     uint64_t cluster_shared_window, unused_four[2];

@@ -1,6 +1,7 @@
 #include "kmd-interface/texture.h"
 
 #include "kmd-interface/ring.h"
+#include "util/host_modes.h"
 
 enum { TALL_BLOCK = 4, VOLUME_BLOCK_HEIGHT = 2, VOLUME_BLOCK_DEPTH = 4 }; /* as shifts */
 
@@ -64,8 +65,9 @@ struct texture_entry kmd_texture_header(const struct kmd_image *image, const str
 /* A NaN gives the least. */
 static int64_t in_level_steps(float level, int64_t least, int64_t most)
 {
-    float steps = level * LEVEL_STEPS;
-    return steps > (float)most ? most : steps > (float)least ? (int64_t)steps : least;
+    return WITH_PLAIN_MODES(level, level * LEVEL_STEPS > (float)most    ? most
+                                   : level * LEVEL_STEPS > (float)least ? (int64_t)(level * LEVEL_STEPS)
+                                                                        : least);
 }
 
 /* The codes stand for 1, 2, 4, 6, 8, 10, 12 and 16 samples. */

@@ -16,3 +16,14 @@ struct host_modes host_modes_reset(void);
 
 /* Puts them back, and with them the exception flags as they were. */
 void host_modes_restore(const struct host_modes *modes);
+
+/* The value of an expression of the variable `input`. The fences keep the compiler from moving the arithmetic out. */
+#define WITH_PLAIN_MODES(input, expression)               \
+    ({                                                    \
+        struct host_modes modes_ = host_modes_reset();    \
+        __asm__ volatile("" : "+m"(input) : : "memory");  \
+        __auto_type value_ = (expression);                \
+        __asm__ volatile("" : "+m"(value_) : : "memory"); \
+        host_modes_restore(&modes_);                      \
+        value_;                                           \
+    })

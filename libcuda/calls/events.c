@@ -3,6 +3,7 @@
 #include "libcuda/calls/arguments.h"
 #include "libcuda/crossing.h"
 #include "libcuda/wait.h"
+#include "util/host_modes.h"
 
 enum { EVENT_FLAGS = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS, NS_PER_MS = 1000000 };
 
@@ -100,7 +101,8 @@ CUresult api_cuEventElapsedTime_v2(float *ms, CUevent start_handle, CUevent end_
     uint64_t start_ns, end_ns;
     TRY(event_time(start, &start_ns));
     TRY(event_time(end, &end_ns));
-    return ANSWER(ms, (double)(int64_t)(end_ns - start_ns) / NS_PER_MS);
+    int64_t ns = end_ns - start_ns;
+    return ANSWER(ms, WITH_PLAIN_MODES(ns, (float)((double)ns / NS_PER_MS)));
 }
 
 static CUresult context_and_event(CUcontext context_handle, CUevent handle, struct context **context,

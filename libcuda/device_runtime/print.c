@@ -1,5 +1,7 @@
 #include "libcuda/device_runtime/print.h"
 
+#include "util/host_modes.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -135,9 +137,13 @@ bool print_ring(FILE *output, unsigned char *ring, uint32_t ring_bytes, struct r
         memset(ring, 0, size - before_wrap);
         status->consumed += size;
 
+        /* printf rounds as the thread does. The decimal point is the program's choice. */
+        struct host_modes modes = host_modes_reset();
+        uselocale(modes.locale);
         flockfile(output);
         print_record(output, (struct record){copy + sizeof size, copy + size});
         funlockfile(output);
+        host_modes_restore(&modes);
         free(copy);
         printed = true;
     }
