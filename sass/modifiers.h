@@ -301,6 +301,7 @@ enum sass_setmaxreg_mode { SASS_SETMAXREG_DEALLOC, SASS_SETMAXREG_TRY_ALLOC };
 #define SASS_FLUSH SASS_FLAG(44)
 #define SASS_WAKE_ON_SYNCS SASS_FLAG(45) /* a transaction barrier may end the sleep */
 #define SASS_CLAMP_LEVEL SASS_FLAG(46)   /* .CL */
+#define SASS_OOB SASS_FLAG(47)           /* a factor that a tensor copy found out of bounds makes the result zero */
 
 struct sass_modifiers {
     uint64_t flags;

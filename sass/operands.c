@@ -220,9 +220,7 @@ unsigned sass_source_count(const struct sass_instruction *instruction, unsigned 
 
 static unsigned alignment_of_run(enum sass_opcode opcode, unsigned count)
 {
-    if (count <= PAIR || opcode == SASS_DMMA)
-        return count;
-    return opcode >= SASS_HGMMA && opcode <= SASS_BGMMA && count > QUAD ? 2 * QUAD : QUAD;
+    return count <= PAIR || opcode == SASS_DMMA ? count : QUAD;
 }
 
 bool sass_is_misplaced(enum sass_opcode opcode, const struct sass_operand *operand, unsigned count)

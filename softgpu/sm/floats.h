@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* What a tensor copy may put in each half of an element that is out of bounds: a NaN in every format. */
+enum { OUT_OF_BOUNDS_NAN = 0x7ff7 };
+
 #define HALF_SIGNS 0x80008000u
 #define SINGLE_NAN 0x7fffffffu /* the one NaN that arithmetic gives */
 #define SINGLE_EXPONENT 0x7f800000u

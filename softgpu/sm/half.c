@@ -104,6 +104,16 @@ static void hadd2(struct warp *warp, const struct step *step, uint32_t lanes)
     write_numbers(warp, step, &a, lanes);
 }
 
+static void clear_out_of_bounds(const struct warp *warp, const struct step *step, struct numbers *results)
+{
+    for (unsigned factor = 0; factor < 2; factor++) {
+        struct halves halves;
+        split(step, factor, input(warp, step, factor), &halves);
+        for (unsigned i = 0; i < HALF_COUNT; i++)
+            results->value[i] = (halves.bits[i] & ~HALF_SIGNS) == OUT_OF_BOUNDS_NAN ? 0 : results->value[i];
+    }
+}
+
 /* HMUL2 and HFMA2. A double holds the product exactly. */
 static void multiply(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -121,6 +131,8 @@ static void multiply(struct warp *warp, const struct step *step, uint32_t lanes)
         for (unsigned i = 0; i < HALF_COUNT; i++)
             a.value[i] = sum_rounded_to_odd(a.value[i], b.value[i]);
     }
+    if (has_flag(step, SASS_OOB))
+        clear_out_of_bounds(warp, step, &a);
     write_numbers(warp, step, &a, lanes);
 }
 
@@ -210,7 +222,7 @@ static void hset2(struct warp *warp, const struct step *step, uint32_t lanes)
 const struct behaviour half_behaviours[] = {
     {SASS_HADD2, hadd2, SASS_FTZ | SASS_SAT, HALVES},
     {SASS_HMUL2, multiply, SASS_FTZ | SASS_FMZ | SASS_SAT, HALVES},
-    {SASS_HFMA2, hfma2, SASS_FTZ | SASS_FMZ | SASS_SAT | SASS_RELU, HALVES},
+    {SASS_HFMA2, hfma2, SASS_FTZ | SASS_FMZ | SASS_SAT | SASS_RELU | SASS_OOB, HALVES},
     {SASS_HFMA2_MMA, hfma2, SASS_FTZ | SASS_FMZ | SASS_SAT | SASS_RELU, HALVES},
     {SASS_HMNMX2, hmnmx2, SASS_FTZ | SASS_KEEP_NAN | SASS_XORSIGN, HALVES},
     {SASS_VHMNMX, hmnmx2, SASS_FTZ | SASS_KEEP_NAN | SASS_XORSIGN, HALVES},

@@ -9,7 +9,6 @@ enum {
     CHUNK_BYTES = 16,
     BOX_ALIGNMENT = 128, /* also the span over which a swizzle keeps one pattern */
     MAP_ALIGNMENT = 64,
-    FILL_NAN = 0x7ff7, /* in each half of an element: a NaN in every format */
 };
 
 static const struct {
@@ -127,7 +126,7 @@ static void load_chunk(const struct copy *copy, uint8_t *shared, const uint8_t *
 {
     uint16_t halves[CHUNK_BYTES / 2];
     for (unsigned i = 0; i < COUNT_OF(halves); i++)
-        halves[i] = copy->map.fills_with_nan ? FILL_NAN : 0;
+        halves[i] = copy->map.fills_with_nan ? OUT_OF_BOUNDS_NAN : 0;
     memcpy(shared, halves, CHUNK_BYTES);
     if (inside)
         memcpy(shared, global, inside);
