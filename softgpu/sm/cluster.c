@@ -145,6 +145,7 @@ static void start_warp(struct warp *warp, const struct grid *grid)
     warp->registers = grid->launch.registers;
     warp->path_count = warp->partly_arrived = warp->cluster_arrived = 0;
     warp->has_yielded = false;
+    memset(warp->group_counts, 0, sizeof warp->group_counts);
     memset(warp->claims, 0, sizeof warp->claims);
     if (warp->hazards)
         memset(warp->hazards, 0, sizeof *warp->hazards);
@@ -184,9 +185,13 @@ static struct warp *next_warp(struct cluster *cluster)
 FAULTS static void report_deadlock(struct worker *worker, struct cluster *cluster)
 {
     static const char *const places[] = {
-        [PATH_AT_BSYNC] = "a BSYNC",           [PATH_AT_WARPSYNC] = "a WARPSYNC",
-        [PATH_AT_EXCLUSIVE] = "a WARPSYNC",    [PATH_AT_COLLECTIVE] = "a WARPSYNC",
-        [PATH_AT_BARRIER] = "a block barrier", [PATH_AT_CLUSTER] = "the cluster barrier",
+        [PATH_AT_BSYNC] = "a BSYNC",
+        [PATH_AT_WARPSYNC] = "a WARPSYNC",
+        [PATH_AT_EXCLUSIVE] = "a WARPSYNC",
+        [PATH_AT_COLLECTIVE] = "a WARPSYNC",
+        [PATH_AT_BARRIER] = "a block barrier",
+        [PATH_AT_CLUSTER] = "the cluster barrier",
+        [PATH_AT_GROUP] = "a wait for their warpgroup",
     };
     struct warp *warp;
     do

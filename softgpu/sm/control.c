@@ -258,7 +258,6 @@ const struct behaviour control_behaviours[] = {
     {SASS_ERRBAR, nothing_to_do},
     {SASS_CGAERRBAR, nothing_to_do},
     {SASS_UTMACMDFLUSH, nothing_to_do},
-    {SASS_WARPGROUP, nothing_to_do},
     /* There are no caches to fill, flush or order. */
     {SASS_CCTL, nothing_to_do, SASS_E | SASS_BASE32},
     {SASS_CCTLL, nothing_to_do},

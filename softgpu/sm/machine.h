@@ -107,7 +107,11 @@ enum path_state {
     PATH_AT_COLLECTIVE, /* the same */
     PATH_AT_BARRIER,    /* subject: the block's barrier */
     PATH_AT_CLUSTER,
+    PATH_AT_GROUP, /* subject: enum group_count */
 };
+
+/* What the four warps of a warpgroup count, each for itself, so that one can wait until the others have come as far. */
+enum group_count { GROUP_ARRIVALS, GROUP_PRODUCTS, GROUP_COUNTS };
 
 /* Lanes that stand at one instruction and are not running. */
 struct path {
@@ -142,6 +146,7 @@ struct warp {
     uint16_t partly_arrived;          /* the barriers that have such lanes */
     uint32_t reduction;               /* the result of the last BAR.RED */
     uint32_t cluster_arrived;         /* lanes that have arrived in the current phase of the cluster's barrier */
+    uint64_t group_counts[GROUP_COUNTS];
 
     uint8_t *local; /* made at the first access */
     struct hazard_state *hazards;

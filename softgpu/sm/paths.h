@@ -33,5 +33,8 @@ bool paths_may_abandon_bsync(const struct warp *warp);
 /* barrier.c: barriers stop waiting for lanes that have exited. */
 void barriers_forget_lanes(struct warp *warp, uint32_t lanes);
 
+/* warpgroup.c: lets go those in this warp's group whose wait is over. */
+void warpgroup_release(struct warp *warp);
+
 /* A convergence barrier serves once. ptxas lets a loop pass its BSYNC again, with no BSSY, and then nobody waits. */
 void paths_pass_bsync(struct warp *warp, unsigned barrier, uint32_t lanes);

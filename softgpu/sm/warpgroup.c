@@ -1,5 +1,7 @@
-/* A warpgroup's matrix products (PTX's wgmma). Each of its four warps computes its own 16 rows, at once. */
+/* A warpgroup's matrix products (PTX's wgmma). Each of its four warps computes its own 16 rows, at once.
+ * They wait for each other only at a WARPGROUP instruction. */
 #include "softgpu/sm/address.h"
+#include "softgpu/sm/paths.h"
 #include "softgpu/sm/product.h"
 
 enum {
@@ -74,6 +76,33 @@ static struct input with_sign(const struct row *rows, bool negates)
     return (struct input){rows, UINT32_MAX, negates ? SIGN_BIT : 0};
 }
 
+/* A bit for each warp of its group. The last group of a block may be short. */
+static uint32_t group_of(const struct warp *warp)
+{
+    return low_bits(GROUP_WARPS) << align_down(warp->index, GROUP_WARPS) &
+           low_bits(warp->block->cluster->grid->block_warps);
+}
+
+static bool is_ahead(const struct warp *warp, enum group_count count)
+{
+    bool ahead = false;
+    FOR_EACH_BIT (member, group_of(warp)) {
+        const struct warp *other = warp->block->warps[member];
+        ahead |= other->alive && other->group_counts[count] < warp->group_counts[count];
+    }
+    return ahead;
+}
+
+void warpgroup_release(struct warp *warp)
+{
+    FOR_EACH_BIT (member, group_of(warp)) {
+        struct warp *other = warp->block->warps[member];
+        for (enum group_count count = 0; other->path_count && count < GROUP_COUNTS; count++)
+            if (!is_ahead(other, count))
+                paths_release(other, PATH_AT_GROUP, count);
+    }
+}
+
 static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     enum { LEFT, DESCRIPTORS, SUMS, USES_SUMS, METADATA, SELECTOR };
@@ -116,6 +145,22 @@ static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
             write_row(to++, &d[index], lanes);
         from.rows += uses_sums ? registers : 0;
     }
+    warp->group_counts[GROUP_PRODUCTS]++;
+    warpgroup_release(warp);
+}
+
+static void synchronize(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    if (step->modifiers.mode == SASS_WARPGROUP_ARRIVE) {
+        warp->group_counts[GROUP_ARRIVALS]++;
+        warpgroup_release(warp);
+        return;
+    }
+    enum group_count count = step->modifiers.mode == SASS_WARPGROUP_WAIT ? GROUP_ARRIVALS : GROUP_PRODUCTS;
+    if (!is_ahead(warp, count))
+        return;
+    paths_split(warp, (struct path){address_after(step), lanes, count, PATH_AT_GROUP});
+    paths_settle(warp);
 }
 
 #define FLOAT_FLAGS (SASS_COMMIT | SASS_SPARSE | SASS_NEGATE_A | SASS_NEGATE_B)
@@ -125,5 +170,6 @@ const struct behaviour warpgroup_behaviours[] = {
     {SASS_QGMMA, gmma, FLOAT_FLAGS, FLOATS},
     {SASS_IGMMA, gmma, SASS_COMMIT | SASS_SPARSE | SASS_SAT},
     {SASS_BGMMA, gmma, SASS_COMMIT},
+    {SASS_WARPGROUP, synchronize, 0, STEERS},
     {0},
 };

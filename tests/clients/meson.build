@@ -43,3 +43,20 @@ foreach release, build : builds
        timeout: 120)
   test(title, python, args: script, depends: [stack, programs], suite: 'gpu', timeout: 120, is_parallel: false)
 endforeach
+
+# nvcc only finds the toolkit's headers and libraries for these.
+foreach name, libraries : {'cublas': ['-lcublas', '-lcublasLt'], 'cudnn': ['-lcudnn']}
+  title = name + ' against the CPU'
+  if not nvcc.found()
+    test(title, skip, args: no_nvcc, suite: 'clients')
+    continue
+  elif run_command(nvcc, '-E', '-x', 'c++', '-include', name + '.h', '/dev/null', '-o', '/dev/null', check: false).returncode() != 0
+    test(title, skip, args: 'needs the toolkit\'s ' + name, suite: 'clients')
+    continue
+  endif
+  sweep = custom_target(input: name + '_sweep.cu', output: name + '_sweep', depend_files: 'tensors.cuh',
+                        build_by_default: true,
+                        command: [nvcc, '-O1', '-x', 'c++', '@INPUT@', libraries, '-o', '@OUTPUT@'])
+  test(title, doorbell, args: ['run', '--soft', '--', sweep], depends: stack, suite: ['clients', 'loader'],
+       env: {'CUDA_CACHE_DISABLE': '1'}, timeout: 300)
+endforeach

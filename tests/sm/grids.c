@@ -392,6 +392,34 @@ static void test_all_blocks_meet(unsigned blocks, enum sass_order order, bool co
     CHECK_EQUAL(data[0], blocks);
 }
 
+/* Each thread counts itself, and the first one reads the count after the wait. The second warpgroup comes later. */
+static void test_warpgroup_meets(enum sass_warpgroup_mode wait)
+{
+    enum { GROUP_THREADS = 128, DESCRIPTORS = 4, SUMS = 8 };
+    struct sm_launch launch = begin(1, 2 * GROUP_THREADS);
+    set_if(SASS_COMPARE_GE, 0, THREAD, GROUP_THREADS);
+    EMIT(BAR, FROM(IMMEDIATE(0)), .guard = P(0));
+    EMIT(MOV, TO(R(VALUE)), FROM(IMMEDIATE(1)));
+    EMIT(REDG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    EMIT(WARPGROUP, .modifiers.mode = SASS_WARPGROUP_ARRIVE);
+    if (wait == SASS_WARPGROUP_DEPBAR) {
+        for (unsigned word = 0; word < 4; word++)
+            EMIT(UMOV, TO({SASS_UNIFORM, DESCRIPTORS + word}), FROM(IMMEDIATE(0)));
+        EMIT(HGMMA, TO(R(SUMS)), FROM({0}, {SASS_UNIFORM, DESCRIPTORS}, RZ),
+             .modifiers = {SASS_COMMIT, SASS_F32, SASS_F16, .columns = 1});
+        EMIT(WARPGROUP, FROM(IMMEDIATE(0)), .modifiers.mode = wait);
+    } else {
+        EMIT(WARPGROUP, .modifiers.mode = wait);
+    }
+    EMIT(LDG, TO(R(VALUE)), FROM(GLOBAL(0)), WIDE);
+    set_if(SASS_COMPARE_EQ, 1, THREAD, 0);
+    EMIT(STG, FROM(GLOBAL(4), R(VALUE)), WIDE, .guard = P(1));
+    EMIT(BAR, FROM(IMMEDIATE(0)), .guard = {SASS_PREDICATE, 0, .invert = true});
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[1], GROUP_THREADS);
+    CHECK_EQUAL(data[0], 2 * GROUP_THREADS);
+}
+
 static struct sm_launch endless(unsigned blocks)
 {
     struct sm_launch launch = begin(blocks, 32);
@@ -462,6 +490,8 @@ int main(int argc, char **argv)
     test_all_blocks_meet(5, SASS_WEAK, false);
     test_all_blocks_meet(50, SASS_STRONG_GPU, false);
     test_all_blocks_meet(2 * SM_COUNT, SASS_STRONG_GPU, true);
+    test_warpgroup_meets(SASS_WARPGROUP_WAIT);
+    test_warpgroup_meets(SASS_WARPGROUP_DEPBAR);
     test_stopping();
     test_code_is_read_again();
     sm_space_destroy(rig.space);
