@@ -1,6 +1,11 @@
 #include "libcuda/graph/allocation.h"
 
+#include "libcuda/graph/plan.h"
 #include "util/log.h"
+
+struct graph_layout {
+    ARRAY(struct node *) free_nodes; /* whose memory a later allocation of this graph may take over */
+};
 
 struct graph_memory {
     _Atomic unsigned references; /* one for each action, and one while it is live */
@@ -87,8 +92,61 @@ static CUresult check_steps(const struct memory_step *steps, size_t count, bool 
     return CUDA_SUCCESS;
 }
 
-CUresult graph_memory_launch(const struct memory_step *steps, size_t count, bool free_first)
+static CUresult list_steps(struct graph_memory_use *use, const struct graph *graph)
 {
+    struct node **order = NULL;
+    TRY(graph_sort(graph, &order));
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && i < graph->nodes.count; i++) {
+        const struct action *action = &order[i]->action;
+        struct memory_step step = {action->memory, action->given.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC};
+        if (action->memory)
+            result = enough_memory(ARRAY_PUSH(&use->steps, step));
+        else if (action->given.type == CU_GRAPH_NODE_TYPE_GRAPH)
+            result = list_steps(use, action->bodies.items[0]);
+    }
+    free(order);
+    return result;
+}
+
+CUresult graph_memory_prepare(struct graph_memory_use *use, const struct graph *graph)
+{
+    if (use->is_known)
+        return CUDA_SUCCESS;
+    use->steps.count = 0;
+    TRY(list_steps(use, graph));
+    use->is_known = true;
+    return CUDA_SUCCESS;
+}
+
+void graph_memory_forget(struct graph_memory_use *use)
+{
+    ARRAY_FREE(&use->steps);
+    use->is_known = false;
+}
+
+void graph_memory_launched(UNUSED struct graph_memory_use *use, UNUSED struct stream *stream)
+{
+}
+
+CUresult graph_memory_upload(UNUSED struct graph_memory_use *use, UNUSED struct stream *stream)
+{
+    return CUDA_SUCCESS;
+}
+
+void graph_layout_free(struct graph_layout *layout)
+{
+    if (layout)
+        ARRAY_FREE(&layout->free_nodes);
+    free(layout);
+}
+
+CUresult graph_memory_launch(struct graph_memory_use *use, UNUSED struct stream *stream, bool free_first)
+{
+    const struct memory_step *steps = use->steps.items;
+    size_t count = use->steps.count;
+    if (!count)
+        return CUDA_SUCCESS;
     pthread_mutex_lock(&lock);
     CUresult result = check_steps(steps, count, free_first);
     for (size_t i = 0; !result && i < count; i++) {
@@ -168,11 +226,11 @@ static CUresult allocate(struct device *device, size_t bytes, struct graph_memor
 static ptrdiff_t find_reusable(const struct graph *graph, struct dependencies after, struct device *device,
                                size_t bytes)
 {
-    bool *earlier = graph->free_nodes.count ? graph_mark_ancestors(graph, after) : NULL;
+    bool *earlier = graph->layout->free_nodes.count ? graph_mark_ancestors(graph, after) : NULL;
     ptrdiff_t best = -1;
     size_t best_bytes = SIZE_MAX;
-    for (size_t i = 0; earlier && i < graph->free_nodes.count; i++) {
-        const struct node *node = graph->free_nodes.items[i];
+    for (size_t i = 0; earlier && i < graph->layout->free_nodes.count; i++) {
+        const struct node *node = graph->layout->free_nodes.items[i];
         const struct graph_memory *memory = node->action.memory;
         if (earlier[node->index] && memory->device == device && memory->piece.bytes >= bytes &&
             memory->piece.bytes < best_bytes) {
@@ -202,9 +260,9 @@ static CUresult prepare_allocation(struct graph *graph, struct dependencies afte
     if (reusable < 0) {
         TRY(allocate(device, given->bytesize, &action->memory));
     } else {
-        action->memory = graph->free_nodes.items[reusable]->action.memory;
+        action->memory = graph->layout->free_nodes.items[reusable]->action.memory;
         graph_memory_retain(action->memory);
-        ARRAY_SWAP_REMOVE(&graph->free_nodes, reusable);
+        ARRAY_SWAP_REMOVE(&graph->layout->free_nodes, reusable);
     }
     given->dptr = action->memory->piece.address;
     return CUDA_SUCCESS;
@@ -230,13 +288,17 @@ static CUresult prepare_free(struct graph *graph, struct action *action, bool *a
     *allocated_here = last;
     action->memory = found.owner;
     graph_memory_retain(action->memory);
-    return enough_memory(ARRAY_RESERVE(&graph->free_nodes, graph->free_nodes.count + 1));
+    return enough_memory(ARRAY_RESERVE(&graph->layout->free_nodes, graph->layout->free_nodes.count + 1));
 }
 
 CUresult graph_add_memory_node(struct graph *graph, struct dependencies after, struct action *action,
                                struct node **node)
 {
     bool reusable = false;
+    if (!graph->layout && !(graph->layout = calloc(1, sizeof *graph->layout))) {
+        action_free(action);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     CUresult result = action->given.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? prepare_allocation(graph, after, action)
                                                                          : prepare_free(graph, action, &reusable);
     if (result) {
@@ -245,7 +307,7 @@ CUresult graph_add_memory_node(struct graph *graph, struct dependencies after, s
     }
     TRY(graph_add(graph, after, action, node));
     if (reusable)
-        graph->free_nodes.items[graph->free_nodes.count++] = *node;
+        graph->layout->free_nodes.items[graph->layout->free_nodes.count++] = *node;
     return CUDA_SUCCESS;
 }
 

@@ -20,8 +20,26 @@ struct memory_step {
     bool allocates;
 };
 
-/* Does all that one launch does to the liveness of memory, or nothing if a step is impossible. */
-MUST_CHECK CUresult graph_memory_launch(const struct memory_step *steps, size_t count, bool free_first);
+/* What the launches of one executable graph do to memory. All zero is not yet known. */
+struct graph_memory_use {
+    bool is_known;
+    ARRAY(struct memory_step) steps; /* in the order in which they run */
+};
+
+/* Works it out unless it is known. Forget it when the graph changes or ends. */
+MUST_CHECK CUresult graph_memory_prepare(struct graph_memory_use *use, const struct graph *graph);
+void graph_memory_forget(struct graph_memory_use *use);
+
+/* Call before the graph's work is submitted. It does all that one launch does to memory, or nothing if a step is
+ * impossible. If it succeeds, call the second once the stream's last point comes after all of that work. */
+MUST_CHECK CUresult graph_memory_launch(struct graph_memory_use *use, struct stream *stream, bool free_first);
+void graph_memory_launched(struct graph_memory_use *use, struct stream *stream);
+
+/* Gets the memory that a launch in this stream would need. */
+MUST_CHECK CUresult graph_memory_upload(struct graph_memory_use *use, struct stream *stream);
+
+/* For a graph that ends. NULL is none. */
+void graph_layout_free(struct graph_layout *layout);
 
 /* For cuMemFree: refuses memory of a graph that is not live. */
 MUST_CHECK CUresult graph_memory_check_free(const struct allocation *allocation);

@@ -86,7 +86,7 @@ static void executable_destroy(struct executable *executable)
         executable_retire(executable, executable->graph);
     if (executable->claim)
         drop_claim(executable->claim);
-    ARRAY_FREE(&executable->memory_steps);
+    graph_memory_forget(&executable->memory);
     pthread_mutex_destroy(&executable->lock);
     record_end(&executable_records, executable);
 }
@@ -158,7 +158,6 @@ CUresult api_cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph handle
     return instantiate(executable, graph, flags);
 }
 
-/* Instantiating has put the chains into video memory, so the flag that asks for an upload adds nothing. */
 CUresult api_cuGraphInstantiateWithParams(CUgraphExec *executable, CUgraph handle,
                                           CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
 {
@@ -168,6 +167,9 @@ CUresult api_cuGraphInstantiateWithParams(CUgraphExec *executable, CUgraph handl
     parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
     TRY(graph_from_handle(handle, &graph));
     CUresult result = instantiate(executable, graph, parameters->flags);
+    if (!result && parameters->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD &&
+        (result = api_cuGraphUpload(*executable, parameters->hUploadStream)))
+        executable_destroy((struct executable *)*executable);
     if (!result)
         parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
     else if (check_structure(graph) == CUDA_ERROR_INVALID_VALUE)
@@ -186,34 +188,13 @@ CUresult api_cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags)
 
 /* ---- Launching ---- */
 
-static CUresult list_memory_steps(struct executable *executable, const struct graph *graph)
-{
-    struct node **order = NULL;
-    TRY(graph_sort(graph, &order));
-    CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; !result && i < graph->nodes.count; i++) {
-        const struct action *action = &order[i]->action;
-        struct memory_step step = {action->memory, action->given.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC};
-        if (action->memory)
-            result = enough_memory(ARRAY_PUSH(&executable->memory_steps, step));
-        else if (action->given.type == CU_GRAPH_NODE_TYPE_GRAPH)
-            result = list_memory_steps(executable, action->bodies.items[0]);
-    }
-    free(order);
-    return result;
-}
-
 static CUresult prepare(struct executable *executable)
 {
     if (executable->context->id != executable->context_id)
         return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph's context has ended");
     TRY(executable->context->status);
     TRY(graph_check_actions(executable->graph));
-    if (!executable->has_memory_steps) {
-        executable->memory_steps.count = 0;
-        TRY(list_memory_steps(executable, executable->graph));
-        executable->has_memory_steps = true;
-    }
+    TRY(graph_memory_prepare(&executable->memory, executable->graph));
     return plan_make(executable->graph, executable->context);
 }
 
@@ -221,15 +202,15 @@ static CUresult prepare(struct executable *executable)
 static CUresult launch(struct executable *executable, struct stream *stream)
 {
     TRY(prepare(executable));
-    if (executable->memory_steps.count)
-        TRY(graph_memory_launch(executable->memory_steps.items, executable->memory_steps.count,
-                                executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH));
     if (executable->last_end.timeline != stream->timeline)
         TRY(stream_wait_across(stream, executable->last_context, executable->last_end));
+    TRY(graph_memory_launch(&executable->memory, stream,
+                            executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH));
     CUresult result = plan_run(executable->graph, stream);
     executable->last_context = stream->context;
-    TRY(stream_mark(stream, &executable->last_end));
-    return result;
+    CUresult marked = stream_mark(stream, &executable->last_end);
+    graph_memory_launched(&executable->memory, stream);
+    return marked ?: result;
 }
 
 static CUresult find_both(CUgraphExec handle, CUstream stream_given, struct executable **executable,
@@ -262,7 +243,8 @@ CUresult api_cuGraphUpload(CUgraphExec handle, CUstream stream_given)
     pthread_mutex_lock(&executable->lock);
     CUresult result = prepare(executable);
     if (!result)
-        result = plan_upload(executable->graph, executable->context);
+        result =
+            plan_upload(executable->graph, executable->context) ?: graph_memory_upload(&executable->memory, stream);
     pthread_mutex_unlock(&executable->lock);
     return result;
 }

@@ -12,8 +12,7 @@ struct executable {
 
     pthread_mutex_t lock; /* guards the rest: threads may launch it at once */
     struct graph *graph;
-    ARRAY(struct memory_step) memory_steps; /* in the order in which they run */
-    bool has_memory_steps;                  /* the list is up to date */
+    struct graph_memory_use memory;
     struct point last_end;
     struct context *last_context;
 };

@@ -1,6 +1,8 @@
 /* The structure of a graph: its nodes, the graphs inside them, and clones. */
 #include "libcuda/graph/graph.h"
 
+#include "libcuda/graph/allocation.h"
+
 static RECORD_POOL(graph_records);
 static RECORD_POOL(node_records);
 static _Atomic uint64_t last_node_id;
@@ -227,7 +229,7 @@ void graph_destroy(struct graph *graph)
     graph_release_objects(graph);
     ARRAY_FREE(&graph->nodes);
     ARRAY_FREE(&graph->conditions);
-    ARRAY_FREE(&graph->free_nodes);
+    graph_layout_free(graph->layout);
     record_end(&graph_records, graph);
 }
 

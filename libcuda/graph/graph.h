@@ -91,8 +91,8 @@ struct graph {
     ARRAY(struct node *) nodes; /* in the order of their making, and so by `origin` */
     ARRAY(struct held_object) objects;
     ARRAY(struct condition) conditions;
-    ARRAY(struct node *) free_nodes; /* whose memory a later allocation of this graph may take over */
-    struct node *owner;              /* whose body it is, or NULL */
+    struct graph_layout *layout; /* of the memory that its nodes allocate, or NULL */
+    struct node *owner;          /* whose body it is, or NULL */
     size_t place_in_owner;
     size_t node_gaps;
     bool may_have_gaps, may_have_memory_nodes; /* itself, or a graph inside it */

@@ -187,7 +187,7 @@ static CUresult update(struct executable *executable, struct graph *ours, const 
         ARRAY_FOR_EACH (pair, &pairing.pairs)
             exchange_pair(*pair);
         exchange_resources(ours, theirs);
-        executable->has_memory_steps = false;
+        graph_memory_forget(&executable->memory);
         info->result = CU_GRAPH_EXEC_UPDATE_SUCCESS;
     }
     ARRAY_FREE(&pairing.pairs);
