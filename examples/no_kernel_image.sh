@@ -3,7 +3,7 @@
 # shellcheck source=examples/steps.sh
 . "$(dirname "$0")/steps.sh"
 
-if command -v nvcc >/dev/null; then
+if [[ $(nvcc --version 2>&1) == *'release 1'[23].* ]]; then
     cp "$examples/vector_add.cu" .
     echo "# A program with SASS for an A100 alone, and no PTX, meets an H100."
     show nvcc -cudart shared -gencode arch=compute_80,code=sm_80 vector_add.cu -o vector_add
@@ -15,7 +15,7 @@ if command -v nvcc >/dev/null; then
         -o vector_add
     show doorbell run --soft -- ./vector_add
 else
-    echo "# A program with PTX for a B200 alone meets an H100. (There is no nvcc here, so it makes its own fatbin.)"
+    echo "# A program with PTX for a B200 alone meets an H100. (There is no nvcc 12 or 13 here, so it makes its own fatbin.)"
     show_failure cudaErrorNoKernelImageForDevice doorbell run --soft --explain -- fatbin_by_hand 100
     printf '\n# The fix is an image that the GPU can use.\n'
     show doorbell run --soft -- fatbin_by_hand 90

@@ -1,14 +1,20 @@
 # What every folder of tests may use:
 #   nvcc, nvcc12   CUDA 13's compiler, and CUDA 12's under the name nvcc-12. Check .found().
 #   skip           test(NAME, skip, args: no_nvcc) stands in for a test that cannot run
+#   needs          test(NAME, needs, args: [TOOL..., '--', COMMAND...]) skips unless those tools of the toolkit work
 #   soft_env       a dictionary of variables that put a test on this build and the software GPU; pass `depends: stack`
 # Tests that need a real GPU are in the suite `gpu`, and those that choose the loader's libraries themselves in `loader`.
 skip = find_program('skip')
-installed_nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
-if installed_nvcc.found() and not run_command(installed_nvcc, '--version', check: false).stdout().contains('release 13.')
-  installed_nvcc = find_program('', required: false)
-endif
-installed_nvcc12 = find_program('nvcc-12', required: false)
+needs = find_program('needs')
+toolkit_tools = {}
+tool_faults = {}
+foreach name : ['nvcc', 'nvcc-12', 'ptxas']
+  trial = run_command(needs, name, check: false)
+  toolkit_tools += {name: find_program(trial.returncode() == 0 ? [name, '/usr/local/cuda/bin' / name] : '', required: false)}
+  tool_faults += {name: trial.stdout().strip()}
+endforeach
+installed_nvcc = toolkit_tools['nvcc']
+installed_nvcc12 = toolkit_tools['nvcc-12']
 
 # A sanitizer's runtime must be the first library, also in programs that were built without it.
 preload = []
@@ -34,7 +40,8 @@ foreach folder : ['include', 'util', 'sass', 'image', 'cache', 'sm', 'softgpu', 
     wanted = folder in get_option('nvcc_tests') or 'all' in get_option('nvcc_tests')
     nvcc = wanted ? installed_nvcc : find_program('', required: false)
     nvcc12 = wanted ? installed_nvcc12 : nvcc
-    no_nvcc = wanted ? 'needs nvcc' : 'needs nvcc and -Dnvcc_tests=' + folder
+    missing_nvcc = nvcc.found() ? 'nvcc-12' : 'nvcc'
+    no_nvcc = wanted ? tool_faults[missing_nvcc] : 'needs nvcc and -Dnvcc_tests=' + folder
     subdir(folder)
   endif
 endforeach

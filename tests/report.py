@@ -5,8 +5,12 @@ With --no-skips a skipped test counts as failed, unless it needs a real GPU.
 """
 
 import json
+import re
 import sys
 from pathlib import Path
+
+# As `python -m unittest -v` reports it
+SKIPPED_PART = re.compile(r"^(\w+) .* \.\.\. skipped .(.*).$", re.MULTILINE)
 
 
 def needs_real_gpu(name: str) -> bool:
@@ -23,6 +27,9 @@ def main() -> int:
             test = json.loads(line)
             if test["result"] == "OK":
                 passed += 1
+                for part, reason in SKIPPED_PART.findall(test["stdout"] + test.get("stderr", "")):
+                    print(f"skipped: {test['name']}, {part}: {reason}")
+                    failed += no_skips
             elif test["result"] == "SKIP":
                 said = (test["stdout"] + test.get("stderr", "")).strip().splitlines()
                 print(f"skipped: {test['name']}: {said[-1] if said else 'no reason given'}")

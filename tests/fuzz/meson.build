@@ -1,5 +1,5 @@
 fuzz_compare = executable('compare', 'compare.c', dependencies: cuda_headers_dep, link_with: libcuda)
-ptxas = find_program('ptxas', '/usr/local/cuda/bin/ptxas', required: false)
+ptxas = toolkit_tools['ptxas']
 if ptxas.found()
   test('random programs', find_program('fuzz.py'), env: soft_env, depends: stack, suite: 'fuzz', timeout: 600,
        args: ['--compare', fuzz_compare, '--ptxas', ptxas.full_path(), '--count', '100'])
@@ -8,5 +8,5 @@ if ptxas.found()
   test('reduced programs', fuzz_compare, env: soft_env, depends: [stack, found_cubin], suite: 'fuzz',
        args: fs.copyfile('found.ptx'))
 else
-  test('random programs', skip, args: 'needs ptxas', suite: 'fuzz')
+  test('random programs', skip, args: tool_faults['ptxas'], suite: 'fuzz')
 endif

@@ -1,7 +1,6 @@
 """check_cubins.py REWRITE: our reader and writer beside NVIDIA's tools, on cubins that nvcc makes."""
 
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -43,9 +42,6 @@ def check(cubin, target):
 
 
 def main():
-    if not all(map(shutil.which, ["nvcc", "nvdisasm", "cuobjdump"])):
-        print("needs nvcc, nvdisasm and cuobjdump")
-        return 77
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         output("nvcc", "-cubin", "-arch=sm_90a", SOURCE, "-o", folder / "whole.cubin")

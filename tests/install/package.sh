@@ -4,6 +4,7 @@
 . "$(dirname "$0")/common.sh"
 need_git
 command -v dh >/dev/null || skip 'needs debhelper'
+missing=$(cd "$source" && dpkg-checkbuilddeps 2>&1) || skip "needs the package's build dependencies: ${missing##*: }"
 
 meson dist -C "$build" --no-tests --allow-dirty --formats gztar
 tar -xf "$build/meson-dist/doorbell-$3.tar.gz"

@@ -18,7 +18,7 @@ test('tensor maps', module_tests['tensor_maps'], args: files('tensor-maps.txt'),
 foreach source, architecture : {'SASS': 'sm_90', 'PTX': 'sm_80'}
   title = 'link-time optimisation, from ' + source
   if not nvcc12.found()
-    test(title, skip, args: no_nvcc.replace('needs nvcc', 'needs nvcc-12'), suite: 'modules')
+    test(title, skip, args: wanted ? tool_faults['nvcc-12'] : no_nvcc, suite: 'modules')
     continue
   endif
   program = custom_target(input: ['separate_main.cu', 'separate_part.cu'], output: 'lto_' + architecture,

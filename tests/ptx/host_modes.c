@@ -42,8 +42,10 @@ static void compile_in_present_modes(void)
 
 int main(int count, char **arguments)
 {
-    if (count > 1 && !dlopen(arguments[1], RTLD_NOW))
+    if (count > 1 && !dlopen(arguments[1], RTLD_NOW)) {
+        printf("needs libnvJitLink: %s\n", dlerror());
         return EXIT_SKIPPED;
+    }
     setenv("DOORBELL_JIT", count > 1 ? "vendor" : "native", true);
     setlocale(LC_ALL, "de_DE.UTF-8"); /* where it is installed, the point is a comma */
     CUcontext context;

@@ -14,7 +14,7 @@ host_modes = executable('host_modes', 'host_modes.c', include_directories: root_
 test('host modes', host_modes, kwargs: ptx_test)
 
 clang = find_program('clang', required: false)
-if clang.found()
+if clang.found() and run_command(clang, '--print-targets', check: false).stdout().contains('nvptx64')
   from_clang = executable('from_clang', 'from_clang.c', include_directories: root_inc, dependencies: cuda_headers_dep,
                           link_with: libcuda)
   foreach level : ['O0', 'O2']
@@ -24,7 +24,7 @@ if clang.found()
     test('from clang -' + level, from_clang, args: text, kwargs: ptx_test)
   endforeach
 else
-  test('from clang', skip, args: 'needs clang', suite: 'ptx')
+  test('from clang', skip, args: 'needs clang with the target nvptx64', suite: 'ptx')
 endif
 
 if not nvcc.found()

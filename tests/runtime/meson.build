@@ -12,6 +12,7 @@ foreach release, version : {'13': 13000, '12': 12090}
   if compiler.found()
     steps = run_command(compiler, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
     vendor_runtime = steps.split('LIBRARIES=')[1].split('\n')[0].split('"-L')[-1].split('"')[0] / 'libcudart.so.' + release
+    vendor_runtime = fs.exists(vendor_runtime) ? vendor_runtime : []
   endif
   test(f'symbols of release @release@', python, args: [files('symbols.py'), runtime, release, vendor_runtime], suite: 'runtime')
 

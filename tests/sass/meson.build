@@ -3,9 +3,10 @@ test('table', executable('test_table', 'test_table.c', dependencies: sass_dep), 
 test('hazard rules', executable('test_hazards', 'test_hazards.c', hazard_source, dependencies: sass_dep), suite: 'sass')
 
 # tests/kernels runs these two on the corpus.
-test_nvdisasm = find_program('test_nvdisasm.py')
+test_nvdisasm = ['nvdisasm', '--', files('test_nvdisasm.py')]
 sass_walk = executable('walk', 'walk.c', hazard_source, dependencies: [sass_dep, dependency('libelf')])
 
 sass_disassemble = executable('disassemble', 'disassemble.c', dependencies: sass_dep)
 random_words = executable('random_words', 'random_words.c', dependencies: sass_dep)
-test('random words', test_nvdisasm, args: [sass_disassemble, 'random', random_words], suite: 'sass', timeout: 120)
+test('random words', needs, args: [test_nvdisasm, sass_disassemble, 'random', random_words], suite: 'sass',
+     timeout: 120)

@@ -7,7 +7,6 @@ usage: test_nvdisasm.py DISASSEMBLE random RANDOM_WORDS   random instructions of
 
 import collections
 import re
-import shutil
 import struct
 import subprocess
 import sys
@@ -16,7 +15,6 @@ import tempfile
 WORD_BYTES = 16
 NOP = (0x000FC000000000000000000000007918).to_bytes(WORD_BYTES, "little")
 WORDS_PER_FORM = 20
-SKIPPED = 77
 SHF_EXECINSTR = 4
 
 # The table lets through a few operands and hints of these that the hardware lacks.
@@ -63,9 +61,6 @@ def mnemonic(line):
 
 
 def main(disassemble, source, *arguments):
-    if not shutil.which("nvdisasm"):
-        print("needs nvdisasm")
-        return SKIPPED
     if source == "random":
         words = split(subprocess.check_output([arguments[0], str(WORDS_PER_FORM)], timeout=60))
     else:

@@ -10,6 +10,7 @@ from pathlib import Path
 BUILD = Path(os.environ["BUILD"]).resolve()
 DOORBELL = BUILD / "doorbell"
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+NEEDS = Path(__file__).resolve().parents[1] / "needs"
 PTX, CUBIN, SPECIFIC = 1, 2, 0x100000
 OTHER_USER = 65534
 
@@ -66,6 +67,13 @@ class Case(unittest.TestCase):
         )
         self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}")
         return done.stdout
+
+    def needing(self, tool, *arguments):
+        """Runs a tool of the toolkit, or skips the test."""
+        trial = subprocess.run([NEEDS, tool], capture_output=True, text=True, check=False)
+        if trial.returncode:
+            self.skipTest(trial.stdout.strip())
+        return self.execute(NEEDS, tool, "--", tool, *arguments)
 
     def doorbell(self, *arguments, **settings):
         return self.execute(DOORBELL, *arguments, **settings)

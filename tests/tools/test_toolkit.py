@@ -151,9 +151,7 @@ class Toolkit(Case):
 
     def test_agrees_with_cuobjdump(self):
         for library in self.shipped("libcublas.so"), self.shipped("libcusparse.so"):
-            listing = self.execute("cuobjdump", "--list-elf", library) + self.execute(
-                "cuobjdump", "--list-ptx", library
-            )
+            listing = "".join(self.needing("cuobjdump", f"--list-{kind}", library) for kind in ("elf", "ptx"))
             theirs = Counter(re.findall(r"\.sm_(\w+)\.(cubin|ptx)$", listing, re.M))
             ours = {
                 (row["target"].split("_")[1], "ptx" if row["kind"] == "PTX" else "cubin"): row["images"]
