@@ -79,8 +79,8 @@ static struct input with_sign(const struct row *rows, bool negates)
 /* A bit for each warp of its group. The last group of a block may be short. */
 static uint32_t group_of(const struct warp *warp)
 {
-    return low_bits(GROUP_WARPS) << align_down(warp->index, GROUP_WARPS) &
-           low_bits(warp->block->cluster->grid->block_warps);
+    uint32_t existing = UINT32_MAX >> (MAX_BLOCK_WARPS - warp->block->cluster->grid->block_warps);
+    return ((1U << GROUP_WARPS) - 1) << align_down(warp->index, GROUP_WARPS) & existing;
 }
 
 static bool is_ahead(const struct warp *warp, enum group_count count)
