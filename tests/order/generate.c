@@ -181,7 +181,8 @@ static bool draw_transfer(struct generator *g, struct step *step)
         transfer->from = below(g, program->buffer_count);
         const struct buffer *to = &program->buffers[transfer->to], *from = &program->buffers[transfer->from];
         if (to != from && to->words == from->words && copies_reach(to, context_of(program, step)) &&
-            copies_reach(from, context_of(program, step)) && (!is_on_host(to) || !is_on_host(from) || one_in(g, 4)))
+            copies_reach(from, context_of(program, step)) &&
+            (!is_on_host(to) || !is_on_host(from) || (uses(program, USE_HOST_COPIES) && one_in(g, 3))))
             return true;
     }
     return false;
@@ -236,7 +237,8 @@ static bool draw_operands(struct generator *g, struct step *step)
     case ALLOCATE:
     case FREE:
         step->blocking = buffer->memory != POOL || (step->kind == FREE && one_in(g, 8));
-        return buffer->transient && buffer->memory != GRAPH_OWNED && buffer->context == context;
+        return buffer->transient && buffer->memory != GRAPH_OWNED &&
+               (buffer->context == context || (step->kind == FREE && step->blocking));
     case RECORD: step->times = 1; return event->context == context;
     case REPLACE_EVENT: return event->transient && event->context == context;
     case SYNC_EVENT:
@@ -475,12 +477,49 @@ static void add_handover(struct generator *g)
         append(g, again);
 }
 
+/* A step of this kind that names the buffer, in the stream if that is not NONE */
+static bool add_on(struct generator *g, enum step_kind kind, int stream, int buffer)
+{
+    for (unsigned i = 0; i < CANDIDATES * CANDIDATES; i++) {
+        struct step step = new_step(g, kind, stream == NONE ? any_stream(g) : stream);
+        bool names_it =
+            draw_step(g, &step) && (step.transfer_count ? step.transfers->from == buffer : step.buffer == buffer);
+        if (names_it && append(g, step))
+            return true;
+    }
+    return false;
+}
+
+/* Memory is freed behind slow work, and at once allocated and written again. */
+static void add_reuse(struct generator *g, int buffer)
+{
+    int user = any_stream(g);
+    if (!g->model.buffers[buffer].live && add_on(g, ALLOCATE, NONE, buffer))
+        add_on(g, KERNEL, NONE, buffer);
+    add(g, HOLD, user);
+    add_on(g, KERNEL, user, buffer);
+    if (add_on(g, FREE, NONE, buffer) && add_on(g, ALLOCATE, NONE, buffer))
+        add_on(g, PICK(g, KERNEL, FILL), NONE, buffer);
+}
+
+/* A slow host function, and a copy that must wait for it */
+static void add_late_source(struct generator *g, int buffer)
+{
+    if (add_on(g, HOST_FUNCTION, NONE, buffer))
+        add_on(g, uses(g->program, USE_BATCHES) ? PICK(g, COPY, BATCH) : COPY, NONE, buffer);
+}
+
 static void add_any(struct generator *g)
 {
     enum step_kind kind = any_kind(g);
     struct step step;
+    int buffer = below(g, g->program->buffer_count);
     if (kind == RECORD && one_in(g, 2)) {
         add_handover(g);
+    } else if ((kind == ALLOCATE || kind == FREE) && g->program->buffers[buffer].transient) {
+        add_reuse(g, buffer);
+    } else if (kind == HOST_FUNCTION && g->program->buffers[buffer].memory == PAGEABLE) {
+        add_late_source(g, buffer);
     } else if (kind == LAUNCH && g->program->graph_count < MAX_GRAPHS && one_in(g, g->program->graph_count + 1)) {
         add_graph(g, any_stream(g));
     } else if (choose(g, kind, NONE, &step)) {
@@ -525,7 +564,8 @@ void generate(struct program *program, uint32_t seed, uint32_t allowed_features)
     for (unsigned i = 0; i < WARM_UP_DRAWS; i++)
         nrand48(g->random);
     for (enum feature feature = 0; feature < FEATURE_COUNT; feature++)
-        program->features |= (uint32_t)one_in(g, feature == USE_MANY_STREAMS ? 6 : 2) << feature & allowed_features;
+        program->features |=
+            (uint32_t)(feature == USE_MANY_STREAMS ? one_in(g, 6) : !one_in(g, 3)) << feature & allowed_features;
     declare_objects(g);
     draw_weights(g);
     model_start(&g->model, program);

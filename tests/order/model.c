@@ -124,12 +124,19 @@ static void move(struct model *model, const struct transfer *transfer, struct ac
 
 /* ---- Streams ---- */
 
+/* Measured: an allocation starts here, and takes no part in the legacy stream's barrier. */
+static struct actions own_start(const struct model *model, int stream)
+{
+    struct actions point = model->host;
+    join(&point, &model->streams[stream]);
+    return point;
+}
+
 /* The legacy stream waits for the blocking streams of its context, per-thread ones included, and they wait for it. */
 static struct actions stream_start(const struct model *model, int index)
 {
     const struct stream *streams = model->program->streams, *stream = &streams[index];
-    struct actions point = model->host;
-    join(&point, &model->streams[index]);
+    struct actions point = own_start(model, index);
     join(&point, &model->barriers[stream->context]);
     if (stream->kind != NON_BLOCKING)
         join(&point, &model->streams[legacy_stream(stream->context)]);
@@ -137,6 +144,12 @@ static struct actions stream_start(const struct model *model, int index)
         if (streams[i].context == stream->context && streams[i].kind != NON_BLOCKING)
             join(&point, &model->streams[i]);
     return point;
+}
+
+/* Measured: a wait, a synchronization or a free has the legacy stream's barrier only if it is in that stream. */
+static struct actions light_start(const struct model *model, int stream)
+{
+    return model->program->streams[stream].kind == LEGACY ? stream_start(model, stream) : own_start(model, stream);
 }
 
 static void stream_reach(struct model *model, int stream, const struct actions *point)
@@ -149,12 +162,6 @@ static void host_wait(struct model *model, const struct actions *point)
 {
     model->verdict.may_block = true;
     join(&model->host, point);
-}
-
-/* Measured: a wait for the legacy stream includes the blocking streams. */
-static struct actions stream_end(const struct model *model, int stream)
-{
-    return model->program->streams[stream].kind == LEGACY ? stream_start(model, stream) : model->streams[stream];
 }
 
 /* ---- Memory ---- */
@@ -171,23 +178,26 @@ static void release(struct model *model, int buffer, struct actions *point)
     model->buffers[buffer].live = false;
 }
 
-/* Measured: allocations and frees follow their own stream, but take no part in the legacy stream's barrier. */
 static void pool_call(struct model *model, const struct step *step)
 {
-    struct actions point = model->host;
-    join(&point, &model->streams[step->stream]);
+    struct actions point = step->kind == FREE ? light_start(model, step->stream) : own_start(model, step->stream);
     (step->kind == ALLOCATE ? allocate : release)(model, step->buffer, &point);
     stream_reach(model, step->stream, &point);
 }
 
-/* Programs rely on a free waiting for the work that uses the memory. For a pool's memory it does not. */
+/*
+ * Measured: a free waits for all work of the context that owns the memory, unless a pool does, and for no other context
+ * of that device. Programs also rely on it not pulling memory from under another device.
+ */
 static void blocking_free(struct model *model, const struct step *step)
 {
     const struct buffer *buffer = &model->program->buffers[step->buffer];
+    bool waits = uses(model->program, USE_BUSY_FREES) && buffer->memory != POOL;
+    if (waits)
+        host_wait(model, &model->issued[buffer->context]);
     struct actions point = model->host;
     for (int context = 0; context < MAX_CONTEXTS; context++)
-        if (uses(model->program, USE_BUSY_FREES) && buffer->memory != POOL &&
-            (is_on_host(buffer) || context == buffer->context))
+        if (waits && device_of(context) != device_of(buffer->context))
             join(&point, &model->issued[context]);
     release(model, step->buffer, &point);
 }
@@ -205,12 +215,12 @@ static void memory_call(struct model *model, const struct step *step)
 
 /* ---- Copies ---- */
 
-/* Beside the current context, a blocking copy is ordered with the contexts that own its device memory. */
+/* Measured: a copy in the legacy stream is also in the legacy streams of the contexts that own its device memory. */
 static uint32_t owners(const struct model *model, const struct step *step)
 {
     const struct buffer *to = &model->program->buffers[step->transfers->to];
     const struct buffer *from = &model->program->buffers[step->transfers->from];
-    if (!step->blocking || model->program->streams[step->stream].kind != LEGACY)
+    if (model->program->streams[step->stream].kind != LEGACY)
         return 0;
     return !is_on_host(to) << to->context | !is_on_host(from) << from->context;
 }
@@ -220,8 +230,9 @@ static void copy(struct model *model, const struct step *step)
     const struct transfer *transfer = step->transfers;
     const struct buffer *to = &model->program->buffers[transfer->to], *from = &model->program->buffers[transfer->from];
     /* "Peer-to-Peer Memory Copy": it follows all work on either device, and all later work follows it. */
-    bool between_devices = !is_on_host(to) && !is_on_host(from) && device_of(to->context) != device_of(from->context);
-    struct actions own_start = stream_start(model, step->stream), point = own_start;
+    bool between_devices =
+        step->blocking && !is_on_host(to) && !is_on_host(from) && device_of(to->context) != device_of(from->context);
+    struct actions point = stream_start(model, step->stream);
     FOR_EACH_BIT (context, owners(model, step)) {
         struct actions theirs = between_devices ? model->issued[context] : stream_start(model, legacy_stream(context));
         join(&point, &theirs);
@@ -229,7 +240,7 @@ static void copy(struct model *model, const struct step *step)
 
     if (from->memory == PAGEABLE && !is_on_host(to)) {
         /* The source is staged before the call returns. Only the blocking call must first wait for the stream. */
-        host_wait(model, step->blocking ? &own_start : &nothing);
+        host_wait(model, step->blocking ? &point : &nothing);
         write_buffer(model, transfer->to, read_source(model, transfer->from, &model->host), &point);
     } else {
         move(model, transfer, &point);
@@ -347,11 +358,23 @@ static void work(struct model *model, const struct step *step, struct actions *p
     }
 }
 
+static bool is_hollow(const struct program *program, const struct step *step)
+{
+    if (step->kind != LAUNCH && step->kind != CHILD)
+        return step->kind == EMPTY;
+    const struct graph *graph = &program->graphs[step->object];
+    for (unsigned i = 0; i < graph->node_count; i++)
+        if (!is_hollow(program, &graph->nodes[i]))
+            return false;
+    return true;
+}
+
 static void stream_work(struct model *model, const struct step *step)
 {
-    if (step->kind == WAIT && is_empty(use_event(model, step)))
-        return; /* a wait for an event without a record does nothing */
-    struct actions point = stream_start(model, step->stream);
+    /* Measured: a wait for an event without a record, or a graph without work, is no barrier. */
+    if (step->kind == WAIT ? is_empty(use_event(model, step)) : is_hollow(model->program, step))
+        return;
+    struct actions point = (step->kind == WAIT ? light_start : stream_start)(model, step->stream);
     work(model, step, &point);
     stream_reach(model, step->stream, &point);
     if (step->kind == FILL && step->blocking && is_on_host(&model->program->buffers[step->buffer]))
@@ -368,7 +391,7 @@ static void query(struct model *model, const struct step *step, const struct act
 
 static void call(struct model *model, const struct step *step)
 {
-    struct actions end = stream_end(model, step->stream);
+    struct actions end = light_start(model, step->stream);
     switch (step->kind) {
     case HOST_ACCESS: touch(model, step, &model->host); break;
     case COPY: copy(model, step); break;

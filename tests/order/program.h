@@ -26,20 +26,21 @@ enum {
 };
 
 /* What a program may use. Each draws some of them, so that the others are not in the way. */
-#define FEATURES(X)             \
-    X(CONTEXTS, "contexts")     \
-    X(DEVICES, "devices")       \
-    X(MANY_STREAMS, "streams")  \
-    X(GATES, "gates")           \
-    X(PAGEABLE, "pageable")     \
-    X(BLOCKING, "blocking")     \
-    X(BATCHES, "batches")       \
-    X(INTERPROCESS, "ipc")      \
-    X(VALUES, "values")         \
-    X(POOLS, "pools")           \
-    X(FREES, "frees")           \
-    X(BUSY_FREES, "busy-frees") \
-    X(GRAPHS, "graphs")         \
+#define FEATURES(X)               \
+    X(CONTEXTS, "contexts")       \
+    X(DEVICES, "devices")         \
+    X(MANY_STREAMS, "streams")    \
+    X(GATES, "gates")             \
+    X(PAGEABLE, "pageable")       \
+    X(HOST_COPIES, "host-copies") \
+    X(BLOCKING, "blocking")       \
+    X(BATCHES, "batches")         \
+    X(INTERPROCESS, "ipc")        \
+    X(VALUES, "values")           \
+    X(POOLS, "pools")             \
+    X(FREES, "frees")             \
+    X(BUSY_FREES, "busy-frees")   \
+    X(GRAPHS, "graphs")           \
     X(CONDITIONALS, "conditionals")
 
 #define FEATURE_CONSTANT(constant, name) USE_##constant,

@@ -247,7 +247,7 @@ static bool saw_right(int id, unsigned probe, const struct expectation *expected
             print_value(stdout, (value)word);
         else
             printf("%#x", word);
-        printf(", not ");
+        printf(" instead of ");
         print_value(stdout, expected->values[run]);
         printf("\n");
         return false;
