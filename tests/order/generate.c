@@ -9,7 +9,7 @@
 enum {
     FEWEST_STEPS = 20,
     MOST_STEPS = 70,
-    RESERVED_STEPS = 2 * MAX_NODES + MAX_CONTEXTS + MAX_BUFFERS + MAX_EVENTS + 16, /* for a last graph and the end */
+    RESERVED_STEPS = 2 * MAX_NODES + MAX_CONTEXTS + MAX_BUFFERS + MAX_EVENTS, /* for a last pattern and the end */
     CANDIDATES = 12,
     NEW_ORDER_SCORE = 4, /* for a step that only the step before it has made legal */
     FEW_STREAMS = 4,
@@ -86,7 +86,7 @@ static void declare_buffers(struct generator *g)
         else if (uses(program, USE_POOLS) && one_in(g, 3))
             buffer->memory = POOL;
         buffer->transient =
-            buffer->memory == POOL || (buffer->memory != PAGEABLE && uses(program, USE_FREES) && one_in(g, 3));
+            buffer->memory == POOL || (buffer->memory != PAGEABLE && uses(program, USE_FREES) && one_in(g, 2));
     }
 }
 
@@ -493,7 +493,7 @@ static bool add_on(struct generator *g, enum step_kind kind, int stream, int buf
 /* Memory is freed behind slow work, and at once allocated and written again. */
 static void add_reuse(struct generator *g, int buffer)
 {
-    int user = any_stream(g);
+    int user = one_in(g, 2) ? any_stream(g) : legacy_stream(any_context(g)) + PER_THREAD;
     if (!g->model.buffers[buffer].live && add_on(g, ALLOCATE, NONE, buffer))
         add_on(g, KERNEL, NONE, buffer);
     add(g, HOLD, user);
@@ -509,6 +509,18 @@ static void add_late_source(struct generator *g, int buffer)
         add_on(g, uses(g->program, USE_BATCHES) ? PICK(g, COPY, BATCH) : COPY, NONE, buffer);
 }
 
+/* Slow work, then any call in the legacy stream, and work that only this call orders behind the first */
+static void add_barrier(struct generator *g)
+{
+    int slow = g->streams[below(g, g->stream_count)];
+    enum step_kind kind = one_in(g, 2) ? WAIT : any_kind(g);
+    add(g, HOLD, slow);
+    add_access(g, slow);
+    if (kind != GATE && add(g, kind, legacy_stream(g->program->streams[slow].context)))
+        for (unsigned i = 0; i < 2; i++)
+            add_access(g, g->streams[below(g, g->stream_count)]);
+}
+
 static void add_any(struct generator *g)
 {
     enum step_kind kind = any_kind(g);
@@ -516,6 +528,8 @@ static void add_any(struct generator *g)
     int buffer = below(g, g->program->buffer_count);
     if (kind == RECORD && one_in(g, 2)) {
         add_handover(g);
+    } else if (kind == WAIT && one_in(g, 2)) {
+        add_barrier(g);
     } else if ((kind == ALLOCATE || kind == FREE) && g->program->buffers[buffer].transient) {
         add_reuse(g, buffer);
     } else if (kind == HOST_FUNCTION && g->program->buffers[buffer].memory == PAGEABLE) {
