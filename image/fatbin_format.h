@@ -15,7 +15,7 @@ struct fatbin_header {
     uint64_t entries_size;
 };
 
-enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2, ENTRY_LTO_IR = 8 };
+enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2, ENTRY_LTO_IR = 8, ENTRY_GROUP = 0x100 };
 
 enum {
     ENTRY_FLAG_LZ4 = 0x2000,  /* one raw block */
@@ -43,3 +43,12 @@ struct entry_header {
     uint64_t decompressed_size;
 };
 _Static_assert(offsetof(struct entry_header, flags) == 0x28 && sizeof(struct entry_header) == 0x40, "layout");
+
+/* `nvcc --concat` compresses similar entries together, as one ENTRY_GROUP. Its `options` point to this, and the
+ * members' headers follow. In those, `header_size` is where the member starts in the decompressed payload, so each
+ * header ends with the last of its strings: after a NUL, at a multiple of ENTRY_ALIGNMENT. */
+struct group_header {
+    uint32_t count, bytes; /* the bytes include these */
+};
+
+enum { ENTRY_ALIGNMENT = 8 };

@@ -23,6 +23,8 @@ struct selection_rules selection_rules_from_environment(unsigned gpu, unsigned p
 
 static bool fits(const struct fatbin_entry *entry, unsigned gpu)
 {
+    if (fatbin_is_unknown(entry))
+        return false;
     return entry->kind == IMAGE_CUBIN ? image_sass_fits(entry->target, gpu)
                                       : entry->kind == IMAGE_PTX && image_ptx_fits(entry->target, gpu);
 }
@@ -62,7 +64,9 @@ static const char *why_it_does_not_fit(const struct fatbin_entry *entry, unsigne
     if (entry->kind == IMAGE_LTO_IR)
         return "LTO IR is for the linker and cannot run";
     if (entry->kind != IMAGE_CUBIN && entry->kind != IMAGE_PTX)
-        return "its kind is unknown";
+        return "its kind is unknown; a newer Doorbell may read it";
+    if (entry->compression == FATBIN_UNKNOWN_COMPRESSION)
+        return "its compression is unknown; a newer Doorbell may read it";
     if (entry->target.variant == TARGET_SPECIFIC)
         return "an `a` target runs only on exactly that GPU";
     if (entry->target.architecture > gpu)
@@ -84,7 +88,8 @@ const char *selection_reason(const struct fatbin_entry *entry, const struct sele
         return "SASS is preferred";
     if (rules->disable_ptx)
         return "CUDA_DISABLE_PTX_JIT or CUDA_DISABLE_JIT is set";
-    return is_too_new(entry, rules) ? "its PTX version is newer than the compiler" : "other PTX is a closer match";
+    return is_too_new(entry, rules) ? "its PTX version is newer than DOORBELL_DRIVER_VERSION allows"
+                                    : "other PTX is a closer match";
 }
 
 static void print_remedy(FILE *text, const struct selection_rules *rules, enum selection_outcome outcome)
@@ -93,7 +98,7 @@ static void print_remedy(FILE *text, const struct selection_rules *rules, enum s
     if (outcome == SELECTION_JIT_DISABLED)
         fputs("unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT", text);
     else if (outcome == SELECTION_PTX_TOO_NEW)
-        fprintf(text, "update Doorbell, build with a toolkit that writes PTX %u.%u or older",
+        fprintf(text, "unset DOORBELL_DRIVER_VERSION, build with a toolkit that writes PTX %u.%u or older",
                 short_major(rules->ptx_version), short_minor(rules->ptx_version));
     else if (rules->force_ptx)
         fprintf(text, "rebuild with `-gencode arch=compute_%u,code=compute_%u`", gpu, gpu);
@@ -127,15 +132,17 @@ void selection_name_entry(const struct fatbin_entry *entry, char name[SELECTION_
 {
     unsigned architecture = entry->target.architecture;
     const char *suffix = image_variant_suffix(entry->target.variant);
+    int length;
     if (entry->kind == IMAGE_PTX)
-        snprintf(name, SELECTION_NAME_SIZE, "PTX %u.%u for compute_%u%s", short_major(entry->ptx_version),
-                 short_minor(entry->ptx_version), architecture, suffix);
+        length = snprintf(name, SELECTION_NAME_SIZE, "PTX %u.%u for compute_%u%s", short_major(entry->ptx_version),
+                          short_minor(entry->ptx_version), architecture, suffix);
+    else if (entry->kind == IMAGE_UNKNOWN)
+        length = snprintf(name, SELECTION_NAME_SIZE, "kind %#x for sm_%u%s", entry->stored_kind, architecture, suffix);
     else
-        snprintf(name, SELECTION_NAME_SIZE, "%s for sm_%u%s",
-                 entry->kind == IMAGE_CUBIN    ? "SASS"
-                 : entry->kind == IMAGE_LTO_IR ? "LTO IR"
-                                               : "data",
-                 architecture, suffix);
+        length = snprintf(name, SELECTION_NAME_SIZE, "%s for sm_%u%s", entry->kind == IMAGE_CUBIN ? "SASS" : "LTO IR",
+                          architecture, suffix);
+    if (entry->compression == FATBIN_UNKNOWN_COMPRESSION && length < SELECTION_NAME_SIZE)
+        snprintf(name + length, SELECTION_NAME_SIZE - length, ", flags %#lx", entry->stored_flags);
 }
 
 char *selection_explain(const struct fatbin *fatbin, const struct selection_rules *rules, const char *gpu_name)

@@ -5,7 +5,7 @@
 
 struct selection_rules {
     unsigned gpu;         /* 90 for an H100 */
-    unsigned ptx_version; /* the newest that the compiler reads, as 10 * major + minor; 0 for any */
+    unsigned ptx_version; /* the newest that is allowed, as 10 * major + minor; 0 for any */
     bool force_ptx;       /* CUDA_FORCE_PTX_JIT, CUDA_FORCE_JIT */
     bool disable_ptx;     /* CUDA_DISABLE_PTX_JIT, CUDA_DISABLE_JIT */
 };
@@ -33,8 +33,8 @@ struct selection select_image(const struct fatbin *fatbin, const struct selectio
 const char *selection_reason(const struct fatbin_entry *entry, const struct selection_rules *rules,
                              struct selection selection);
 
-/* Such as "SASS for sm_80" or "PTX 9.0 for compute_90a". */
-enum { SELECTION_NAME_SIZE = 48 };
+/* Such as "SASS for sm_80" or "PTX 9.0 for compute_90a". What is unknown has its numbers. */
+enum { SELECTION_NAME_SIZE = 64 };
 void selection_name_entry(const struct fatbin_entry *entry, char name[SELECTION_NAME_SIZE]);
 
 /* These two give text to be released with free(), or NULL if memory runs out. */

@@ -1,6 +1,5 @@
 /* Modules and their symbols. */
-#include "jit/ir.h"
-#include "jit/jit.h"
+#include "jit/builder.h"
 
 /* The bank's last slots are kept for the externals, which have no other way to their addresses. */
 #define VARIABLE_ADDRESS_BYTES (32 * KIB)
@@ -33,6 +32,18 @@ void ir_claim_function(struct ir_function *function, jmp_buf *on_failure)
     function->arena.out_of_memory = function->instructions.out_of_memory = on_failure;
 }
 
+void ir_refuse_function(struct ir_function *function, struct jit_refusal refusal)
+{
+    function->refusal = refusal;
+    function->never_inline = true;
+    function->moves_stack = false;
+    function->blocks.count = function->callees.count = function->local_bytes = 0;
+    function->code = (struct ir_code){0};
+    struct ir_builder builder = {function, ir_new_block(function)};
+    ir_emit(&builder, SASS_BPT, IR_WITH(.mode = SASS_BPT_TRAP), IR_EMPTY, IR_LIST(ir_immediate(IR_TRAP_CODE)));
+    ir_emit(&builder, IR_EXIT, IR_PLAIN, IR_EMPTY, IR_EMPTY);
+}
+
 void ir_free_module(struct ir_module *module)
 {
     for (uint32_t i = 0; i < module->symbols.count; i++) {
@@ -40,6 +51,7 @@ void ir_free_module(struct ir_module *module)
         if (function) {
             arena_free(&function->arena);
             arena_free(&function->instructions);
+            arena_free(&function->refusal_texts);
         }
     }
 }

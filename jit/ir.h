@@ -7,6 +7,7 @@
 #pragma once
 
 #include "image/cubin.h"
+#include "jit/jit.h"
 #include "sass/sass.h"
 #include "util/arena.h"
 
@@ -141,6 +142,7 @@ enum ir_flag {
 
 enum {
     IR_MEMBER_MASK = 3,
+    IR_TRAP_CODE = 1,        /* the source of BPT */
     IR_ASYNC_SCOREBOARD = 0, /* counts LDGDEPBAR and UTMACMDFLUSH, so DEPBAR names it */
 };
 
@@ -248,6 +250,10 @@ struct ir_function {
     struct ir_code code;
     ARENA_ARRAY(char) listing;
     const char *error; /* after a jump with IR_FAILED */
+
+    /* A function with one only traps. ir_write_cubin passes it on to each kernel that may call the function. */
+    struct jit_refusal refusal;
+    struct arena refusal_texts; /* which outlive the other two */
 };
 
 enum { IR_FAILED = -2 }; /* what setjmp gives when a function cannot be compiled */
@@ -292,6 +298,9 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol);
 
 /* Whoever works on a function names their own jump buffer, for when memory runs out or compiling fails. */
 void ir_claim_function(struct ir_function *function, jmp_buf *on_failure);
+
+/* Replaces all of a function's code by a trap. The message must last as long as the module. */
+void ir_refuse_function(struct ir_function *function, struct jit_refusal refusal);
 
 /* Frees the functions' arenas. */
 void ir_free_module(struct ir_module *module);

@@ -59,11 +59,32 @@ static void work_on_item(struct worker *worker)
         return;
     worker->function = function;
     ir_claim_function(function, &worker->failure.jump);
-    if (source)
-        lower_function(&compilation->lowered, source, &worker->failure, &worker->scratch);
-    else
+    if (worker->failure.status) { /* this is the second try */
+        function->refusal_texts.out_of_memory = &worker->failure.jump;
+        ir_refuse_function(function, ptx_take_refusal(&worker->failure, &function->refusal_texts));
+    } else if (source && source->refusal.status) {
+        ir_refuse_function(function, source->refusal);
+    }
+    if (!source)
         ir_compile_function(function, &worker->scratch);
+    else if (!function->refusal.status)
+        lower_function(&compilation->lowered, source, &worker->failure, &worker->scratch);
     ir_claim_function(function, &compilation->failure.jump);
+}
+
+static void try_item(struct worker *worker)
+{
+    switch (setjmp(worker->failure.jump)) {
+    case 0: work_on_item(worker); break;
+    case ARENA_OUT_OF_MEMORY: worker->failure.status = JIT_OUT_OF_MEMORY; break;
+    case IR_FAILED:
+        worker->failure.status = JIT_UNSUPPORTED;
+        if (asprintf(&worker->failure.message, "error: '%s' cannot be compiled: %s\n",
+                     worker->compilation->ir.symbols.items[worker->function->symbol].name, worker->function->error) < 0)
+            worker->failure.message = NULL;
+        break;
+    default: break;
+    }
     arena_reset(&worker->scratch);
 }
 
@@ -73,22 +94,13 @@ static void *work(void *argument)
     struct compilation *compilation = worker->compilation;
     const struct host_modes modes = host_modes_reset(); /* a new thread has the program's locale */
     worker->scratch.out_of_memory = &worker->failure.jump;
-    switch (setjmp(worker->failure.jump)) {
-    case 0:
-        while (!compilation->has_failed && (worker->item = compilation->next_item++) < compilation->item_count)
-            work_on_item(worker);
-        break;
-    case ARENA_OUT_OF_MEMORY: worker->failure.status = JIT_OUT_OF_MEMORY; break;
-    case IR_FAILED:
-        worker->failure.status = JIT_UNSUPPORTED;
-        if (asprintf(&worker->failure.message, "error: '%s' cannot be compiled: %s\n",
-                     compilation->ir.symbols.items[worker->function->symbol].name, worker->function->error) < 0)
-            worker->failure.message = NULL;
-        break;
-    default: break;
+    while (!compilation->has_failed && (worker->item = compilation->next_item++) < compilation->item_count) {
+        try_item(worker);
+        if (is_refusal(worker->failure.status))
+            try_item(worker);
+        if (worker->failure.status)
+            compilation->has_failed = true;
     }
-    if (worker->failure.status)
-        compilation->has_failed = true;
     arena_free(&worker->scratch);
     host_modes_restore(&modes);
     return NULL;
@@ -155,11 +167,18 @@ static void describe_kernel(FILE *stream, const struct ir_symbol *symbol)
 {
     const struct ir_function *function = symbol->function;
     const struct cubin_kernel *kernel = &function->kernel;
-    if (function->is_kernel)
+    if (function->is_kernel && !function->refusal.status)
         fprintf(stream,
                 "%s: %u instructions, %u registers, %u barriers, %u bytes of shared memory, %u of frame, %u spilled\n",
                 symbol->name, function->code.words.count, kernel->registers, kernel->barriers, kernel->shared_bytes,
                 function->code.frame_bytes, function->code.spill_bytes);
+}
+
+static void warn_of_refusal(FILE *stream, const struct ir_symbol *symbol)
+{
+    if (symbol->function->is_kernel && symbol->function->refusal.status)
+        fprintf(stream, "warning: '%s' is left out, and fails if it is launched:\n%s", symbol->name,
+                symbol->function->refusal.message);
 }
 
 static void print_listing(FILE *stream, const struct ir_symbol *symbol)
@@ -198,6 +217,29 @@ static _Noreturn void fail(struct compilation *compilation, enum jit_status stat
     longjmp(compilation->failure.jump, 1);
 }
 
+/* The first refusal is the module's if nothing is left to run, or if the callers are not known. */
+static void check_refusals(struct compilation *compilation, struct jit_result *result)
+{
+    struct jit_refusal first = {0};
+    bool has_kernel = false;
+    ARRAY_FOR_EACH (symbol, &compilation->ir.symbols) {
+        const struct ir_function *function = symbol->function;
+        has_kernel |= function && function->is_kernel && !function->refusal.status;
+        if (function && !first.status)
+            first = function->refusal;
+    }
+    if (!first.status)
+        return;
+    if (has_kernel && !compilation->options.export_functions) {
+        compilation->failure.message = gather_text(&compilation->ir, warn_of_refusal);
+        return;
+    }
+    free(result->cubin);
+    result->cubin = NULL;
+    result->cubin_bytes = 0;
+    fail(compilation, first.status, "%s", first.message);
+}
+
 static void make_cubin(struct compilation *compilation, struct jit_result *result)
 {
     lower_finish(&compilation->lowered);
@@ -209,6 +251,7 @@ static void make_cubin(struct compilation *compilation, struct jit_result *resul
     if (!ir_write_cubin(&compilation->ir, &result->cubin, &result->cubin_bytes, &error))
         fail(compilation, error.status == IMAGE_OUT_OF_MEMORY ? JIT_OUT_OF_MEMORY : JIT_UNSUPPORTED,
              "error: the cubin cannot be written: %s\n", error.text);
+    check_refusals(compilation, result);
     if (compilation->options.verbose)
         result->info_log = gather_text(&compilation->ir, describe_kernel);
 }

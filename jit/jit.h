@@ -4,7 +4,7 @@
 #include "util/macros.h"
 
 enum {
-    JIT_NEWEST_PTX_VERSION = 90, /* 10 * major + minor */
+    JIT_NEWEST_PTX_VERSION = 95, /* that it knows whole, as 10 * major + minor. Newer text may compile too */
     JIT_ARCHITECTURE = 90,       /* the only GPU that it writes code for */
 };
 
@@ -14,11 +14,17 @@ enum {
 enum jit_status {
     JIT_SUCCESS,
     JIT_INVALID_PTX,       /* the text breaks a rule of the language */
-    JIT_VERSION_TOO_NEW,   /* `.version` is above JIT_NEWEST_PTX_VERSION */
+    JIT_VERSION_TOO_NEW,   /* it seems invalid, and its `.version` is above JIT_NEWEST_PTX_VERSION */
     JIT_WRONG_TARGET,      /* `.target` cannot run on the architecture asked for */
     JIT_UNSUPPORTED,       /* valid PTX, as far as it was read, that this compiler cannot translate */
     JIT_UNRESOLVED_SYMBOL, /* something is used that no source defines and the driver does not supply */
     JIT_OUT_OF_MEMORY,
+};
+
+/* Why one function cannot be translated. All zero if it can. */
+struct jit_refusal {
+    enum jit_status status;
+    const char *message;
 };
 
 struct jit_source {
@@ -47,11 +53,13 @@ struct jit_result {
     void *cubin; /* a linked ELF file. Its only undefined symbols are the driver's functions, such as vprintf */
     size_t cubin_bytes;
     char *info_log;
-    char *error_log; /* "NAME, line 10: error: CAUSE", then that line and a caret */
+    char *error_log; /* "NAME, line 10: error: CAUSE", then that line and a caret. After a success, a warning for each
+                        kernel that was left out */
     char *listing;
 };
 
-/* Compiles the sources and links them into one module. `options` may be NULL.
+/* Compiles the sources and links them into one module. `options` may be NULL. A kernel that needs what cannot be
+ * translated is left out (image/refusals.h), unless that leaves none or the functions are exported.
  * Call jit_result_free afterwards, whatever the status. */
 MUST_CHECK enum jit_status jit_compile(const struct jit_source *sources, size_t source_count,
                                        const struct jit_options *options, struct jit_result *result);

@@ -1,4 +1,5 @@
 /* Gathers the compiled functions and the variables into a cubin. Each function has a section of its own. */
+#include "image/refusals.h"
 #include "jit/backend.h"
 #include "jit/passes/pass.h"
 
@@ -17,6 +18,7 @@ struct writer {
     ARENA_ARRAY(struct cubin_section) sections;
     ARENA_ARRAY(struct cubin_symbol) symbols;
     ARENA_ARRAY(struct cubin_kernel) kernels;
+    ARENA_ARRAY(char) refusals;
 };
 
 /* ---- Registers and stack ---- */
@@ -31,6 +33,7 @@ static void add_callee(struct demand *demand, const struct demand *callee, uint3
 static struct demand find_demand(struct writer *writer, uint32_t kernel)
 {
     struct ir_module *module = writer->module;
+    struct ir_function *root = module->symbols.items[kernel].function;
     uint32_t indirect = module->symbols.count, registers = 0;
     ARENA_ARRAY(uint32_t) stack = {0}, visited = {0};
     ARENA_PUSH(module->arena, &stack, kernel);
@@ -45,6 +48,8 @@ static struct demand find_demand(struct writer *writer, uint32_t kernel)
             *demand = (struct demand){is_unbounded ? CUBIN_STACK_UNBOUNDED : frame, .is_visited = true};
             registers = MAX(registers, function ? function->code.registers : LEAST_REGISTER_LIMIT);
             ARENA_PUSH(module->arena, &visited, symbol);
+            if (function && !root->refusal.status)
+                root->refusal = function->refusal;
         }
         if (demand->next_callee == count) {
             demand->is_finished = true;
@@ -75,6 +80,14 @@ static uint32_t add_section(struct writer *writer, struct cubin_section section)
     return writer->sections.count - 1;
 }
 
+static void add_refusal_text(struct writer *writer, const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    ARENA_RESERVE(writer->module->arena, &writer->refusals, writer->refusals.count + bytes);
+    memcpy(writer->refusals.items + writer->refusals.count, text, bytes);
+    writer->refusals.count += bytes;
+}
+
 static void add_function(struct writer *writer, struct ir_function *function, struct cubin_symbol *symbol)
 {
     struct ir_code *code = &function->code;
@@ -99,6 +112,10 @@ static void add_function(struct writer *writer, struct ir_function *function, st
     kernel->exits = code->exits.items;
     kernel->exit_count = code->exits.count;
     ARENA_PUSH(writer->module->arena, &writer->kernels, *kernel);
+    if (function->refusal.status) {
+        add_refusal_text(writer, symbol->name);
+        add_refusal_text(writer, function->refusal.message);
+    }
 }
 
 enum data_section { CONSTANT_DATA, INITIALIZED_DATA, ZEROED_DATA, DATA_SECTION_COUNT };
@@ -170,26 +187,36 @@ static void add_addresses(struct writer *writer)
                                                    relocations.items});
 }
 
+static void add_symbol(struct writer *writer, uint32_t index)
+{
+    const struct ir_symbol *entry = &writer->module->symbols.items[index];
+    writer->numbers[index] = writer->symbols.count;
+    ARENA_PUSH(writer->module->arena, &writer->symbols,
+               (struct cubin_symbol){entry->name, CUBIN_FUNCTION, CUBIN_NONE, .is_local = entry->is_local,
+                                     .is_managed = entry->is_managed});
+}
+
 bool ir_write_cubin(struct ir_module *module, void **image, size_t *size, struct image_error *error)
 {
     struct writer writer = {module, ARENA_NEW_ARRAY(module->arena, struct demand, module->symbols.count + 1),
-                            .numbers = ARENA_NEW_ARRAY(module->arena, uint32_t, module->symbols.count)};
+                            .numbers = ARENA_NEW_ARRAY(module->arena, uint32_t, module->symbols.count + 1)};
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         const struct ir_symbol *entry = &module->symbols.items[i];
         if (entry->function && !entry->function->is_needed)
             continue;
         if (entry->function && entry->function->is_address_taken && !entry->function->is_kernel)
             ARENA_PUSH(module->arena, &writer.address_taken, i);
-        writer.numbers[i] = writer.symbols.count;
-        ARENA_PUSH(module->arena, &writer.symbols,
-                   (struct cubin_symbol){entry->name, CUBIN_FUNCTION, CUBIN_NONE, .is_local = entry->is_local,
-                                         .is_managed = entry->is_managed});
+        add_symbol(&writer, i);
     }
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         struct ir_function *function = module->symbols.items[i].function;
         if (function && function->is_needed)
             add_function(&writer, function, &writer.symbols.items[writer.numbers[i]]);
     }
+    if (writer.refusals.count)
+        add_symbol(&writer, ir_add_symbol(module, (struct ir_symbol){CUBIN_REFUSALS_NAME, IR_GLOBAL_SYMBOL,
+                                                                     .is_local = true, .size = writer.refusals.count,
+                                                                     .data = writer.refusals.items}));
     for (enum data_section which = 0; which < DATA_SECTION_COUNT; which++)
         add_variables(&writer, which);
     add_addresses(&writer);

@@ -2,6 +2,7 @@
 #include "cache/folder.h"
 #include "cache/upkeep.h"
 #include "libcuda/module/code.h"
+#include "libcuda/module/compile.h"
 #include "tools/code_file.h"
 #include "tools/command.h"
 
@@ -108,7 +109,7 @@ static void warm_module(struct warming *warming, const struct code_module *modul
 static bool warm_file(struct cache *cache, const char *path)
 {
     struct warming warming = {.cache = cache,
-                              .rules = selection_rules_from_environment(JIT_ARCHITECTURE, JIT_NEWEST_PTX_VERSION)};
+                              .rules = selection_rules_from_environment(JIT_ARCHITECTURE, ptx_version_limit())};
     struct cache_counts before = *cache->counts;
     code_file_open(path, &warming.file);
     warming.rules.force_ptx &= !warming.file.is_bare;

@@ -2,6 +2,7 @@
 #include "image/cubin.h"
 #include "jit/jit.h"
 #include "libcuda/module/code.h"
+#include "libcuda/module/compile.h"
 #include "libcuda/variables.h"
 #include "tools/code_file.h"
 #include "tools/command.h"
@@ -267,7 +268,10 @@ static void print_text(const struct inspection *inspection, const char *remedy)
 
 static void print_module_json(const struct inspection *inspection, size_t number)
 {
-    static const char *const compressions[] = {[FATBIN_PLAIN] = "none", [FATBIN_LZ4] = "lz4", [FATBIN_ZSTD] = "zstd"};
+    static const char *const compressions[] = {[FATBIN_PLAIN] = "none",
+                                               [FATBIN_LZ4] = "lz4",
+                                               [FATBIN_ZSTD] = "zstd",
+                                               [FATBIN_UNKNOWN_COMPRESSION] = "unknown"};
     const struct code_module *module = &inspection->file.modules.items[number];
     struct judgement judgement = inspection->modules[number];
     json_open(NULL, '{');
@@ -283,6 +287,10 @@ static void print_module_json(const struct inspection *inspection, size_t number
         if (entry->kind == IMAGE_PTX)
             json_number("ptx_version", entry->ptx_version);
         json_text("compression", compressions[entry->compression]);
+        if (fatbin_is_unknown(entry)) {
+            json_number("kind_number", entry->stored_kind);
+            json_number("flags", entry->stored_flags);
+        }
         json_number("bytes", entry->size);
         json_bool("chosen", entry == judgement.selection.entry);
         json_text("reason", judgement.verdict == OBJECT
@@ -345,7 +353,7 @@ static int inspect(int count, char **arguments)
     if (count - optind != 1)
         give_up("name one file; see `doorbell inspect --help`");
 
-    struct inspection inspection = {.rules = selection_rules_from_environment(gpu, JIT_NEWEST_PTX_VERSION)};
+    struct inspection inspection = {.rules = selection_rules_from_environment(gpu, ptx_version_limit())};
     variables_note_ignored();
     code_file_open(arguments[optind], &inspection.file);
     inspection.rules.force_ptx &= !inspection.file.is_bare;

@@ -1,7 +1,7 @@
 /* Branches, ends of threads, the stack, and signals to the world outside. */
 #include "jit/lower/lowering.h"
 
-enum { TRAP_CODE = 1, LAST_EVENT = 15, STACK_ALIGNMENT = 8, MAX_ALIGNMENT = 1 << 23 };
+enum { LAST_EVENT = 15, STACK_ALIGNMENT = 8, MAX_ALIGNMENT = 1 << 23 };
 
 void lower_branch(struct lowering *self)
 {
@@ -36,7 +36,7 @@ void lower_leave(struct lowering *self)
         return;
     }
     if (self->opcode == PTX_TRAP)
-        emit(self, SASS_BPT, IR_WITH(.mode = SASS_BPT_TRAP), IR_EMPTY, IR_LIST(ir_immediate(TRAP_CODE)));
+        emit(self, SASS_BPT, IR_WITH(.mode = SASS_BPT_TRAP), IR_EMPTY, IR_LIST(ir_immediate(IR_TRAP_CODE)));
     emit(self, IR_EXIT, IR_PLAIN, IR_EMPTY, IR_EMPTY);
 }
 
@@ -44,7 +44,7 @@ void lower_signal(struct lowering *self)
 {
     switch (self->opcode) {
     case PTX_BRKPT:
-        emit(self, SASS_BPT, IR_WITH(.mode = SASS_BPT_TRAP), IR_EMPTY, IR_LIST(ir_immediate(TRAP_CODE)));
+        emit(self, SASS_BPT, IR_WITH(.mode = SASS_BPT_TRAP), IR_EMPTY, IR_LIST(ir_immediate(IR_TRAP_CODE)));
         break;
     case PTX_NANOSLEEP:
         emit(self, SASS_NANOSLEEP, IR_PLAIN, IR_EMPTY, IR_LIST(source(self, 0, take_type(self, TYPE_SET(U32)))));

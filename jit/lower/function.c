@@ -298,8 +298,7 @@ static void lower_instruction(struct lowering *self, const struct ptx_instructio
     self->has_shape = mnemonic->shape.m;
     imply_flushing(self);
     if (!handlers[self->opcode].lower)
-        refuse(self,
-               self->opcode == PTX_MULTIMEM ? "there is no multicast memory" : "this instruction is not implemented");
+        refuse(self, "this instruction is not implemented");
     if (!is_open(self->builder.block))
         enter_block(self, new_block(self));
 

@@ -74,10 +74,24 @@ static void check_defined(const struct lowered_module *module, const struct ptx_
         return;
     const char *name = symbol->name->text;
     if (!strncmp(name, JIT_DEVICE_API_PREFIX, strlen(JIT_DEVICE_API_PREFIX)))
-        ptx_fail(module->ptx->failure, JIT_UNRESOLVED_SYMBOL, source, position,
+        ptx_fail(module->ptx->failure, JIT_UNSUPPORTED, source, position,
                  "'%s' belongs to dynamic parallelism, which is not supported; make this call from the host", name);
     ptx_fail(module->ptx->failure, JIT_UNRESOLVED_SYMBOL, source, position,
              "'%s' is declared, but no source defines it; link the PTX that does", name);
+}
+
+static void check_references(struct lowered_module *module, struct ptx_function *function)
+{
+    struct ptx_failure *failure = module->ptx->failure;
+    const struct ptx_source *source = function->declared.source;
+    jmp_buf refused;
+    failure->refusal_jump = &refused;
+    if (setjmp(refused))
+        function->refusal = ptx_take_refusal(failure, module->ptx->arena);
+    else
+        ARRAY_FOR_EACH (reference, &function->references)
+            check_defined(module, (*reference)->symbol, source, source->text + (*reference)->offset);
+    failure->refusal_jump = NULL;
 }
 
 static void check_all_defined(struct lowered_module *module)
@@ -89,13 +103,9 @@ static void check_all_defined(struct lowered_module *module)
             continue;
         lower_find_reachable(module, *root);
         ARRAY_FOR_EACH (item, &module->reachable) {
-            const struct ptx_function *function = *item;
-            const struct ptx_source *source = function->declared.source;
-            for (uint32_t index = 0; !is_checked[function->declared.index] && index < function->references.count;
-                 index++)
-                check_defined(module, function->references.items[index]->symbol, source,
-                              source->text + function->references.items[index]->offset);
-            is_checked[function->declared.index] = true;
+            if (!is_checked[(*item)->declared.index])
+                check_references(module, *item);
+            is_checked[(*item)->declared.index] = true;
         }
     }
 }

@@ -1,5 +1,6 @@
 /* The text of an error: where, why, and the line with a caret. Lines are counted only when one is needed. */
 #include "jit/ptx/ptx.h"
+#include "util/numbers.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,6 +40,7 @@ static void print_caret(FILE *stream, const char *start, const char *position)
 void ptx_fail_with(struct ptx_failure *failure, enum jit_status status, const struct ptx_source *source,
                    const char *position, const char *format, va_list arguments)
 {
+    bool may_be_new = status == JIT_INVALID_PTX && source->version > JIT_NEWEST_PTX_VERSION;
     size_t bytes;
     FILE *stream = open_memstream(&failure->message, &bytes);
     if (stream) {
@@ -46,12 +48,25 @@ void ptx_fail_with(struct ptx_failure *failure, enum jit_status status, const st
         unsigned line = find_line(source->text, position, &start);
         fprintf(stream, "%s, line %u: error: ", source->name ? source->name : "PTX", line);
         vfprintf(stream, format, arguments);
+        if (may_be_new)
+            fprintf(stream, " (this is PTX %u.%u, and the compiler knows the language up to %u.%u)",
+                    short_major(source->version), short_minor(source->version), short_major(JIT_NEWEST_PTX_VERSION),
+                    short_minor(JIT_NEWEST_PTX_VERSION));
         fputc('\n', stream);
         print_caret(stream, start, position);
         fclose(stream);
     }
-    failure->status = status;
-    longjmp(failure->jump, 1);
+    failure->status = may_be_new ? JIT_VERSION_TOO_NEW : status;
+    longjmp(failure->refusal_jump && is_refusal(failure->status) ? *failure->refusal_jump : failure->jump, 1);
+}
+
+struct jit_refusal ptx_take_refusal(struct ptx_failure *failure, struct arena *arena)
+{
+    struct jit_refusal refusal = {failure->status, arena_format(arena, "%s", failure->message ?: "out of memory\n")};
+    free(failure->message);
+    failure->message = NULL;
+    failure->status = JIT_SUCCESS;
+    return refusal;
 }
 
 void ptx_fail(struct ptx_failure *failure, enum jit_status status, const struct ptx_source *source,

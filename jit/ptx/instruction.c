@@ -75,6 +75,11 @@ static const struct ptx_mnemonic *parse_mnemonic(struct parser *parser)
     if (!opcode)
         FAIL(parser, "unknown instruction '%s'", parser->token.name->text);
     struct ptx_name *name = ptx_take_mnemonic(parser);
+    if (UNLIKELY(opcode == PTX_MULTIMEM)) {
+        check_available(parser, &ptx_opcodes[opcode], "", position);
+        ptx_fail(parser->module->failure, JIT_UNSUPPORTED, parser->source, position,
+                 "'%s' is not supported: there is no multicast memory", name->text);
+    }
     if (UNLIKELY(!name->mnemonic))
         name->mnemonic = decode_mnemonic(parser, name, opcode, position);
 

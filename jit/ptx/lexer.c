@@ -232,6 +232,27 @@ void ptx_skip_section(struct parser *parser)
     ptx_advance(parser);
 }
 
+const char *ptx_end_of_braces(const char *start)
+{
+    size_t depth = 0;
+    for (const char *at = start; at && *(at += strcspn(at, "{}/\""));) {
+        char mark = *at++;
+        if (mark == '{' || mark == '}') {
+            depth += mark == '{' ? 1 : -1;
+            if (!depth)
+                return at;
+        } else if (mark == '"') {
+            at += strcspn(at, "\"\r\n");
+            at += *at == '"';
+        } else if (*at == '/') {
+            at += strcspn(at, "\r\n");
+        } else if (*at == '*' && (at = strstr(at + 1, "*/"))) {
+            at += strlen("*/");
+        }
+    }
+    return NULL;
+}
+
 void ptx_fail_expected(struct parser *parser, const char *what)
 {
     if (parser->token.kind == TOKEN_END)

@@ -1,5 +1,6 @@
 /* The outline of a source: its header, its functions and their statements. */
 #include "jit/ptx/parser.h"
+#include "util/numbers.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,12 +24,7 @@ static void parse_version(struct parser *parser)
         sscanf(arena_copy(parser->arena, parser->token.start, parser->cursor - parser->token.start), "%3hu.%3hu",
                &major, &minor) != 2)
         ptx_fail_expected(parser, "a version such as 8.0");
-    parser->source->version = 10 * major + minor;
-    if (parser->source->version > JIT_NEWEST_PTX_VERSION)
-        ptx_fail(parser->module->failure, JIT_VERSION_TOO_NEW, parser->source, parser->token.start,
-                 "PTX version %u.%u is newer than %u.%u, the newest that this compiler reads; build with an older "
-                 "toolkit, or include SASS for the GPU",
-                 major, minor, JIT_NEWEST_PTX_VERSION / 10, JIT_NEWEST_PTX_VERSION % 10);
+    parser->source->version = short_version(major, MIN(minor, SHORT_MAJOR_UNIT - 1));
     ptx_advance(parser);
 }
 
@@ -264,6 +260,44 @@ static void parse_body(struct parser *parser)
     } while (parser->depth > outer_depth);
 }
 
+/* Forgets a body that cannot be translated, and goes on after it. */
+static void abandon_body(struct parser *parser, struct ptx_function *function, const char *start,
+                         uint32_t variable_count)
+{
+    struct ptx_failure *failure = parser->module->failure;
+    failure->refusal_jump = NULL;
+    const char *end = ptx_end_of_braces(start);
+    if (!end)
+        longjmp(failure->jump, 1);
+    parser->function = function;
+    function->refusal = ptx_take_refusal(failure, parser->arena);
+    function->first = NULL;
+    function->instruction_count = function->references.count = 0;
+    function->variables.count = variable_count;
+    parser->forwards.count = parser->elements.count = parser->expression_depth = 0;
+    while (parser->depth > 1) {
+        parser->scopes[parser->depth].first_forward = 0;
+        ptx_close_scope(parser);
+    }
+    parser->cursor = end;
+    ptx_advance(parser);
+}
+
+static void parse_or_abandon_body(struct parser *parser)
+{
+    struct ptx_function *const function = parser->function;
+    const char *const start = parser->token.start;
+    const uint32_t variable_count = function->variables.count;
+    jmp_buf refused;
+    if (setjmp(refused)) {
+        abandon_body(parser, function, start, variable_count);
+        return;
+    }
+    parser->module->failure->refusal_jump = &refused;
+    parse_body(parser);
+    parser->module->failure->refusal_jump = NULL;
+}
+
 /* All declarations of a function in one source share one `struct ptx_function`. */
 static struct ptx_function *declare_function(struct parser *parser, struct ptx_name *name, struct ptx_function *latest)
 {
@@ -309,7 +343,7 @@ static void parse_function(struct parser *parser, enum ptx_linkage linkage, bool
         FAIL(parser, "a function cannot be defined inside another");
     parser->function = declare_function(parser, name, function);
     if (has_body)
-        parse_body(parser);
+        parse_or_abandon_body(parser);
     else if (!accept_token(parser, ';') && parser->token.kind != TOKEN_DOTTED && parser->token.kind != TOKEN_END)
         ptx_fail_expected(parser, "'{' or ';'");
     ptx_close_scope(parser);

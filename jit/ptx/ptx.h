@@ -19,9 +19,15 @@ enum {
 /* Where an error jumps to. Each thread has its own. */
 struct ptx_failure {
     jmp_buf jump;
+    jmp_buf *refusal_jump; /* if set, it takes the errors that need stop only one function */
     enum jit_status status;
     char *message; /* from malloc */
 };
+
+static inline bool is_refusal(enum jit_status status)
+{
+    return status == JIT_UNSUPPORTED || status == JIT_VERSION_TOO_NEW;
+}
 
 struct ptx_source {
     const char *name;        /* may be NULL */
@@ -31,6 +37,9 @@ struct ptx_source {
     bool target_is_specific; /* sm_90a */
     bool narrows_doubles;    /* map_f64_to_f32 */
 };
+
+/* Makes the failure that has just been caught a refusal, whose message lies in the arena. */
+struct jit_refusal ptx_take_refusal(struct ptx_failure *failure, struct arena *arena);
 
 /* Records the cause, with the line of `position` and a caret, and jumps. */
 PRINTF_LIKE(5, 6)
@@ -208,6 +217,7 @@ struct ptx_function {
     bool makes_calls, has_acquiring_fence;
     ptx_parameter_list results, parameters;
     struct ptx_launch_bounds bounds;
+    struct jit_refusal refusal; /* with one, it is not lowered */
 
     struct ptx_instruction *first;
     uint32_t instruction_count, register_count, label_count;

@@ -189,6 +189,18 @@ static CUresult load_sass(struct load *load, const struct fatbin *fatbin, const 
     return add_unlinked(load, fatbin);
 }
 
+/* One of these may be the SASS that the program was meant to run. */
+static void note_unknown_entries(const struct load *load, const struct fatbin *fatbin, struct selection selection)
+{
+    for (const struct fatbin_entry *entry = fatbin->entries; entry < fatbin->entries + fatbin->count; entry++) {
+        if (!fatbin_is_unknown(entry))
+            continue;
+        char name[SELECTION_NAME_SIZE];
+        selection_name_entry(entry, name);
+        log_note("compiling PTX, and passing over %s (%s)", name, selection_reason(entry, &load->rules, selection));
+    }
+}
+
 /* Either reads a cubin, or collects the inputs from which one is to be made. */
 static CUresult choose(struct load *load, const struct fatbin *fatbin)
 {
@@ -203,8 +215,10 @@ static CUresult choose(struct load *load, const struct fatbin *fatbin)
     struct selection selection = select_image(fatbin, &load->rules);
     if (selection.outcome == SELECTED_SASS)
         return load_sass(load, fatbin, selection.entry);
-    if (selection.outcome == SELECTED_PTX)
+    if (selection.outcome == SELECTED_PTX) {
+        note_unknown_entries(load, fatbin, selection);
         return add_input(load, selection.entry);
+    }
     CUresult result = add_objects(load);
     return result || load->inputs.count ? result : refuse(load, fatbin, selection.outcome);
 }
@@ -219,7 +233,7 @@ CUresult code_load(struct code *code, const struct code_source *source, struct l
         return image_unreadable(&error, options);
 
     struct load load = {code, source, options, gpu_name,
-                        selection_rules_from_environment(options->jit.architecture, newest_ptx_version())};
+                        selection_rules_from_environment(options->jit.architecture, ptx_version_limit())};
     CUresult result = choose(&load, &fatbin);
     if (!result && load.inputs.count) {
         void *bytes;

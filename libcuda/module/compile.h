@@ -3,8 +3,8 @@
 
 #include "libcuda/module/vendor_linker.h"
 
-/* The newest PTX that may be given to compile_and_link, as struct selection_rules wants it. */
-unsigned newest_ptx_version(void);
+/* The newest PTX that the driver of DOORBELL_DRIVER_VERSION reads, as struct selection_rules wants it. */
+unsigned ptx_version_limit(void);
 
 /* Finds the errors of one PTX source before it is linked. */
 MUST_CHECK CUresult check_ptx(const struct link_input *input, struct load_options *options);

@@ -1,4 +1,5 @@
 /* From a CUfunction or CUkernel handle to a loaded function, and the cuFunc* calls. */
+#include "image/refusals.h"
 #include "libcuda/api.h"
 #include "libcuda/device_runtime/device_runtime.h"
 #include "libcuda/module/library.h"
@@ -59,6 +60,12 @@ void function_free(struct module_function *function)
 
 static CUresult load(struct module_function *function)
 {
+    const char *refusal = cubin_refusal(function->cubin, function->source->name);
+    if (refusal)
+        return fail(CUDA_ERROR_INVALID_PTX,
+                    "`%s` could not be compiled. Embed SASS for this GPU, or install a recent libnvJitLink and leave "
+                    "DOORBELL_JIT unset. The reason: %s",
+                    function->source->name, refusal);
     pthread_mutex_lock(&loader_lock);
     CUresult result = function_place(function);
     pthread_mutex_unlock(&loader_lock);

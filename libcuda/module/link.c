@@ -42,7 +42,7 @@ static CUresult take_ptx_from_fatbin(struct link *link, struct link_input *input
     if (!fatbin_read(input->data, input->size, &fatbin, &error))
         return image_unreadable(&error, &link->options);
     struct selection_rules rules =
-        selection_rules_from_environment(link->options.jit.architecture, newest_ptx_version());
+        selection_rules_from_environment(link->options.jit.architecture, ptx_version_limit());
     rules.force_ptx = true;
     const struct fatbin_entry *entry = select_image(&fatbin, &rules).entry;
 

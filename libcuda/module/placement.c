@@ -2,6 +2,7 @@
  *
  * A kernel's code and its own constant bank get a piece of memory when that kernel is first used. All else is the
  * module's shared part, and so is a kernel whose address other sections hold. */
+#include "image/refusals.h"
 #include "libcuda/device_runtime/device_runtime.h"
 #include "libcuda/memory.h"
 #include "libcuda/module/module.h"
@@ -235,7 +236,8 @@ CUresult function_place(struct module_function *function)
 {
     struct module *module = function->module;
     const struct cubin_kernel *source = function->source;
-    if (function->is_loaded)
+    /* A kernel that was not compiled stays unloaded, and fails when it is launched. */
+    if (function->is_loaded || cubin_refusal(module->cubin, source->name))
         return CUDA_SUCCESS;
     TRY(module_place(module));
 

@@ -119,6 +119,16 @@ static int create_link(void **link, const struct link_input *inputs, size_t coun
     return vendor.create(link, option_count, options);
 }
 
+bool vendor_accepts(const struct link_input *input, const struct jit_options *jit)
+{
+    void *link = NULL;
+    bool accepts =
+        !create_link(&link, input, 1, jit) && !vendor.add(link, VENDOR_PTX, input->data, input->size + 1, "input");
+    if (link)
+        vendor.destroy(&link);
+    return accepts;
+}
+
 CUresult vendor_link(const struct link_input *inputs, size_t count, struct load_options *options, void **cubin,
                      size_t *size)
 {

@@ -95,7 +95,7 @@ endforeach
 
 check = [files('run.py'), meson.current_build_dir(), 'check']
 foreach group : ['drv', 'rt', 'fault', 'device', 'selection', 'cache']
-  test_options = {'env': soft_env, 'depends': [stack, built], 'suite': 'api', 'timeout': 240}
+  test_options = {'env': soft_env + {'DOORBELL_DRIVER_VERSION': '13.0'}, 'depends': [stack, built], 'suite': 'api', 'timeout': 240}
   test(group, python, args: [check, group + '_*'], kwargs: test_options)
   if group != 'drv'
     test(group + ', static runtime', python, args: [check, group + '_*', '--static'], kwargs: test_options)

@@ -95,6 +95,82 @@ static void test_fatbins(void)
     CHECK_EQUAL(fatbin_wrapper_objects(&(struct fatbin_wrapper){FATBIN_WRAPPER_MAGIC, 1, &made, objects}), 0);
 }
 
+/* As `nvcc --concat` writes it: the members' headers follow the group's, each as long as its strings. */
+static void test_groups(uint64_t flags)
+{
+    enum { SECOND_START = 16, ROOM = 256 };
+    static const char other[] = "other text";
+    struct member {
+        struct entry_header header;
+        char name[2 * ENTRY_ALIGNMENT];
+        struct entry_string options;
+        char option_text[ENTRY_ALIGNMENT];
+    };
+    struct {
+        struct fatbin_header header;
+        struct entry_header group;
+        struct group_header list;
+        struct member first;
+        struct entry_header second;
+        char payload[ROOM];
+    } made = {{FATBIN_MAGIC, FATBIN_VERSION, sizeof made.header, sizeof made - sizeof made.header}};
+    char whole[SECOND_START + sizeof ptx] = {0};
+    memcpy(whole, other, sizeof other);
+    memcpy(whole + SECOND_START, ptx, sizeof ptx);
+    made.group = (struct entry_header){ENTRY_GROUP,         .header_size = made.payload - (char *)&made.group,
+                                       .padded_size = ROOM, .options = sizeof made.group,
+                                       .flags = flags,      .decompressed_size = sizeof whole};
+    made.group.compressed_size = flags == ENTRY_FLAG_LZ4
+                                     ? (size_t)LZ4_compress_default(whole, made.payload, sizeof whole, ROOM)
+                                     : ZSTD_compress(made.payload, ROOM, whole, sizeof whole, 1);
+    made.list = (struct group_header){2, made.group.header_size - sizeof made.group};
+    made.first =
+        (struct member){{ENTRY_PTX, .padded_size = SECOND_START, .options = offsetof(struct member, options),
+                         .architecture = 80, .source_name = {offsetof(struct member, name), strlen("eight.cu")}},
+                        "eight.cu",
+                        {offsetof(struct member, option_text), strlen("-O1")},
+                        "-O1"};
+    made.second = (struct entry_header){ENTRY_PTX, .header_size = SECOND_START, .padded_size = sizeof ptx,
+                                        .architecture = 90, .flags = ENTRY_FLAG_SPECIFIC};
+    struct fatbin fatbin;
+    struct image_error error;
+    if (!CHECK(fatbin_read(&made, sizeof made, &fatbin, &error)) || !CHECK_EQUAL(fatbin.count, 2))
+        return;
+    CHECK(fatbin.entries[0].options_length == strlen("-O1") && fatbin.entries[1].target.variant == TARGET_SPECIFIC);
+    for (size_t index = 0; index < fatbin.count; index++) {
+        void *text = NULL;
+        CHECK(fatbin_extract(&fatbin.entries[index], &text, &(size_t){0}, &error) &&
+              !strcmp(text, index ? ptx : other));
+        free(text);
+    }
+    fatbin_free(&fatbin);
+
+    made.second.padded_size++;
+    check_refused(&made, sizeof made, "entry 2 of the fatbin is damaged");
+    made.second.padded_size--;
+    made.list.count++;
+    check_refused(&made, sizeof made, "entry 3 of the fatbin is damaged");
+}
+
+static void test_what_is_unknown_is_named(void)
+{
+    struct made_fatbin made = new_fatbin();
+    add_entry(&made, 0x400, 90, 0);
+    add_entry(&made, ENTRY_CUBIN, 90, ENTRY_FLAG_ZSTD)->flags = 0x4011;
+    add_entry(&made, ENTRY_PTX, 90, 0);
+    struct fatbin fatbin;
+    struct image_error error;
+    if (!CHECK(fatbin_read(&made, sizeof made, &fatbin, &error)))
+        return;
+    CHECK(select_image(&fatbin, &(struct selection_rules){90}).entry == &fatbin.entries[2]);
+    char *text = selection_explain(&fatbin, &(struct selection_rules){90, .disable_ptx = true}, NULL);
+    CHECK_CONTAINS(text, "kind 0x400 for sm_90 (its kind is unknown");
+    CHECK_CONTAINS(text, "SASS for sm_90, flags 0x4011 (its compression is unknown");
+    CHECK(!fatbin_extract(&fatbin.entries[1], &(void *){NULL}, &(size_t){0}, &error) && strstr(error.text, "0x4011"));
+    free(text);
+    fatbin_free(&fatbin);
+}
+
 static void test_ptx_as_people_save_it(void)
 {
     static const char *const texts[] = {
@@ -343,6 +419,9 @@ static void test_limits_under_a_cap_on_memory(void)
 int main(void)
 {
     test_fatbins();
+    test_groups(ENTRY_FLAG_ZSTD);
+    test_groups(ENTRY_FLAG_LZ4);
+    test_what_is_unknown_is_named();
     test_ptx_as_people_save_it();
     test_selection();
     test_relocation();

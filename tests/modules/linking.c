@@ -24,20 +24,6 @@ static char callee_ptx[] = PTX_HEADER ".visible .global .u32 base = 14;\n"
                                       "  ret;\n"
                                       "}\n";
 
-/* Valid, but multicast is beyond our compiler. */
-static const char refused_ptx[] = ".version 8.1\n.target sm_90\n.address_size 64\n"
-                                  ".entry multicast(.param .u64 out) {\n"
-                                  "  .reg .u64 address; .reg .u32 value;\n"
-                                  "  ld.param.u64 address, [out];\n"
-                                  "  multimem.ld_reduce.add.u32 value, [address];\n"
-                                  "  st.u32 [address], value;\n"
-                                  "}\n"
-                                  ".entry answer(.param .u64 out) {\n"
-                                  "  .reg .u64 address;\n"
-                                  "  ld.param.u64 address, [out];\n"
-                                  "  st.u32 [address], 42;\n"
-                                  "}\n";
-
 enum { LOG_BYTES = 4096 };
 enum option_index { INFO, INFO_BYTES, ERRORS, ERROR_BYTES, WALL_TIME, VERBOSE, OPTION_COUNT };
 
@@ -111,22 +97,7 @@ static void test_what_our_compiler_refuses(void)
     CHECK_EQUAL(cuLinkComplete(link.state, &cubin, NULL), CUDA_ERROR_NOT_SUPPORTED);
     CHECK_CONTAINS(link.errors, "libnvJitLink");
     NEED(cuLinkDestroy(link.state));
-
-    CUmodule module;
-    CHECK_EQUAL(cuModuleLoadData(&module, refused_ptx), CUDA_ERROR_INVALID_PTX);
-    CHECK_CONTAINS(new_log_text(), "multimem.ld_reduce");
     CHECK(!dlopen("libnvJitLink.so.13", RTLD_NOW | RTLD_NOLOAD));
-}
-
-static void test_only_valid_ptx_falls_back(void)
-{
-    CUmodule module;
-    unsetenv("DOORBELL_JIT");
-    NEED(cuModuleLoadData(&module, refused_ptx));
-    CHECK_CONTAINS(new_log_text(), "because our compiler refuses");
-    CHECK_EQUAL(result_of(function_in(module, "answer")), 42);
-    CHECK_EQUAL(cuModuleLoadData(&module, PTX_HEADER "nonsense"), CUDA_ERROR_INVALID_PTX);
-    CHECK(!strstr(new_log_text(), "libnvJitLink"));
 }
 
 int main(int count, char **arguments)
@@ -141,9 +112,7 @@ int main(int count, char **arguments)
     begin_context();
     test_two_files_link();
     test_a_missing_symbol_is_named();
-    if (vendor)
-        test_only_valid_ptx_falls_back();
-    else
+    if (!vendor)
         test_what_our_compiler_refuses();
     return check_summary();
 }

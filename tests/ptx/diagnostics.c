@@ -100,7 +100,7 @@ static void check_modules(void)
 {
     check_module("", JIT_INVALID_PTX, "line 1", "must start with a .version");
     check_module("\xff\xfe.", JIT_INVALID_PTX, "line 1", "UTF-16");
-    check_module(".version 9.1\n.target sm_90", JIT_VERSION_TOO_NEW, "line 1", "9.1 is newer than 9.0");
+    check_module(".version 9.9\n.target sm_90 .newly", JIT_VERSION_TOO_NEW, "line 2", "this is PTX 9.9");
     check_module(".version 9.0\r\n.target sm_100", JIT_WRONG_TARGET, "line 2", "sm_100 cannot run on sm_90");
     check_module(".version 7.0\r.target sm_90", JIT_INVALID_PTX, "line 2", "needs .version 7.8");
     check_module(".version 8.0\n.target sm_80\n.address_size 32", JIT_UNSUPPORTED, "line 3", "32-bit");
@@ -117,7 +117,7 @@ static void check_modules(void)
     check_module(HEADER ".func unused() { add.u32; }", JIT_INVALID_PTX, "line 4", "operands");
     check_module(HEADER ".extern .func far();\n.entry k() { call far; }", JIT_UNRESOLVED_SYMBOL, "line 5",
                  "'far' is declared, but no source defines it");
-    check_module(HEADER ".extern .func __cudaCDP2Free();\n.entry k() { call __cudaCDP2Free; }", JIT_UNRESOLVED_SYMBOL,
+    check_module(HEADER ".extern .func __cudaCDP2Free();\n.entry k() { call __cudaCDP2Free; }", JIT_UNSUPPORTED,
                  "line 5", "dynamic parallelism, which is not supported");
 
     struct jit_source sources[] = {{"a.ptx", HEADER ".visible .func f() {}", SIZE_MAX},

@@ -12,6 +12,11 @@ test('language', executable('language', 'language.c', dependencies: [jit_dep, cu
 host_modes = executable('host_modes', 'host_modes.c', include_directories: root_inc, link_with: libcuda,
                         dependencies: [cuda_headers_dep, m_dep, dependency('dl')])
 test('host modes', host_modes, kwargs: ptx_test)
+refusals = executable('refusals', 'refusals.c', include_directories: root_inc, link_with: libcuda,
+                      dependencies: [cuda_headers_dep, dependency('dl')])
+foreach mode : ['LAZY', 'EAGER']
+  test('refusals, ' + mode, refusals, env: soft_env + {'CUDA_MODULE_LOADING': mode}, depends: stack, suite: 'ptx')
+endforeach
 
 clang = find_program('clang', required: false)
 if clang.found() and run_command(clang, '--print-targets', check: false).stdout().contains('nvptx64')
@@ -34,6 +39,7 @@ endif
 
 vendor_linker = fs.parent(fs.parent(nvcc.full_path())) / 'lib64/libnvJitLink.so.13'
 test('host modes with libnvJitLink', host_modes, args: vendor_linker, kwargs: ptx_test)
+test('refusals with libnvJitLink', refusals, args: vendor_linker, env: soft_env, depends: stack, suite: 'ptx')
 test('forms', find_program('compare_forms.py'), args: ['--ptxas', fs.parent(nvcc.full_path()) / 'ptxas'], kwargs: ptx_test)
 foreach name : ['libraries', 'groups']
   program = custom_target(input: name + '.cu', output: name, depend_files: 'check.cuh',

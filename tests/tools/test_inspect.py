@@ -33,7 +33,11 @@ class Inspect(Case):
         text = self.doorbell("inspect", name, status=1, CUDA_DISABLE_PTX_JIT="1")
         self.assertIn("cudaErrorJitCompilationDisabled", text)
         name = self.write("future", fatbin(ptx_entry(80, version=(9, 9))))
-        self.assertIn("cudaErrorUnsupportedPtxVersion", self.doorbell("inspect", name, status=1))
+        self.assertIn("runs from PTX", self.doorbell("inspect", name))
+        text = self.doorbell("inspect", name, status=1, DOORBELL_DRIVER_VERSION="13.0")
+        self.assertIn("cudaErrorUnsupportedPtxVersion", text)
+        name = self.write("strange", fatbin(entry(0x400, 90, b"unknown")))
+        self.assertIn("kind 0x400 for sm_90", self.doorbell("inspect", name, status=1))
         self.assertIn("no GPU code", self.doorbell("inspect", BUILD / "libcudart.so.13", status=1))
 
     def test_damage_in_the_chosen_entry(self):
