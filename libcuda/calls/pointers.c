@@ -4,6 +4,13 @@
 
 #define PUT(type, ...) (*(type *)data = (__VA_ARGS__), CUDA_SUCCESS)
 
+/* Whether kernels of the current context can use it. They reach no other GPU's memory. */
+static bool is_in_reach(const struct allocation *found)
+{
+    return found->bytes &&
+           (allocation_is_on_host(found) || !current_context || found->device == current_context->device);
+}
+
 static CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS access_of(const struct allocation *found)
 {
     if (found->kind == ALLOCATION_MAPPING)
@@ -27,7 +34,7 @@ static CUresult get_attribute(const struct allocation *found, uint64_t pointer, 
     case CU_POINTER_ATTRIBUTE_CONTEXT: return PUT(CUcontext, context_handle(found->context));
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
         return PUT(unsigned, !known ? 0 : on_host && !managed ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return PUT(CUdeviceptr, known ? pointer : 0);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return PUT(CUdeviceptr, is_in_reach(found) ? pointer : 0);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER: return PUT(uint64_t, on_host || !known ? pointer : 0);
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return PUT(unsigned, found->sync_memops || managed);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: return PUT(unsigned long long, found->id);
@@ -37,7 +44,7 @@ static CUresult get_attribute(const struct allocation *found, uint64_t pointer, 
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return PUT(CUdeviceptr, facts.reservation.start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return PUT(size_t, facts.reservation.bytes);
     case CU_POINTER_ATTRIBUTE_MAPPED: return PUT(unsigned, known);
-    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return PUT(unsigned, known ? access_of(found) : 0);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return PUT(unsigned, is_in_reach(found) ? access_of(found) : 0);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return PUT(CUmemoryPool, found->pool);
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return PUT(CUdeviceptr, block ? block->address : found->address);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return PUT(size_t, block ? block->bytes : found->bytes);
@@ -58,6 +65,9 @@ CUresult api_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CU
     if (!memory_find(pointer, &found) ||
         (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !allocation_is_on_host(&found)))
         return CUDA_ERROR_INVALID_VALUE;
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && !is_in_reach(&found))
+        return fail(CUDA_ERROR_INVALID_VALUE, "%#llx is memory of device %d, which the current context cannot reach",
+                    pointer, found.device->ordinal);
     return get_attribute(&found, pointer, attribute, data);
 }
 

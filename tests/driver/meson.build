@@ -1,5 +1,5 @@
 driver_tests = {}
-foreach name : ['streams', 'copies', 'exhaustion', 'visibility']
+foreach name : ['streams', 'copies', 'exhaustion', 'capabilities', 'visibility']
   driver_tests += {name: executable(name, name + '.c', link_with: libcuda, include_directories: root_inc,
                                     dependencies: [cuda_headers_dep, dependency('dl')])}
 endforeach
@@ -10,6 +10,7 @@ foreach name, setup : {
   'copies': ['copies', {}],
   'copies between GPUs': ['copies', {'DOORBELL_SOFT_GPUS': '2'}],
   'copies with a small BAR1': ['copies', {'DOORBELL_SOFT_BAR1': '32M'}],
+  'capabilities': ['capabilities', {'DOORBELL_SOFT_GPUS': '2'}],
   'exhaustion': ['exhaustion', {'DOORBELL_SOFT_MEMORY': '1G'}],
 }
   test(name, driver_tests[setup[0]], env: soft_env + setup[1], depends: stack, suite: 'driver', timeout: 300)
