@@ -251,6 +251,12 @@ cudaError_t registry_load_kernel(struct symbol *symbol, CUkernel *kernel)
     REFUSE_IF(result == CUDA_ERROR_NOT_FOUND, cudaErrorInvalidDeviceFunction,
               "the image for this GPU has no kernel %s. Is it left out by a test of __CUDA_ARCH__?", symbol->name);
     TRY(record_result(result));
+    take_lock();
+    struct symbol *way_back = find_or_add(*kernel);
+    if (way_back)
+        way_back->stub = symbol;
+    drop_lock();
+    REFUSE_IF(!way_back, cudaErrorMemoryAllocation, "no memory to note the kernel %s", symbol->name);
     symbol->kernel = *kernel;
     return cudaSuccess;
 }
@@ -269,12 +275,17 @@ cudaError_t registry_kernel(const void *function, CUkernel *kernel)
 const void *registry_stub_of(CUkernel kernel, CUfunction function)
 {
     struct table *current = table;
+    size_t index;
+    if (kernel && current) {
+        const struct symbol *way_back = probe(current, kernel, &index), *stub = way_back ? way_back->stub : NULL;
+        return stub && stub->kernel == kernel ? stub->host_address : NULL;
+    }
+    /* Doorbell's driver names the kernel whenever there is one, but another may give only the function. */
     for (size_t i = 0; i < slot_count(current); i++) {
         struct symbol *symbol = current->slots[i];
         CUkernel candidate = symbol ? symbol->kernel : NULL;
         CUfunction loaded;
-        if (candidate &&
-            (kernel ? candidate == kernel : !DRIVER(cuKernelGetFunction)(&loaded, candidate) && loaded == function))
+        if (candidate && !DRIVER(cuKernelGetFunction)(&loaded, candidate) && loaded == function)
             return symbol->host_address;
     }
     return NULL;

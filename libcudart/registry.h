@@ -21,6 +21,7 @@ struct symbol {
     struct fatbin *_Atomic fatbin; /* null when it is no longer registered */
     const char *name;
     struct symbol *next_in_fatbin;
+    struct symbol *_Atomic stub; /* set if host_address is the CUkernel of that symbol */
     enum symbol_kind kind;
 };
 

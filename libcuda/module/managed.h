@@ -4,15 +4,19 @@
 
 #include "image/cubin.h"
 #include "libcuda/device.h"
-#include "util/array.h"
+#include "util/range_tree.h"
 
 struct managed_variable {
     const char *name; /* in the cubin */
     struct piece piece;
     bool is_relocated;
+    struct range_node in_section; /* while it is relocated */
 };
 
-typedef ARRAY(struct managed_variable) managed_variables;
+/* All zero is empty. */
+typedef struct {
+    void *by_name; /* a tree of tsearch */
+} managed_variables;
 
 /* NULL if it was not created. */
 struct managed_variable *managed_find(managed_variables *variables, const char *name);
