@@ -11,3 +11,5 @@ executable('cache_hit', 'cache_hit.c', dependencies: cuda_headers_dep, link_with
 executable('graphs', 'graphs.c', dependencies: cuda_headers_dep, link_with: libcuda)
 executable('registration', 'registration.c', dependencies: [cuda_headers_dep, util_dep], link_with: libcudart['13'])
 executable('overheads', 'overheads.c', dependencies: [cuda_headers_dep, threads_dep], link_with: libcuda)
+executable('scale', 'scale.c', 'scale_graphs.c', 'scale_objects.c', dependencies: [cuda_headers_dep, util_dep],
+           link_with: libcuda)
