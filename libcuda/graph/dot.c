@@ -1,11 +1,7 @@
 /* A graph as text for Graphviz. */
 #include "libcuda/graph/graph.h"
-#include "util/file.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static const char *const type_names[] = {
     [CU_GRAPH_NODE_TYPE_KERNEL] = "KERNEL",
@@ -82,16 +78,14 @@ CUresult api_cuGraphDebugDotPrint(CUgraph handle, const char *path, unsigned fla
     struct graph *graph;
     TRY(graph_from_handle(handle, &graph));
     NEED(path);
-    char *text = NULL;
-    size_t bytes;
-    FILE *file = open_memstream(&text, &bytes);
+    FILE *file = fopen(path, "we");
     if (!file)
-        return CUDA_ERROR_OUT_OF_MEMORY;
+        return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %m", path);
     fputs("digraph dot {\nnode [shape=box];\n", file);
     print_graph(file, graph, flags);
     fputs("}\n", file);
     bool failed = ferror(file);
-    int failure = fclose(file) || failed || !text ? ENOMEM : file_write(path, text, bytes);
-    free(text);
-    return failure ? fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %s", path, strerror(failure)) : CUDA_SUCCESS;
+    if (fclose(file) || failed)
+        return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %m", path);
+    return CUDA_SUCCESS;
 }
