@@ -230,7 +230,9 @@ static bool draw_operands(struct generator *g, struct step *step)
     case HOST_FUNCTION: step->delay_us = one_in(g, 2) ? below(g, MOST_HOST_FUNCTION_US) : 0; /* fall through */
     case HOST_ACCESS: step->writes = !one_in(g, 3); return is_on_host(buffer);
     case FILL:
-        step->form = buffer->words == 1 ? PICK(g, PLAIN, WORD) : has_rows(buffer) ? PICK(g, PLAIN, PITCHED) : PLAIN;
+        step->form = buffer->words == 1 && buffer->memory != POOL ? PICK(g, PLAIN, WORD)
+                     : has_rows(buffer)                           ? PICK(g, PLAIN, PITCHED)
+                                                                  : PLAIN;
         return kernels_reach(buffer, context);
     case COPY: return draw_copy(g, step);
     case BATCH: return draw_batch(g, step);
@@ -510,15 +512,15 @@ static void add_late_source(struct generator *g, int buffer)
 }
 
 /* Slow work, then any call in the legacy stream, and work that only this call orders behind the first */
-static void add_barrier(struct generator *g)
+static void add_barrier(struct generator *g, int buffer)
 {
-    int slow = g->streams[below(g, g->stream_count)];
+    int context = g->program->buffers[buffer].context, slow = g->streams[below(g, g->stream_count)];
     enum step_kind kind = one_in(g, 2) ? WAIT : any_kind(g);
+    if (kind == WAIT && one_in(g, 2))
+        add(g, RECORD, legacy_stream(context));
     add(g, HOLD, slow);
-    add_access(g, slow);
-    if (kind != GATE && add(g, kind, legacy_stream(g->program->streams[slow].context)))
-        for (unsigned i = 0; i < 2; i++)
-            add_access(g, g->streams[below(g, g->stream_count)]);
+    if (add_on(g, KERNEL, slow, buffer) && kind != GATE && add(g, kind, legacy_stream(context)))
+        add_on(g, KERNEL, one_in(g, 2) ? NONE : legacy_stream(context) + PER_THREAD, buffer);
 }
 
 static void add_any(struct generator *g)
@@ -529,7 +531,7 @@ static void add_any(struct generator *g)
     if (kind == RECORD && one_in(g, 2)) {
         add_handover(g);
     } else if (kind == WAIT && one_in(g, 2)) {
-        add_barrier(g);
+        add_barrier(g, buffer);
     } else if ((kind == ALLOCATE || kind == FREE) && g->program->buffers[buffer].transient) {
         add_reuse(g, buffer);
     } else if (kind == HOST_FUNCTION && g->program->buffers[buffer].memory == PAGEABLE) {

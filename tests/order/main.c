@@ -20,7 +20,7 @@ static const char usage[] = "usage: order [OPTION]...\n"
                             "  --seconds N     start no program after this long (no limit)\n"
                             "  --devices N     use 1 device, or 2 if there are two (2)\n"
                             "  --patience N    milliseconds until a call counts as blocked (2000)\n"
-                            "  --failures N    stop after this many, or at a hang or a GPU fault (1)\n"
+                            "  --failures N    stop after this many, or at a crash, hang or fault (1)\n"
                             "  --reduce        cut each failing program down to a few calls\n"
                             "  --print         print the programs, and run nothing\n"
                             "  --without LIST  leave out these, separated by commas:";
@@ -193,7 +193,7 @@ int main(int count, char **arguments)
         report(&progress->program, status);
         progress->finished++;
         failures++;
-        if (WIFEXITED(status) && WEXITSTATUS(status) >= CALL_HUNG) /* a real GPU gets no more work after these */
+        if (WIFSIGNALED(status) || WEXITSTATUS(status) >= CALL_HUNG) /* a real GPU gets no more work after these */
             break;
     } while (failures < options.failures && has_more_to_do());
     printf("%u programs with %u steps, %u failed\n", progress->finished, progress->steps, failures);

@@ -8,6 +8,8 @@
  */
 #include "tests/order/model.h"
 
+enum { EARLY_READ_BYTES = 64 * KIB };
+
 /* ---- Sets of actions ---- */
 
 static void join(struct actions *set, const struct actions *more)
@@ -225,6 +227,19 @@ static uint32_t owners(const struct model *model, const struct step *step)
     return !is_on_host(to) << to->context | !is_on_host(from) << from->context;
 }
 
+/*
+ * Measured: if a stream has no work of its own, NVIDIA's driver reads a small source in host memory during the call,
+ * whatever the legacy stream's barrier says.
+ */
+static void beware_early_read(struct model *model, const struct step *step, const struct transfer *transfer)
+{
+    const struct buffer *from = &model->program->buffers[transfer->from];
+    struct actions certain = own_start(model, step->stream);
+    bool is_small = from->words * sizeof(uint32_t) <= EARLY_READ_BYTES;
+    if (!uses(model->program, USE_PAPER) && !step->blocking && is_on_host(from) && is_small)
+        require(model, includes(&certain, &model->buffers[transfer->from].writer));
+}
+
 static void copy(struct model *model, const struct step *step)
 {
     const struct transfer *transfer = step->transfers;
@@ -232,6 +247,7 @@ static void copy(struct model *model, const struct step *step)
     /* "Peer-to-Peer Memory Copy": it follows all work on either device, and all later work follows it. */
     bool between_devices =
         step->blocking && !is_on_host(to) && !is_on_host(from) && device_of(to->context) != device_of(from->context);
+    beware_early_read(model, step, transfer);
     struct actions point = stream_start(model, step->stream);
     FOR_EACH_BIT (context, owners(model, step)) {
         struct actions theirs = between_devices ? model->issued[context] : stream_start(model, legacy_stream(context));
@@ -266,6 +282,7 @@ static void batch(struct model *model, const struct step *step, struct actions *
         const struct transfer *transfer = &step->transfers[i];
         const struct buffer *to = &model->program->buffers[transfer->to];
         const struct buffer *from = &model->program->buffers[transfer->from];
+        beware_early_read(model, step, transfer);
         struct actions own = transfer->order == IN_STREAM ? start : model->host;
         value seen = read_source(model, transfer->from, &own);
         if (transfer->order == DURING_CALL)
@@ -301,10 +318,14 @@ static unsigned evaluate_condition(struct model *model, const struct step *step)
     return (expect(model, step, ANY_VALUE, 1) + 1) % step->times;
 }
 
-/* NVIDIA's driver may wait in any call on an interprocess event. */
+/* Measured: NVIDIA's driver may wait in a call on an interprocess event, and crashes if another context waits for it.
+ */
 static struct actions *use_event(struct model *model, const struct step *step)
 {
-    model->verdict.may_block |= model->program->events[step->object].kind == INTERPROCESS;
+    const struct event *event = &model->program->events[step->object];
+    model->verdict.may_block |= event->kind == INTERPROCESS;
+    if (event->kind == INTERPROCESS && !uses(model->program, USE_PAPER))
+        require(model, event->context == context_of(model->program, step));
     return &model->events[step->object];
 }
 

@@ -26,22 +26,23 @@ enum {
 };
 
 /* What a program may use. Each draws some of them, so that the others are not in the way. */
-#define FEATURES(X)               \
-    X(CONTEXTS, "contexts")       \
-    X(DEVICES, "devices")         \
-    X(MANY_STREAMS, "streams")    \
-    X(GATES, "gates")             \
-    X(PAGEABLE, "pageable")       \
-    X(HOST_COPIES, "host-copies") \
-    X(BLOCKING, "blocking")       \
-    X(BATCHES, "batches")         \
-    X(INTERPROCESS, "ipc")        \
-    X(VALUES, "values")           \
-    X(POOLS, "pools")             \
-    X(FREES, "frees")             \
-    X(BUSY_FREES, "busy-frees")   \
-    X(GRAPHS, "graphs")           \
-    X(CONDITIONALS, "conditionals")
+#define FEATURES(X)                 \
+    X(CONTEXTS, "contexts")         \
+    X(DEVICES, "devices")           \
+    X(MANY_STREAMS, "streams")      \
+    X(GATES, "gates")               \
+    X(PAGEABLE, "pageable")         \
+    X(HOST_COPIES, "host-copies")   \
+    X(BLOCKING, "blocking")         \
+    X(BATCHES, "batches")           \
+    X(INTERPROCESS, "ipc")          \
+    X(VALUES, "values")             \
+    X(POOLS, "pools")               \
+    X(FREES, "frees")               \
+    X(BUSY_FREES, "busy-frees")     \
+    X(GRAPHS, "graphs")             \
+    X(CONDITIONALS, "conditionals") \
+    X(PAPER, "paper") /* what NVIDIA documents, but its driver 580 does not do */
 
 #define FEATURE_CONSTANT(constant, name) USE_##constant,
 enum feature { FEATURES(FEATURE_CONSTANT) FEATURE_COUNT };
