@@ -285,7 +285,7 @@ enum sass_setmaxreg_mode { SASS_SETMAXREG_DEALLOC, SASS_SETMAXREG_TRY_ALLOC };
 #define SASS_MULTICAST SASS_FLAG(28)
 #define SASS_IM2COL SASS_FLAG(29)
 #define SASS_ABS SASS_FLAG(30)   /* the target is an address */
-#define SASS_CLEAR SASS_FLAG(31) /* BMOV empties the barrier that it reads */
+#define SASS_CLEAR SASS_FLAG(31) /* BMOV empties the barrier that it reads; NANOSLEEP cancels its timer */
 #define SASS_NDV SASS_FLAG(32)   /* the quad counts as converged */
 #define SASS_R2UR_OR SASS_FLAG(33)
 #define SASS_AOFFI SASS_FLAG(34) /* a texture access has texel offsets */
@@ -302,6 +302,8 @@ enum sass_setmaxreg_mode { SASS_SETMAXREG_DEALLOC, SASS_SETMAXREG_TRY_ALLOC };
 #define SASS_WAKE_ON_SYNCS SASS_FLAG(45) /* a transaction barrier may end the sleep */
 #define SASS_CLAMP_LEVEL SASS_FLAG(46)   /* .CL */
 #define SASS_OOB SASS_FLAG(47)           /* a factor that a tensor copy found out of bounds makes the result zero */
+#define SASS_RANDOM SASS_FLAG(48)        /* NANOSLEEP.RAND */
+#define SASS_WHOLE_WARP SASS_FLAG(49)    /* NANOSLEEP.WARP */
 
 struct sass_modifiers {
     uint64_t flags;

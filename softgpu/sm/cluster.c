@@ -144,7 +144,7 @@ static void start_warp(struct warp *warp, const struct grid *grid)
     warp->address = grid->launch.program_address;
     warp->registers = grid->launch.registers;
     warp->path_count = warp->partly_arrived = warp->cluster_arrived = 0;
-    warp->has_yielded = false;
+    warp->has_yielded = warp->repeats_step = false;
     memset(warp->group_counts, 0, sizeof warp->group_counts);
     memset(warp->claims, 0, sizeof warp->claims);
     if (warp->hazards)

@@ -197,7 +197,7 @@ static void rpcmov(struct warp *warp, const struct step *step, uint32_t lanes)
 /* NANOSLEEP too: a sleep may be as short as it likes. */
 static void yield(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    if (lanes & condition(warp, step, CONDITION))
+    if (lanes & condition(warp, step, CONDITION) && !has_flag(step, SASS_CLEAR))
         paths_yield(warp);
 }
 
@@ -245,7 +245,7 @@ const struct behaviour control_behaviours[] = {
     {SASS_ENDCOLLECTIVE, endcollective, 0, STEERS},
     {SASS_YIELD, yield, 0, STEERS},
     {SASS_RPCMOV, rpcmov, SASS_HI},
-    {SASS_NANOSLEEP, yield, SASS_WAKE_ON_SYNCS, STEERS},
+    {SASS_NANOSLEEP, yield, SASS_WAKE_ON_SYNCS | SASS_RANDOM | SASS_WHOLE_WARP | SASS_CLEAR, STEERS},
     {SASS_BPT, bpt},
     {SASS_USETMAXREG, usetmaxreg, 0, STEERS},
     {SASS_USETSHMSZ, nothing_to_do, SASS_FLUSH},

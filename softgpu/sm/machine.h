@@ -147,6 +147,7 @@ struct warp {
     uint32_t reduction;               /* the result of the last BAR.RED */
     uint32_t cluster_arrived;         /* lanes that have arrived in the current phase of the cluster's barrier */
     uint64_t group_counts[GROUP_COUNTS];
+    bool repeats_step; /* it had to wait, and is counted and checked already */
 
     uint8_t *local; /* made at the first access */
     struct hazard_state *hazards;

@@ -1,5 +1,5 @@
 /* A warpgroup's matrix products (PTX's wgmma). Each of its four warps computes its own 16 rows, at once.
- * They wait for each other only at a WARPGROUP instruction. */
+ * Where they wait for each other is in docs/software-sm.md. */
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/paths.h"
 #include "softgpu/sm/product.h"
@@ -103,9 +103,22 @@ void warpgroup_release(struct warp *warp)
     }
 }
 
+/* Gives true if the lanes must wait. They then go on at `address`. */
+static bool wait_for_group(struct warp *warp, enum group_count count, uint64_t address, uint32_t lanes)
+{
+    if (!is_ahead(warp, count))
+        return false;
+    paths_split(warp, (struct path){address, lanes, count, PATH_AT_GROUP});
+    paths_settle(warp);
+    return true;
+}
+
 static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     enum { LEFT, DESCRIPTORS, SUMS, USES_SUMS, METADATA, SELECTOR };
+    warp->repeats_step = wait_for_group(warp, GROUP_ARRIVALS, step->address, lanes);
+    if (warp->repeats_step)
+        return;
     struct product product = product_of(step, step->instruction->opcode == SASS_BGMMA);
     unsigned left_depth = DEPTH_BITS / product.bits;
     product.depth = product.is_sparse ? 2 * left_depth : left_depth;
@@ -157,19 +170,16 @@ static void synchronize(struct warp *warp, const struct step *step, uint32_t lan
         return;
     }
     enum group_count count = step->modifiers.mode == SASS_WARPGROUP_WAIT ? GROUP_ARRIVALS : GROUP_PRODUCTS;
-    if (!is_ahead(warp, count))
-        return;
-    paths_split(warp, (struct path){address_after(step), lanes, count, PATH_AT_GROUP});
-    paths_settle(warp);
+    wait_for_group(warp, count, address_after(step), lanes);
 }
 
 #define FLOAT_FLAGS (SASS_COMMIT | SASS_SPARSE | SASS_NEGATE_A | SASS_NEGATE_B)
 
 const struct behaviour warpgroup_behaviours[] = {
-    {SASS_HGMMA, gmma, FLOAT_FLAGS | SASS_TRANSPOSE | SASS_TRANSPOSE_B, FLOATS},
-    {SASS_QGMMA, gmma, FLOAT_FLAGS, FLOATS},
-    {SASS_IGMMA, gmma, SASS_COMMIT | SASS_SPARSE | SASS_SAT},
-    {SASS_BGMMA, gmma, SASS_COMMIT},
+    {SASS_HGMMA, gmma, FLOAT_FLAGS | SASS_TRANSPOSE | SASS_TRANSPOSE_B, FLOATS | STEERS},
+    {SASS_QGMMA, gmma, FLOAT_FLAGS, FLOATS | STEERS},
+    {SASS_IGMMA, gmma, SASS_COMMIT | SASS_SPARSE | SASS_SAT, STEERS},
+    {SASS_BGMMA, gmma, SASS_COMMIT, STEERS},
     {SASS_WARPGROUP, synchronize, 0, STEERS},
     {0},
 };

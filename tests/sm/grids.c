@@ -392,32 +392,56 @@ static void test_all_blocks_meet(unsigned blocks, enum sass_order order, bool co
     CHECK_EQUAL(data[0], blocks);
 }
 
-/* Each thread counts itself, and the first one reads the count after the wait. The second warpgroup comes later. */
-static void test_warpgroup_meets(enum sass_warpgroup_mode wait)
+static void emit_group_product(void)
 {
-    enum { GROUP_THREADS = 128, DESCRIPTORS = 4, SUMS = 8 };
+    enum { DESCRIPTORS = 4, SUMS = 8 };
+    for (unsigned word = 0; word < 4; word++)
+        EMIT(UMOV, TO({SASS_UNIFORM, DESCRIPTORS + word}), FROM(IMMEDIATE(0)));
+    EMIT(HGMMA, TO(R(SUMS)), FROM({0}, {SASS_UNIFORM, DESCRIPTORS}, RZ),
+         .modifiers = {SASS_COMMIT, SASS_F32, SASS_F16, .columns = 1});
+}
+
+/* Each thread counts itself (c), and the first one reads the count at the end. The other letters stand for ARRIVE,
+ * WAIT, a product and DEPBAR. A second warpgroup starts only after the first, which must not wait for it. */
+static void test_warpgroup(const char *steps, unsigned counted_threads)
+{
+    enum { GROUP_THREADS = 128 };
     struct sm_launch launch = begin(1, 2 * GROUP_THREADS);
     set_if(SASS_COMPARE_GE, 0, THREAD, GROUP_THREADS);
     EMIT(BAR, FROM(IMMEDIATE(0)), .guard = P(0));
     EMIT(MOV, TO(R(VALUE)), FROM(IMMEDIATE(1)));
-    EMIT(REDG, FROM(GLOBAL(0), R(VALUE)), WIDE);
-    EMIT(WARPGROUP, .modifiers.mode = SASS_WARPGROUP_ARRIVE);
-    if (wait == SASS_WARPGROUP_DEPBAR) {
-        for (unsigned word = 0; word < 4; word++)
-            EMIT(UMOV, TO({SASS_UNIFORM, DESCRIPTORS + word}), FROM(IMMEDIATE(0)));
-        EMIT(HGMMA, TO(R(SUMS)), FROM({0}, {SASS_UNIFORM, DESCRIPTORS}, RZ),
-             .modifiers = {SASS_COMMIT, SASS_F32, SASS_F16, .columns = 1});
-        EMIT(WARPGROUP, FROM(IMMEDIATE(0)), .modifiers.mode = wait);
-    } else {
-        EMIT(WARPGROUP, .modifiers.mode = wait);
+    for (; *steps; steps++) {
+        switch (*steps) {
+        case 'c': EMIT(REDG, FROM(GLOBAL(0), R(VALUE)), WIDE); break;
+        case 'a': EMIT(WARPGROUP, .modifiers.mode = SASS_WARPGROUP_ARRIVE); break;
+        case 'w': EMIT(WARPGROUP, .modifiers.mode = SASS_WARPGROUP_WAIT); break;
+        case 'd': EMIT(WARPGROUP, FROM(IMMEDIATE(0)), .modifiers.mode = SASS_WARPGROUP_DEPBAR); break;
+        default: emit_group_product();
+        }
     }
     EMIT(LDG, TO(R(VALUE)), FROM(GLOBAL(0)), WIDE);
     set_if(SASS_COMPARE_EQ, 1, THREAD, 0);
     EMIT(STG, FROM(GLOBAL(4), R(VALUE)), WIDE, .guard = P(1));
     EMIT(BAR, FROM(IMMEDIATE(0)), .guard = {SASS_PREDICATE, 0, .invert = true});
     CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
-    CHECK_EQUAL(data[1], GROUP_THREADS);
+    CHECK_EQUAL(data[1], counted_threads);
     CHECK_EQUAL(data[0], 2 * GROUP_THREADS);
+}
+
+/* The low half is an ordinary NaN, and the marker counts only in a factor. */
+static void test_out_of_bounds_factor(void)
+{
+    const uint32_t marker_and_nan = 0xfff77ff6, ones = 0x3c003c00;
+    struct sm_launch launch = begin(1, 1);
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(marker_and_nan)));
+    EMIT(MOV, TO(R(1)), FROM(IMMEDIATE(ones)));
+    EMIT(HFMA2, TO(R(VALUE)), FROM(R(1), R(0), R(1)), .modifiers.flags = SASS_OOB);
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    EMIT(HFMA2, TO(R(VALUE)), FROM(R(1), R(1), R(0)), .modifiers.flags = SASS_OOB);
+    EMIT(STG, FROM(GLOBAL(4), R(VALUE)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], 0x00007fff);
+    CHECK_EQUAL(data[1], 0x7fff7fff);
 }
 
 static struct sm_launch endless(unsigned blocks)
@@ -490,8 +514,11 @@ int main(int argc, char **argv)
     test_all_blocks_meet(5, SASS_WEAK, false);
     test_all_blocks_meet(50, SASS_STRONG_GPU, false);
     test_all_blocks_meet(2 * SM_COUNT, SASS_STRONG_GPU, true);
-    test_warpgroup_meets(SASS_WARPGROUP_WAIT);
-    test_warpgroup_meets(SASS_WARPGROUP_DEPBAR);
+    test_warpgroup("ca", 32);
+    test_warpgroup("caw", 128);
+    test_warpgroup("cap", 128);
+    test_warpgroup("apcpd", 128);
+    test_out_of_bounds_factor();
     test_stopping();
     test_code_is_read_again();
     sm_space_destroy(rig.space);
