@@ -71,7 +71,7 @@ void kmd_chain_free(struct kmd_space *space, struct kmd_chain *chain)
         return;
     pthread_mutex_lock(&space->lock);
     ranges_give(&buffer->room, chain->address, chain->bytes);
-    bool unwanted = !buffer->room.taken_count && space->chain_buffers.next != &buffer->link;
+    bool unwanted = ranges_are_unused(&buffer->room) && space->chain_buffers.next != &buffer->link;
     if (unwanted)
         list_remove(&buffer->link);
     pthread_mutex_unlock(&space->lock);

@@ -129,10 +129,14 @@ struct kmd_space {
 MUST_CHECK enum kmd_status kmd_space_create(struct kmd_gpu *gpu, struct kmd_space *space);
 void kmd_space_destroy(struct kmd_space *space); /* after all that is in it */
 
-/* Reserves addresses in the process, at `hint` if they are free. They are backed by host memory if `accessible`.
- * Returns 0 if there are none. */
+/* Reserves addresses in the process, at `hint` if they are free. They are backed by host memory if `accessible`,
+ * which a forked child shares. Returns 0 if there are none. */
 uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, bool accessible);
 void kmd_address_release(uint64_t address, uint64_t bytes);
+
+/* Shows such host memory at reserved addresses too, and takes it away there again. */
+MUST_CHECK enum kmd_status kmd_address_alias(uint64_t address, uint64_t original, uint64_t bytes);
+void kmd_address_clear(uint64_t address, uint64_t bytes);
 
 /* Pages that a GPU can map. All zero is none. */
 struct kmd_memory {

@@ -15,19 +15,19 @@
 /* The upper half of a generic address tells an SM which window it lies in. */
 #define WINDOW_BYTES (4 * GIB)
 
-uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, bool accessible)
+enum { RESERVATION = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
+
+static uint64_t reserve(uint64_t bytes, uint64_t alignment, uint64_t hint)
 {
-    int protection = accessible ? PROT_READ | PROT_WRITE : PROT_NONE;
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (accessible ? 0 : MAP_NORESERVE);
     if (hint && hint % alignment == 0) {
-        void *at = mmap((void *)hint, bytes, protection, flags, -1, 0);
+        void *at = mmap((void *)hint, bytes, PROT_NONE, RESERVATION, -1, 0);
         if (at == (void *)hint)
             return hint;
         if (at != MAP_FAILED)
             munmap(at, bytes);
     }
     uint64_t slack = alignment - KMD_HOST_PAGE_BYTES;
-    char *at = bytes > SIZE_MAX - slack ? MAP_FAILED : mmap(NULL, bytes + slack, protection, flags, -1, 0);
+    char *at = bytes > SIZE_MAX - slack ? MAP_FAILED : mmap(NULL, bytes + slack, PROT_NONE, RESERVATION, -1, 0);
     if (at == MAP_FAILED)
         return 0;
     uint64_t address = align_up((uint64_t)at, alignment), before = address - (uint64_t)at;
@@ -35,9 +35,34 @@ uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, 
         munmap(at, before);
     if (slack - before)
         munmap((void *)(address + bytes), slack - before);
-    if (accessible && bytes >= KMD_VIDEO_PAGE_BYTES)
-        madvise((void *)address, bytes, MADV_HUGEPAGE); /* far faster to pin */
     return address;
+}
+
+/* A fork would copy private pages that are pinned, all at once. */
+uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, bool accessible)
+{
+    uint64_t address = reserve(bytes, alignment, hint);
+    if (!address || !accessible)
+        return address;
+    if (mmap((void *)address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+        MAP_FAILED) {
+        kmd_address_release(address, bytes);
+        return 0;
+    }
+    madvise((void *)address, bytes, MADV_HUGEPAGE); /* faster to pin, where the system allows it for shared memory */
+    return address;
+}
+
+enum kmd_status kmd_address_alias(uint64_t address, uint64_t original, uint64_t bytes)
+{
+    void *alias = mremap((void *)original, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, (void *)address);
+    return alias == MAP_FAILED ? KMD_OUT_OF_MEMORY : KMD_OK;
+}
+
+void kmd_address_clear(uint64_t address, uint64_t bytes)
+{
+    if (mmap((void *)address, bytes, PROT_NONE, RESERVATION | MAP_FIXED, -1, 0) == MAP_FAILED)
+        log_note("the host memory at %#lx stays until its addresses are released", address);
 }
 
 void kmd_address_release(uint64_t address, uint64_t bytes)

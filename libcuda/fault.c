@@ -1,5 +1,6 @@
 #include "libcuda/fault.h"
 
+#include "libcuda/memory/binding.h"
 #include "libcuda/queue.h"
 #include "sass/label.h"
 #include "util/log.h"
@@ -21,9 +22,9 @@ static CUresult result_of_fault(enum kmd_fault fault)
     return results[fault];
 }
 
-static bool read_code(void *device, uint64_t address, uint32_t *word)
+static bool read_code(UNUSED void *device, uint64_t address, uint32_t *word)
 {
-    return heap_peek(&((struct device *)device)->heap, address, word);
+    return memory_read_directly(word, align_down(address, sizeof *word), sizeof *word);
 }
 
 static bool read_bytes(struct device *device, uint64_t address, void *to, size_t bytes)

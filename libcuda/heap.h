@@ -8,29 +8,28 @@ enum { HEAP_ALIGNMENT = 512 };
 
 struct device;
 
-/* Video memory of one device, or host memory that is pinned for every active device. */
-struct block {
-    struct list link;
-    struct heap *heap;
-    uint64_t address, bytes;
-    struct ranges pieces; /* of a block that small pieces can share */
-    struct kmd_memory video;
-    struct kmd_window *windows; /* one for each video page, opened on demand */
-    struct pinning *pinning;
-};
+/* Those that keep memory of a heap's kind for later, and give it up when it runs out. */
+enum heap_keeper { KEEPER_POOLS, KEEPER_GRAPHS, KEEPER_COUNT };
 
+/* Video memory of one device, or host memory that is pinned for every active device. A heap is never freed. */
 struct heap {
     struct device *device; /* NULL for the host's heap */
     pthread_mutex_t lock;
-    struct list shared_blocks, whole_blocks, idle_blocks;
-    _Atomic uint64_t idle_bytes;
-    uint64_t idle_limit_bytes, window_bytes;
-    void (*_Atomic reclaim)(struct heap *heap); /* makes the pools free the pieces that they only keep */
+    struct range_node *blocks; /* idle ones too */
+    struct ranges gaps;        /* in the blocks that small pieces share */
+    uint64_t empty_block;      /* the address of one idle block that stays among them, or 0 */
+    struct list idle_blocks;   /* the oldest first */
+    struct size_index idle_sizes;
+    uint64_t idle_bytes;
+    _Atomic uint64_t spare_bytes; /* that pools keep beyond what they reserve */
+    uint64_t idle_limit_bytes;    /* for both together */
+    _Atomic uint64_t window_bytes;
+    void (*_Atomic keepers[KEEPER_COUNT])(struct heap *heap);
 };
 
 struct piece {
     uint64_t address, bytes;
-    struct block *block;
+    struct heap *heap;
 };
 
 extern struct heap host_heap;
@@ -41,18 +40,18 @@ void heap_init(struct heap *heap, struct device *device);
 MUST_CHECK CUresult heap_allocate(struct heap *heap, size_t bytes, struct piece *piece);
 void heap_free(struct piece *piece);
 
+/* What is not in use and would be given back before an allocation fails. */
+uint64_t heap_kept_bytes(struct heap *heap);
+
 /* Gives the idle blocks back to the kernel module, and says whether there were any. */
+bool heap_drop_idle(struct heap *heap);
+
+/* The same, after the keepers have given up what they can. Says whether to try again. It may be called under the
+ * locks of streams and queues. */
 bool heap_trim(struct heap *heap);
 
-/* For when memory has run out: the pools give up what they can, too. Says whether to try again. */
+/* All that can be done when memory has run out. Says whether to try again. */
 bool heap_reclaim(struct heap *heap);
-
-/* The CPU's write-combined view of `address` in a block of video memory, up to the end of that video page.
- * NULL if no more can be mapped. */
-char *heap_window(struct block *block, uint64_t address);
-
-/* Reads an aligned word of video memory, if it lies in a block that is in use. */
-bool heap_peek(struct heap *heap, uint64_t address, uint32_t *word);
 
 /* Writes into a piece at once, in order with no stream. NULL `data` writes zeros. */
 MUST_CHECK CUresult heap_write(const struct piece *piece, size_t offset, const void *data, size_t bytes);

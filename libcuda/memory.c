@@ -5,7 +5,6 @@
 #include "util/range_tree.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct entry {
     struct range_node node; /* first, so that a node is its entry */
@@ -40,12 +39,16 @@ CUresult memory_insert(const struct allocation *allocation)
     return overlaps ? CUDA_ERROR_ALREADY_MAPPED : CUDA_SUCCESS;
 }
 
-bool memory_remove(uint64_t address, struct allocation *removed)
+/* An id of 0 matches any entry. */
+static bool remove_entry(uint64_t address, uint64_t id, struct allocation *removed)
 {
     pthread_rwlock_wrlock(&lock);
     struct entry *entry = (struct entry *)range_tree_remove(&table, address);
+    bool is_another = entry && id && entry->allocation.id != id;
+    if (is_another)
+        range_tree_insert(&table, &entry->node);
     pthread_rwlock_unlock(&lock);
-    if (!entry)
+    if (!entry || is_another)
         return false;
     if (entry->allocation.kind == ALLOCATION_MANAGED)
         advice_forget(&entry->allocation);
@@ -53,6 +56,18 @@ bool memory_remove(uint64_t address, struct allocation *removed)
         *removed = entry->allocation;
     free(entry);
     return true;
+}
+
+bool memory_remove(uint64_t address, struct allocation *removed)
+{
+    return remove_entry(address, 0, removed);
+}
+
+CUresult memory_remove_found(const struct allocation *found, struct allocation *removed)
+{
+    if (!remove_entry(found->address, found->id, removed))
+        return fail(CUDA_ERROR_INVALID_VALUE, "another thread has freed %#lx", found->address);
+    return CUDA_SUCCESS;
 }
 
 bool memory_find_any(uint64_t address, uint64_t bytes, struct allocation *found)
@@ -68,17 +83,6 @@ bool memory_find_any(uint64_t address, uint64_t bytes, struct allocation *found)
 bool memory_find(uint64_t address, struct allocation *found)
 {
     return memory_find_any(address, 1, found);
-}
-
-bool memory_find_video(uint64_t address, uint64_t id, struct kmd_memory *video)
-{
-    pthread_rwlock_rdlock(&lock);
-    const struct allocation *entry = entry_in(address, 1);
-    bool lives = entry && entry->id == id && entry->kind == ALLOCATION_DEVICE;
-    if (lives)
-        *video = entry->piece.block->video;
-    pthread_rwlock_unlock(&lock);
-    return lives;
 }
 
 static bool mappings_allow(const struct allocation *first, uint64_t address, uint64_t bytes, unsigned access)
@@ -107,31 +111,13 @@ bool memory_is_writable(const struct allocation *first, uint64_t address, uint64
            mappings_allow(first, address, bytes, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 }
 
-static char *window_over(uint64_t address, size_t bytes)
+void memory_set_bytes(uint64_t address, uint64_t bytes)
 {
-    struct allocation found;
-    bool in_one_page = address % KMD_VIDEO_PAGE_BYTES + bytes <= KMD_VIDEO_PAGE_BYTES;
-    if (!in_one_page || !memory_find(address, &found) || allocation_is_on_host(&found) || !found.piece.block)
-        return NULL;
-    return heap_window(found.piece.block, address);
-}
-
-bool memory_write_directly(uint64_t address, const void *data, size_t bytes)
-{
-    char *window = window_over(address, bytes);
-    if (window) {
-        memcpy(window, data, bytes);
-        kmd_window_flush();
-    }
-    return window;
-}
-
-bool memory_read_directly(void *data, uint64_t address, size_t bytes)
-{
-    const char *window = window_over(address, bytes);
-    if (window)
-        kmd_window_read(data, window, bytes);
-    return window;
+    pthread_rwlock_wrlock(&lock);
+    struct entry *entry = (struct entry *)range_tree_at(table, address);
+    if (entry)
+        entry->node.range.bytes = entry->allocation.bytes = bytes;
+    pthread_rwlock_unlock(&lock);
 }
 
 void memory_set_flags(uint64_t address, unsigned flags)
@@ -156,7 +142,7 @@ void memory_release_context(struct context *context)
 {
     struct allocation entry;
     for (uint64_t from = 0; memory_find_any(from, UINT64_MAX - from, &entry); from = entry.address + entry.bytes)
-        if (entry.context == context && memory_remove(entry.address, &entry) && entry.release)
+        if (entry.context == context && remove_entry(entry.address, entry.id, &entry) && entry.release)
             entry.release(&entry);
 }
 
@@ -189,8 +175,7 @@ CUresult memory_free(const struct allocation *allocation)
 {
     TRY(await_users(allocation));
     struct allocation removed;
-    if (!memory_remove(allocation->address, &removed))
-        return fail(CUDA_ERROR_INVALID_VALUE, "another thread has freed %#lx", allocation->address);
+    TRY(memory_remove_found(allocation, &removed));
     if (removed.release)
         removed.release(&removed);
     return CUDA_SUCCESS;

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "libcuda/context.h"
+#include "libcuda/memory/binding.h"
 
 enum allocation_kind {
     ALLOCATION_DEVICE,     /* cuMemAlloc */
     ALLOCATION_VARIABLE,   /* a module's; its owner frees it */
-    ALLOCATION_POOL,       /* stream-ordered, or a graph's; cuMemFree hands it to `release` */
+    ALLOCATION_POOL,       /* stream-ordered; cuMemFree hands it to `release` */
+    ALLOCATION_GRAPH,      /* all that a graph allocates in one region */
     ALLOCATION_MAPPING,    /* cuMemMap; a copy may run on into the next one */
     ALLOCATION_IMPORTED,   /* cuIpcOpenMemHandle */
     ALLOCATION_PINNED,     /* cuMemHostAlloc, or from a pool on the host */
@@ -14,6 +16,8 @@ enum allocation_kind {
     ALLOCATION_MANAGED,    /* pinned host memory too, at one address on both sides */
 };
 
+/* Devices, contexts and heaps are never freed, so a copy of an entry stays safe to read. But only whoever has removed
+ * the entry, or holds the lock under which that is done, may follow `owner`. */
 struct allocation {
     uint64_t address, bytes;
     enum allocation_kind kind;
@@ -36,11 +40,11 @@ MUST_CHECK CUresult memory_insert(const struct allocation *allocation);
 /* Removes the entry that starts at `address`, and copies it to `removed` unless that is NULL. */
 bool memory_remove(uint64_t address, struct allocation *removed);
 
+/* The same, but only if the entry is still the one that was found. `found` may be `removed`. */
+MUST_CHECK CUresult memory_remove_found(const struct allocation *found, struct allocation *removed);
+
 /* Copies the entry that holds `address`. */
 MUST_CHECK bool memory_find(uint64_t address, struct allocation *found);
-
-/* Copies the name of the block's memory, if that very allocation of cuMemAlloc still lives. */
-MUST_CHECK bool memory_find_video(uint64_t address, uint64_t id, struct kmd_memory *video);
 
 /* Copies the lowest entry that overlaps the range. */
 MUST_CHECK bool memory_find_any(uint64_t address, uint64_t bytes, struct allocation *found);
@@ -51,10 +55,8 @@ bool memory_holds(const struct allocation *first, uint64_t address, uint64_t byt
 /* Whether no part of the range is mapped or registered as read-only. */
 bool memory_is_writable(const struct allocation *first, uint64_t address, uint64_t bytes);
 
-/* The CPU moves bytes of video memory at once, in order with no stream. False if no single window shows the range. */
-MUST_CHECK bool memory_write_directly(uint64_t address, const void *data, size_t bytes);
-MUST_CHECK bool memory_read_directly(void *data, uint64_t address, size_t bytes);
-
+/* Nothing else may lie where the entry grows. */
+void memory_set_bytes(uint64_t address, uint64_t bytes);
 void memory_set_flags(uint64_t address, unsigned flags);
 void memory_set_sync_memops(uint64_t address, bool value);
 

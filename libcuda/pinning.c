@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 struct pinning {
+    struct range_node node; /* first, so that a node is its pinning */
     struct list link;
-    uint64_t address, bytes;
     bool read_only;
     unsigned references;
     struct kmd_memory memories[]; /* by device */
@@ -12,14 +12,14 @@ struct pinning {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list pinnings = LIST_EMPTY_VALUE(pinnings);
+static struct range_node *by_address;
 
 static CUresult pin_for(struct pinning *pinning, struct device *device)
 {
     struct kmd_memory *memory = &pinning->memories[device->ordinal];
-    TRY(result_of_kmd(
-        kmd_memory_pin(device->gpu, (void *)pinning->address, pinning->bytes, pinning->read_only, memory)));
-    return result_of_kmd(
-        kmd_memory_map(&device->space, memory, 0, pinning->bytes, pinning->address, pinning->read_only));
+    struct range range = pinning->node.range;
+    TRY(result_of_kmd(kmd_memory_pin(device->gpu, (void *)range.start, range.bytes, pinning->read_only, memory)));
+    return result_of_kmd(kmd_memory_map(&device->space, memory, 0, range.bytes, range.start, pinning->read_only));
 }
 
 static void destroy(struct pinning *pinning)
@@ -27,23 +27,35 @@ static void destroy(struct pinning *pinning)
     for (unsigned i = 0; i < device_count; i++)
         kmd_memory_free(&pinning->memories[i]);
     list_remove(&pinning->link);
+    range_tree_remove(&by_address, pinning->node.range.start);
     free(pinning);
+}
+
+static CUresult share(struct pinning *pinning, struct range range, bool read_only)
+{
+    if (pinning->node.range.start != range.start || pinning->node.range.bytes != range.bytes ||
+        pinning->read_only != read_only)
+        return fail(CUDA_ERROR_INVALID_VALUE, "the page at %#lx is pinned already, with other pages or other access",
+                    MAX(range.start, pinning->node.range.start));
+    pinning->references++;
+    return CUDA_SUCCESS;
 }
 
 static CUresult create_locked(uint64_t address, uint64_t bytes, bool read_only, struct pinning **created)
 {
-    LIST_FOR_EACH (pinning, &pinnings, struct pinning, link)
-        if (pinning->address == address && pinning->bytes == bytes && pinning->read_only == read_only) {
-            pinning->references++;
-            *created = pinning;
-            return CUDA_SUCCESS;
-        }
+    struct range range = {address, bytes};
+    struct pinning *pinning = (struct pinning *)range_tree_find(by_address, range);
+    if (pinning) {
+        TRY(share(pinning, range, read_only));
+        *created = pinning;
+        return CUDA_SUCCESS;
+    }
 
-    struct pinning *pinning = calloc(1, sizeof *pinning + device_count * sizeof *pinning->memories);
-    if (!pinning)
+    if (!(pinning = calloc(1, sizeof *pinning + device_count * sizeof *pinning->memories)))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    *pinning = (struct pinning){.address = address, .bytes = bytes, .read_only = read_only, .references = 1};
+    *pinning = (struct pinning){{range}, .read_only = read_only, .references = 1};
     list_append(&pinnings, &pinning->link);
+    range_tree_insert(&by_address, &pinning->node);
     for (unsigned i = 0; i < device_count; i++) {
         CUresult result = devices[i].active ? pin_for(pinning, &devices[i]) : CUDA_SUCCESS;
         if (result != CUDA_SUCCESS) {

@@ -3,6 +3,8 @@
 
 #include "libcuda/device.h"
 
+struct pinning;
+
 /* Whole pages. Pinning the very same pages again shares the pinning. */
 MUST_CHECK CUresult pinning_create(uint64_t address, uint64_t bytes, bool read_only, struct pinning **pinning);
 

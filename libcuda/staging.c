@@ -89,7 +89,7 @@ static CUresult carry_parts(struct lane *lane)
     struct passage passages[BUFFERS_PER_LANE] = {0};
     unsigned turn = 0;
     for (size_t index; (index = direction->next_part++) < direction->part_count; turn = (turn + 1) % BUFFERS_PER_LANE) {
-        if (!lane->buffers[turn].block)
+        if (!lane->buffers[turn].heap)
             TRY(heap_allocate(&host_heap, BUFFER_BYTES, &lane->buffers[turn]));
         TRY(finish_passage(direction, &passages[turn]));
         TRY(start_passage(direction, index, lane->buffers[turn].address, &passages[turn]));

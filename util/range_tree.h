@@ -4,7 +4,16 @@
  * every free looks an address up, and tsearch takes three times as long for that. */
 #pragma once
 
-#include "util/ranges.h"
+#include "util/macros.h"
+
+struct range {
+    uint64_t start, bytes;
+};
+
+static inline uint64_t range_end(struct range range)
+{
+    return range.start + range.bytes;
+}
 
 struct range_node {
     struct range range;
@@ -13,6 +22,14 @@ struct range_node {
 
 /* The lowest node that overlaps the range, or NULL. */
 struct range_node *range_tree_find(struct range_node *root, struct range range);
+
+/* The node that holds the address, or NULL. */
+static inline struct range_node *range_tree_at(struct range_node *root, uint64_t address)
+{
+    while (root && address - root->range.start >= root->range.bytes)
+        root = address < root->range.start ? root->below : root->above;
+    return root;
+}
 
 /* The node must overlap none that the tree has. */
 void range_tree_insert(struct range_node **root, struct range_node *node);

@@ -1,62 +1,118 @@
 #include "util/ranges.h"
 
-#include <string.h>
+enum { MOST_SPARE_RECORDS = 4 }; /* beyond those that are owed */
+
+struct gap {
+    struct range_node node; /* first, so that a node is its gap */
+    struct sized size;
+    struct gap *next_spare;
+};
+
+static void put_spare(struct ranges *ranges, struct gap *gap)
+{
+    gap->next_spare = ranges->spares;
+    ranges->spares = gap;
+}
+
+static struct gap *take_spare(struct ranges *ranges)
+{
+    struct gap *gap = ranges->spares;
+    ranges->spares = gap->next_spare;
+    return gap;
+}
+
+/* Each range that is added or taken can make one more gap. Its record is got now, so that giving needs no memory. */
+static bool allow_one_more(struct ranges *ranges)
+{
+    if (ranges->records == ranges->most_gaps) {
+        struct gap *gap = malloc(sizeof *gap);
+        if (!gap)
+            return false;
+        put_spare(ranges, gap);
+        ranges->records++;
+    }
+    ranges->most_gaps++;
+    return true;
+}
+
+static void allow_one_less(struct ranges *ranges)
+{
+    if (ranges->records > --ranges->most_gaps + MOST_SPARE_RECORDS) {
+        free(take_spare(ranges));
+        ranges->records--;
+    }
+}
+
+static void open_gap(struct ranges *ranges, struct range range)
+{
+    struct gap *gap = take_spare(ranges);
+    gap->node.range = range;
+    range_tree_insert(&ranges->by_address, &gap->node);
+    size_index_add(&ranges->by_size, &gap->size, range.bytes);
+}
+
+static struct range close_gap(struct ranges *ranges, uint64_t start)
+{
+    struct gap *gap = (struct gap *)range_tree_remove(&ranges->by_address, start);
+    size_index_remove(&ranges->by_size, &gap->size);
+    put_spare(ranges, gap);
+    return gap->node.range;
+}
+
+bool ranges_add(struct ranges *ranges, struct range range)
+{
+    if (!allow_one_more(ranges))
+        return false;
+    open_gap(ranges, range);
+    return true;
+}
 
 bool ranges_init(struct ranges *ranges, uint64_t start, uint64_t bytes)
 {
-    *ranges = (struct ranges){.free_bytes = bytes};
-    return ARRAY_PUSH(&ranges->free, (struct range){start, bytes});
+    *ranges = (struct ranges){0};
+    return ranges_add(ranges, (struct range){start, bytes});
+}
+
+void ranges_remove(struct ranges *ranges, uint64_t start)
+{
+    close_gap(ranges, start);
+    allow_one_less(ranges);
 }
 
 void ranges_destroy(struct ranges *ranges)
 {
-    ARRAY_FREE(&ranges->free);
-}
-
-static void remove_range(struct ranges *ranges, struct range *range)
-{
-    struct range *end = ranges->free.items + --ranges->free.count;
-    memmove(range, range + 1, (end - range) * sizeof *range);
+    while (ranges->by_address)
+        close_gap(ranges, ranges->by_address->range.start);
+    while (ranges->spares)
+        free(take_spare(ranges));
+    *ranges = (struct ranges){0};
 }
 
 uint64_t ranges_take(struct ranges *ranges, uint64_t bytes)
 {
-    /* There is never more than one gap on each side of a taken range, so giving back needs no memory. */
-    if (bytes > ranges->free_bytes || !ARRAY_RESERVE(&ranges->free, ranges->taken_count + 2))
+    struct sized *fit = size_index_fit(&ranges->by_size, bytes);
+    if (!fit || !allow_one_more(ranges))
         return 0;
-    ARRAY_FOR_EACH (range, &ranges->free) {
-        if (range->bytes < bytes)
-            continue;
-        uint64_t start = range->start;
-        *range = (struct range){start + bytes, range->bytes - bytes};
-        if (!range->bytes)
-            remove_range(ranges, range);
-        ranges->taken_count++;
-        ranges->free_bytes -= bytes;
-        return start;
-    }
-    return 0;
+    struct range gap = close_gap(ranges, CONTAINER_OF(fit, struct gap, size)->node.range.start);
+    if (gap.bytes > bytes)
+        open_gap(ranges, (struct range){gap.start + bytes, gap.bytes - bytes});
+    return gap.start;
 }
 
-void ranges_give(struct ranges *ranges, uint64_t start, uint64_t bytes)
+static bool is_fence(const struct ranges *ranges, uint64_t address)
 {
-    struct range *first = ranges->free.items, *end = first + ranges->free.count, *next = first;
-    while (next < end && next->start < start)
-        next++;
-    bool joins_previous = next > first && next[-1].start + next[-1].bytes == start;
-    bool joins_next = next < end && start + bytes == next->start;
-    if (joins_previous && joins_next) {
-        next[-1].bytes += bytes + next->bytes;
-        remove_range(ranges, next);
-    } else if (joins_previous) {
-        next[-1].bytes += bytes;
-    } else if (joins_next) {
-        *next = (struct range){start, next->bytes + bytes};
-    } else {
-        memmove(next + 1, next, (end - next) * sizeof *next);
-        *next = (struct range){start, bytes};
-        ranges->free.count++;
-    }
-    ranges->taken_count--;
-    ranges->free_bytes += bytes;
+    return ranges->fence && !(address & (ranges->fence - 1));
+}
+
+struct range ranges_give(struct ranges *ranges, uint64_t start, uint64_t bytes)
+{
+    uint64_t end = start + bytes;
+    const struct range_node *before = is_fence(ranges, start) ? NULL : range_tree_at(ranges->by_address, start - 1);
+    if (before)
+        start = close_gap(ranges, before->range.start).start;
+    if (!is_fence(ranges, end) && range_tree_at(ranges->by_address, end))
+        end += close_gap(ranges, end).bytes;
+    open_gap(ranges, (struct range){start, end - start});
+    allow_one_less(ranges);
+    return (struct range){start, end - start};
 }

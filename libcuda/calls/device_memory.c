@@ -35,13 +35,14 @@ CUresult api_cuMemFree_v2(CUdeviceptr pointer)
     if (!pointer) /* programs do this to see a fault */
         return current_context ? context_for_unsafe_call(&context) : CUDA_SUCCESS;
     struct allocation found;
-    if (!memory_find(pointer, &found) || !allocation_is_freed_at(&found, pointer))
+    bool is_known = memory_find(pointer, &found);
+    if (is_known && found.kind == ALLOCATION_GRAPH)
+        return graph_memory_free(&found, pointer);
+    if (!is_known || !allocation_is_freed_at(&found, pointer))
         return fail(CUDA_ERROR_INVALID_VALUE, "%#llx is not the start of allocated device memory", pointer);
-    TRY(graph_memory_check_free(&found));
     return memory_free(&found);
 }
 
-/* Idle blocks count as free, since they are given back before an allocation fails. */
 CUresult api_cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
 {
     struct context *context;
@@ -49,7 +50,7 @@ CUresult api_cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
     TRY(context_current(&context));
     TRY(result_of_kmd(kmd_gpu_free_bytes(context->device->gpu, &unused_bytes)));
     if (free_bytes)
-        *free_bytes = unused_bytes + context->device->heap.idle_bytes;
+        *free_bytes = unused_bytes + heap_kept_bytes(&context->device->heap);
     if (total_bytes)
         *total_bytes = context->device->gpu->memory_bytes;
     return CUDA_SUCCESS;
@@ -60,7 +61,7 @@ CUresult api_cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdevicep
     struct context *context;
     struct allocation found;
     TRY(context_current(&context));
-    if (!memory_find(pointer, &found))
+    if (!memory_find_narrowly(pointer, &found))
         return CUDA_ERROR_NOT_FOUND;
     if (base)
         *base = found.address;

@@ -80,6 +80,8 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags)
         return fail(CUDA_ERROR_NOT_SUPPORTED, "the memory of another PCI device cannot be registered");
     if (memory_find(address, &found) && found.kind != ALLOCATION_REGISTERED)
         return fail(CUDA_ERROR_INVALID_VALUE, "%p was allocated by CUDA and needs no registering", pointer);
+    if (memory_find_any(address, bytes, &found))
+        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
 
     struct allocation allocation = {.address = address,
                                     .bytes = bytes,
@@ -91,12 +93,12 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags)
                                     .release = release_registration};
     if (!allocation.owner)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult result = memory_insert(&allocation);
-    if (result == CUDA_SUCCESS && (result = pin_registration(&allocation)) != CUDA_SUCCESS) {
-        memory_remove(address, NULL);
+    CUresult result = pin_registration(&allocation);
+    if (result == CUDA_SUCCESS)
+        result = memory_insert(&allocation);
+    else
         fail(result, "cannot pin %zu bytes at %p; they must be mapped, and writable unless the flags say read-only",
              bytes, pointer);
-    }
     if (result != CUDA_SUCCESS)
         release_registration(&allocation);
     return result == CUDA_ERROR_ALREADY_MAPPED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : result;

@@ -1,5 +1,6 @@
 /* What the driver knows of an address. */
 #include "libcuda/calls/arguments.h"
+#include "libcuda/graph/allocation.h"
 #include "libcuda/virtual/virtual.h"
 
 #define PUT(type, ...) (*(type *)data = (__VA_ARGS__), CUDA_SUCCESS)
@@ -19,12 +20,21 @@ static CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS access_of(const struct allocation *fo
     return read_only ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
 }
 
+/* The whole allocation, with the rest of the bindings that its two ends lie in. */
+static struct range mapping_around(const struct allocation *found)
+{
+    uint64_t end = found->address + found->bytes;
+    if (!found->bytes)
+        return (struct range){0};
+    uint64_t start = binding_range_at(found->address).start ?: found->address;
+    return (struct range){start, (range_end(binding_range_at(end - 1)) ?: end) - start};
+}
+
 /* An allocation that is all zero stands for memory that CUDA does not know, and gives the empty answers. */
 static CUresult get_attribute(const struct allocation *found, uint64_t pointer, CUpointer_attribute attribute,
                               void *data)
 {
     bool known = found->bytes, on_host = allocation_is_on_host(found), managed = found->kind == ALLOCATION_MANAGED;
-    const struct block *block = found->piece.block;
     struct mapping_facts facts = found->kind == ALLOCATION_MAPPING
                                      ? mapping_facts_at(pointer)
                                      : (struct mapping_facts){{found->address, found->bytes}};
@@ -46,9 +56,9 @@ static CUresult get_attribute(const struct allocation *found, uint64_t pointer, 
     case CU_POINTER_ATTRIBUTE_MAPPED: return PUT(unsigned, known);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return PUT(unsigned, is_in_reach(found) ? access_of(found) : 0);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return PUT(CUmemoryPool, found->pool);
-    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return PUT(CUdeviceptr, block ? block->address : found->address);
-    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return PUT(size_t, block ? block->bytes : found->bytes);
-    case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return PUT(unsigned long long, block ? block->address : found->address);
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return PUT(CUdeviceptr, mapping_around(found).start);
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return PUT(size_t, mapping_around(found).bytes);
+    case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return PUT(unsigned long long, mapping_around(found).start);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
         return PUT(unsigned, known && found->kind == ALLOCATION_DEVICE);
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return PUT(unsigned, facts.handle_types);
@@ -62,7 +72,7 @@ static CUresult get_attribute(const struct allocation *found, uint64_t pointer, 
 CUresult api_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr pointer)
 {
     struct allocation found;
-    if (!memory_find(pointer, &found) ||
+    if (!memory_find_narrowly(pointer, &found) ||
         (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !allocation_is_on_host(&found)))
         return CUDA_ERROR_INVALID_VALUE;
     if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && !is_in_reach(&found))
@@ -76,7 +86,7 @@ CUresult api_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribu
     struct allocation found;
     if (!count || !attributes || !data)
         return CUDA_ERROR_INVALID_VALUE;
-    if (!memory_find(pointer, &found))
+    if (!memory_find_narrowly(pointer, &found))
         found = (struct allocation){0};
     for (unsigned i = 0; i < count; i++)
         TRY(get_attribute(&found, pointer, attributes[i], data[i]));

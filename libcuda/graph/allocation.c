@@ -1,96 +1,71 @@
 #include "libcuda/graph/allocation.h"
 
 #include "libcuda/graph/plan.h"
-#include "util/log.h"
-
-struct graph_layout {
-    ARRAY(struct node *) free_nodes; /* whose memory a later allocation of this graph may take over */
-};
+#include "libcuda/users.h"
 
 struct graph_memory {
-    _Atomic unsigned references; /* one for each action, and one while it is live */
-    struct piece piece;
-    struct device *device;
-    _Atomic bool live;
+    struct range_node node; /* first, so that a node is its memory */
+    struct region *region;  /* counted */
+    uint64_t asked_bytes, layout_id;
+
+    /* Under scratch_lock. */
+    unsigned references;        /* one for each action, and one while it is live */
+    uint64_t freeing_layout_id; /* of the graph that last got a node to free it */
+    bool live;
     bool will_be_live; /* while a launch is checked */
 };
 
-struct gauge {
-    uint64_t current, highest;
-};
+/* The allocations that their own graph does not free. They never overlap. Under scratch_lock. */
+static struct range_node *lasting;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the gauges and liveness */
-static struct {
-    struct gauge used, reserved;
-} gauges[KMD_MAX_GPUS];
-
-static void move_gauge(struct gauge *gauge, uint64_t bytes, bool up)
+static struct graph_memory *lasting_at(uint64_t address)
 {
-    gauge->current += up ? bytes : -bytes;
-    gauge->highest = MAX(gauge->highest, gauge->current);
+    struct range_node *found = range_tree_at(lasting, address);
+    return found && found->range.start == address ? (struct graph_memory *)found : NULL;
 }
 
-static void count_reserved(const struct graph_memory *memory, bool up)
+static bool is_lasting(const struct graph_memory *memory)
 {
-    pthread_mutex_lock(&lock);
-    move_gauge(&gauges[memory->device->ordinal].reserved, memory->piece.bytes, up);
-    pthread_mutex_unlock(&lock);
+    return memory->freeing_layout_id != memory->layout_id;
 }
 
 void graph_memory_retain(struct graph_memory *memory)
 {
+    pthread_mutex_lock(&scratch_lock);
     memory->references++;
+    pthread_mutex_unlock(&scratch_lock);
 }
 
 void graph_memory_release(struct graph_memory *memory)
 {
-    if (--memory->references)
-        return;
-    memory_remove(memory->piece.address, NULL);
-    count_reserved(memory, false);
-    heap_free(&memory->piece);
-    free(memory);
-}
-
-/* ---- Liveness ---- */
-
-/* Under the lock. The caller sees to the reference. */
-static void set_live(struct graph_memory *memory, bool live)
-{
-    if (memory->live != live)
-        move_gauge(&gauges[memory->device->ordinal].used, memory->piece.bytes, live);
-    memory->live = live;
-}
-
-/* True if it was live. Its reference then passes to the caller. */
-static bool end_life(struct graph_memory *memory)
-{
-    pthread_mutex_lock(&lock);
-    bool was_live = memory->live;
-    set_live(memory, false);
-    pthread_mutex_unlock(&lock);
-    return was_live;
-}
-
-static CUresult check_steps(const struct memory_step *steps, size_t count, bool free_first)
-{
-    for (size_t i = 0; i < count; i++)
-        steps[i].memory->will_be_live = steps[i].memory->live;
-    for (size_t i = 0; free_first && i < count; i++)
-        steps[i].memory->will_be_live &= !steps[i].allocates;
-    for (size_t i = 0; i < count; i++) {
-        struct graph_memory *memory = steps[i].memory;
-        REFUSE_IF(
-            steps[i].allocates && memory->will_be_live,
-            "the memory at %#lx is still allocated from the graph's last launch. Free it, or instantiate the graph "
-            "with CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH",
-            memory->piece.address);
-        REFUSE_IF(!steps[i].allocates && !memory->will_be_live,
-                  "the graph frees the memory at %#lx, which is not allocated", memory->piece.address);
-        memory->will_be_live = steps[i].allocates;
+    pthread_mutex_lock(&scratch_lock);
+    bool is_last = !--memory->references;
+    if (is_last && is_lasting(memory))
+        range_tree_remove(&lasting, memory->node.range.start);
+    pthread_mutex_unlock(&scratch_lock);
+    if (is_last) {
+        region_release(memory->region);
+        free(memory);
     }
-    return CUDA_SUCCESS;
 }
+
+bool memory_find_narrowly(uint64_t address, struct allocation *found)
+{
+    if (!memory_find(address, found))
+        return false;
+    if (found->kind != ALLOCATION_GRAPH)
+        return true;
+    pthread_mutex_lock(&scratch_lock);
+    const struct graph_memory *memory = (struct graph_memory *)range_tree_at(lasting, address);
+    if (memory) {
+        found->address = memory->node.range.start;
+        found->bytes = memory->asked_bytes;
+    }
+    pthread_mutex_unlock(&scratch_lock);
+    return true;
+}
+
+/* ---- Launches ---- */
 
 static CUresult list_steps(struct graph_memory_use *use, const struct graph *graph)
 {
@@ -109,74 +84,166 @@ static CUresult list_steps(struct graph_memory_use *use, const struct graph *gra
     return result;
 }
 
+static bool claim_steps(struct graph_memory_use *use, bool allocating)
+{
+    ARRAY_FOR_EACH (step, &use->steps)
+        if (step->allocates == allocating &&
+            !claim_add(&use->claim, &step->memory->region->scratch, step->memory->node.range, allocating))
+            return false;
+    return true;
+}
+
 CUresult graph_memory_prepare(struct graph_memory_use *use, const struct graph *graph)
 {
     if (use->is_known)
         return CUDA_SUCCESS;
-    use->steps.count = 0;
+    graph_memory_forget(use);
     TRY(list_steps(use, graph));
-    use->is_known = true;
-    return CUDA_SUCCESS;
+    pthread_mutex_lock(&scratch_lock);
+    use->is_known = claim_steps(use, true) && claim_steps(use, false);
+    pthread_mutex_unlock(&scratch_lock);
+    return enough_memory(use->is_known);
 }
 
 void graph_memory_forget(struct graph_memory_use *use)
 {
     ARRAY_FREE(&use->steps);
+    claim_free(&use->claim);
     use->is_known = false;
 }
 
-void graph_memory_launched(UNUSED struct graph_memory_use *use, UNUSED struct stream *stream)
+static CUresult check_steps(const struct memory_step *steps, size_t count, bool free_first)
 {
-}
-
-CUresult graph_memory_upload(UNUSED struct graph_memory_use *use, UNUSED struct stream *stream)
-{
+    for (size_t i = 0; i < count; i++)
+        steps[i].memory->will_be_live = steps[i].memory->live;
+    for (size_t i = 0; free_first && i < count; i++)
+        steps[i].memory->will_be_live &= !steps[i].allocates;
+    for (size_t i = 0; i < count; i++) {
+        struct graph_memory *memory = steps[i].memory;
+        REFUSE_IF(
+            steps[i].allocates && memory->will_be_live,
+            "the memory at %#lx is still allocated from the graph's last launch. Free it, or instantiate the graph "
+            "with CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH",
+            memory->node.range.start);
+        REFUSE_IF(!steps[i].allocates && !memory->will_be_live,
+                  "the graph frees the memory at %#lx, which is not allocated", memory->node.range.start);
+        memory->will_be_live = steps[i].allocates;
+    }
     return CUDA_SUCCESS;
 }
 
-void graph_layout_free(struct graph_layout *layout)
+/* The launched graph holds a reference and the slots too, so this never lets go of the last. */
+static void apply_steps(const struct graph_memory_use *use)
 {
-    if (layout)
-        ARRAY_FREE(&layout->free_nodes);
-    free(layout);
+    ARRAY_FOR_EACH (step, &use->steps) {
+        struct graph_memory *memory = step->memory;
+        if (memory->live == memory->will_be_live)
+            continue;
+        memory->live = memory->will_be_live;
+        if (memory->live) {
+            memory->references++;
+            scratch_hold(&memory->region->scratch, memory->node.range);
+        } else {
+            memory->references--;
+            scratch_let_go(&memory->region->scratch, memory->node.range, (struct use){0});
+        }
+    }
 }
 
-CUresult graph_memory_launch(struct graph_memory_use *use, UNUSED struct stream *stream, bool free_first)
+/* What a launch or an upload asks of memory. */
+struct demand {
+    struct graph_memory_use *use;
+    struct stream *stream;
+    size_t slot_count;
+    bool launches, frees_first;
+};
+
+static CUresult try_to_hold(const struct demand *demand, bool may_wait)
 {
-    const struct memory_step *steps = use->steps.items;
-    size_t count = use->steps.count;
-    if (!count)
-        return CUDA_SUCCESS;
-    pthread_mutex_lock(&lock);
-    CUresult result = check_steps(steps, count, free_first);
-    for (size_t i = 0; !result && i < count; i++) {
-        /* The launched graph holds a reference too, so this is never the last. */
-        steps[i].memory->references += steps[i].allocates - steps[i].memory->live;
-        set_live(steps[i].memory, steps[i].allocates);
-    }
-    pthread_mutex_unlock(&lock);
+    struct graph_memory_use *use = demand->use;
+    pthread_mutex_lock(&scratch_lock);
+    CUresult result =
+        demand->launches ? check_steps(use->steps.items, use->steps.count, demand->frees_first) : CUDA_SUCCESS;
+    if (!result)
+        result = claim_hold(&use->claim, demand->slot_count, demand->stream, may_wait);
+    if (!result && demand->launches)
+        apply_steps(use);
+    pthread_mutex_unlock(&scratch_lock);
     return result;
 }
 
-/* cuMemFree has taken the entry out of the table, but graphs may still name the address. */
-static void freed_by_program(struct allocation *allocation)
+static void reclaim_for(const struct graph_memory_use *use)
 {
-    if (memory_insert(allocation))
-        log_error("the graph memory at %#lx is lost to copies: out of memory", allocation->address);
-    if (end_life(allocation->owner))
-        graph_memory_release(allocation->owner);
+    uint64_t ordinals = 0;
+    ARRAY_FOR_EACH (step, &use->steps)
+        ordinals |= UINT64_C(1) << step->memory->region->scratch.device->ordinal;
+    FOR_EACH_BIT (ordinal, ordinals)
+        heap_reclaim(&devices[ordinal].heap);
 }
 
-bool allocation_is_of_graph(const struct allocation *allocation)
+static CUresult meet(const struct demand *demand)
 {
-    return allocation->release == freed_by_program;
+    CUresult result = try_to_hold(demand, false);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        reclaim_for(demand->use);
+        result = try_to_hold(demand, true);
+    }
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        reclaim_for(demand->use);
+        return fail(result, "there is not enough device memory for what the graph allocates; free some");
+    }
+    TRY(result);
+    result = claim_enter(&demand->use->claim, demand->stream);
+    if (result || !demand->launches)
+        claim_let_go(&demand->use->claim, demand->slot_count, demand->stream);
+    return result;
 }
 
-CUresult graph_memory_check_free(const struct allocation *allocation)
+CUresult graph_memory_launch(struct graph_memory_use *use, struct stream *stream, bool free_first)
 {
-    const struct graph_memory *memory = allocation->owner;
-    REFUSE_IF(allocation_is_of_graph(allocation) && !memory->live, "the graph memory at %#lx is not allocated",
-              allocation->address);
+    return use->steps.count ? meet(&(struct demand){use, stream, use->claim.slots.count, true, free_first})
+                            : CUDA_SUCCESS;
+}
+
+void graph_memory_launched(struct graph_memory_use *use, struct stream *stream)
+{
+    if (use->steps.count)
+        claim_let_go(&use->claim, use->claim.slots.count, stream);
+}
+
+CUresult graph_memory_upload(struct graph_memory_use *use, struct stream *stream)
+{
+    return use->steps.count ? meet(&(struct demand){use, stream, use->claim.allocating_count}) : CUDA_SUCCESS;
+}
+
+/* ---- Frees by the program ---- */
+
+static CUresult refuse_free(uint64_t address)
+{
+    return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is not the start of graph memory that is allocated", address);
+}
+
+/* NULL unless it was live. Its reference then passes to the caller. */
+static struct graph_memory *end_life(uint64_t address, struct use last_use)
+{
+    pthread_mutex_lock(&scratch_lock);
+    struct graph_memory *memory = lasting_at(address);
+    bool was_live = memory && memory->live;
+    if (was_live) {
+        memory->live = false;
+        scratch_let_go(&memory->region->scratch, memory->node.range, last_use);
+    }
+    pthread_mutex_unlock(&scratch_lock);
+    return was_live ? memory : NULL;
+}
+
+CUresult graph_memory_free(const struct allocation *region, uint64_t address)
+{
+    TRY(await_users(region));
+    struct graph_memory *memory = end_life(address, (struct use){0});
+    if (!memory)
+        return refuse_free(address);
+    graph_memory_release(memory);
     return CUDA_SUCCESS;
 }
 
@@ -185,174 +252,112 @@ static void release_later(void *memory)
     graph_memory_release(memory);
 }
 
-CUresult graph_memory_free_async(const struct allocation *allocation, struct stream *stream)
+CUresult graph_memory_free_async(uint64_t address, struct stream *stream)
 {
-    struct point point;
-    TRY(stream_mark(stream, &point));
-    REFUSE_IF(!end_life(allocation->owner), "the graph memory at %#lx is not allocated", allocation->address);
-    run_after(stream->context, point, release_later, allocation->owner);
+    struct use last_use = {stream->context};
+    TRY(stream_mark(stream, &last_use.point));
+    struct graph_memory *memory = end_life(address, last_use);
+    if (!memory)
+        return refuse_free(address);
+    run_after(stream->context, last_use.point, release_later, memory);
     return CUDA_SUCCESS;
 }
 
 /* ---- Nodes ---- */
 
-static CUresult allocate(struct device *device, size_t bytes, struct graph_memory **made)
+static CUresult check_allocation(const CUDA_MEM_ALLOC_NODE_PARAMS_v2 *given, struct device **device)
 {
-    struct piece piece;
-    TRY(device_activate(device));
-    TRY(heap_allocate(&device->heap, bytes, &piece));
-    struct graph_memory *memory = malloc(sizeof *memory);
-    struct allocation entry = {.address = piece.address,
-                               .bytes = bytes,
-                               .kind = ALLOCATION_POOL,
-                               .device = device,
-                               .piece = piece,
-                               .owner = memory,
-                               .release = freed_by_program};
-    entry.bytes = MAX(entry.bytes, piece.bytes);
-    CUresult result = memory ? memory_insert(&entry) : CUDA_ERROR_OUT_OF_MEMORY;
-    if (result) {
-        heap_free(&piece);
-        free(memory);
-        return result;
-    }
-    *memory = (struct graph_memory){.references = 1, .piece = piece, .device = device};
-    count_reserved(memory, true);
-    *made = memory;
-    return CUDA_SUCCESS;
-}
-
-/* The smallest memory that fits and is always freed before the new node runs. Its index in free_nodes, or -1. */
-static ptrdiff_t find_reusable(const struct graph *graph, struct dependencies after, struct device *device,
-                               size_t bytes)
-{
-    bool *earlier = graph->layout->free_nodes.count ? graph_mark_ancestors(graph, after) : NULL;
-    ptrdiff_t best = -1;
-    size_t best_bytes = SIZE_MAX;
-    for (size_t i = 0; earlier && i < graph->layout->free_nodes.count; i++) {
-        const struct node *node = graph->layout->free_nodes.items[i];
-        const struct graph_memory *memory = node->action.memory;
-        if (earlier[node->index] && memory->device == device && memory->piece.bytes >= bytes &&
-            memory->piece.bytes < best_bytes) {
-            best = (ptrdiff_t)i;
-            best_bytes = memory->piece.bytes;
-        }
-    }
-    free(earlier);
-    return best;
-}
-
-static CUresult prepare_allocation(struct graph *graph, struct dependencies after, struct action *action)
-{
-    CUDA_MEM_ALLOC_NODE_PARAMS_v2 *given = &action->given.alloc;
     const CUmemPoolProps *properties = &given->poolProps;
-    struct device *device;
     REFUSE_IF(!given->bytesize || properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED ||
                   properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE,
               "an allocation node needs a size, the type PINNED and a device");
-    TRY(device_from_ordinal(properties->location.id, &device));
+    TRY(device_from_ordinal(properties->location.id, device));
     if (properties->handleTypes)
         return fail(CUDA_ERROR_NOT_SUPPORTED, "a graph's memory cannot be shared with other processes");
     for (size_t i = 0; i < given->accessDescCount; i++)
-        if (given->accessDescs[i].flags && given->accessDescs[i].location.id != device->ordinal)
+        if (given->accessDescs[i].flags && given->accessDescs[i].location.id != (*device)->ordinal)
             return fail(CUDA_ERROR_NOT_SUPPORTED, "a graph's memory cannot be mapped on another device");
-    ptrdiff_t reusable = find_reusable(graph, after, device, given->bytesize);
-    if (reusable < 0) {
-        TRY(allocate(device, given->bytesize, &action->memory));
-    } else {
-        action->memory = graph->layout->free_nodes.items[reusable]->action.memory;
-        graph_memory_retain(action->memory);
-        ARRAY_SWAP_REMOVE(&graph->layout->free_nodes, reusable);
-    }
-    given->dptr = action->memory->piece.address;
+    if (given->bytesize > (*device)->gpu->memory_bytes)
+        return fail(CUDA_ERROR_OUT_OF_MEMORY, "a graph cannot allocate %zu bytes on a device that has %lu",
+                    given->bytesize, (*device)->gpu->memory_bytes);
     return CUDA_SUCCESS;
 }
 
-/* The last node of the graph that allocates or frees this memory, or NULL. */
-static const struct node *last_user(const struct graph *graph, const struct graph_memory *memory)
+static CUresult prepare_allocation(struct graph_layout *layout, const struct clock *clock, struct action *action)
 {
-    for (size_t i = graph->nodes.count; i--;)
-        if (graph->nodes.items[i]->action.memory == memory)
-            return graph->nodes.items[i];
-    return NULL;
+    CUDA_MEM_ALLOC_NODE_PARAMS_v2 *given = &action->given.alloc;
+    struct device *device = NULL;
+    TRY(check_allocation(given, &device));
+    struct graph_memory *memory = malloc(sizeof *memory);
+    TRY(enough_memory(memory));
+    *memory = (struct graph_memory){.asked_bytes = given->bytesize, .layout_id = layout->id, .references = 1};
+    struct range *range = &memory->node.range;
+    range->bytes = align_up(given->bytesize, HEAP_ALIGNMENT);
+    CUresult result = layout_take(layout, clock, device, range->bytes, &memory->region, &range->start);
+    if (result) {
+        free(memory);
+        return result;
+    }
+    pthread_mutex_lock(&scratch_lock);
+    range_tree_insert(&lasting, &memory->node);
+    pthread_mutex_unlock(&scratch_lock);
+    action->memory = memory;
+    given->dptr = range->start;
+    return CUDA_SUCCESS;
 }
 
-static CUresult prepare_free(struct graph *graph, struct action *action, bool *allocated_here)
+static CUresult prepare_free(const struct graph_layout *layout, struct action *action)
 {
-    struct allocation found;
-    CUdeviceptr address = action->given.free.dptr;
-    REFUSE_IF(!memory_find(address, &found) || found.address != address || !allocation_is_of_graph(&found),
-              "a graph can free only what a graph allocated, and %#llx is not such an address", address);
-    const struct node *last = last_user(graph, found.owner);
-    REFUSE_IF(last && node_type(last) == CU_GRAPH_NODE_TYPE_MEM_FREE, "the graph frees %#llx already", address);
-    *allocated_here = last;
-    action->memory = found.owner;
-    graph_memory_retain(action->memory);
-    return enough_memory(ARRAY_RESERVE(&graph->layout->free_nodes, graph->layout->free_nodes.count + 1));
+    pthread_mutex_lock(&scratch_lock);
+    struct graph_memory *memory = lasting_at(action->given.free.dptr);
+    if (memory && memory->freeing_layout_id != layout->id) {
+        memory->references++;
+        action->memory = memory;
+    }
+    pthread_mutex_unlock(&scratch_lock);
+    REFUSE_IF(!action->memory, "a graph can free only what a graph allocated, and only once; %#llx is not such memory",
+              action->given.free.dptr);
+    return CUDA_SUCCESS;
+}
+
+/* Memory that is live from an earlier launch of the graph must still be found by cuMemFree, so it keeps its place. */
+static void note_free(struct graph_layout *layout, const struct clock *clock, struct graph_memory *memory)
+{
+    pthread_mutex_lock(&scratch_lock);
+    bool is_own = memory->layout_id == layout->id, leaves_hole = is_own && !memory->live;
+    if (leaves_hole)
+        range_tree_remove(&lasting, memory->node.range.start);
+    if (leaves_hole || (!is_own && is_lasting(memory)))
+        memory->freeing_layout_id = layout->id;
+    pthread_mutex_unlock(&scratch_lock);
+    if (leaves_hole)
+        layout_give(layout, clock, memory->region, memory->node.range);
+}
+
+static CUresult prepare_node(struct graph *graph, struct dependencies after, struct action *action, struct clock *clock)
+{
+    if (!graph->layout)
+        TRY(graph_layout_create(&graph->layout));
+    TRY(enough_memory(order_clock_after(&graph->layout->order, graph, after, clock)));
+    return action->given.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? prepare_allocation(graph->layout, clock, action)
+                                                              : prepare_free(graph->layout, action);
 }
 
 CUresult graph_add_memory_node(struct graph *graph, struct dependencies after, struct action *action,
                                struct node **node)
 {
-    bool reusable = false;
-    if (!graph->layout && !(graph->layout = calloc(1, sizeof *graph->layout))) {
+    struct clock clock;
+    bool is_first = !graph->layout;
+    CUresult result = prepare_node(graph, after, action, &clock);
+    if (result)
         action_free(action);
-        return CUDA_ERROR_OUT_OF_MEMORY;
+    else
+        result = graph_add(graph, after, action, node);
+    if (result && is_first) { /* the graph may still lose nodes, which a layout cannot follow */
+        graph_layout_free(graph->layout);
+        graph->layout = NULL;
     }
-    CUresult result = action->given.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? prepare_allocation(graph, after, action)
-                                                                         : prepare_free(graph, action, &reusable);
-    if (result) {
-        action_free(action);
-        return result;
-    }
-    TRY(graph_add(graph, after, action, node));
-    if (reusable)
-        graph->layout->free_nodes.items[graph->layout->free_nodes.count++] = *node;
-    return CUDA_SUCCESS;
-}
-
-/* ---- The device's totals ---- */
-
-/* Memory that no graph names has gone back to the heap already. */
-CUresult api_cuDeviceGraphMemTrim(CUdevice ordinal)
-{
-    struct device *device;
-    TRY(device_from_ordinal(ordinal, &device));
-    if (device->active)
-        heap_trim(&device->heap);
-    return CUDA_SUCCESS;
-}
-
-static CUresult find_gauge(CUdevice ordinal, CUgraphMem_attribute attribute, struct gauge **gauge, bool *highest)
-{
-    struct device *device;
-    TRY(device_from_ordinal(ordinal, &device));
-    REFUSE_IF(attribute > CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH, "%d is no attribute of graph memory", attribute);
-    *gauge = attribute <= CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ? &gauges[ordinal].used : &gauges[ordinal].reserved;
-    *highest = attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value)
-{
-    struct gauge *gauge = NULL;
-    bool highest = false;
-    TRY(find_gauge(device, attribute, &gauge, &highest));
-    NEED(value);
-    pthread_mutex_lock(&lock);
-    *(cuuint64_t *)value = highest ? gauge->highest : gauge->current;
-    pthread_mutex_unlock(&lock);
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value)
-{
-    struct gauge *gauge = NULL;
-    bool highest = false;
-    TRY(find_gauge(device, attribute, &gauge, &highest));
-    REFUSE_IF(!highest || !value || *(cuuint64_t *)value, "only a high mark can be set, and only to zero");
-    pthread_mutex_lock(&lock);
-    gauge->highest = gauge->current;
-    pthread_mutex_unlock(&lock);
-    return CUDA_SUCCESS;
+    if (!result && node_type(*node) == CU_GRAPH_NODE_TYPE_MEM_FREE)
+        note_free(graph->layout, &clock, (*node)->action.memory);
+    return result;
 }

@@ -1,10 +1,10 @@
 /* Memory that graphs allocate.
  *
- * Its address is fixed when the node is made, so it is taken from the heap then and kept while any graph names it.
- * A launch only changes whether it is live, which means allocated and not yet freed. Live memory outlasts its graph. */
+ * A node gets its addresses when it is made (layout.h), and a launch puts memory under them (scratch.h). An allocation
+ * is live from a launch that allocates it until one frees it, or the program does. Live memory outlasts its graph. */
 #pragma once
 
-#include "libcuda/graph/graph.h"
+#include "libcuda/graph/layout.h"
 #include "libcuda/memory.h"
 
 void graph_memory_retain(struct graph_memory *memory);
@@ -24,6 +24,7 @@ struct memory_step {
 struct graph_memory_use {
     bool is_known;
     ARRAY(struct memory_step) steps; /* in the order in which they run */
+    struct claim claim;
 };
 
 /* Works it out unless it is known. Forget it when the graph changes or ends. */
@@ -38,12 +39,9 @@ void graph_memory_launched(struct graph_memory_use *use, struct stream *stream);
 /* Gets the memory that a launch in this stream would need. */
 MUST_CHECK CUresult graph_memory_upload(struct graph_memory_use *use, struct stream *stream);
 
-/* For a graph that ends. NULL is none. */
-void graph_layout_free(struct graph_layout *layout);
+/* The program frees live memory: after a wait for its users, or in the order of a stream. */
+MUST_CHECK CUresult graph_memory_free(const struct allocation *region, uint64_t address);
+MUST_CHECK CUresult graph_memory_free_async(uint64_t address, struct stream *stream);
 
-/* For cuMemFree: refuses memory of a graph that is not live. */
-MUST_CHECK CUresult graph_memory_check_free(const struct allocation *allocation);
-
-/* For cuMemFreeAsync outside a capture: whether a graph allocated this, and its free in the order of a stream. */
-bool allocation_is_of_graph(const struct allocation *allocation);
-MUST_CHECK CUresult graph_memory_free_async(const struct allocation *allocation, struct stream *stream);
+/* As memory_find. In a graph's region, it narrows the answer to the allocation there that outlasts a launch, if any. */
+MUST_CHECK bool memory_find_narrowly(uint64_t address, struct allocation *found);

@@ -120,29 +120,3 @@ void node_disconnect(struct node *node)
         edges_of(node, direction)->count = edges_of(node, direction)->gaps = 0;
     }
 }
-
-bool *graph_mark_ancestors(const struct graph *graph, struct dependencies of)
-{
-    bool *marked = calloc(graph->nodes.count + 1, sizeof *marked);
-    struct node **pending = calloc(graph->nodes.count + of.count + 1, sizeof *pending);
-    size_t count = 0;
-    if (!marked || !pending) {
-        free(marked);
-        free(pending);
-        return NULL;
-    }
-    for (; count < of.count; count++) {
-        pending[count] = (struct node *)of.nodes[count];
-        marked[pending[count]->index] = true;
-    }
-    while (count) {
-        const struct node *node = pending[--count];
-        ARRAY_FOR_EACH (edge, &node->dependencies) {
-            if (!marked[edge->node->index])
-                pending[count++] = edge->node;
-            marked[edge->node->index] = true;
-        }
-    }
-    free(pending);
-    return marked;
-}

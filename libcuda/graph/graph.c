@@ -1,7 +1,7 @@
 /* The structure of a graph: its nodes, the graphs inside them, and clones. */
 #include "libcuda/graph/graph.h"
 
-#include "libcuda/graph/allocation.h"
+#include "libcuda/graph/layout.h"
 
 static RECORD_POOL(graph_records);
 static RECORD_POOL(node_records);

@@ -185,9 +185,6 @@ MUST_CHECK CUresult node_connect(struct node *node, struct dependencies after);
 void node_disconnect(struct node *node);
 void node_close_gaps(struct node *node);
 
-/* A flag for each node, by index: is it one of these, or before one? Release it with free(). NULL without memory. */
-bool *graph_mark_ancestors(const struct graph *graph, struct dependencies of);
-
 /* action.c. The action is set only on success. */
 
 MUST_CHECK CUresult action_from_parameters(struct action *action, const CUgraphNodeParams *given,

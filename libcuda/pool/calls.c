@@ -54,8 +54,8 @@ static CUresult choose_pool(struct pool_kind kind, CUmemoryPool handle)
     if (!pool_is_of(pool, kind))
         return fail(CUDA_ERROR_INVALID_VALUE, "the pool was made for another location or type of memory");
     TRY(pool_of_kind(kind, true, &current));
-    current->is_chosen = false;
-    pool->is_chosen = true;
+    pool_set_chosen(current, false);
+    pool_set_chosen(pool, true);
     return CUDA_SUCCESS;
 }
 
@@ -116,7 +116,7 @@ static CUresult trim(CUmemoryPool handle, size_t keep_bytes)
 {
     struct pool *pool;
     TRY(pool_from_handle(handle, &pool));
-    pool_trim(pool, keep_bytes);
+    arena_trim(&pool->arena, keep_bytes);
     return CUDA_SUCCESS;
 }
 
@@ -124,7 +124,7 @@ static CUresult find_heap(CUmemoryPool handle, struct heap **heap)
 {
     struct pool *pool;
     TRY(pool_from_handle(handle, &pool));
-    return ANSWER(heap, pool->heap);
+    return ANSWER(heap, pool->arena.heap);
 }
 
 /* The program wants the memory back for other processes too, so the heap must not keep it either. */
@@ -133,7 +133,7 @@ CUresult api_cuMemPoolTrimTo(CUmemoryPool handle, size_t keep_bytes)
     struct heap *heap;
     TRY(check_unsafe_call_here());
     TRY(WITH_POOLS_LOCKED(find_heap(handle, &heap) ?: trim(handle, keep_bytes)));
-    heap_trim(heap);
+    heap_drop_idle(heap);
     return CUDA_SUCCESS;
 }
 
@@ -150,8 +150,8 @@ static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC: return ANSWER(flag, pool->is_opportunistic);
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES: return ANSWER(flag, pool->adds_dependencies);
     case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD: return ANSWER(bytes, pool->release_threshold);
-    case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: return ANSWER(bytes, pool->reserved.current);
-    case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return ANSWER(bytes, pool->reserved.high);
+    case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: return ANSWER(bytes, pool->arena.reserved.current);
+    case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return ANSWER(bytes, pool->arena.reserved.high);
     case CU_MEMPOOL_ATTR_USED_MEM_CURRENT: return ANSWER(bytes, pool->used.current);
     case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return ANSWER(bytes, pool->used.high);
     default: return fail(CUDA_ERROR_INVALID_VALUE, "%d is no attribute of a pool", attribute);
@@ -181,8 +181,8 @@ static CUresult set_attribute(CUmemoryPool handle, CUmemPool_attribute attribute
     case CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES: pool->follows_events = *flag; break;
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC: pool->is_opportunistic = *flag; break;
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES: pool->adds_dependencies = *flag; break;
-    case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD: pool->release_threshold = *(const cuuint64_t *)value; break;
-    case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return reset_high(&pool->reserved, value);
+    case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD: pool_set_threshold(pool, *(const cuuint64_t *)value); break;
+    case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return reset_high(&pool->arena.reserved, value);
     case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return reset_high(&pool->used, value);
     default: return fail(CUDA_ERROR_INVALID_VALUE, "%d is no attribute of a pool that can be set", attribute);
     }
@@ -259,14 +259,15 @@ static void release_copy(void *data)
 }
 
 /* Memory from cuMemAlloc has no pool to wait in, so a host function frees it. */
-static CUresult free_plain_after(uint64_t address, struct context *context, struct point last_use)
+static CUresult free_plain_after(const struct allocation *found, struct context *context, struct point last_use)
 {
     struct allocation *removed = malloc(sizeof *removed);
     if (!removed)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    if (!memory_remove(address, removed)) {
+    CUresult result = memory_remove_found(found, removed);
+    if (result != CUDA_SUCCESS) {
         free(removed);
-        return fail(CUDA_ERROR_INVALID_VALUE, "another thread has freed %#lx", address);
+        return result;
     }
     if (point_reached(last_use))
         release_copy(removed);
@@ -285,22 +286,21 @@ CUresult api_cuMemFreeAsync(CUdeviceptr pointer, CUstream stream_name)
         return CUDA_SUCCESS;
     bool is_known = memory_find(pointer, &found);
     if (stream->capture)
-        return is_known && allocation_is_of_graph(&found)
+        return is_known && found.kind == ALLOCATION_GRAPH
                    ? capture_free(stream, pointer)
                    : fail(CUDA_ERROR_INVALID_VALUE, "a capture can free only what a graph allocated, not %#llx",
                           pointer);
     TRY(stream_check_capture(stream));
     TRY(check_unsafe_call(stream->context));
+    if (is_known && found.kind == ALLOCATION_GRAPH)
+        return graph_memory_free_async(pointer, stream);
     if (!is_known || !allocation_is_freed_at(&found, pointer))
         return fail(CUDA_ERROR_INVALID_VALUE, "%#llx is not the start of allocated device memory", pointer);
-    if (allocation_is_of_graph(&found))
-        return graph_memory_free_async(&found, stream);
 
     TRY(stream_mark(stream, &last_use));
     if (!found.pool)
-        return free_plain_after(pointer, stream->context, last_use);
-    if (!memory_remove(pointer, &found))
-        return fail(CUDA_ERROR_INVALID_VALUE, "another thread has freed %#llx", pointer);
+        return free_plain_after(&found, stream->context, last_use);
+    TRY(memory_remove_found(&found, &found));
     pool_free(&found, last_use);
     return CUDA_SUCCESS;
 }

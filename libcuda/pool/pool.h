@@ -1,17 +1,13 @@
 /* Memory that is allocated and freed in the order of a stream.
  *
- * A pool takes chunks from its device's heap, or the host's, and cuts them into segments. A freed segment keeps the
- * point on the freeing stream's timeline at which it was freed. That stream can take it again at once, since its later
- * work comes after the point. Any other must see the point reached, or be made to wait for it. Neither call sends the
- * GPU anything. */
+ * A pool hands out addresses (spans.h) that have physical memory under them (arena.h). A freed range keeps the point
+ * on the freeing stream's timeline at which it was freed. That stream can take it again at once, since its later work
+ * comes after the point. Any other must see the point reached, or be made to wait for it. Neither call sends the GPU
+ * anything else. */
 #pragma once
 
 #include "libcuda/memory.h"
-#include "libcuda/stream.h"
-
-struct gauge {
-    uint64_t current, high;
-};
+#include "libcuda/pool/arena.h"
 
 /* The place is settled. Only pinned memory on a device is video memory. */
 struct pool_kind {
@@ -20,23 +16,21 @@ struct pool_kind {
 };
 
 struct pool {
-    struct list link;
+    uint32_t magic;
+    struct list link, unsettled_link; /* among all, and among those that the end of a wait looks at */
     struct pool_kind kind;
-    struct heap *heap;
     bool is_default, is_chosen; /* among those of its kind; the chosen one, if any, is the current one */
-    uint64_t max_bytes;         /* that it may reserve */
     uint64_t release_threshold; /* what it keeps when a wait ends */
     bool follows_events, is_opportunistic, adds_dependencies;
-    struct gauge used, reserved;
-    struct list chunks;
-    struct list free_segments; /* the last freed first */
-    bool is_destroyed;         /* it lives on until its last allocation is freed */
+    struct gauge used;
+    struct arena arena;
+    bool is_destroyed; /* it lives on until its last allocation is freed */
 };
 
-/* One lock guards all pools. Nothing waits under it, and only a heap's lock is taken inside it. */
+/* One lock guards all pools. Nothing waits under it, and no stream's lock is taken inside it. */
 extern pthread_mutex_t pools_lock;
 
-/* These five want the lock held. */
+/* These six want the lock held. */
 MUST_CHECK CUresult pool_create(struct pool_kind kind, uint64_t max_bytes, struct pool **pool);
 MUST_CHECK CUresult pool_from_handle(CUmemoryPool handle, struct pool **pool);
 void pool_destroy(struct pool *pool);
@@ -44,8 +38,8 @@ void pool_destroy(struct pool *pool);
 /* The default pool of a kind, which is made on first use, or the current one. */
 MUST_CHECK CUresult pool_of_kind(struct pool_kind kind, bool current, struct pool **pool);
 
-/* Gives idle chunks back to the heap for as long as the pool keeps at least `keep_bytes`. */
-void pool_trim(struct pool *pool, uint64_t keep_bytes);
+void pool_set_chosen(struct pool *pool, bool is_chosen);
+void pool_set_threshold(struct pool *pool, uint64_t bytes);
 
 /* These two take it themselves. The allocation is entered in the table of memory, and leaves it at the free. */
 MUST_CHECK CUresult pool_allocate(CUmemoryPool handle, struct stream *stream, size_t bytes, CUdeviceptr *address);

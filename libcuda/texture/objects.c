@@ -19,7 +19,7 @@ static CUresult make_pools(struct context *context, struct textures *textures)
 {
     if (textures->objects)
         return CUDA_SUCCESS;
-    if (!textures->pools.block)
+    if (!textures->pools.heap)
         TRY(heap_allocate(&context->device->heap, sizeof(struct kmd_texture_pools), &textures->pools));
     TRY(heap_write(&textures->pools, 0, NULL, sizeof(struct texture_entry))); /* handle 0 reads zeros */
     TRY(context_configure(context, NULL));                                    /* makes the group */

@@ -1,34 +1,25 @@
-/* The MMU: a sorted array of mappings for each address space, and the engines' accesses through it. */
+/* The MMU: a tree of mappings for each address space, and the engines' accesses through it. */
 #include "softgpu/engines/channel.h"
+#include "util/range_tree.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+struct entry {
+    struct range_node node; /* first, so that a node is its entry */
+    struct sm_mapping mapping;
+};
+
 struct page_tables {
     pthread_rwlock_t lock;
-    ARRAY(struct sm_mapping) mappings;
+    struct range_node *entries;
     struct sm_space *sm_space;
 };
 
-/* The index of the first mapping that ends after an address */
-static size_t first_after(const struct page_tables *tables, uint64_t address)
-{
-    size_t low = 0, high = tables->mappings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (tables->mappings.items[middle].address + tables->mappings.items[middle].bytes <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static const struct sm_mapping *find(const struct page_tables *tables, uint64_t address)
 {
-    size_t index = first_after(tables, address);
-    bool found = index < tables->mappings.count && tables->mappings.items[index].address <= address;
-    return found ? &tables->mappings.items[index] : NULL;
+    const struct entry *entry = (struct entry *)range_tree_at(tables->entries, address);
+    return entry ? &entry->mapping : NULL;
 }
 
 static bool translate_for_sm(void *owner, uint64_t address, struct sm_mapping *mapping)
@@ -58,7 +49,8 @@ void page_tables_destroy(struct page_tables *tables)
 {
     sm_space_destroy(tables->sm_space);
     pthread_rwlock_destroy(&tables->lock);
-    ARRAY_FREE(&tables->mappings);
+    while (tables->entries)
+        free(range_tree_remove(&tables->entries, tables->entries->range.start));
     free(tables);
 }
 
@@ -69,24 +61,20 @@ struct sm_space *page_tables_sm_space(const struct page_tables *tables)
 
 bool page_tables_add(struct page_tables *tables, const struct sm_mapping *mapping)
 {
+    struct entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return false;
+    *entry = (struct entry){{{mapping->address, mapping->bytes}}, *mapping};
     pthread_rwlock_wrlock(&tables->lock);
-    bool has_room = ARRAY_RESERVE(&tables->mappings, tables->mappings.count + 1);
-    if (has_room) {
-        size_t index = first_after(tables, mapping->address);
-        struct sm_mapping *place = &tables->mappings.items[index];
-        memmove(place + 1, place, (tables->mappings.count++ - index) * sizeof *place);
-        *place = *mapping;
-    }
+    range_tree_insert(&tables->entries, &entry->node);
     pthread_rwlock_unlock(&tables->lock);
-    return has_room;
+    return true;
 }
 
 void page_tables_remove(struct page_tables *tables, uint64_t address)
 {
     pthread_rwlock_wrlock(&tables->lock);
-    size_t index = first_after(tables, address);
-    struct sm_mapping *place = &tables->mappings.items[index];
-    memmove(place, place + 1, (--tables->mappings.count - index) * sizeof *place);
+    free(range_tree_remove(&tables->entries, address));
     pthread_rwlock_unlock(&tables->lock);
     sm_invalidate_mappings(tables->sm_space);
 }
@@ -94,14 +82,10 @@ void page_tables_remove(struct page_tables *tables, uint64_t address)
 /* Only the module changes the tables, and its lock is held. */
 uint64_t page_tables_find_room(struct page_tables *tables, uint64_t start, uint64_t bytes, uint64_t alignment)
 {
-    start = align_up(start, alignment);
-    for (size_t i = first_after(tables, start); i < tables->mappings.count; i++) {
-        const struct sm_mapping *next = &tables->mappings.items[i];
-        if (start + bytes <= next->address)
-            break;
-        start = align_up(next->address + next->bytes, alignment);
-    }
-    return start;
+    struct range room = {align_up(start, alignment), bytes};
+    for (const struct range_node *next; (next = range_tree_find(tables->entries, room));)
+        room.start = align_up(range_end(next->range), alignment);
+    return room.start;
 }
 
 void memory_hold(struct channel *channel)

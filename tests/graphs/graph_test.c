@@ -130,9 +130,11 @@ static void test_memory_is_reused_only_after_its_free(void)
     OK(cuCtxSynchronize());
     OK(cuGraphExecDestroy(executable));
     OK(cuGraphDestroy(graph));
-    CHECK_EQUAL(reserved_bytes(), 2 * BYTES);
+    OK(cuDeviceGraphMemTrim(0));
+    CHECK(reserved_bytes() >= 2 * BYTES);
     OK(cuMemFree(unordered));
     OK(cuMemFree(later));
+    OK(cuDeviceGraphMemTrim(0));
     CHECK_EQUAL(reserved_bytes(), 0);
 }
 

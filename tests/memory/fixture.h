@@ -1,4 +1,4 @@
-/* What the tests of pools and of virtual memory share. They run on a software GPU with little memory. */
+/* What the tests of memory share. The software GPU that they run on has little of it. */
 #pragma once
 
 #include "tests/graphs/fixture.h"
@@ -26,4 +26,48 @@ static inline void hold(CUstream stream, sem_t *gate)
 {
     sem_init(gate, 0, 0);
     OK(cuLaunchHostFunc(stream, wait_at_gate, gate));
+}
+
+static inline CUmemoryPool new_pool(size_t max_bytes)
+{
+    CUmemoryPool pool;
+    OK(cuMemPoolCreate(&pool, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+                                                first_device, .maxSize = max_bytes}));
+    OK(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){UINT64_MAX}));
+    return pool;
+}
+
+static inline CUdeviceptr allocate(CUmemoryPool pool, size_t bytes, CUstream stream)
+{
+    CUdeviceptr address;
+    OK(cuMemAllocFromPoolAsync(&address, bytes, pool, stream));
+    return address;
+}
+
+static inline cuuint64_t amount(CUmemoryPool pool, CUmemPool_attribute attribute)
+{
+    cuuint64_t bytes;
+    OK(cuMemPoolGetAttribute(pool, attribute, &bytes));
+    return bytes;
+}
+
+static inline cuuint64_t graph_amount(CUgraphMem_attribute attribute)
+{
+    cuuint64_t bytes;
+    OK(cuDeviceGetGraphMemAttribute(0, attribute, &bytes));
+    return bytes;
+}
+
+static inline void begin_capture(CUstream stream)
+{
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+}
+
+static inline CUgraphExec end_capture(CUstream stream)
+{
+    CUgraph graph;
+    OK(cuStreamEndCapture(stream, &graph));
+    CUgraphExec executable = instantiate(graph);
+    OK(cuGraphDestroy(graph));
+    return executable;
 }

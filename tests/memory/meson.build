@@ -1,4 +1,4 @@
-foreach name : ['advice', 'contexts', 'pool', 'sharing', 'virtual']
+foreach name : ['advice', 'contexts', 'fork', 'graph_memory', 'pool', 'random_memory', 'remap', 'sharing', 'virtual']
   program = executable(name + '_test', name + '_test.c', link_with: libcuda,
                        dependencies: [cuda_headers_dep, util_dep, threads_dep])
   test(name, program, env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_MEMORY': '1G'}, depends: stack,

@@ -5,29 +5,6 @@
 
 static CUcontext context;
 
-static CUmemoryPool new_pool(size_t max_bytes)
-{
-    CUmemoryPool pool;
-    OK(cuMemPoolCreate(&pool, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-                                                first_device, .maxSize = max_bytes}));
-    OK(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){UINT64_MAX}));
-    return pool;
-}
-
-static CUdeviceptr allocate(CUmemoryPool pool, size_t bytes, CUstream stream)
-{
-    CUdeviceptr address;
-    OK(cuMemAllocFromPoolAsync(&address, bytes, pool, stream));
-    return address;
-}
-
-static cuuint64_t amount(CUmemoryPool pool, CUmemPool_attribute attribute)
-{
-    cuuint64_t bytes;
-    OK(cuMemPoolGetAttribute(pool, attribute, &bytes));
-    return bytes;
-}
-
 static void test_order_of_reuse(void)
 {
     CUmemoryPool pool = new_pool(4 * MIB);
