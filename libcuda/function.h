@@ -8,12 +8,20 @@ struct function_parameter {
     uint32_t offset, bytes;
 };
 
+/* Where a launch puts the handle of a texture or surface reference. The offset counts as a parameter's does. */
+struct function_reference {
+    uint32_t offset;
+    struct reference *reference;
+};
+
 struct function {
     struct context *context;
     const char *name;
     struct kmd_kernel kernel; /* prepared */
-    unsigned parameter_count;
+    uint32_t parameter_bytes; /* the program's. Those of `kernel` include the references */
+    unsigned parameter_count, reference_count;
     const struct function_parameter *parameters;
+    struct function_reference *references;
 
     bool uses_stack;      /* it, or anything that it may call, touches local memory */
     uint32_t stack_bytes; /* as far as the compiler knew; a launch gives at least the context's limit */

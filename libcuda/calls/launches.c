@@ -1,6 +1,7 @@
 /* Kernel launches: checks the shape against the function and the GPU, and packs the parameters. */
 #include "libcuda/calls/arguments.h"
 #include "libcuda/graph/capture.h"
+#include "libcuda/texture/reference.h"
 
 #include <string.h>
 
@@ -163,10 +164,10 @@ static CUresult pack_extra(const struct function *function, void *const *extra, 
     if (!packed || !bytes)
         return function->parameter_count ? fail(CUDA_ERROR_INVALID_VALUE, "the extra list needs a buffer and its size")
                                          : CUDA_SUCCESS;
-    if (*bytes > align_up(function->kernel.parameter_bytes, sizeof(uint64_t))) /* a struct may end in padding */
+    if (*bytes > align_up(function->parameter_bytes, sizeof(uint64_t))) /* a struct may end in padding */
         return fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "%s takes %u bytes of parameters, not %zu", function->name,
-                    function->kernel.parameter_bytes, *bytes);
-    memcpy(buffer, packed, MIN(*bytes, function->kernel.parameter_bytes));
+                    function->parameter_bytes, *bytes);
+    memcpy(buffer, packed, MIN(*bytes, function->parameter_bytes));
     return CUDA_SUCCESS;
 }
 
@@ -210,7 +211,8 @@ static CUresult check_launch(struct context *context, const CUlaunchConfig *conf
 CUresult work_from_launch(struct context *context, const CUlaunchConfig *config, CUfunction function, void **parameters,
                           void **extra, void *buffer, struct work *work)
 {
-    return check_launch(context, config, 0, function, parameters, extra, buffer, work);
+    TRY(check_launch(context, config, 0, function, parameters, extra, buffer, work));
+    return work->kernel.function->reference_count ? references_refuse_graph(work->kernel.function) : CUDA_SUCCESS;
 }
 
 /* These events may fire before the kernel ends, and need not. */
@@ -238,7 +240,8 @@ CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
         check_launch(stream->context, config, stream->priority, function, parameters, extra, buffer, &work);
     if (UNLIKELY(result))
         return stream->capture ? capture_spoil(stream, result) : result;
-    TRY(stream_submit(stream, &work));
+    TRY(UNLIKELY(work.kernel.function->reference_count) ? references_launch(stream, &work, buffer)
+                                                        : stream_submit(stream, &work));
     TRY(record_launch_events(config));
     return UNLIKELY(launches_block) && !stream->capture ? stream_synchronize(stream) : CUDA_SUCCESS;
 }

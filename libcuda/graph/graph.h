@@ -33,13 +33,15 @@ static inline CUresult enough_memory(bool allocated)
 }
 
 struct action {
-    CUgraphNodeParams given; /* as the program reads it back; its pointers lead into this action */
-    struct context *context; /* where it must run, or NULL for anywhere */
-    struct work work;        /* of a kernel, a copy, a fill or a host function */
-    void *storage;           /* a kernel's parameters, or the list of memory operations or of accesses */
+    void *storage; /* a kernel's parameters, or the list of memory operations or of accesses */
     ARRAY(CUlaunchAttribute) attributes;
     ARRAY(struct graph *) bodies; /* the child graph, or the branches of a condition */
     struct graph_memory *memory;  /* that it allocates or frees */
+
+    /* These are large, so they follow what every walk over the nodes reads. */
+    CUgraphNodeParams given; /* as the program reads it back; its pointers lead into this action */
+    struct context *context; /* where it must run, or NULL for anywhere */
+    struct work work;        /* of a kernel, a copy, a fill or a host function */
 
     /* The program may destroy these first. See action_check. */
     uint64_t context_id;

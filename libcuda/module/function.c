@@ -35,6 +35,7 @@ struct module_function *function_describe(const struct cubin *cubin, const struc
         .kernel.static_shared_bytes = source->shared_bytes,
         .kernel.parameter_base = source->parameter_base,
         .kernel.parameter_bytes = source->parameter_bytes,
+        .parameter_bytes = source->parameter_bytes,
         .parameter_count = source->parameter_count,
         .parameters = described->parameters,
         .stack_bytes = known_stack_bytes(source),
@@ -55,6 +56,8 @@ void function_free(struct module_function *function)
     if (!function)
         return;
     free(function->parameters);
+    free(function->function.references);
+    free(function->stored_launch);
     record_end(&function_records, function);
 }
 
@@ -103,8 +106,7 @@ CUresult function_from_handle(CUfunction handle, struct module_function **functi
     return kernel_function((struct kernel *)handle, context, function);
 }
 
-/* A kernel's attributes are per device, and have calls of their own. */
-static CUresult plain_function(CUfunction handle, struct module_function **function)
+CUresult plain_function(CUfunction handle, struct module_function **function)
 {
     *function = (struct module_function *)handle;
     return handle_is(handle, MAGIC_FUNCTION) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;

@@ -39,6 +39,7 @@ static void module_free(struct module *module)
     for (uint32_t i = 0; i < module->cubin->kernel_count; i++)
         function_free(module->functions[i]);
     free(module->functions);
+    module_free_references(module);
     managed_variables_free(&module->own_managed);
     code_free(&module->own_code);
     record_end(&module_records, module);
@@ -222,7 +223,7 @@ CUresult api_cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
     return CUDA_SUCCESS;
 }
 
-static CUresult module_from_handle(CUmodule handle, struct module **module)
+CUresult module_from_handle(CUmodule handle, struct module **module)
 {
     if (!handle_is(handle, MAGIC_MODULE))
         return CUDA_ERROR_INVALID_HANDLE;
@@ -286,8 +287,9 @@ CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule 
         return CUDA_ERROR_INVALID_VALUE;
     TRY(module_from_handle(handle, &module));
     const struct cubin_symbol *symbol = cubin_find(module->cubin, name, CUBIN_VARIABLE);
-    if (!symbol && cubin_find(module->cubin, name, CUBIN_KERNEL))
-        return fail(CUDA_ERROR_INVALID_VALUE, "`%s` is a kernel, not a variable", name);
+    if (!symbol && (cubin_find(module->cubin, name, CUBIN_KERNEL) || cubin_find(module->cubin, name, CUBIN_TEXTURE) ||
+                    cubin_find(module->cubin, name, CUBIN_SURFACE)))
+        return fail(CUDA_ERROR_INVALID_VALUE, "`%s` is a kernel or a reference, not a variable", name);
     if (!symbol)
         return fail(CUDA_ERROR_NOT_FOUND, "the module has no variable `%s`", name);
 

@@ -38,6 +38,7 @@ struct module {
     struct context *context;
     const struct cubin *cubin;
     struct module_function **functions; /* by the kernel's index; NULL until it is asked for */
+    struct reference **references;      /* by the symbol's index; NULL until they are needed */
     managed_variables *managed;
 
     /* Set once the shared part is on the GPU. */
@@ -69,6 +70,7 @@ struct module_function {
     int cluster_policy;
     uint64_t attributes_set; /* a bit for each that the program set on this very handle */
     struct function_parameter *parameters;
+    struct stored_launch *_Atomic stored_launch; /* of calls/older_launches.c; one block for free() */
 };
 
 /* module.c */
@@ -81,6 +83,8 @@ static inline unsigned architecture_of(const struct device *device)
 {
     return short_version(device->gpu->generation->major, device->gpu->generation->minor);
 }
+
+MUST_CHECK CUresult module_from_handle(CUmodule handle, struct module **module);
 
 /* These need loader_lock. The module takes over `code`, unless that fails or it has a library. */
 MUST_CHECK CUresult module_create(struct context *context, struct code *code, struct library *library,
@@ -103,6 +107,12 @@ uint64_t module_symbol_address(const struct module *module, const struct cubin_s
 /* This needs no lock: the module is detached. */
 void module_unplace(struct module *module);
 
+/* references.c. The first two need loader_lock. */
+
+MUST_CHECK CUresult module_reference_at(struct module *module, uint32_t symbol, struct reference **reference);
+MUST_CHECK CUresult function_find_references(struct module_function *function);
+void module_free_references(struct module *module);
+
 /* stack_use.c */
 
 bool code_moves_stack_pointer(const struct cubin_section *section);
@@ -122,6 +132,9 @@ void function_free(struct module_function *function); /* which may be NULL */
 
 /* Takes a CUfunction, or a CUkernel, which stands for its function in the current context. */
 MUST_CHECK CUresult function_from_handle(CUfunction handle, struct module_function **function);
+
+/* Takes only a CUfunction. A kernel's attributes are per device, and have calls of their own. */
+MUST_CHECK CUresult plain_function(CUfunction handle, struct module_function **function);
 
 /* attributes.c */
 

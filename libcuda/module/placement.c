@@ -240,6 +240,7 @@ CUresult function_place(struct module_function *function)
     if (function->is_loaded || cubin_refusal(module->cubin, source->name))
         return CUDA_SUCCESS;
     TRY(module_place(module));
+    TRY(function_find_references(function));
 
     /* Which kernels call the shared code is not recorded, so each is ready for it. */
     struct code_needs needs = module->needs;

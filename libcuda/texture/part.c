@@ -6,7 +6,8 @@ static void end_textures(struct context_hook *hook)
     LIST_FOR_EACH (mipmap, &textures->mipmaps, struct mipmap, link)
         mipmap_free(mipmap);
     for (size_t handle = 0; textures->objects && handle < KMD_TEXTURE_ENTRIES; handle++)
-        free(textures->objects[handle]);
+        if (textures->objects[handle])
+            object_free(textures, textures->objects[handle]);
     free(textures->objects);
     heap_free(&textures->pools);
     free(textures);
@@ -18,8 +19,10 @@ CUresult textures_of(struct context *context, struct textures **textures)
         struct textures *fresh = malloc(sizeof *fresh);
         if (!fresh)
             return CUDA_ERROR_OUT_OF_MEMORY;
-        *fresh =
-            (struct textures){{.ending = end_textures}, PTHREAD_MUTEX_INITIALIZER, LIST_EMPTY_VALUE(fresh->mipmaps)};
+        *fresh = (struct textures){{.ending = end_textures},
+                                   PTHREAD_MUTEX_INITIALIZER,
+                                   LIST_EMPTY_VALUE(fresh->mipmaps),
+                                   LIST_EMPTY_VALUE(fresh->replaced)};
         if (context_attach(context, PART_TEXTURES, &fresh->hook) != &fresh->hook)
             free(fresh);
     }

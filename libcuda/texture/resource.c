@@ -86,6 +86,18 @@ CUresult image_of_resource(const CUDA_RESOURCE_DESC *resource, const CUDA_RESOUR
     return fail(CUDA_ERROR_INVALID_VALUE, "%d is no type of resource", resource->resType);
 }
 
+CUresult image_of_surface(const CUDA_RESOURCE_DESC *resource, struct kmd_image *image)
+{
+    TRY(image_of_resource(resource, NULL, image));
+
+    /* A kernel reaches the faces of cubes as layers, and a line only if the header calls it one. */
+    if (image->type == TEXTURE_2D && !((struct array *)resource->res.array.hArray)->mipmap->description.Height)
+        image->type = TEXTURE_1D;
+    if (image->type == TEXTURE_CUBE || image->type == TEXTURE_CUBE_LAYERED)
+        image->type = TEXTURE_2D_LAYERED;
+    return CUDA_SUCCESS;
+}
+
 CUresult api_cuDeviceGetTexture1DLinearMaxWidth(size_t *texels, CUarray_format format, unsigned channels,
                                                 CUdevice ordinal)
 {

@@ -27,11 +27,34 @@ struct mipmap {
     struct array *levels[MAX_LEVELS];
 };
 
-/* What a context holds of these. Its lock is taken alone. */
+enum object_kind {
+    OBJECT_TEXTURE,
+    OBJECT_SURFACE,
+    OBJECT_BINDING, /* what a reference stood for at some launch. The program never sees it */
+};
+
+struct object {
+    enum object_kind kind;
+
+    /* What the program gave. */
+    CUDA_RESOURCE_DESC resource;
+    CUDA_TEXTURE_DESC sampler;
+    CUDA_RESOURCE_VIEW_DESC view;
+
+    uint32_t handle;
+
+    /* Of a binding. */
+    unsigned holders;         /* its reference, and launches that are being submitted */
+    ARRAY(struct point) uses; /* its last launch in each stream */
+    struct list link;         /* in `replaced`, once nothing holds it */
+};
+
+/* What a context holds of these. Its lock also guards the context's references. */
 struct textures {
     struct context_hook hook;
     pthread_mutex_t lock;
     struct list mipmaps;
+    struct list replaced;    /* bindings that only wait for their launches, the oldest first */
     struct piece pools;      /* made for the first object */
     struct object **objects; /* by handle */
     uint32_t last_handle;
@@ -39,6 +62,17 @@ struct textures {
 
 /* part.c */
 MUST_CHECK CUresult textures_of(struct context *context, struct textures **textures);
+
+/* pools.c. These need the lock. */
+MUST_CHECK CUresult make_pools(struct context *context, struct textures *textures);
+MUST_CHECK CUresult object_create(struct context *context, struct textures *textures, const struct object *given,
+                                  const struct kmd_image *image, const struct kmd_sampler *sampler,
+                                  struct object **object);
+void object_free(struct textures *textures, struct object *object);
+
+/* sampler.c. It also decides whether the image's integers are read as fractions. */
+MUST_CHECK CUresult sampler_of(const CUDA_TEXTURE_DESC *given, bool is_mipmap, struct kmd_image *image,
+                               struct kmd_sampler *sampler);
 
 /* format.c. Integers come as TEXEL_UINT or TEXEL_SINT. */
 MUST_CHECK CUresult texel_of_format(CUarray_format format, unsigned channels, struct kmd_texel *texel);
@@ -58,6 +92,7 @@ MUST_CHECK CUresult array_side(CUarray handle, size_t x, size_t y, size_t z, con
 /* resource.c. The view may be NULL, and applies only to an array or a mipmap. */
 MUST_CHECK CUresult image_of_resource(const CUDA_RESOURCE_DESC *resource, const CUDA_RESOURCE_VIEW_DESC *view,
                                       struct kmd_image *image);
+MUST_CHECK CUresult image_of_surface(const CUDA_RESOURCE_DESC *resource, struct kmd_image *image); /* an array */
 
 /* The limits that the device attributes report. */
 enum {
