@@ -172,21 +172,25 @@ static void graph_fan(size_t count)
     run_and_destroy(graph, count + 2);
 }
 
-static void graph_remove(size_t count)
+static void remove_line(const size_t *order, size_t count, const char *phase)
 {
-    CUgraph graph = new_graph();
-    const size_t *order = shuffled(count);
-    CUgraphNode *first = add_line(graph, count), *second = add_line(graph, count), *third = add_line(graph, count);
+    CUgraphNode *nodes = add_line(new_graph(), count);
     end_phase(NULL);
     FOR_EACH_BELOW (i, count)
-        NEED(cuGraphDestroyNode(third[count - 1 - i]));
-    end_phase("last first");
+        NEED(cuGraphDestroyNode(nodes[order[i]]));
+    end_phase(phase);
+}
+
+static void graph_remove(size_t count)
+{
+    size_t *order = ITEMS(size_t, count);
     FOR_EACH_BELOW (i, count)
-        NEED(cuGraphDestroyNode(first[i]));
-    end_phase("first first");
+        order[i] = count - 1 - i;
+    remove_line(order, count, "last first");
     FOR_EACH_BELOW (i, count)
-        NEED(cuGraphDestroyNode(second[order[i]]));
-    end_phase("in any order");
+        order[i] = i;
+    remove_line(order, count, "first first");
+    remove_line(shuffled(count), count, "in any order");
 }
 
 static void graph_edges(size_t count)
@@ -295,10 +299,10 @@ static void graph_objects(size_t count)
 
 const struct scale_case graph_cases[] = {
     CASE(graph_line, 10000),    CASE(graph_malloc, 2000),
-    CASE(graph_fork, 10000),    CASE(graph_side, 3000),
+    CASE(graph_fork, 10000),    CASE(graph_side, 10000),
     CASE(graph_streams, 5000),  CASE(graph_appends, 10000),
-    CASE(graph_fan, 10000),     CASE(graph_remove, 3000),
-    CASE(graph_edges, 10000),   CASE(graph_children, 2000),
-    CASE(graph_lookups, 10000), CASE(graph_execs, 2000),
+    CASE(graph_fan, 10000),     CASE(graph_remove, 40000),
+    CASE(graph_edges, 40000),   CASE(graph_children, 2000),
+    CASE(graph_lookups, 10000), CASE(graph_execs, 10000),
     CASE(graph_objects, 2000),  {0},
 };

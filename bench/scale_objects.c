@@ -282,6 +282,6 @@ const struct scale_case object_cases[] = {
     CASE(alloc_holes, 10000), CASE(pool, 10000),          CASE(pool_holes, 10000),
     CASE(hostreg, 1000),      CASE(hostalloc, 10000),     CASE(vmm, 1000),
     CASE(events, 10000),      CASE(streams, 1000),        CASE(modules, 3000),
-    CASE(libraries, 3000),    CASE(module_kernels, 2000), CASE(module_managed, 2000),
-    CASE(textures, 10000),    CASE(arrays, 10000),        {0},
+    CASE(libraries, 3000),    CASE(module_kernels, 5000), CASE(module_managed, 5000),
+    CASE(textures, 10000),    CASE(arrays, 40000),        {0},
 };
