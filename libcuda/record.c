@@ -10,7 +10,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
 #endif
 
-enum { RESTING_RECORDS = 256 };
+enum { RESTING_RECORDS = 256, FIRST_SLAB_BYTES = 4 * KIB, LAST_SLAB_BYTES = MIB };
 
 struct header {
     struct list link;
@@ -24,26 +24,45 @@ _Atomic uint64_t watched_records_ended;
 
 static struct header *take_rested(struct record_pool *pool)
 {
-    struct header *header = NULL;
-    pthread_mutex_lock(&pool->lock);
-    if (pool->resting_count > RESTING_RECORDS) {
-        header = CONTAINER_OF(pool->resting.next, struct header, link);
-        list_remove(&header->link);
-        pool->resting_count--;
-    }
-    pthread_mutex_unlock(&pool->lock);
+    struct header *header = CONTAINER_OF(pool->resting.next, struct header, link);
+    list_remove(&header->link);
+    pool->resting_count--;
+    return header;
+}
+
+/* In slabs the nodes of a graph lie in a row, which the processor reads ahead along. */
+static bool add_slab(struct record_pool *pool, size_t least_bytes)
+{
+    size_t bytes = MIN(MAX(2 * pool->slab_bytes, FIRST_SLAB_BYTES), LAST_SLAB_BYTES);
+    while (bytes < least_bytes)
+        bytes *= 2;
+    char *slab = aligned_alloc(HOST_CACHE_LINE_BYTES, bytes);
+    if (!slab)
+        return false;
+    pool->fresh = slab;
+    pool->fresh_bytes = pool->slab_bytes = bytes;
+    return true;
+}
+
+static struct header *take_fresh(struct record_pool *pool, size_t bytes)
+{
+    size_t whole_bytes = align_up(sizeof(struct header) + bytes, HOST_CACHE_LINE_BYTES);
+    if (pool->fresh_bytes < whole_bytes && !add_slab(pool, whole_bytes))
+        return NULL;
+    struct header *header = (struct header *)pool->fresh;
+    pool->fresh += whole_bytes;
+    pool->fresh_bytes -= whole_bytes;
+    *header = (struct header){.bytes = bytes};
     return header;
 }
 
 void *record_create(struct record_pool *pool, size_t bytes)
 {
-    struct header *header = take_rested(pool);
-    if (!header) {
-        header = malloc(sizeof *header + bytes);
-        if (!header)
-            return NULL;
-        *header = (struct header){.bytes = bytes};
-    }
+    pthread_mutex_lock(&pool->lock);
+    struct header *header = pool->resting_count > RESTING_RECORDS ? take_rested(pool) : take_fresh(pool, bytes);
+    pthread_mutex_unlock(&pool->lock);
+    if (!header)
+        return NULL;
     ASAN_UNPOISON_MEMORY_REGION(header->record, bytes);
     return memset(header->record, 0, bytes);
 }

@@ -12,6 +12,8 @@ struct record_pool {
     pthread_mutex_t lock;
     struct list resting; /* the oldest first */
     size_t resting_count;
+    char *fresh; /* what is left of its newest slab */
+    size_t fresh_bytes, slab_bytes;
 };
 
 #define RECORD_POOL(name) struct record_pool name = {PTHREAD_MUTEX_INITIALIZER, LIST_EMPTY_VALUE((name).resting)}
