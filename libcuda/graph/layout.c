@@ -3,8 +3,9 @@
 #include "libcuda/memory.h"
 
 /* A region leaves room for what may follow its first allocation, since it cannot grow. Addresses cost next to nothing,
- * but a process has only some thousand times a GPU's memory of them. */
+ * but a process has only some thousand times a GPU's memory of them, so regions past a budget get little room. */
 #define SMALLEST_REGION_BYTES (512 * MIB)
+#define ROOMY_REGIONS_BYTES (16384 * GIB)
 enum { REGION_PER_ALLOCATION = 256, REGION_GROWTH = 8 };
 
 enum { HOLES_TRIED = 64 };
@@ -16,25 +17,39 @@ struct hole {
     struct order_place freed_at;
 };
 
-static _Atomic uint64_t last_id;
+static _Atomic uint64_t last_id, all_regions_bytes;
 
 /* ---- Regions ---- */
 
-static CUresult create_region(struct device *device, uint64_t bytes, struct region **created)
+/* Gives fewer than the wanted addresses if they are scarce. */
+static struct range reserve_addresses(uint64_t wanted_bytes, uint64_t needed_bytes)
 {
+    struct range range = {.bytes = align_up(wanted_bytes, SCRATCH_SLOT_BYTES)};
+    if (all_regions_bytes + range.bytes <= ROOMY_REGIONS_BYTES)
+        range.start = kmd_address_reserve(range.bytes, KMD_VIDEO_PAGE_BYTES, 0, false);
+    if (!range.start) {
+        range.bytes = align_up(needed_bytes, SCRATCH_SLOT_BYTES);
+        range.start = kmd_address_reserve(range.bytes, KMD_VIDEO_PAGE_BYTES, 0, false);
+    }
+    return range;
+}
+
+/* Takes the addresses over, even if it fails. */
+static CUresult create_region(struct device *device, struct range range, struct region **created)
+{
+    if (!range.start)
+        return fail(CUDA_ERROR_OUT_OF_MEMORY, "cannot reserve %lu bytes of addresses; check `ulimit -v`", range.bytes);
     struct region *region = malloc(sizeof *region);
-    TRY(enough_memory(region));
-    struct range range = {kmd_address_reserve(bytes, KMD_VIDEO_PAGE_BYTES, 0, false), bytes};
-    *region = (struct region){.references = 1, .scratch = {device, range}, .top = range.start};
     CUresult result =
-        range.start
-            ? memory_insert(&(struct allocation){range.start, HEAP_ALIGNMENT, ALLOCATION_GRAPH, .device = device})
-            : fail(CUDA_ERROR_OUT_OF_MEMORY, "cannot reserve %lu bytes of addresses; check `ulimit -v`", bytes);
+        enough_memory(region)
+            ?: memory_insert(&(struct allocation){range.start, HEAP_ALIGNMENT, ALLOCATION_GRAPH, .device = device});
     if (result) {
-        kmd_address_release(range.start, bytes);
+        kmd_address_release(range.start, range.bytes);
         free(region);
         return result;
     }
+    *region = (struct region){.references = 1, .scratch = {device, range}, .top = range.start};
+    all_regions_bytes += range.bytes;
     *created = region;
     return CUDA_SUCCESS;
 }
@@ -45,17 +60,20 @@ void region_release(struct region *region)
         return;
     memory_remove(region->scratch.range.start, NULL);
     scratch_end(&region->scratch);
+    all_regions_bytes -= region->scratch.range.bytes;
     kmd_address_release(region->scratch.range.start, region->scratch.range.bytes);
     free(region);
 }
 
 static CUresult add_region(struct graph_layout *layout, struct device *device, uint64_t bytes, struct region **region)
 {
-    uint64_t wanted = MAX(bytes * REGION_PER_ALLOCATION, SMALLEST_REGION_BYTES);
+    uint64_t most = device->gpu->memory_bytes, needed = bytes;
     if (layout->regions.count)
-        wanted = MAX(wanted, layout->regions.items[layout->regions.count - 1]->scratch.range.bytes * REGION_GROWTH);
+        needed = MAX(needed, layout->regions.items[layout->regions.count - 1]->scratch.range.bytes * REGION_GROWTH);
+    uint64_t wanted = MAX(bytes * REGION_PER_ALLOCATION, SMALLEST_REGION_BYTES);
+    wanted = MAX(wanted, needed);
     TRY(enough_memory(ARRAY_RESERVE(&layout->regions, layout->regions.count + 1)));
-    TRY(create_region(device, align_up(MIN(wanted, device->gpu->memory_bytes), SCRATCH_SLOT_BYTES), region));
+    TRY(create_region(device, reserve_addresses(MIN(wanted, most), MIN(needed, most)), region));
     layout->regions.items[layout->regions.count++] = *region;
     return CUDA_SUCCESS;
 }

@@ -55,9 +55,9 @@ static struct store *store_of(const struct device *device)
     return store;
 }
 
-static struct list *frames_for(const struct slot *slot)
+static struct list *frames_of_size(const struct device *device, uint64_t bytes)
 {
-    return &store_of(slot->device)->frames[__builtin_ctzl(slot->range.bytes / BACKING_PAGE_BYTES)];
+    return &store_of(device)->frames[__builtin_ctzl(bytes / BACKING_PAGE_BYTES)];
 }
 
 /* ---- Uses ---- */
@@ -201,7 +201,7 @@ static void let_go(struct slot *slot)
 {
     slot->holds--;
     if (!--slot->frame->holds)
-        list_append(frames_for(slot), &slot->frame->link);
+        list_append(frames_of_size(slot->device, slot->frame->backing->bytes), &slot->frame->link);
 }
 
 /* With no memory to note the use, the slot stays held until its addresses go. */
@@ -262,17 +262,20 @@ static CUresult create_frame(const struct slot *slot, struct frame **created)
     return CUDA_SUCCESS;
 }
 
-/* Memory that costs nothing comes first, then new memory, and only then a wait for another stream. */
+/* Memory that costs nothing comes first, then new memory, and only then a wait for another stream, even for a
+ * frame that is larger than needed. */
 static CUresult find_frame(struct claim *claim, const struct slot *slot, const struct stream *stream, bool may_wait,
                            struct frame **found)
 {
-    struct list *frames = frames_for(slot);
+    struct list *frames = frames_of_size(slot->device, slot->range.bytes);
     LIST_FOR_EACH (frame, frames, struct frame, link)
         if (is_free_for(frame, slot, stream)) {
             *found = frame;
             return CUDA_SUCCESS;
         }
     CUresult result = create_frame(slot, found);
+    for (uint64_t bytes = 2 * slot->range.bytes; list_is_empty(frames) && bytes <= SCRATCH_SLOT_BYTES; bytes *= 2)
+        frames = frames_of_size(slot->device, bytes);
     if (result != CUDA_ERROR_OUT_OF_MEMORY || !may_wait || list_is_empty(frames))
         return result;
     *found = slot->frame && !slot->frame->holds ? slot->frame : CONTAINER_OF(frames->next, struct frame, link);

@@ -1,8 +1,11 @@
 /* Graphs take memory when they are launched, and share it where their launches cannot overlap. */
 #include "tests/memory/marks.h"
 
+#include <pthread.h>
+
 #define SLOT_BYTES (32 * MIB)
 
+static CUcontext context;
 static CUmemoryPool pool;
 
 static cuuint64_t reserved(void)
@@ -80,6 +83,20 @@ static void test_graphs_of_one_stream_share(void)
         end_job(jobs[i]);
 }
 
+static void test_thousands_of_large_graphs_find_addresses(void)
+{
+    static CUgraph graphs[4000];
+    CUstream stream = new_stream();
+    size_t bytes = free_bytes() / 128;
+    for (unsigned i = 0; i < COUNT_OF(graphs); i++) {
+        begin_capture(stream);
+        OK(cuMemFreeAsync(allocate(pool, bytes, stream), stream));
+        OK(cuStreamEndCapture(stream, &graphs[i]));
+    }
+    for (unsigned i = 0; i < COUNT_OF(graphs); i++)
+        OK(cuGraphDestroy(graphs[i]));
+}
+
 /* The two share at first. Then one moves to another stream while its last launch and the other graph have yet to run.
  */
 static void test_graphs_that_may_overlap_part(void)
@@ -154,6 +171,37 @@ static void test_live_memory_is_not_shared(void)
     end_job(job);
 }
 
+static void *launch_and_trim(void *job)
+{
+    enum { LAUNCHES = 60, LAUNCHES_PER_TRIM = 7 };
+    const struct job *own = job;
+    OK(cuCtxSetCurrent(context));
+    CUstream streams[] = {new_stream(), new_stream()};
+    for (unsigned i = 1; i <= LAUNCHES; i++) {
+        OK(cuGraphLaunch(own->executable, streams[i % 2]));
+        if (i % LAUNCHES_PER_TRIM == 0)
+            OK(cuDeviceGraphMemTrim(0));
+        OK(cuStreamSynchronize(streams[i % 2]));
+        CHECK(is_intact(own->reading));
+    }
+    return NULL;
+}
+
+static void test_threads(void)
+{
+    pthread_t threads[4];
+    struct job jobs[COUNT_OF(threads)];
+    for (unsigned i = 0; i < COUNT_OF(threads); i++)
+        jobs[i] = new_job((i + 1) * SLOT_BYTES / 2, i + 1, NULL);
+    for (unsigned i = 0; i < COUNT_OF(threads); i++)
+        CHECK(!pthread_create(&threads[i], NULL, launch_and_trim, &jobs[i]));
+    for (unsigned i = 0; i < COUNT_OF(threads); i++) {
+        pthread_join(threads[i], NULL);
+        OK(cuGraphExecDestroy(jobs[i].executable));
+    }
+    check_nothing_is_left();
+}
+
 /* A copy node knows its memory only by address. */
 static void test_copy_node_outlives_an_allocation(void)
 {
@@ -172,17 +220,20 @@ static void test_copy_node_outlives_an_allocation(void)
         OK(cuMemFree(addresses));
         OK(cuMemAlloc(&again, bytes));
     }
+    OK(cuGraphExecDestroy(executable));
 }
 
 int main(void)
 {
-    new_context(0);
+    context = new_context(0);
     OK(cuDeviceGetDefaultMemPool(&pool, 0));
     test_growing_scratch_needs_only_its_peak();
     test_graphs_of_one_stream_share();
+    test_thousands_of_large_graphs_find_addresses();
     test_graphs_that_may_overlap_part();
     test_graphs_take_turns_when_memory_is_short();
     test_live_memory_is_not_shared();
+    test_threads();
     test_copy_node_outlives_an_allocation();
     return check_summary();
 }

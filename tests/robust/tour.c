@@ -1,17 +1,20 @@
-/* A tour of the driver API beyond the plain job: a library, a pool, virtual memory, a graph and a host function. */
+/* A tour of the driver API beyond the plain job: a library, pools, virtual memory, a graph that allocates, and a
+ * host function. */
 #include "tests/robust/job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FILL = 3, AMOUNT = 9, GRAPH_LAUNCHES = 2, PAGEABLE_WORDS = 1 << 18, MAPPED_BYTES = 2 << 20 };
+enum { FILL = 3, AMOUNT = 9, GRAPH_LAUNCHES = 2, PAGEABLE_WORDS = 1 << 18, MAPPED_BYTES = 2 << 20, TIGHT_PAGES = 3 };
 
 struct sights {
     struct job job;
     CUlibrary library;
     CUstream stream;
     CUdeviceptr pooled, reserved;
+    CUmemoryPool tight_pool;
+    CUdeviceptr pages[TIGHT_PAGES];
     CUmemGenericAllocationHandle physical;
     bool is_mapped;
     CUgraph graph;
@@ -36,11 +39,31 @@ static CUresult map_memory(struct sights *own)
                           1);
 }
 
+/* The first and the last page of a full pool come back as one allocation. */
+static CUresult remap_pages(struct sights *own)
+{
+    const CUmemPoolProps properties = {CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0},
+                                       .maxSize = TIGHT_PAGES * MAPPED_BYTES};
+    TRY(cuMemPoolCreate(&own->tight_pool, &properties));
+    for (unsigned i = 0; i < TIGHT_PAGES; i++)
+        TRY(cuMemAllocFromPoolAsync(&own->pages[i], MAPPED_BYTES, own->tight_pool, own->stream));
+    for (unsigned i = 0; i < TIGHT_PAGES; i += 2) {
+        TRY(cuMemFreeAsync(own->pages[i], own->stream));
+        own->pages[i] = 0;
+    }
+    TRY(cuMemAllocFromPoolAsync(&own->pages[0], 2 * MAPPED_BYTES, own->tight_pool, own->stream));
+    return cuMemsetD8Async(own->pages[0], FILL, 2 * MAPPED_BYTES, own->stream);
+}
+
 static CUresult record_work(struct sights *own)
 {
+    CUdeviceptr scratch;
     TRY(job_launch(&own->job, own->stream, own->pooled, 1, AMOUNT));
     TRY(cuLaunchHostFunc(own->stream, count_call, &own->host_calls));
-    return cuMemcpyDtoDAsync(own->reserved, own->pooled, sizeof(unsigned), own->stream);
+    TRY(cuMemAllocAsync(&scratch, 2 * MAPPED_BYTES, own->stream));
+    TRY(cuMemcpyDtoDAsync(scratch + MAPPED_BYTES, own->pooled, sizeof(unsigned), own->stream));
+    TRY(cuMemcpyDtoDAsync(own->reserved, scratch + MAPPED_BYTES, sizeof(unsigned), own->stream));
+    return cuMemFreeAsync(scratch, own->stream);
 }
 
 static CUresult make_graph(struct sights *own)
@@ -64,6 +87,7 @@ static CUresult visit(struct sights *own)
     TRY(cuStreamCreate(&own->stream, CU_STREAM_NON_BLOCKING));
     TRY(cuMemAllocAsync(&own->pooled, sizeof(unsigned), own->stream));
     TRY(cuMemsetD32Async(own->pooled, FILL, 1, own->stream));
+    TRY(remap_pages(own));
     TRY(map_memory(own));
     TRY(make_graph(own));
     unsigned wanted = FILL;
@@ -94,6 +118,9 @@ CUresult job_tour(void)
     CUmemoryPool pool = NULL;
     CUresult result = visit(&own);
     UNDO(own.pooled, cuMemFreeAsync(own.pooled, own.stream));
+    for (unsigned i = 0; i < TIGHT_PAGES; i++)
+        UNDO(own.pages[i], cuMemFreeAsync(own.pages[i], own.stream));
+    UNDO(own.tight_pool, cuMemPoolDestroy(own.tight_pool));
     UNDO(own.stream, cuStreamSynchronize(own.stream));
     UNDO(own.pooled, cuDeviceGetDefaultMemPool(&pool, 0));
     UNDO(pool, cuMemPoolTrimTo(pool, 0));
