@@ -157,6 +157,7 @@ void cluster_start(struct cluster *cluster, uint64_t number)
     uint32_t origin[3];
     locate(number, grid->clusters, origin);
     cluster->number = number;
+    cluster->wave = (struct wave_member){WAVE_BEFORE_STORE};
     cluster->live_threads = grid->cluster_blocks * grid->block_threads;
     cluster->arrived_threads = cluster->turn = 0;
     for (unsigned rank = 0; rank < grid->cluster_blocks; rank++) {

@@ -58,7 +58,7 @@ FAULTS static void report(struct warp *warp, unsigned lane, enum sm_fault_kind k
              record->thread[1], record->thread[2], is_inside ? "at +" : "in a function outside it, at ", offset,
              *text ? ": " : "", text);
     snprintf(record->message, sizeof record->message, "%.*s", (int)sizeof record->message - 1, message);
-    longjmp(worker->on_fault, 1);
+    longjmp(worker->on_stop, 1);
 }
 
 void fault(struct warp *warp, unsigned lane, enum sm_fault_kind kind, const char *format, ...)

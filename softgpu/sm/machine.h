@@ -171,12 +171,22 @@ struct block {
     struct warp *warps[MAX_BLOCK_WARPS];
 };
 
+/* wave.c: the first lines of memory that a cluster has read as read-only, as a hash set. */
+enum { WAVE_SLOTS = 128 };
+
+struct wave_member {
+    enum { WAVE_BEFORE_STORE, WAVE_WAITS, WAVE_PAST } state;
+    unsigned line_count;
+    uint32_t lines[WAVE_SLOTS];
+};
+
 struct cluster {
     struct list link; /* in its grid, between slices */
     struct grid *grid;
     uint64_t number;
     unsigned live_threads, arrived_threads;
     unsigned turn; /* the warp that runs next, counted through all blocks */
+    struct wave_member wave;
     struct block blocks[];
 };
 
@@ -187,9 +197,11 @@ struct grid {
     uint64_t cluster_count;
     _Atomic uint64_t next_cluster;
     _Atomic bool stopping;
+    _Atomic bool runs_in_waves; /* see wave.c */
 
     /* Under the scheduler's lock. */
-    struct list link, parked;
+    struct list link, parked, gathered; /* the last are clusters that wait for their wave */
+    unsigned gathered_count;
     unsigned resident, most_resident; /* clusters that have started and not ended */
     unsigned running;                 /* workers */
     uint64_t slices;
@@ -217,7 +229,7 @@ struct worker {
     struct code_page *code[CODE_BUCKETS];
     unsigned code_pages;
     struct list link;
-    jmp_buf on_fault;
+    jmp_buf on_stop; /* for a fault, or a wait for the wave */
     struct sm_fault fault;
 };
 
@@ -240,6 +252,13 @@ void fill_with_junk(void *memory, size_t bytes);
 
 /* Gives a warp one turn. */
 void warp_run(struct worker *worker, struct warp *warp);
+
+/* ---- wave.c ---- */
+
+void wave_note_read_only(struct wave_member *member, const void *memory);
+
+/* Call it before a global store. It may end the worker's slice, and the step then runs again. */
+void wave_precede_store(struct warp *warp, const struct step *step, const void *memory);
 
 /* ---- code.c ---- */
 

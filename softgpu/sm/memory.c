@@ -119,6 +119,8 @@ static void load(struct warp *warp, const struct step *step, uint32_t lanes)
     if (step->modifiers.order >= SASS_STRONG_GPU && step->modifiers.order <= SASS_MMIO_SYS) {
         note_poll(warp, pointers.lane[first_lane(lanes)]);
         atomic_thread_fence(memory_order_acquire);
+    } else if (step->modifiers.order == SASS_READ_ONLY) {
+        wave_note_read_only(&warp->block->cluster->wave, pointers.lane[first_lane(lanes)]);
     }
 }
 
@@ -126,6 +128,8 @@ static void store(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     struct pointers pointers;
     locate_lanes(warp, step, lanes, (struct access){space_of_opcode(step), access_bytes(step), true}, &pointers);
+    if (step->instruction->opcode == SASS_STG)
+        wave_precede_store(warp, step, pointers.lane[first_lane(lanes)]);
     transfer(step, &warp->rows[step->sources[SASS_DATA].row], &pointers, lanes, true);
 }
 

@@ -4,7 +4,7 @@
  * A worker takes the first grid that has work, moves it to the back, and runs it for one slice: one cluster after
  * another until the budget is spent. A cluster that has not ended by then is parked in its grid. Parked clusters are
  * resumed before new ones start, which keeps few resident, unless one seems to wait: then more start, up to what a real
- * GPU holds at once.
+ * GPU holds at once. Clusters that wait for their wave (wave.c) are set aside until that many have started.
  */
 #include "softgpu/sm/machine.h"
 
@@ -106,9 +106,9 @@ static struct cluster *take_cluster(struct grid *grid)
 static bool run_clusters(struct worker *worker, struct cluster *cluster)
 {
     struct grid *grid = worker->grid;
-    if (setjmp(worker->on_fault)) {
+    if (setjmp(worker->on_stop)) {
         fesetround(FE_TONEAREST);
-        return false;
+        return !worker->fault.kind;
     }
     while (cluster_run(worker, cluster)) {
         uint64_t number = atomic_fetch_add(&grid->next_cluster, 1);
@@ -117,6 +117,29 @@ static bool run_clusters(struct worker *worker, struct cluster *cluster)
         cluster_start(cluster, number);
     }
     return true;
+}
+
+static void park_gathered(struct grid *grid)
+{
+    LIST_FOR_EACH (cluster, &grid->gathered, struct cluster, link) {
+        cluster->wave.state = WAVE_PAST;
+        list_remove(&cluster->link);
+        list_append(&grid->parked, &cluster->link);
+    }
+    grid->gathered_count = 0;
+}
+
+/* `cluster` is NULL if it has ended. A wave goes on when it is whole, or when a latecomer may be waiting for it. */
+static void put_back(struct grid *grid, struct cluster *cluster)
+{
+    bool gathers = cluster && cluster->wave.state == WAVE_WAITS;
+    if (cluster)
+        list_append(gathers ? &grid->gathered : &grid->parked, &cluster->link);
+    else
+        grid->resident--;
+    grid->gathered_count += gathers;
+    if (!can_start_cluster(grid) && (grid->gathered_count == grid->resident || (cluster && !gathers)))
+        park_gathered(grid);
 }
 
 static void begin_slice(struct worker *worker, struct grid *grid)
@@ -158,10 +181,7 @@ static void run_slice(struct worker *worker, struct grid *grid)
         sched_yield();
 
     pthread_mutex_lock(&pool.lock);
-    if (unfinished)
-        list_append(&grid->parked, &cluster->link);
-    else
-        grid->resident--;
+    put_back(grid, unfinished ? cluster : NULL);
     if (no_memory && !grid->stopping)
         fault_of_grid(grid, SM_FAULT_NO_MEMORY, "the host has no memory for a block");
     if (worker->fault.kind && !grid->stopping) {
@@ -181,6 +201,7 @@ static void finish(struct grid *grid)
     if (next_grid())
         call_worker();
     pthread_mutex_unlock(&pool.lock);
+    park_gathered(grid);
     LIST_FOR_EACH (cluster, &grid->parked, struct cluster, link)
         cluster_destroy(cluster);
     grid->launch.done(grid->launch.argument, grid->fault.kind ? &grid->fault : NULL);
@@ -225,6 +246,7 @@ bool sm_start(const struct sm_launch *launch)
         return false;
     grid->launch = *launch;
     list_init(&grid->parked);
+    list_init(&grid->gathered);
     if (host_is_capable())
         grid_measure(grid);
     else

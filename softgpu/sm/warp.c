@@ -18,8 +18,10 @@ static void examine(struct warp *warp, const struct step *step)
         fault(warp, first_lane(warp->active), SM_FAULT_REGISTER,
               "register out of range: R%d needs a count of %d, but the launch declares %u",
               step->registers - RESERVED_REGISTERS - 1, step->registers, warp->registers);
-    if (warp->repeats_step)
+    if (warp->repeats_step) {
+        warp->repeats_step = false;
         return;
+    }
     _Atomic uint64_t *counter = warp->worker->grid->launch.thread_instructions;
     if (counter && step->instruction)
         *counter += __builtin_popcount(warp->active);

@@ -392,6 +392,25 @@ static void test_all_blocks_meet(unsigned blocks, enum sass_order order, bool co
     CHECK_EQUAL(data[0], blocks);
 }
 
+/* Every block adds one to a word in place. All of a wave read it before any writes. A block
+ * that spins for another's store must not hold up the wave. */
+static void test_blocks_run_in_waves(bool one_spins)
+{
+    enum { THREADS = 1024, WAVE_BLOCKS = 2 * SM_COUNT };
+    struct sm_launch launch = begin(WAVE_BLOCKS, THREADS);
+    EMIT(LDG, TO(R(0)), FROM(GLOBAL(0)), WIDE, .modifiers.order = SASS_READ_ONLY);
+    EMIT(IADD3, TO(R(0)), FROM(R(0), IMMEDIATE(1), RZ));
+    EMIT(BAR, FROM(IMMEDIATE(0)));
+    if (one_spins) {
+        set_if(SASS_COMPARE_NE, 0, BLOCK, 1);
+        EMIT(BRA, FROM(SKIP(3)), .guard = P(0));
+        spin_until(0, 1);
+    }
+    EMIT(STG, FROM(GLOBAL(0), R(0)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], 1);
+}
+
 static void emit_group_product(void)
 {
     enum { DESCRIPTORS = 4, SUMS = 8 };
@@ -519,6 +538,8 @@ int main(int argc, char **argv)
     test_warpgroup("cap", 128);
     test_warpgroup("apcpd", 128);
     test_out_of_bounds_factor();
+    test_blocks_run_in_waves(false);
+    test_blocks_run_in_waves(true);
     test_stopping();
     test_code_is_read_again();
     sm_space_destroy(rig.space);
