@@ -4,7 +4,7 @@
 
 static uint64_t rank(const struct range_node *node)
 {
-    uint64_t mixed = node->range.start * GOLDEN_RATIO_64;
+    uint64_t mixed = (uintptr_t)node * GOLDEN_RATIO_64;
     return (mixed ^ mixed >> UINT32_WIDTH) * GOLDEN_RATIO_64;
 }
 

@@ -1,7 +1,8 @@
 /* Ranges that do not overlap, found by address. The nodes are the caller's, so nothing here allocates. NULL is empty.
  *
- * It is a treap: a search tree by start, and a heap by a hash of the start, which keeps it shallow. Every copy and
- * every free looks an address up, and tsearch takes three times as long for that. */
+ * It is a treap: a search tree by start, and a heap by a hash of the node's own address, which keeps it shallow. Every
+ * copy and every free looks an address up, and tsearch takes three times as long for that. A node's range may change
+ * in place if it comes to overlap no other and passes none. */
 #pragma once
 
 #include "util/macros.h"

@@ -59,6 +59,12 @@ static struct range close_gap(struct ranges *ranges, uint64_t start)
     return gap->node.range;
 }
 
+static void resize_gap(struct ranges *ranges, struct gap *gap, struct range range)
+{
+    gap->node.range = range;
+    size_index_resize(&ranges->by_size, &gap->size, range.bytes);
+}
+
 bool ranges_add(struct ranges *ranges, struct range range)
 {
     if (!allow_one_more(ranges))
@@ -93,10 +99,13 @@ uint64_t ranges_take(struct ranges *ranges, uint64_t bytes)
     struct sized *fit = size_index_fit(&ranges->by_size, bytes);
     if (!fit || !allow_one_more(ranges))
         return 0;
-    struct range gap = close_gap(ranges, CONTAINER_OF(fit, struct gap, size)->node.range.start);
-    if (gap.bytes > bytes)
-        open_gap(ranges, (struct range){gap.start + bytes, gap.bytes - bytes});
-    return gap.start;
+    struct gap *gap = CONTAINER_OF(fit, struct gap, size);
+    struct range whole = gap->node.range;
+    if (whole.bytes > bytes)
+        resize_gap(ranges, gap, (struct range){whole.start + bytes, whole.bytes - bytes});
+    else
+        close_gap(ranges, whole.start);
+    return whole.start;
 }
 
 static bool is_fence(const struct ranges *ranges, uint64_t address)
@@ -107,12 +116,16 @@ static bool is_fence(const struct ranges *ranges, uint64_t address)
 struct range ranges_give(struct ranges *ranges, uint64_t start, uint64_t bytes)
 {
     uint64_t end = start + bytes;
-    const struct range_node *before = is_fence(ranges, start) ? NULL : range_tree_at(ranges->by_address, start - 1);
-    if (before)
-        start = close_gap(ranges, before->range.start).start;
-    if (!is_fence(ranges, end) && range_tree_at(ranges->by_address, end))
-        end += close_gap(ranges, end).bytes;
-    open_gap(ranges, (struct range){start, end - start});
+    struct range_node *before = is_fence(ranges, start) ? NULL : range_tree_at(ranges->by_address, start - 1);
+    struct range_node *after = is_fence(ranges, end) ? NULL : range_tree_at(ranges->by_address, end);
+    struct range joined = {before ? before->range.start : start};
+    joined.bytes = (after ? range_end(after->range) : end) - joined.start;
+    if (before && after)
+        close_gap(ranges, end);
+    if (before || after)
+        resize_gap(ranges, (struct gap *)(before ?: after), joined);
+    else
+        open_gap(ranges, joined);
     allow_one_less(ranges);
-    return (struct range){start, end - start};
+    return joined;
 }

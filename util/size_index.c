@@ -31,6 +31,12 @@ void size_index_remove(struct size_index *index, struct sized *member)
     }
 }
 
+void size_index_resize(struct size_index *index, struct sized *member, uint64_t bytes)
+{
+    size_index_remove(index, member);
+    size_index_add(index, member, bytes);
+}
+
 struct sized *size_index_fit(const struct size_index *index, uint64_t bytes)
 {
     struct sized *oldest = (struct sized *)range_tree_find(index->root, (struct range){bytes, UINT64_MAX - bytes});

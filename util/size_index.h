@@ -17,6 +17,7 @@ struct size_index {
 
 void size_index_add(struct size_index *index, struct sized *member, uint64_t bytes);
 void size_index_remove(struct size_index *index, struct sized *member);
+void size_index_resize(struct size_index *index, struct sized *member, uint64_t bytes);
 
 /* The smallest member of at least that size, or NULL. Among equals it is the newest. */
 struct sized *size_index_fit(const struct size_index *index, uint64_t bytes);

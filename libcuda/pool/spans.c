@@ -164,6 +164,11 @@ void spans_cut(struct spans *spans, struct range range, bool vacate)
     for (uint64_t next = range.start, end = range_end(range); next < end;) {
         struct span *span = spans_at(spans, next);
         uint64_t span_end = range_end(span->node.range);
+        if (span->node.range.start == next && span_end > end && !vacate) { /* the usual case */
+            span->node.range = (struct range){end, span_end - end};
+            size_index_resize(&span->lane->sizes, &span->size, span_end - end);
+            return;
+        }
         hide(spans, span);
         if (span->node.range.start < next)
             leave(spans, span, span->node.range.start, next);
