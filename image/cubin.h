@@ -68,6 +68,7 @@ enum cubin_symbol_kind {
     CUBIN_VARIABLE, /* its section tells __device__ from __constant__ */
     CUBIN_TEXTURE,  /* a .texref. It has no section */
     CUBIN_SURFACE,  /* a .surfref, likewise */
+    CUBIN_SAMPLER,  /* a .samplerref, for the writer only */
 };
 
 struct cubin_symbol {
@@ -87,7 +88,7 @@ struct cubin_parameter {
 /* A 32-bit word of a kernel's bank 0, after its parameters, where each launch puts the handle of a reference. */
 struct cubin_reference {
     uint32_t offset; /* from the start of the bank */
-    uint32_t symbol; /* a CUBIN_TEXTURE or a CUBIN_SURFACE; from the reader, CUBIN_NONE for a separate sampler */
+    uint32_t symbol; /* a CUBIN_TEXTURE, SURFACE or SAMPLER. The reader gives CUBIN_NONE for a sampler */
 };
 
 /* A limit or shape of 0 means that the source gave none. */

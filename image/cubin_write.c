@@ -25,7 +25,7 @@ struct placed_section {
 };
 
 struct placed_kernel {
-    uint32_t bank_0, bank_0_symbol;
+    uint32_t bank_0, bank_0_symbol, references;
 };
 
 struct writer {
@@ -169,6 +169,11 @@ static void add_tables(struct writer *writer)
             placed->relocations =
                 elf_add_section(&writer->elf, arena_format(&writer->arena, ".rela%s", placed->name), relocations, NULL);
     }
+    for (uint32_t index = 0; index < cubin->kernel_count; index++)
+        if (cubin->kernels[index].reference_count)
+            writer->kernels[index].references = elf_add_section(
+                &writer->elf, arena_format(&writer->arena, ".rela.nv.constant0.%s", kernel_name(cubin, index)),
+                relocations, NULL);
 }
 
 static void add_contents(struct writer *writer, enum cubin_section_kind kind, uint32_t type, uint64_t flags)
@@ -219,6 +224,8 @@ static void add_loaded_sections(struct writer *writer)
         const struct cubin_kernel *kernel = &cubin->kernels[index];
         Elf64_Shdr bank = {
             .sh_type = SHT_PROGBITS, .sh_size = kernel->parameter_base + kernel->parameter_bytes, .sh_addralign = WORD};
+        for (uint32_t number = 0; number < kernel->reference_count; number++)
+            bank.sh_size = MAX(bank.sh_size, kernel->references[number].offset + WORD);
         writer->kernels[index].bank_0 = add_kernel_section(writer, index, ".nv.constant0", bank);
     }
 }
@@ -228,19 +235,26 @@ static uint32_t add_section_symbol(struct writer *writer, const char *name, uint
     return elf_add_symbol(&writer->elf, name, (Elf64_Sym){.st_info = ELF64_ST_INFO(STB_LOCAL, STT_SECTION)}, section);
 }
 
+static unsigned type_of(enum cubin_symbol_kind kind)
+{
+    static const uint8_t types[] = {
+        [CUBIN_OTHER] = STT_NOTYPE,        [CUBIN_KERNEL] = STT_FUNC,          [CUBIN_FUNCTION] = STT_FUNC,
+        [CUBIN_VARIABLE] = STT_OBJECT,     [CUBIN_TEXTURE] = STT_CUDA_TEXTURE, [CUBIN_SURFACE] = STT_CUDA_SURFACE,
+        [CUBIN_SAMPLER] = STT_CUDA_SAMPLER};
+    return types[kind];
+}
+
 static void add_symbols_bound(struct writer *writer, unsigned binding)
 {
     for (uint32_t index = 0; index < writer->cubin->symbol_count; index++) {
         const struct cubin_symbol *symbol = &writer->cubin->symbols[index];
         bool is_external = symbol->section == CUBIN_NONE;
-        bool is_needed = (!is_external && symbol->kind != CUBIN_OTHER) || writer->is_referenced[index];
+        bool is_needed = (!is_external && symbol->kind != CUBIN_OTHER) || writer->is_referenced[index] ||
+                         symbol->kind >= CUBIN_TEXTURE;
         if (!is_needed || binding != (symbol->is_local && !is_external ? STB_LOCAL : STB_GLOBAL))
             continue;
-        unsigned type = symbol->kind == CUBIN_OTHER      ? STT_NOTYPE
-                        : symbol->kind == CUBIN_VARIABLE ? STT_OBJECT
-                                                         : STT_FUNC;
         Elf64_Sym entry = {
-            .st_info = ELF64_ST_INFO(binding, type),
+            .st_info = ELF64_ST_INFO(binding, type_of(symbol->kind)),
             .st_other = symbol->kind == CUBIN_KERNEL ? STO_CUDA_KERNEL
                         : symbol->is_managed         ? STO_CUDA_MANAGED
                                                      : 0,
@@ -288,6 +302,26 @@ static void put_parameters(struct writer *writer, uint32_t list, const struct cu
     }
 }
 
+static void put_references(struct writer *writer, uint32_t list, const struct cubin_kernel *kernel,
+                           const struct placed_kernel *placed)
+{
+    if (!kernel->reference_count)
+        return;
+    header_of(writer, placed->references)->sh_info = placed->bank_0;
+    put_value(writer, list, FORMAT_BYTE, ATTRIBUTE_BINDLESS_TEXTURE_BANK, 0);
+    put_value(writer, list, FORMAT_BYTE, ATTRIBUTE_BINDLESS_SURFACE_BANK, 0);
+    for (uint32_t number = 0; number < kernel->reference_count; number++) {
+        struct cubin_reference reference = kernel->references[number];
+        bool is_named = reference.symbol != CUBIN_NONE;
+        enum cubin_symbol_kind kind = is_named ? writer->cubin->symbols[reference.symbol].kind : CUBIN_SAMPLER;
+        unsigned type = kind == CUBIN_TEXTURE   ? R_CUDA_TEX_HEADER_INDEX
+                        : kind == CUBIN_SURFACE ? R_CUDA_SURF_HEADER_INDEX
+                                                : R_CUDA_SAMP_HEADER_INDEX_0;
+        Elf64_Rela entry = {reference.offset, ELF64_R_INFO(is_named ? writer->symbols[reference.symbol] : 0, type)};
+        elf_append(&writer->elf, placed->references, &entry, sizeof entry);
+    }
+}
+
 static void describe_kernel(struct writer *writer, uint32_t index)
 {
     const struct cubin_kernel *kernel = &writer->cubin->kernels[index];
@@ -297,6 +331,7 @@ static void describe_kernel(struct writer *writer, uint32_t index)
     PUT_WORDS(writer, writer->module_attributes, ATTRIBUTE_MIN_STACK_SIZE, symbol, kernel->stack_bytes);
 
     put_parameters(writer, list, kernel, writer->kernels[index].bank_0_symbol);
+    put_references(writer, list, kernel, &writer->kernels[index]);
     put_value(writer, list, FORMAT_HALF, ATTRIBUTE_MAXREG_COUNT, kernel->register_limit ?: NO_REGISTER_LIMIT);
     if (kernel->barriers)
         put_value(writer, list, FORMAT_BYTE, ATTRIBUTE_NUM_BARRIERS, kernel->barriers);

@@ -18,7 +18,8 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
         symbol.bank_offset = align_up(module->constant_bytes, symbol.alignment);
         module->constant_bytes = align_up(module->constant_bytes, symbol.alignment) + symbol.size;
     } else if (symbol.kind == IR_EXTERNAL_SYMBOL ||
-               (module->address_bytes < VARIABLE_ADDRESS_BYTES && !module->options->export_functions)) {
+               (symbol.kind == IR_GLOBAL_SYMBOL && module->address_bytes < VARIABLE_ADDRESS_BYTES &&
+                !module->options->export_functions)) {
         /* An exported function runs with its caller's banks. */
         symbol.address_slot = module->address_bytes;
         module->address_bytes += sizeof(uint64_t);

@@ -233,7 +233,8 @@ struct ir_function {
      * ask for those that another may have turned into its own. */
     bool may_have[IR_OPCODE_COUNT];
 
-    /* From the source. Of `kernel`, fill in the barriers, shared memory, parameters, shapes and register_limit
+    /* From the source. Of `kernel`, fill in the barriers, shared memory, parameters, references, shapes and
+     * register_limit
      * (.maxnreg), counting what its callees use; the rest is worked out. */
     bool is_kernel, never_inline;
     struct cubin_kernel kernel;
@@ -261,7 +262,15 @@ enum { IR_FAILED = -2 }; /* what setjmp gives when a function cannot be compiled
 
 /* ---- Modules ---- */
 
-enum ir_symbol_kind { IR_FUNCTION_SYMBOL, IR_EXTERNAL_SYMBOL, IR_GLOBAL_SYMBOL, IR_CONSTANT_SYMBOL };
+enum ir_symbol_kind {
+    IR_FUNCTION_SYMBOL,
+    IR_EXTERNAL_SYMBOL,
+    IR_GLOBAL_SYMBOL,
+    IR_CONSTANT_SYMBOL,
+    IR_TEXTURE_SYMBOL, /* these three are in the order of their PTX types */
+    IR_SAMPLER_SYMBOL,
+    IR_SURFACE_SYMBOL,
+};
 
 /* Shared and local variables are no symbols: their addresses are numbers. */
 struct ir_symbol {
@@ -290,6 +299,7 @@ struct ir_module {
     ARENA_ARRAY(struct ir_symbol) symbols;
     uint64_t constant_bytes; /* the caller checks that they fit a bank */
     uint32_t address_bytes;
+    uint32_t local_bytes; /* that each kernel leaves free at the top of its frame */
 };
 
 /* Returns the symbol's index. A function symbol gets an empty function. Add all symbols before threads start; a

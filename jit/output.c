@@ -106,6 +106,12 @@ static void add_function(struct writer *writer, struct ir_function *function, st
     kernel->symbol = writer->numbers[function->symbol];
     kernel->code = symbol->section;
     kernel->own_bank = CUBIN_NONE;
+    struct cubin_reference *references =
+        ARENA_NEW_ARRAY(writer->module->arena, struct cubin_reference, kernel->reference_count);
+    for (uint32_t i = 0; i < kernel->reference_count; i++)
+        references[i] =
+            (struct cubin_reference){kernel->references[i].offset, writer->numbers[kernel->references[i].symbol]};
+    kernel->references = references;
     kernel->registers = demand.registers;
     kernel->frame_bytes = code->frame_bytes;
     kernel->stack_bytes = demand.stack_bytes;
@@ -190,9 +196,13 @@ static void add_addresses(struct writer *writer)
 static void add_symbol(struct writer *writer, uint32_t index)
 {
     const struct ir_symbol *entry = &writer->module->symbols.items[index];
+    enum cubin_symbol_kind kind = entry->kind == IR_TEXTURE_SYMBOL   ? CUBIN_TEXTURE
+                                  : entry->kind == IR_SAMPLER_SYMBOL ? CUBIN_SAMPLER
+                                  : entry->kind == IR_SURFACE_SYMBOL ? CUBIN_SURFACE
+                                                                     : CUBIN_FUNCTION;
     writer->numbers[index] = writer->symbols.count;
     ARENA_PUSH(writer->module->arena, &writer->symbols,
-               (struct cubin_symbol){entry->name, CUBIN_FUNCTION, CUBIN_NONE, .is_local = entry->is_local,
+               (struct cubin_symbol){entry->name, kind, CUBIN_NONE, .is_local = entry->is_local,
                                      .is_managed = entry->is_managed});
 }
 

@@ -59,8 +59,8 @@ static struct address address_of_variable(struct lowering *self, const struct pt
     const struct ptx_variable *variable = operand->symbol->variable->definition;
     uint32_t index = variable->declared.index;
     struct address address = {IN_LOCAL};
-    if (ptx_types[variable->type].type_class == CLASS_OPAQUE)
-        refuse(self, "texture, sampler and surface references are not implemented; use objects");
+    if (is_reference(variable))
+        reject(self, operand, "the reference '%s' has no address", operand->symbol->name->text);
     switch (variable->space) {
     case SPACE_GLOBAL:
         address = (struct address){IN_GLOBAL, address_of_symbol(self, self->module->variable_symbols[index])};
@@ -75,7 +75,10 @@ static struct address address_of_variable(struct lowering *self, const struct pt
         address.base = shift_left(self, read_special(self, SASS_SR_CGACTAID), ir_immediate(RANK_SHIFT));
         break;
     default:
-        if (variable->is_parameter && self->function->is_kernel)
+        if (variable->is_modules)
+            address.base =
+                subtract(self, ir_constant(0, BANK_STACK_TOP), ir_immediate(self->module->variable_offsets[index]));
+        else if (variable->is_parameter && self->function->is_kernel)
             address = (struct address){IN_KERNEL_PARAMETER, .offset = self->storage[index].bank_offset};
         else if ((address.base = self->storage[index].address).kind == IR_NONE)
             reject(self, operand, "only ld.param and st.param can reach '%s'", operand->symbol->name->text);
@@ -200,9 +203,11 @@ datum symbol_value(struct lowering *self, const struct ptx_operand *operand, enu
     enum ptx_symbol_kind kind = operand->symbol->kind;
     if ((kind != SYMBOL_VARIABLE && kind != SYMBOL_FUNCTION) || !is_among(type, BITS_TYPES | INTEGER_TYPES))
         reject(self, operand, "'%s' is no value of type .%s", operand->symbol->name->text, ptx_types[type].text);
-    datum value = kind == SYMBOL_FUNCTION ? function_value(self, operand)
-                  : element               ? indexed(self, address_of_variable(self, operand), element).base
-                                          : flat_address(self, address_of_variable(self, operand));
+    datum value = reference_value(self, operand);
+    if (value.kind == IR_NONE)
+        value = kind == SYMBOL_FUNCTION ? function_value(self, operand)
+                : element               ? indexed(self, address_of_variable(self, operand), element).base
+                                        : flat_address(self, address_of_variable(self, operand));
     if (type_words(type) == 1)
         return low_word(value);
     return is_long(value) ? value : ir_extend(&self->builder, value, false);

@@ -77,7 +77,10 @@ static datum single_precision(struct lowering *self, enum sass_mufu_mode mode, d
     if (mode == SASS_MUFU_TANH)
         return unit(self, mode, a);
     bool flushes = take(self, DOT_FTZ);
-    if (mode == SASS_MUFU_SIN || mode == SASS_MUFU_COS) /* the unit takes turns, not radians */
+    bool is_periodic = mode == SASS_MUFU_SIN || mode == SASS_MUFU_COS;
+    if (is_periodic && flushes && take(self, DOT_TURNS))
+        return unit(self, mode, a);
+    if (is_periodic) /* the unit takes turns, not radians */
         return unit(self, mode, float_multiply(self, IR_WITH(.round = SASS_RZ), a, float_like(self, a, M_1_PI / 2)));
     return flushes ? unit(self, mode, a) : with_subnormals(self, mode, a);
 }

@@ -9,7 +9,7 @@ struct atomic {
     unsigned bytes; /* of the whole vector */
     struct address address;
     datum operand, replacement, policy; /* for a compare-and-swap the operand is what is compared */
-    bool wants_result, is_awaited;
+    bool wants_result, is_awaited, flushes;
 };
 
 static uint64_t types_of_operation(enum sass_atomic_mode mode, bool is_vector)
@@ -28,7 +28,8 @@ static uint64_t types_of_operation(enum sass_atomic_mode mode, bool is_vector)
     }
 }
 
-/* PTX says that a sum of f32 flushes subnormals in global memory, and keeps them in shared memory. */
+/* PTX says that a sum of f32 flushes subnormals in global memory unless it has .noftz, and keeps them in shared memory.
+ */
 static struct sass_modifiers modifiers_of(const struct atomic *atomic)
 {
     struct sass_modifiers modifiers = {.type = access_type(atomic->bytes, false), .mode = atomic->mode};
@@ -40,7 +41,7 @@ static struct sass_modifiers modifiers_of(const struct atomic *atomic)
     else if (atomic->type == TYPE_F64 || atomic->mode == SASS_ATOMIC_MIN || atomic->mode == SASS_ATOMIC_MAX)
         modifiers.type = machine_type(atomic->type);
     if (atomic->address.place != IN_SHARED) {
-        modifiers.flags = SASS_E | (atomic->type == TYPE_F32 && atomic->mode == SASS_ATOMIC_ADD ? SASS_FTZ : 0);
+        modifiers.flags = SASS_E | (atomic->flushes ? SASS_FTZ : 0);
         modifiers.order = atomic->order;
     }
     return modifiers;
@@ -177,6 +178,7 @@ void lower_atomic(struct lowering *self)
     atomic.bytes = access_bytes(self, atomic.type, count);
     if (is_among(atomic.type, HALF_TYPES))
         need(self, DOT_NOFTZ);
+    atomic.flushes = atomic.type == TYPE_F32 && !take(self, DOT_NOFTZ);
     if (count > 1 || atomic.type == TYPE_B128)
         need_target(self, JIT_ARCHITECTURE);
 

@@ -5,6 +5,7 @@ enum bank_offset {
     BANK_BLOCK_SIZE = 0x00, /* x, y, z */
     BANK_GRID_SIZE = 0x0c,
     BANK_LOCAL_WINDOW = 0x20,
+    BANK_STACK_TOP = 0x28,
     BANK_DYNAMIC_SHARED_BYTES = 0x2c,
     BANK_GRID_ID = 0x30,
     BANK_ENVIRONMENT = 0x40,

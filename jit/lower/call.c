@@ -113,6 +113,12 @@ static datum **new_rows(struct lowering *self, const ptx_parameter_list *paramet
     return rows;
 }
 
+/* A wide access may reach the padding that the alignment implies, as clang's do. */
+static uint64_t padded_bytes(const struct ptx_variable *variable)
+{
+    return align_up(variable->bytes, MAX(MIN(variable->alignment, MAX_ACCESS_BYTES), WORD_BYTES));
+}
+
 static void allocate_storage(struct lowering *self)
 {
     const struct ptx_function *function = self->function;
@@ -121,10 +127,12 @@ static void allocate_storage(struct lowering *self)
         if (variable->is_parameter && (function->is_kernel || !variable->bytes))
             continue;
         if (variable->space == SPACE_PARAM && !variable->declared.address_is_taken)
-            self->storage[index].words = new_row(self, divide_up(variable->bytes, WORD_BYTES));
+            self->storage[index].words = new_row(self, padded_bytes(variable) / WORD_BYTES);
         else
-            self->storage[index].address = ir_local_variable(&self->builder, align_up(variable->bytes, WORD_BYTES),
-                                                             MAX(variable->alignment, WORD_BYTES));
+            self->storage[index].address = ir_local_variable(
+                &self->builder,
+                variable->space == SPACE_PARAM ? padded_bytes(variable) : align_up(variable->bytes, WORD_BYTES),
+                MAX(variable->alignment, WORD_BYTES));
     }
 }
 
@@ -161,7 +169,7 @@ void emit_return(struct lowering *self)
 static datum *words_at(struct lowering *self, const struct ptx_operand *address, unsigned bytes)
 {
     const struct ptx_variable *variable = address->symbol->variable;
-    if (address->value < 0 || (uint64_t)address->value + bytes > align_up(variable->bytes, WORD_BYTES))
+    if (address->value < 0 || (uint64_t)address->value + bytes > padded_bytes(variable))
         reject(self, address, "this access is outside the %lu bytes of '%s'", variable->bytes,
                address->symbol->name->text);
     return self->storage[variable->declared.index].words + address->value / WORD_BYTES;

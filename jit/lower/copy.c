@@ -23,7 +23,7 @@ static bool manage_groups(struct lowering *self, bool is_bulk)
         emit(self, is_bulk ? SASS_UTMACMDFLUSH : SASS_LDGDEPBAR, IR_PLAIN, IR_EMPTY, IR_EMPTY);
     if (operation != DOT_COMMIT_GROUP)
         wait_for_groups(self, operation == DOT_WAIT_ALL ? 0 : constant_of(self, take_operand(self, 0), 0, INT32_MAX));
-    if (is_bulk && operation == DOT_WAIT_GROUP && !take(self, DOT_READ))
+    if (is_bulk && operation == DOT_WAIT_GROUP && !take(self, DOT_READ) && !take(self, DOT_RESTRICT_ASYNC))
         emit_acquire(self, (struct ordering){DOT_ACQUIRE, DOT_GPU});
     return true;
 }
@@ -96,8 +96,18 @@ static struct bulk take_bulk(struct lowering *self)
     if (bulk.reduces)
         bulk.modifiers.submode = SASS_ATOMIC_ADD + (need_one(self, DOT_ADD, DOT_XOR) - DOT_ADD);
     if (loads && bulk.to == IN_CLUSTER)
-        bulk.modifiers.flags = take_flag(self, DOT_MULTICAST, SASS_MULTICAST);
+        bulk.modifiers.flags = take_one(self, DOT_MULTICAST, DOT_MULTICAST_16) ? SASS_MULTICAST : 0;
     return bulk;
+}
+
+/* A strong copy moves each 16 bytes at once. */
+static enum sass_order take_bulk_order(struct lowering *self, bool reduces)
+{
+    if ((!reduces && take(self, DOT_WEAK)) || !take(self, DOT_RELAXED))
+        return SASS_WEAK;
+    if (!reduces)
+        take_type(self, TYPE_SET(B128));
+    return strong_order(need_one(self, DOT_CTA, DOT_SYS));
 }
 
 static void copy_bytes(struct lowering *self, struct bulk bulk)
@@ -107,6 +117,13 @@ static void copy_bytes(struct lowering *self, struct bulk bulk)
     datum to = prefetches ? IR_NOTHING : flat_operand(self, next++, bulk.to),
           from = flat_operand(self, next++, bulk.from);
     datum units = shift_right(self, source(self, next++, TYPE_U32), ir_immediate(BULK_UNIT_SHIFT), false);
+    /* The bytes to ignore at each end lie in the same 16 as a valid one, so reading them cannot fault. */
+    if (bulk.to == IN_SHARED && take(self, DOT_IGNORE_OOB)) {
+        source(self, next++, TYPE_U32);
+        source(self, next++, TYPE_U32);
+    }
+    if (!prefetches)
+        bulk.modifiers.order = take_bulk_order(self, bulk.reduces);
     if (!prefetches && bulk.to != IN_GLOBAL)
         to = pair(self, to, flat_operand(self, next++, bulk.to));
     datum blocks = bulk.modifiers.flags & SASS_MULTICAST ? source(self, next++, TYPE_B16) : ZERO;

@@ -97,13 +97,24 @@ static void fence_tensor_map(struct lowering *self)
     acquire_tensor_map(self, take_operand(self, 0));
 }
 
+static void fence_aliases(struct lowering *self)
+{
+    enum ptx_modifier semantics = take_one(self, DOT_ACQUIRE, DOT_RELEASE);
+    if (semantics)
+        need(self, DOT_SYS);
+    else
+        emit_lone_membar(self, SASS_MEMBAR_SC, DOT_GPU);
+    if (semantics != DOT_ACQUIRE)
+        emit_lone_membar(self, semantics ? SASS_MEMBAR_ALL : SASS_MEMBAR_SC, DOT_SYS);
+    if (semantics != DOT_RELEASE)
+        emit_plain(self, SASS_CCTL, SASS_CCTL_IVALL);
+}
+
 /* Gives false for the forms that go on as an ordinary fence. */
 static bool fence_proxy(struct lowering *self)
 {
     if (take(self, DOT_ALIAS)) {
-        emit_lone_membar(self, SASS_MEMBAR_SC, DOT_GPU);
-        emit_lone_membar(self, SASS_MEMBAR_SC, DOT_SYS);
-        emit_plain(self, SASS_CCTL, SASS_CCTL_IVALL);
+        fence_aliases(self);
     } else if (take(self, DOT_ASYNC)) {
         need_target(self, JIT_ARCHITECTURE);
         fence_async_proxy(self, take(self, DOT_GLOBAL)                                       ? IN_GLOBAL
@@ -126,8 +137,10 @@ void lower_fence(struct lowering *self)
         ordering.semantics = DOT_ACQ_REL;
     ordering.scope = self->opcode == PTX_MEMBAR && take(self, DOT_GL) ? DOT_GPU : need_one(self, DOT_CTA, DOT_SYS);
 
-    /* Shared memory has no cache, so a fence that is only for it has little or nothing to do. */
-    enum ptx_modifier restriction = take_one(self, DOT_MBARRIER_INIT, DOT_RESTRICT_CLUSTER);
+    /* Shared memory has no cache, so a fence that is only for it has little to do. Nor has a release of reads alone. */
+    enum ptx_modifier restriction = take_one(self, DOT_MBARRIER_INIT, DOT_RESTRICT_READS);
+    if (restriction == DOT_RESTRICT_READS)
+        need(self, DOT_ALIAS);
     if (restriction == DOT_RESTRICT_CTA) {
         fence_async_proxy(self, IN_SHARED);
     } else if (restriction) {

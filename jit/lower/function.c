@@ -154,6 +154,7 @@ static const struct {
     [PTX_BRKPT] = {lower_signal, BRANCHED},
     [PTX_BRX] = {lower_indexed_branch, BRANCHED},
     [PTX_CALL] = {lower_call, BRANCHED},
+    [PTX_CLMAD] = {lower_carryless_product},
     [PTX_CLZ] = {lower_count_bits},
     [PTX_CNOT] = {lower_logic},
     [PTX_COPYSIGN] = {lower_copy_sign},
@@ -175,6 +176,7 @@ static const struct {
     [PTX_GETCTARANK] = {lower_block_of_address},
     [PTX_GRIDDEPCONTROL] = {lower_signal, BRANCHED},
     [PTX_ISSPACEP] = {lower_is_in_space},
+    [PTX_ISTYPEP] = {lower_is_reference},
     [PTX_LD] = {lower_load},
     [PTX_LDMATRIX] = {lower_matrix_move, BRANCHED},
     [PTX_LDU] = {lower_load},
@@ -297,8 +299,6 @@ static void lower_instruction(struct lowering *self, const struct ptx_instructio
     self->next_type = 0;
     self->has_shape = mnemonic->shape.m;
     imply_flushing(self);
-    if (!handlers[self->opcode].lower)
-        refuse(self, "this instruction is not implemented");
     if (!is_open(self->builder.block))
         enter_block(self, new_block(self));
 

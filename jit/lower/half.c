@@ -26,8 +26,7 @@ void lower_half_arithmetic(struct lowering *self)
     datum a = source(self, 1, type), b = source(self, 2, type), value;
     if (self->opcode == PTX_FMA) {
         need(self, DOT_RN);
-        if (take(self, DOT_OOB))
-            refuse(self, "the marker of an element out of bounds is not implemented");
+        modifiers.flags |= modifiers.flags ? 0 : take_flag(self, DOT_OOB, SASS_OOB);
         modifiers.flags |= modifiers.flags & SASS_SAT ? 0 : take_flag(self, DOT_RELU, SASS_RELU);
         value = WORD(self, HFMA2, modifiers, a, b, source(self, 3, type));
     } else {

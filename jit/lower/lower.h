@@ -19,10 +19,19 @@ enum {
 
 enum { NO_SYMBOL = UINT32_MAX };
 
+struct reference_slot {
+    const struct ptx_variable *variable;
+    uint32_t symbol, offset; /* in bank 0 */
+};
+
 struct lowered_function {
     uint32_t symbol; /* in the IR module, or NO_SYMBOL */
     uint32_t barriers;
     uint32_t visit; /* the last walk of the call graph that came here */
+
+    /* Of a kernel: the references that it or its functions use, and whether its functions use any. */
+    ARENA_ARRAY(struct reference_slot) slots;
+    bool shares_slots;
 };
 
 struct lowered_module {
@@ -30,8 +39,10 @@ struct lowered_module {
     struct ir_module *ir;
     struct lowered_function *functions; /* by their index in the PTX module */
     uint32_t *variable_symbols;         /* likewise */
-    uint32_t first_routine;             /* a symbol */
-    atomic_uint wanted_routines;        /* a bit for each */
+    uint32_t *
+        variable_offsets; /* of a .local, below the top of the stack; of a reference that a function names, in bank 0 */
+    uint32_t first_routine;      /* a symbol */
+    atomic_uint wanted_routines; /* a bit for each */
 
     /* What the last call of lower_find_reachable found. */
     ARENA_ARRAY(struct ptx_function *) reachable;
@@ -55,6 +66,10 @@ void lower_find_reachable(struct lowered_module *module, struct ptx_function *ro
 
 /* Gives each shared variable its address, by adding it to the offset of each operand that names the variable. */
 void lower_shared_memory(struct lowered_module *module);
+
+/* Gives each reference its words in the kernels' banks. Those of the module must have their symbols. */
+void lower_references(struct lowered_module *module);
+uint32_t add_reference_symbol(struct lowered_module *module, const struct ptx_variable *variable);
 
 static inline struct ir_function *lowered(const struct lowered_module *module, const struct ptx_function *function)
 {

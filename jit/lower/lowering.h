@@ -321,6 +321,8 @@ struct address shared_address(struct lowering *self, unsigned index, enum place 
 struct address generic_for_cluster(struct lowering *self, struct address address);
 /* The address of a variable in its own state space, or of a function. */
 datum symbol_value(struct lowering *self, const struct ptx_operand *operand, enum ptx_type type);
+/* The handle and kind of a reference as a pair, or IR_NOTHING if the operand's symbol is none. */
+datum reference_value(struct lowering *self, const struct ptx_operand *operand);
 datum special_value(struct lowering *self, const struct ptx_operand *operand);
 datum read_special(struct lowering *self, enum sass_special_register special);
 
@@ -371,12 +373,12 @@ void build_long_divide(struct lowering *self);
 
 typedef void handler(struct lowering *self);
 
-/* integer.c, divide_integer.c, bits.c, video.c */
+/* integer.c, divide_integer.c, bits.c, carryless.c, video.c */
 handler lower_integer_add, lower_integer_multiply, lower_multiply_24, lower_absolute_difference, lower_integer_sign,
     lower_integer_extreme, lower_dot_product, lower_integer_divide, lower_logic, lower_lop3, lower_shift,
     lower_funnel_shift, lower_count_bits, lower_find_bit, lower_find_nth_bit, lower_reverse_bits, lower_extract_bits,
     lower_insert_bits, lower_bit_mask, lower_extend_bits, lower_permute, lower_video, lower_video_multiply,
-    lower_video_lanes;
+    lower_video_lanes, lower_carryless_product;
 /* float.c, half.c, approximate.c, divide_float.c, compare.c, convert.c */
 handler lower_float_arithmetic, lower_float_sign, lower_float_extreme, lower_copy_sign, lower_test_float,
     lower_half_arithmetic, lower_half_sign, lower_half_extreme, lower_approximation, lower_approximate_divide,
@@ -388,8 +390,9 @@ handler lower_move, lower_convert_address, lower_is_in_space, lower_map_address,
 /* control.c, call.c, collective.c */
 handler lower_branch, lower_indexed_branch, lower_leave, lower_signal, lower_call, lower_stack, lower_barrier,
     lower_shuffle, lower_vote, lower_match, lower_warp_reduce, lower_active_mask, lower_elect;
-/* texture.c */
-handler lower_texture, lower_gather, lower_texture_query, lower_surface_access, lower_surface_reduction;
+/* texture.c, references.c */
+handler lower_is_reference, lower_texture, lower_gather, lower_texture_query, lower_surface_access,
+    lower_surface_reduction;
 /* mbarrier.c, copy.c, tensor_map.c, mma.c, wmma.c, wgmma.c */
 handler lower_mbarrier, lower_arrive_after_copies, lower_signalling_store, lower_async_copy, lower_tensor_map,
     lower_prefetch_tensor_map, lower_matrix_product, lower_matrix_move, lower_fragments, lower_group_product,

@@ -42,5 +42,6 @@ datum single_of_half(struct lowering *self, datum word, bool is_upper);
 datum as_halves(struct lowering *self, datum singles);
 
 /* mma_by_shuffles.c */
+datum emit_nibble_load(struct lowering *self, struct address rows, unsigned count);
 void lower_quarter_products(struct lowering *self, const struct product *product);
 datum emit_as_dense(struct lowering *self, const struct product *product, datum a, datum b, datum c);

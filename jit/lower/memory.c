@@ -164,6 +164,8 @@ void lower_load(struct lowering *self)
     enum place place = take_place(self);
     if (place == IN_GLOBAL && !ordering.semantics && take(self, DOT_NC))
         modifiers.order = SASS_READ_ONLY;
+    if ((place == IN_GLOBAL || place == IN_GENERIC) && !ordering.semantics && take(self, DOT_READ_ONLY_PROXY))
+        place = IN_GLOBAL;
     modifiers.prefetch = take_prefetch(self);
     take(self, DOT_UNIFIED);
     unsigned count = take_vector(self);
@@ -213,6 +215,10 @@ static enum sass_cctl_mode take_cache_operation(struct lowering *self)
         constant_of(self, take_operand(self, 1), CACHE_LINE_BYTES, CACHE_LINE_BYTES);
         return self->opcode == PTX_DISCARD ? SASS_CCTL_RML2 : SASS_CCTL_DML2;
     }
+    if (take(self, DOT_L1_32B)) {
+        need(self, DOT_VALID_ADDRESS);
+        return SASS_CCTL_PF1;
+    }
     if (take(self, DOT_L2_EVICT_LAST))
         return SASS_CCTL_PML2;
     return take(self, DOT_L2_EVICT_NORMAL) || need_one(self, DOT_L1, DOT_L2) == DOT_L2 ? SASS_CCTL_PF2 : SASS_CCTL_PF1;
@@ -254,7 +260,7 @@ void lower_create_policy(struct lowering *self)
     uint32_t first = need_one(self, DOT_L2_EVICT_UNCHANGED, DOT_L2_EVICT_NORMAL) - DOT_L2_EVICT_UNCHANGED;
     take_one(self, DOT_L2_EVICT_UNCHANGED, DOT_L2_EVICT_FIRST);
     const struct ptx_mnemonic *mnemonic = self->instruction->mnemonic; /* the two priorities may be the same word */
-    const uint8_t *last = &mnemonic->order[mnemonic->modifier_count - 1];
+    const uint16_t *last = &mnemonic->order[mnemonic->modifier_count - 1];
     bool evicts_rest =
         *last == DOT_L2_EVICT_FIRST && last[-1] >= DOT_L2_EVICT_UNCHANGED && last[-1] <= DOT_L2_EVICT_NORMAL;
     uint32_t fixed = POLICY_FRACTIONAL | first << POLICY_FIRST_SHIFT | (evicts_rest ? POLICY_REST_EVICT_FIRST : 0);

@@ -232,10 +232,23 @@ datum emit_matrix_load(struct lowering *self, struct address rows, unsigned coun
     return emit_aligned(self, SASS_LDSM, tile_modifiers(count, transposes), count, IR_LIST(AT(rows)));
 }
 
+static void load_nibbles(struct lowering *self)
+{
+    need_specific_target(self);
+    take_type(self, TYPE_SET(S8));
+    take_type(self, TYPE_SET(S4));
+    unsigned count = 1U << (need_one(self, DOT_X1, DOT_X4) - DOT_X1);
+    write_fragment(self, TYPE_B32, emit_nibble_load(self, shared_address(self, 1, take_place(self)), count));
+}
+
 void lower_matrix_move(struct lowering *self)
 {
     need_whole_warp(self);
     struct ptx_shape shape = take_shape(self);
+    if (self->opcode == PTX_LDMATRIX && shape.m == TILE_ROWS && shape.n == 2 * TILE_ROWS && !shape.k) {
+        load_nibbles(self);
+        return;
+    }
     if (shape.m != TILE_ROWS || shape.n != TILE_ROWS || shape.k)
         reject(self, NULL, "the shape must be .m8n8");
     take_type(self, TYPE_SET(B16));

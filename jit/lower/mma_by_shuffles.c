@@ -2,8 +2,6 @@
 #include "jit/lower/matrix.h"
 
 #include <limits.h>
-#include <string.h>
-
 enum {
     LAST_LANE = PTX_WARP_SIZE - 1,
     QUARTER_DEPTH = 4,
@@ -21,6 +19,32 @@ static datum from_lane(struct lowering *self, datum word, datum lane)
          IR_LIST(word, lane, ir_immediate(LAST_LANE), ALL_ONES))
         ->flags |= IR_MEMBERS;
     return fetched;
+}
+
+/* A row is 16 signed nibbles, and each lane gets four of them as bytes. */
+datum emit_nibble_load(struct lowering *self, struct address rows, unsigned count)
+{
+    enum {
+        SPREAD_BYTES = 0x4140,
+        LOW_NIBBLES = 0x0f0f0f0f,
+        SIGNS = 0x08080808,
+        SIGN_TO_HIGH_NIBBLE = 0xf0 / 8,
+        NIBBLE_BITS = 4
+    };
+    datum lane = read_special(self, SASS_SR_LANEID), start = flat_address(self, rows), words = new_words(self, count);
+    datum row = shift_right(self, lane, ir_immediate(__builtin_ctz(LANES_IN_ROW)), false);
+    datum column = multiply(self, masked(self, lane, LANES_IN_ROW - 1), ir_immediate(sizeof(uint16_t)));
+    for (unsigned matrix = 0; matrix < count; matrix++) {
+        datum place = add(self, from_lane(self, start, add(self, row, ir_immediate(matrix * TILE_ROWS))), column);
+        datum packed = new_word(self);
+        emit_load(self, (struct address){IN_SHARED, place}, IR_WITH(.type = SASS_U16), IR_NOTHING, packed);
+        datum spread = permute(self, packed, ZERO, SPREAD_BYTES);
+        datum nibbles =
+            masked(self, either(self, spread, shift_left(self, spread, ir_immediate(NIBBLE_BITS))), LOW_NIBBLES);
+        assign(self, ir_word(words, matrix),
+               multiply_add(self, masked(self, nibbles, SIGNS), ir_immediate(SIGN_TO_HIGH_NIBBLE), nibbles));
+    }
+    return words;
 }
 
 static datum scaled(struct lowering *self, datum word, unsigned factor, unsigned addend)
@@ -56,10 +80,12 @@ static void fetch_line(struct lowering *self, datum fragment, bool is_transposed
 }
 
 /* The two may be the same word, which a set of modifiers holds once. */
-static const uint8_t *take_layouts(struct lowering *self)
+static const uint16_t *take_layouts(struct lowering *self)
 {
     const struct ptx_mnemonic *mnemonic = self->instruction->mnemonic;
-    const uint8_t *first = memchr(mnemonic->order, need_one(self, DOT_ROW, DOT_COL), mnemonic->modifier_count);
+    const uint16_t *first = mnemonic->order;
+    for (enum ptx_modifier layout = need_one(self, DOT_ROW, DOT_COL); *first != layout;)
+        first++;
     if (first + 1 == mnemonic->order + mnemonic->modifier_count || (first[1] != DOT_ROW && first[1] != DOT_COL))
         reject(self, NULL, "this product needs two layouts, such as .row.col");
     take(self, first[1]);
@@ -71,7 +97,7 @@ void lower_quarter_products(struct lowering *self, const struct product *product
     if (product->shape.n != TILE_ROWS || product->shape.k != QUARTER_DEPTH ||
         (product->d == TYPE_F16 && product->c != TYPE_F16))
         reject(self, NULL, "there is no product of this shape and type");
-    const uint8_t *layouts = take_layouts(self);
+    const uint16_t *layouts = take_layouts(self);
     bool in_singles = product->d == TYPE_F32;
     datum a = read_fragment(self, 1, TYPE_F16, 2), b = read_fragment(self, 2, TYPE_F16, 2);
     datum c = read_fragment(self, 3, product->c, TILE_ROWS * type_bits(product->c) / WORD_BITS);

@@ -137,9 +137,10 @@ static void describe_kernel(const struct lowered_module *module, const struct pt
     uint64_t end = BANK_PARAMETERS;
     for (uint32_t index = 0; index < function->parameters.count; index++) {
         const struct ptx_variable *variable = function->parameters.items[index]->variable;
-        end = align_up(end, variable->alignment);
-        parameters[index] = (struct cubin_parameter){end - BANK_PARAMETERS, variable->bytes};
-        end += variable->bytes;
+        uint64_t bytes = is_reference(variable) ? 0 : variable->bytes; /* a reference is bound, not passed */
+        end = bytes ? align_up(end, variable->alignment) : end;
+        parameters[index] = (struct cubin_parameter){end - BANK_PARAMETERS, bytes};
+        end += bytes;
         if (end - BANK_PARAMETERS > CUBIN_MAX_PARAMETER_BYTES)
             FAIL_ON(module, JIT_INVALID_PTX, &variable->declared, "a kernel's parameters may take at most %d bytes",
                     CUBIN_MAX_PARAMETER_BYTES);
@@ -179,11 +180,29 @@ static void add_function(struct lowered_module *module, struct ptx_function *fun
         ARENA_PUSH(module->ptx->arena, &module->indirect_callees, function);
 }
 
+/* Every kernel keeps the top of its threads' stacks for these, so that functions find them too. */
+static void add_local_variable(struct lowered_module *module, const struct ptx_variable *variable)
+{
+    uint64_t depth = align_up(module->ir->local_bytes + variable->bytes, variable->alignment);
+    if (variable->alignment > MAX_ACCESS_BYTES || depth > MAX_FRAME_BYTES)
+        FAIL_ON(module, JIT_UNSUPPORTED, &variable->declared,
+                "a module's .local variables may take at most %d bytes, aligned to at most %d", MAX_FRAME_BYTES,
+                MAX_ACCESS_BYTES);
+    module->ir->local_bytes = module->variable_offsets[variable->declared.index] = depth;
+}
+
 static void add_variable(struct lowered_module *module, const struct ptx_variable *variable)
 {
     const struct ptx_declaration *declared = &variable->declared;
     module->variable_symbols[declared->index] = NO_SYMBOL;
-    if (variable->definition != variable || !declared->is_defined || variable->space == SPACE_SHARED)
+    if (variable->definition != variable)
+        return;
+    if (is_reference(variable))
+        module->variable_symbols[declared->index] = add_reference_symbol(module, variable);
+    else if (variable->space == SPACE_LOCAL)
+        add_local_variable(module, variable);
+    if (is_reference(variable) || !declared->is_defined ||
+        (variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST))
         return;
     module->variable_symbols[declared->index] = ir_add_symbol(
         module->ir,
@@ -218,6 +237,9 @@ static void fill_variable(struct lowered_module *module, const struct ptx_variab
             ptx_fail(module->ptx->failure, JIT_UNSUPPORTED, source, relocation->position,
                      "an address must be stored whole");
         const struct ir_symbol *pointed = &module->ir->symbols.items[symbol_of(module, target)];
+        if (pointed->kind >= IR_TEXTURE_SYMBOL)
+            ptx_fail(module->ptx->failure, JIT_UNSUPPORTED, source, relocation->position,
+                     "a reference cannot be stored in a variable");
         if (pointed->kind == IR_CONSTANT_SYMBOL && !relocation->is_generic) {
             uint64_t address = pointed->bank_offset + relocation->addend;
             memcpy(data + relocation->offset, &address, relocation->bytes);
@@ -249,6 +271,7 @@ void lower_declarations(struct lowered_module *module, bool is_complete)
     const struct ptx_module *ptx = module->ptx;
     module->functions = ARENA_NEW_ARRAY(ptx->arena, struct lowered_function, ptx->functions.count);
     module->variable_symbols = ARENA_NEW_ARRAY(ptx->arena, uint32_t, ptx->variables.count);
+    module->variable_offsets = ARENA_NEW_ARRAY(ptx->arena, uint32_t, ptx->variables.count);
     ARRAY_FOR_EACH (function, &ptx->functions)
         add_function(module, *function);
     ARRAY_FOR_EACH (variable, &ptx->variables)
@@ -259,6 +282,7 @@ void lower_declarations(struct lowered_module *module, bool is_complete)
     if (is_complete)
         check_all_defined(module);
     lower_shared_memory(module);
+    lower_references(module);
 }
 
 void lower_finish(struct lowered_module *module)

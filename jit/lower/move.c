@@ -61,6 +61,8 @@ datum special_value(struct lowering *self, const struct ptx_operand *operand)
     case SPECIAL_GLOBALTIMER: return read_counter(self, SASS_SR_GLOBALTIMERLO, 2);
     case SPECIAL_GLOBALTIMER_LO: return read_counter(self, SASS_SR_GLOBALTIMERLO, 1);
     case SPECIAL_GLOBALTIMER_HI: return read_counter(self, SASS_SR_GLOBALTIMERHI, 1);
+    case SPECIAL_BLOCK_MEMORY_OFFSET:
+    case SPECIAL_BLOCK_MEMORY_SIZE: refuse(self, "the driver reserves no memory for each block");
     case SPECIAL_ENVREG: return bank_word(BANK_ENVIRONMENT, index);
     case SPECIAL_TOTAL_SMEM_SIZE:
         return subtract(self, read_special(self, SASS_SR_SMEMSZ), bank_word(BANK_RESERVED_SHARED_BYTES, 0));

@@ -26,7 +26,7 @@ struct field {
 static const struct field rank = {FORMAT_OFFSET, 4, 3}, element_type = {FORMAT_OFFSET, 7, 4},
                           interleave = {FORMAT_OFFSET, 11, 2}, swizzle = {FORMAT_OFFSET, 13, 2},
                           fills_with_nan = {FORMAT_OFFSET, 15, 1}, rounds_to_tensor_float = {FORMAT_OFFSET, 16, 1},
-                          swizzle_extension = {FORMAT_OFFSET, 22, 1};
+                          is_large = {FORMAT_OFFSET, 21, 1}, swizzle_extension = {FORMAT_OFFSET, 22, 1};
 
 static void set_field(struct lowering *self, struct address map, struct field field, datum value)
 {
@@ -43,8 +43,10 @@ static void set_field(struct lowering *self, struct address map, struct field fi
 
 static void replace_axis_field(struct lowering *self, struct address map, enum ptx_modifier name, enum ptx_type type)
 {
-    unsigned axis = constant_of(self, take_operand(self, 1), 0, MAX_AXIS - (name == DOT_GLOBAL_STRIDE));
+    unsigned axis = constant_of(self, take_operand(self, 1), 0, MAX_AXIS);
     datum value = source(self, 2, type);
+    if (name == DOT_GLOBAL_STRIDE && axis == MAX_AXIS) /* five axes have four strides */
+        return;
     if (name == DOT_GLOBAL_STRIDE) {
         value = shift_right(self, value, ir_immediate(STRIDE_UNIT_SHIFT), false);
         set_field(self, map, (struct field){STRIDES_OFFSET + axis * WORD_BYTES, 0, WORD_BITS}, low_word(value));
@@ -65,20 +67,48 @@ static datum choice(struct lowering *self, unsigned last)
     return ir_immediate(constant_of(self, take_operand(self, 1), 0, last));
 }
 
+static struct address take_map(struct lowering *self, unsigned index)
+{
+    need_specific_target(self);
+    take_type(self, TYPE_SET(B1024));
+    enum place place = take(self, DOT_GLOBAL) ? IN_GLOBAL : take(self, DOT_SHARED_CTA) ? IN_SHARED : IN_GENERIC;
+    struct address map = address_of(self, take_operand(self, index), place);
+    return (struct address){map.place, flat_address(self, map)};
+}
+
+/* A new address is in a small allocation unless the code says otherwise, as with ptxas. */
+static void replace_allocation_class(struct lowering *self, struct address map)
+{
+    enum ptx_modifier class = take_one(self, DOT_SMALL_ALLOCATION, DOT_SAME_ALLOCATION);
+    if (class != DOT_SAME_ALLOCATION)
+        set_field(self, map, is_large, ir_immediate(class == DOT_LARGE_ALLOCATION));
+}
+
+static void query(struct lowering *self)
+{
+    need(self, DOT_IS_LARGE);
+    struct address map = take_map(self, 1);
+    datum word = new_word(self);
+    map.offset += is_large.offset;
+    emit_load(self, map, IR_WITH(.type = SASS_U32), IR_NOTHING, word);
+    result(self, TYPE_PRED, compare(self, SASS_COMPARE_NE, masked(self, word, 1U << is_large.first_bit), ZERO, false));
+}
+
 static void replace(struct lowering *self)
 {
     need(self, DOT_TILE);
-    need_specific_target(self);
+    struct address map = take_map(self, 0);
+    if (!peek_type(self) && (has(self, DOT_SMALL_ALLOCATION) || has(self, DOT_LARGE_ALLOCATION))) {
+        replace_allocation_class(self, map);
+        return;
+    }
     enum ptx_modifier name = need_one(self, DOT_GLOBAL_ADDRESS, DOT_FILL_MODE);
-    take_type(self, TYPE_SET(B1024));
     enum ptx_type type =
         take_type(self, name == DOT_GLOBAL_ADDRESS || name == DOT_GLOBAL_STRIDE ? TYPE_SET(B64) : TYPE_SET(B32));
-    enum place place = take(self, DOT_GLOBAL) ? IN_GLOBAL : take(self, DOT_SHARED_CTA) ? IN_SHARED : IN_GENERIC;
-    struct address map = address_of(self, take_operand(self, 0), place);
-    map = (struct address){map.place, flat_address(self, map)};
     switch (name) {
     case DOT_GLOBAL_ADDRESS:
         set_field(self, map, (struct field){ADDRESS_OFFSET, 0, 2 * WORD_BITS}, source(self, 1, type));
+        replace_allocation_class(self, map);
         break;
     case DOT_RANK: set_field(self, map, rank, source(self, 1, type)); break;
     case DOT_INTERLEAVE_LAYOUT: set_field(self, map, interleave, choice(self, 2)); break;
@@ -103,8 +133,8 @@ static void replace(struct lowering *self)
 /* Each lane sends one word. An atomic goes straight to L2, where the copy engine looks. */
 static void publish(struct lowering *self)
 {
-    static const uint8_t needed[] = {DOT_CP_FENCEPROXY, DOT_GLOBAL, DOT_SHARED_CTA, DOT_TENSORMAP_GENERIC,
-                                     DOT_RELEASE,       DOT_SYNC,   DOT_ALIGNED};
+    static const uint16_t needed[] = {DOT_CP_FENCEPROXY, DOT_GLOBAL, DOT_SHARED_CTA, DOT_TENSORMAP_GENERIC,
+                                      DOT_RELEASE,       DOT_SYNC,   DOT_ALIGNED};
     for (unsigned index = 0; index < COUNT_OF(needed); index++)
         need(self, needed[index]);
     enum ptx_modifier scope = need_one(self, DOT_CTA, DOT_SYS);
@@ -125,7 +155,7 @@ static void publish(struct lowering *self)
 
 void lower_tensor_map(struct lowering *self)
 {
-    (take(self, DOT_REPLACE) ? replace : publish)(self);
+    (take(self, DOT_REPLACE) ? replace : take(self, DOT_QUERY) ? query : publish)(self);
 }
 
 void lower_prefetch_tensor_map(struct lowering *self)

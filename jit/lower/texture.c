@@ -1,5 +1,5 @@
-/* Textures and surfaces, through objects. jit/passes/textures.c drops unread channels, and sees to threads of a warp
- * that have different handles. */
+/* Textures and surfaces, through objects or references. jit/passes/textures.c drops unread channels, and sees to
+ * threads of a warp that have different handles. */
 #include "jit/lower/lowering.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
 
 /* The operand `[handle, {layer, x, y, z}]`. */
 struct position {
-    datum handle, layer, axes[MAX_AXES];
+    datum handle, sampler, layer, axes[MAX_AXES];
     unsigned axis_count;
     enum sass_dimension dimension;
 };
@@ -39,8 +39,11 @@ static datum joined(struct lowering *self, const struct words *words)
 
 static datum handle_of(struct lowering *self, const struct ptx_operand *operand)
 {
-    struct address address = address_of(self, operand, IN_GENERIC);
-    return low_word(flat_address(self, address));
+    if (operand->kind == OPERAND_REGISTER)
+        return low_word(read_operand(self, operand, TYPE_B64));
+    bool has_symbol = (operand->kind == OPERAND_ADDRESS || operand->kind == OPERAND_SYMBOL) && operand->symbol;
+    datum value = has_symbol ? reference_value(self, operand) : IR_NOTHING;
+    return low_word(value.kind != IR_NONE ? value : flat_address(self, address_of(self, operand, IN_GENERIC)));
 }
 
 /* A list of three is written with a fourth element, and a longer list than needed is allowed. */
@@ -70,13 +73,16 @@ static struct position take_position(struct lowering *self, unsigned index, enum
     const struct ptx_operand *operand = take_operand(self, index);
     if (operand->kind != OPERAND_COORDINATES)
         reject(self, operand, "an object and coordinates are needed here, as in [handle, {x, y}]");
-    if (operand->count != 2)
-        refuse(self, "separate samplers are not implemented; use texture objects");
+    bool has_sampler = operand->count == 3 && (self->opcode == PTX_TEX || self->opcode == PTX_TLD4);
+    if (operand->count != 2U + has_sampler)
+        reject(self, operand, "an object and coordinates are needed here, as in [handle, {x, y}]");
 
-    struct position position = {handle_of(self, operand->elements), .axis_count = geometries[geometry].axis_count,
-                                .dimension = geometries[geometry].dimension};
+    struct position position = {
+        handle_of(self, operand->elements), has_sampler ? handle_of(self, &operand->elements[1]) : ZERO,
+        .axis_count = geometries[geometry].axis_count, .dimension = geometries[geometry].dimension};
     bool is_layered = geometries[geometry].is_layered;
-    const struct ptx_operand *given = at_least(self, &operand->elements[1], is_layered + position.axis_count);
+    const struct ptx_operand *given =
+        at_least(self, &operand->elements[1 + has_sampler], is_layered + position.axis_count);
     if (is_layered)
         position.layer = extreme(self, read_operand(self, given++, TYPE_B32), ir_immediate(LAST_LAYER), false, true);
     for (unsigned axis = 0; axis < position.axis_count; axis++)
@@ -114,19 +120,20 @@ static datum project_on_cube(struct lowering *self, datum axes[MAX_AXES])
 }
 
 static datum emit_texture(struct lowering *self, enum sass_opcode opcode, struct sass_modifiers modifiers, datum first,
-                          datum second, datum handle)
+                          datum second, datum handles)
 {
     datum texel = new_words(self, CHANNELS);
     emit(self, opcode, modifiers,
          IR_LIST(pair(self, texel.words[0], texel.words[1]), pair(self, texel.words[2], texel.words[3])),
-         IR_LIST(first, second, pair(self, handle, ZERO), ZERO, ir_immediate(ALL_CHANNELS)));
+         IR_LIST(first, second, handles, ZERO, ir_immediate(ALL_CHANNELS)));
     return texel;
 }
 
 /* The width, height and depth of a level. */
 static datum sizes_of(struct lowering *self, datum handle, datum level)
 {
-    return emit_texture(self, SASS_TXQ, IR_WITH(.mode = SASS_TXQ_DIMENSION), level, IR_NOTHING, handle);
+    return emit_texture(self, SASS_TXQ, IR_WITH(.mode = SASS_TXQ_DIMENSION), level, IR_NOTHING,
+                        pair(self, handle, ZERO));
 }
 
 /* How fast a direction moves on its face, whose side is 1: half the change of the projected point. */
@@ -179,7 +186,7 @@ static datum emit_with_gradients(struct lowering *self, const struct sample *sam
         last = permute(self, last.kind == IR_NONE ? ZERO : last, sample->offsets, PICK_LOW_HALVES);
     append(&first, last);
     return emit_texture(self, SASS_TXD, sample->modifiers, joined(self, &first), joined(self, &second),
-                        position->handle);
+                        pair(self, position->handle, position->sampler));
 }
 
 static datum emit_sample(struct lowering *self, struct sample *sample)
@@ -207,7 +214,7 @@ static datum emit_sample(struct lowering *self, struct sample *sample)
     append(&second, sample->level);
     append(&second, sample->offsets);
     return emit_texture(self, sample->opcode, sample->modifiers, joined(self, &first), joined(self, &second),
-                        position->handle);
+                        pair(self, position->handle, position->sampler));
 }
 
 /* What may follow the last required operand: offsets, and a depth to compare with. */
@@ -274,7 +281,7 @@ void lower_texture(struct lowering *self)
 
 void lower_gather(struct lowering *self)
 {
-    static const uint8_t channels[CHANNELS] = {DOT_R, DOT_G, DOT_B, DOT_A};
+    static const uint16_t channels[CHANNELS] = {DOT_R, DOT_G, DOT_B, DOT_A};
     unsigned channel = 0;
     while (channel < CHANNELS && !take(self, channels[channel]))
         channel++;

@@ -93,7 +93,8 @@ static bool move_to_multiplier(struct compilation *compilation, struct ir_instru
 
 static bool can_leave_half_pipe(const struct ir_instruction *instruction)
 {
-    if (instruction->opcode != SASS_HFMA2 || instruction->modifiers.type == SASS_F32)
+    if (instruction->opcode != SASS_HFMA2 || instruction->modifiers.type == SASS_F32 ||
+        instruction->modifiers.flags & SASS_OOB)
         return false;
     for (unsigned i = 0; i < instruction->source_count; i++)
         if (instruction->sources[i].swizzle)

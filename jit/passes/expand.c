@@ -210,7 +210,7 @@ static struct frame plan_frame(struct compilation *compilation)
     struct ir_function *function = compilation->function;
     struct frame frame = {.saves_offset = compilation->outgoing_bytes + align_up(function->local_bytes, WORD_BYTES) +
                                           function->code.spill_bytes};
-    uint64_t bytes = frame.saves_offset;
+    uint64_t bytes = (uint64_t)frame.saves_offset + (function->is_kernel ? function->module->local_bytes : 0);
     bool returns = false;
     FOR_EACH_BLOCK (block, function)
         returns |= block->last->opcode == IR_RETURN;

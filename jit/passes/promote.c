@@ -67,7 +67,7 @@ void promote_locals(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
     unsigned count = divide_up(function->local_bytes, WORD_BYTES);
-    if (function->is_kernel && (!count || count > MOST_WORDS || function->moves_stack))
+    if (function->is_kernel && (!count || count > MOST_WORDS || function->moves_stack || function->module->local_bytes))
         return;
     FOR_EACH_BLOCK (block, function)
         FOR_EACH_INSTRUCTION (instruction, block)

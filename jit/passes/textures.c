@@ -54,15 +54,21 @@ static void take_turns(struct ir_function *function, struct ir_instruction *acce
 {
     struct ir_block *before = access->block, *after = split_block(function, access);
     struct ir_block *turn = ir_new_block(function), *again = ir_new_block(function);
-    struct ir_operand *handle = ir_words(&access->sources[HANDLE]), chosen = ir_new_value(function, IR_UNIFORM);
     struct ir_builder builder = {function, turn};
-    const struct sass_modifiers equal = {.type = SASS_U32, .compare = SASS_COMPARE_EQ};
-    ir_emit(&builder, SASS_R2UR, IR_PLAIN, IR_LIST(chosen), IR_LIST(*handle));
-    struct ir_operand is_served = ir_test(&builder, SASS_ISETP, equal, IR_LIST(*handle, chosen, ir_boolean(true)));
-    *ir_guard(access) = is_guarded(access)
-                            ? ir_test(&builder, SASS_ISETP, equal, IR_LIST(*handle, chosen, *ir_guard(access)))
-                            : is_served;
-    *handle = chosen;
+    struct ir_operand is_served = ir_boolean(true);
+    FOR_EACH_WORD (handle, &access->sources[HANDLE], 1) { /* the second is a separate sampler's */
+        if (is_zero(*handle))
+            continue;
+        struct ir_operand chosen = ir_new_value(function, IR_UNIFORM);
+        ir_emit(&builder, SASS_R2UR, IR_PLAIN, IR_LIST(chosen), IR_LIST(*handle));
+        is_served = ir_test(&builder, SASS_ISETP, IR_WITH(.type = SASS_U32, .compare = SASS_COMPARE_EQ),
+                            IR_LIST(*handle, chosen, is_served));
+        *handle = chosen;
+    }
+    *ir_guard(access) = is_guarded(access) ? ir_test(&builder, SASS_PLOP3, IR_PLAIN,
+                                                     IR_LIST(is_served, *ir_guard(access), ir_boolean(true),
+                                                             ir_immediate(TABLE_A & TABLE_B), ir_immediate(0)))
+                                           : is_served;
     move_instruction(access, turn, NULL);
 
     ir_jump(&(struct ir_builder){function, before}, turn);
@@ -94,7 +100,10 @@ void fit_textures(struct compilation *compilation)
             drop_unread_channels(compilation, access);
         avoid_zero_register(compilation, access, COORDINATES);
         avoid_zero_register(compilation, access, EXTRAS);
-        if (!is_uniform(&divergence, ir_word(access->sources[HANDLE], 0)))
+        bool differs = false;
+        FOR_EACH_WORD (handle, &access->sources[HANDLE], 1)
+            differs |= !is_uniform(&divergence, *handle);
+        if (differs)
             take_turns(compilation->function, access);
     }
     analyze_flow(compilation);

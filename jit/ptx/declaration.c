@@ -93,7 +93,8 @@ static struct specifiers parse_specifiers(struct parser *parser)
         } else if (accept_directive(parser, DIRECTIVE_V4)) {
             specifiers.width = 4;
         } else if (accept_directive(parser, DIRECTIVE_PTR)) { /* what follows is about the data pointed at */
-            parse_space(parser);
+            if (!parse_space(parser) && parser->token.kind == TOKEN_DOTTED && parser->token.name->type >= TYPE_TEXREF)
+                ptx_advance(parser);
             if (accept_directive(parser, DIRECTIVE_ALIGN))
                 parse_alignment(parser);
         } else if (!specifiers.type && parser->token.name->type && is_declarable(parser->token.name->type)) {
@@ -107,6 +108,9 @@ static struct specifiers parse_specifiers(struct parser *parser)
         ptx_fail_expected(parser, "a type");
     if (specifiers.type == TYPE_PRED && (specifiers.space != SPACE_REG || specifiers.width > 1))
         FAIL(parser, "a predicate can only be a single register");
+    if (ptx_types[specifiers.type].type_class == CLASS_OPAQUE && specifiers.space != SPACE_GLOBAL &&
+        !(specifiers.space == SPACE_PARAM && parser->depth == 1 && parser->function->is_kernel))
+        FAIL(parser, "a reference is a .global variable or a kernel's parameter");
     return specifiers;
 }
 
@@ -263,7 +267,8 @@ static struct ptx_variable *add_variable(struct parser *parser, const struct spe
     struct ptx_variable *variable = ARENA_NEW(parser->arena, struct ptx_variable);
     variable->declared.symbol = ptx_declare(parser, name, SYMBOL_VARIABLE, position);
     variable->declared.symbol->variable = variable->definition = variable;
-    if (specifiers->space == SPACE_LOCAL || specifiers->space == SPACE_PARAM) {
+    variable->is_modules = !parser->depth || (specifiers->space != SPACE_LOCAL && specifiers->space != SPACE_PARAM);
+    if (!variable->is_modules) {
         variable->declared.index = parser->function->variables.count;
         ARENA_PUSH(parser->arena, &parser->function->variables, variable);
     } else {
@@ -271,6 +276,19 @@ static struct ptx_variable *add_variable(struct parser *parser, const struct spe
         ARENA_PUSH(parser->arena, &parser->module->variables, variable);
     }
     return variable;
+}
+
+/* As in {filter_mode = linear, width = 4}. The driver's calls set those of a texture, and ptxas ignores these too. */
+static void skip_fields(struct parser *parser)
+{
+    expect(parser, '{');
+    do {
+        expect_identifier(parser);
+        expect(parser, '=');
+        if (!accept_token(parser, TOKEN_IDENTIFIER))
+            ptx_parse_integer(parser);
+    } while (accept_token(parser, ','));
+    expect(parser, '}');
 }
 
 static struct ptx_symbol *declare_variable(struct parser *parser, const struct specifiers *specifiers,
@@ -297,9 +315,11 @@ static struct ptx_symbol *declare_variable(struct parser *parser, const struct s
     variable->is_parameter = specifiers->is_parameter;
     variable->bytes = is_unsized ? 0 : bytes;
 
-    if (accept_token(parser, '=')) {
-        if (ptx_types[variable->type].type_class == CLASS_OPAQUE)
-            REFUSE(parser, "texture, sampler and surface references are not supported; use objects");
+    if (is_reference(variable)) {
+        parser->module->has_references = true;
+        if (accept_token(parser, '='))
+            skip_fields(parser);
+    } else if (accept_token(parser, '=')) {
         if (variable->type == TYPE_F64 && parser->source->narrows_doubles)
             REFUSE(parser, "an .f64 initializer is not supported under map_f64_to_f32");
         if (is_extern || (variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST))
@@ -346,8 +366,7 @@ void ptx_parse_variables(struct parser *parser, enum ptx_linkage linkage)
     const char *start = parser->token.start;
     struct specifiers specifiers = parse_specifiers(parser);
     specifiers.linkage = linkage;
-    if (!parser->depth &&
-        (specifiers.space == SPACE_REG || specifiers.space == SPACE_LOCAL || specifiers.space == SPACE_PARAM))
+    if (!parser->depth && (specifiers.space == SPACE_REG || specifiers.space == SPACE_PARAM))
         FAIL_AT(parser, start, "this state space can be declared only inside a function");
     do {
         const char *position = parser->token.start;

@@ -31,6 +31,7 @@ static void decode_word(struct parser *parser, struct ptx_mnemonic *mnemonic, co
             FAIL_AT(parser, position, "'.%s' is one modifier too many", word->text);
         mnemonic->order[mnemonic->modifier_count++] = word->modifier;
         *bits |= bit;
+        parser->module->modifiers.bits[word->modifier / 64] |= bit;
     } else if (!decode_shape(word->text, &mnemonic->shape)) {
         FAIL_AT(parser, position, "unknown modifier '.%s' in '%s'", word->text, mnemonic->text);
     }

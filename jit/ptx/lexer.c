@@ -232,6 +232,22 @@ void ptx_skip_section(struct parser *parser)
     ptx_advance(parser);
 }
 
+void ptx_skip_source_text(struct parser *parser)
+{
+    static const char begin[] = ".source_begin", end[] = ".source_end";
+    const char *at = parser->cursor;
+    for (size_t depth = 0; (at = strpbrk(at, "{}.\""));) {
+        if (*at == '}' && depth <= 1)
+            break;
+        depth += (*at == '{') - (*at == '}');
+        at = *at == '"' ? lex_string(parser, at) : strncmp(at, begin, strlen(begin)) ? at + 1 : strstr(at, end) ?: "";
+    }
+    if (!at)
+        FAIL(parser, "this section never ends");
+    parser->cursor = at + 1;
+    ptx_advance(parser);
+}
+
 const char *ptx_end_of_braces(const char *start)
 {
     size_t depth = 0;

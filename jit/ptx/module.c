@@ -94,7 +94,7 @@ static void skip_source_position(struct parser *parser)
 /* Pragmas and debug information may stand anywhere, and change no result. */
 static bool accept_annotation(struct parser *parser)
 {
-    if (accept_directive(parser, DIRECTIVE_LOC)) {
+    if (accept_directive(parser, DIRECTIVE_LOC) || accept_directive(parser, DIRECTIVE_LOC_INTERMEDIATE)) {
         skip_source_position(parser);
         while (accept_token(parser, ',')) {
             if (!strcmp(expect_identifier(parser)->text, "inlined_at")) {
@@ -115,6 +115,8 @@ static bool accept_annotation(struct parser *parser)
             ptx_parse_integer(parser);
     } else if (accept_directive(parser, DIRECTIVE_SECTION)) {
         ptx_skip_section(parser);
+    } else if (current_directive(parser) == DIRECTIVE_INTERMEDIATE_SOURCE) {
+        ptx_skip_source_text(parser);
     } else {
         return false;
     }
@@ -130,6 +132,14 @@ static void parse_extents(struct parser *parser, uint32_t extents[3])
         if (!(extents[axis++] = ptx_parse_count(parser)))
             FAIL_AT(parser, position, "a size must be at least 1");
     } while (axis < 3 && accept_token(parser, ','));
+}
+
+static void skip_languages(struct parser *parser)
+{
+    do {
+        if (!accept_token(parser, TOKEN_INTEGER))
+            expect_string(parser);
+    } while (accept_token(parser, ','));
 }
 
 static void parse_function_directives(struct parser *parser, struct ptx_function *function)
@@ -155,6 +165,10 @@ static void parse_function_directives(struct parser *parser, struct ptx_function
         else if (accept_directive(parser, DIRECTIVE_ABI_PRESERVE) ||
                  accept_directive(parser, DIRECTIVE_ABI_PRESERVE_CONTROL))
             ptx_parse_count(parser); /* a matter between caller and callee, and both are compiled here */
+        else if (accept_directive(parser, DIRECTIVE_MINPERCTAMEMORY))
+            ptx_parse_count(parser); /* a kernel that looks for that memory is refused there */
+        else if (accept_directive(parser, DIRECTIVE_LANGUAGE))
+            skip_languages(parser);
         else if (accept_directive(parser, DIRECTIVE_BLOCKSARECLUSTERS))
             bounds->blocks_are_clusters = true;
         else if (!accept_annotation(parser))

@@ -51,7 +51,8 @@ static void learn_table(struct ptx_module *module, const struct ptx_word *words,
 {
     for (unsigned index = 1; index < count; index++)
         if (words[index].text)
-            ((uint8_t *)ptx_intern(module, words[index].text, strlen(words[index].text)))[field_offset] = index;
+            *(uint16_t *)((char *)ptx_intern(module, words[index].text, strlen(words[index].text)) + field_offset) =
+                index;
 }
 
 void ptx_learn_words(struct ptx_module *module)

@@ -80,6 +80,8 @@ const char *ptx_peek(struct parser *parser);
 struct ptx_name *ptx_take_mnemonic(struct parser *parser);
 /* Passes over a section's text, up to its closing brace. */
 void ptx_skip_section(struct parser *parser);
+/* Likewise for .nv_intermediate_source_section, whose blocks hold any text. */
+void ptx_skip_source_text(struct parser *parser);
 /* Just after the brace that closes the one at `start`, or NULL. */
 const char *ptx_end_of_braces(const char *start);
 _Noreturn void ptx_fail_expected(struct parser *parser, const char *what);

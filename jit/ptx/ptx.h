@@ -53,10 +53,10 @@ _Noreturn void ptx_fail_with(struct ptx_failure *failure, enum jit_status status
 struct ptx_name {
     const char *text; /* ends with a NUL */
     uint32_t length;
-    uint8_t opcode, type, modifier, special, directive; /* what the spelling means in each table, or 0 */
-    struct ptx_symbol *symbol;                          /* its innermost declaration */
-    struct ptx_symbol *range;                           /* the innermost `.reg NAME<COUNT>` */
-    struct ptx_mnemonic *mnemonic;                      /* of a spelling such as `add.s32` */
+    uint16_t opcode, type, modifier, special, directive; /* what the spelling means in each table, or 0 */
+    struct ptx_symbol *symbol;                           /* its innermost declaration */
+    struct ptx_symbol *range;                            /* the innermost `.reg NAME<COUNT>` */
+    struct ptx_mnemonic *mnemonic;                       /* of a spelling such as `add.s32` */
 };
 
 enum ptx_space { SPACE_GENERIC, SPACE_GLOBAL, SPACE_CONST, SPACE_LOCAL, SPACE_PARAM, SPACE_SHARED, SPACE_REG };
@@ -95,7 +95,8 @@ struct ptx_declaration {
     const char *position;
     enum ptx_linkage linkage;
     bool is_defined, address_is_taken;
-    /* Its place in the module's list, or, for .local and .param, in its function's list of variables. */
+    /* Its place in the module's list, or, for a function's own .local and .param, in its function's list of variables.
+     */
     uint32_t index;
 };
 
@@ -117,9 +118,16 @@ struct ptx_variable {
     uint32_t element_bytes, alignment;
     uint64_t bytes; /* 0 for an array of unknown size */
     bool is_managed, is_parameter;
+    bool is_modules;                  /* it is in the module's list, and not in a function's */
     ARENA_ARRAY(uint8_t) initializer; /* zeros follow it */
     ARENA_ARRAY(struct ptx_relocation) relocations;
 };
+
+/* A .texref, .samplerref or .surfref. */
+static inline bool is_reference(const struct ptx_variable *variable)
+{
+    return ptx_types[variable->type].type_class == CLASS_OPAQUE;
+}
 
 enum ptx_operand_kind {
     OPERAND_REGISTER,
@@ -166,7 +174,7 @@ struct ptx_operand {
 };
 
 struct ptx_modifier_set {
-    uint64_t bits[4];
+    uint64_t bits[DOT_COUNT / 64 + 1];
 };
 
 static inline bool is_in_set(const struct ptx_modifier_set *set, enum ptx_modifier modifier)
@@ -183,7 +191,7 @@ struct ptx_mnemonic {
     const char *text;
     uint8_t opcode, type_count, modifier_count;
     uint8_t types[PTX_MAX_TYPES];
-    uint8_t order[PTX_MAX_MODIFIERS]; /* the modifiers as written */
+    uint16_t order[PTX_MAX_MODIFIERS]; /* the modifiers as written */
     struct ptx_modifier_set modifiers;
     struct ptx_shape shape;
     const struct ptx_source *checked_for; /* whose target and version are known to allow it */
@@ -230,15 +238,21 @@ struct ptx_module {
     struct arena *instructions; /* apart, so that they can go once they are lowered */
     struct ptx_failure *failure;
     ARENA_ARRAY(struct ptx_function *) functions;
-    ARENA_ARRAY(struct ptx_variable *) variables; /* .global, .const and .shared, wherever they are declared */
+    ARENA_ARRAY(struct ptx_variable *) variables; /* all that are not a function's own .local or .param */
     unsigned target;                              /* the newest among its sources */
     bool target_is_specific;                      /* of any source */
-    bool uses_mbarriers;
+    bool uses_mbarriers, has_references;
+    struct ptx_modifier_set modifiers;     /* of all its instructions */
     bool kernels_acquire, callees_acquire; /* one of them has an acquiring fence */
 
     struct ptx_name_slot *names; /* a hash table */
     uint32_t name_count, name_capacity;
 };
+
+static inline bool module_uses(const struct ptx_module *module, enum ptx_modifier modifier)
+{
+    return is_in_set(&module->modifiers, modifier);
+}
 
 /* Adds one source to the module. `architecture` is that of the GPU. */
 void ptx_parse(struct ptx_module *module, const struct jit_source *source, unsigned architecture);

@@ -12,7 +12,8 @@
     X(ALLOCA, "alloca", 52, 73) X(AND, "and", 0, 0) X(APPLYPRIORITY, "applypriority", 80, 74) X(ATOM, "atom", 0, 0) \
     X(BAR, "bar", 0, 0) X(BARRIER, "barrier", 30, 60) X(BFE, "bfe", 0, 0) X(BFI, "bfi", 0, 0) \
     X(BFIND, "bfind", 0, 0) X(BMSK, "bmsk", 70, 76) X(BRA, "bra", 0, 0) X(BREV, "brev", 0, 0) \
-    X(BRKPT, "brkpt", 0, 0) X(BRX, "brx", 30, 60) X(CALL, "call", 0, 0) X(CLZ, "clz", 0, 0) X(CNOT, "cnot", 0, 0) \
+    X(BRKPT, "brkpt", 0, 0) X(BRX, "brx", 30, 60) X(CALL, "call", 0, 0) X(CLMAD, "clmad", 80, 93) \
+    X(CLZ, "clz", 0, 0) X(CNOT, "cnot", 0, 0) \
     X(COPYSIGN, "copysign", 0, 0) X(COS, "cos", 0, 0) X(CP, "cp", 80, 70) X(CREATEPOLICY, "createpolicy", 80, 74) \
     X(CVT, "cvt", 0, 0) X(CVTA, "cvta", 0, 0) X(DISCARD, "discard", 80, 74) X(DIV, "div", 0, 0) \
     X(DP2A, "dp2a", 61, 50) X(DP4A, "dp4a", 61, 50) X(ELECT, "elect", 90, 80) X(EX2, "ex2", 0, 0) \
@@ -67,6 +68,7 @@
     X(FTZ, "ftz", 0) X(NOFTZ, "noftz", 0) X(SAT, "sat", 0) X(SATFINITE, "satfinite", 0) X(RELU, "relu", 80) \
         X(APPROX, "approx", 0) X(FULL, "full", 0) X(KEEP_NAN, "NaN", 80) X(XORSIGN, "xorsign", 86) X(ABS, "abs", 0) \
         X(OOB, "oob", 90) X(CC, "cc", 0) X(PACK, "pack", 72) X(SHIFTAMT, "shiftamt", 0) X(UNI, "uni", 0) \
+        X(TURNS, "2pi", 0) \
     X(LT, "lt", 0) X(EQ, "eq", 0) X(LE, "le", 0) X(GT, "gt", 0) X(NE, "ne", 0) X(GE, "ge", 0) X(NUM, "num", 0) \
         X(NAN, "nan", 0) X(LTU, "ltu", 0) X(EQU, "equ", 0) X(LEU, "leu", 0) X(GTU, "gtu", 0) X(NEU, "neu", 0) \
         X(GEU, "geu", 0) X(LS, "ls", 0) X(HS, "hs", 0) X(LO, "lo", 0) X(HI, "hi", 0) X(WIDE, "wide", 0) \
@@ -86,7 +88,7 @@
         X(RELEASE, "release", 70) X(ACQ_REL, "acq_rel", 70) X(SC, "sc", 70) X(MMIO, "mmio", 70) \
     X(CTA, "cta", 0) X(CLUSTER, "cluster", 90) X(GPU, "gpu", 0) X(SYS, "sys", 0) X(GL, "gl", 0) \
     X(CA, "ca", 0) X(CG, "cg", 0) X(CS, "cs", 0) X(LU, "lu", 0) X(CV, "cv", 0) X(WB, "wb", 0) X(WT, "wt", 0) \
-        X(NC, "nc", 0) \
+        X(NC, "nc", 0) X(READ_ONLY_PROXY, "proxy::readonly", 90) \
     X(L1_EVICT_FIRST, "L1::evict_first", 70) X(L1_EVICT_NORMAL, "L1::evict_normal", 70) \
         X(L1_EVICT_LAST, "L1::evict_last", 70) X(L1_EVICT_UNCHANGED, "L1::evict_unchanged", 70) \
         X(L1_NO_ALLOCATE, "L1::no_allocate", 70) \
@@ -94,24 +96,31 @@
         X(L2_EVICT_LAST, "L2::evict_last", 80) X(L2_EVICT_NORMAL, "L2::evict_normal", 80) \
     X(L2_64B, "L2::64B", 75) X(L2_128B, "L2::128B", 75) X(L2_256B, "L2::256B", 80) \
     X(L2_CACHE_HINT, "L2::cache_hint", 80) X(L1, "L1", 0) X(L2, "L2", 0) X(UNIFIED, "unified", 90) X(TO, "to", 0) \
-        X(FRACTIONAL, "fractional", 0) X(RANGE, "range", 0) X(CVT, "cvt", 0) \
+        X(FRACTIONAL, "fractional", 0) X(RANGE, "range", 0) X(CVT, "cvt", 0) X(L1_32B, "L1::32B", 90) \
+        X(VALID_ADDRESS, "valid_addr", 90) \
     X(PROXY, "proxy", 0) X(ALIAS, "alias", 0) X(ASYNC, "async", 0) X(TENSORMAP, "tensormap", 90) \
         X(TENSORMAP_GENERIC, "tensormap::generic", 90) X(ASYNC_GENERIC, "async::generic", 90) \
         X(MBARRIER_INIT, "mbarrier_init", 90) X(RESTRICT_CTA, "sync_restrict::shared::cta", 90) \
         X(RESTRICT_CLUSTER, "sync_restrict::shared::cluster", 90) \
+        X(RESTRICT_CLUSTER_READS, "sync_restrict::shared::cluster::read", 90) \
+        X(RESTRICT_READS, "sync_restrict::read", 90) X(RESTRICT_ASYNC, "sync_restrict::proxy::async", 90) \
     X(SYNC, "sync", 0) X(ALIGNED, "aligned", 0) X(ARRIVE, "arrive", 0) X(WAIT, "wait", 0) X(RED, "red", 0) \
         X(WARP, "warp", 0) X(MASK, "mask", 0) X(LAUNCH_DEPENDENTS, "launch_dependents", 0) \
     X(IDX, "idx", 0) X(UP, "up", 0) X(DOWN, "down", 0) X(BFLY, "bfly", 0) \
     X(ALL, "all", 0) X(ANY, "any", 0) X(BALLOT, "ballot", 0) \
     X(INIT, "init", 0) X(INVAL, "inval", 0) X(ARRIVE_DROP, "arrive_drop", 0) X(TEST_WAIT, "test_wait", 0) \
         X(TRY_WAIT, "try_wait", 90) X(PENDING_COUNT, "pending_count", 0) X(EXPECT_TX, "expect_tx", 90) \
-        X(COMPLETE_TX, "complete_tx", 90) X(NO_COMPLETE, "noComplete", 0) X(PARITY, "parity", 0) \
+        X(COMPLETE_TX, "complete_tx", 90) X(CHECK_LAYOUT, "check_layout", 90) X(NO_COMPLETE, "noComplete", 0) \
+        X(PARITY, "parity", 0) X(LAYOUT_0, "layout::v0", 0) X(LAYOUT_1, "layout::v1", 90) \
+        X(PRIMARY_PHASE, "phase_type::primary", 90) X(CONDITIONAL_PHASE, "phase_type::conditional", 90) \
         X(MBARRIER, "mbarrier", 0) X(NOINC, "noinc", 0) X(COMPLETE_TX_BYTES, "mbarrier::complete_tx::bytes", 90) \
     X(COMMIT_GROUP, "commit_group", 0) X(WAIT_GROUP, "wait_group", 0) X(WAIT_ALL, "wait_all", 0) X(READ, "read", 0) \
         X(BULK, "bulk", 90) X(BULK_GROUP, "bulk_group", 90) X(REDUCE, "reduce", 90) X(PREFETCH, "prefetch", 0) \
         X(TENSOR, "tensor", 90) X(TILE, "tile", 0) X(IM2COL, "im2col", 0) X(IM2COL_NO_OFFS, "im2col_no_offs", 0) \
-        X(MULTICAST, "multicast::cluster", 90) X(LD_REDUCE, "ld_reduce", 0) X(ST, "st", 0) \
-        X(ACC_F32, "acc::f32", 0) X(REPLACE, "replace", 0) X(CP_FENCEPROXY, "cp_fenceproxy", 0) \
+        X(MULTICAST, "multicast::cluster", 90) X(MULTICAST_16, "multicast::cluster::16b", 90) \
+        X(IGNORE_OOB, "ignore_oob", 90) X(REPLACE, "replace", 0) X(CP_FENCEPROXY, "cp_fenceproxy", 0) \
+        X(QUERY, "query", 0) X(IS_LARGE, "alloc_class_large", 0) \
+    X(SMALL_ALLOCATION, "alloc_small", 0) X(LARGE_ALLOCATION, "alloc_large", 0) X(SAME_ALLOCATION, "alloc_same", 0) \
     X(GLOBAL_ADDRESS, "global_address", 0) X(RANK, "rank", 0) X(BOX_DIM, "box_dim", 0) \
         X(GLOBAL_DIM, "global_dim", 0) X(GLOBAL_STRIDE, "global_stride", 0) X(ELEMENT_STRIDE, "element_stride", 0) \
         X(ELEMTYPE, "elemtype", 0) X(INTERLEAVE_LAYOUT, "interleave_layout", 0) X(SWIZZLE_MODE, "swizzle_mode", 0) \
@@ -154,7 +163,8 @@
     X(IS_EXPLICIT_CLUSTER, "%is_explicit_cluster", PRED, 1, 90) X(CLUSTERID, "%clusterid", U32, 4, 90) \
     X(NCLUSTERID, "%nclusterid", U32, 4, 90) X(CLUSTER_CTAID, "%cluster_ctaid", U32, 4, 90) \
     X(CLUSTER_NCTAID, "%cluster_nctaid", U32, 4, 90) X(CLUSTER_CTARANK, "%cluster_ctarank", U32, 1, 90) \
-    X(CLUSTER_NCTARANK, "%cluster_nctarank", U32, 1, 90)
+    X(CLUSTER_NCTARANK, "%cluster_nctarank", U32, 1, 90) \
+    X(BLOCK_MEMORY_OFFSET, "%perctamemoryoffset", U64, 1, 0) X(BLOCK_MEMORY_SIZE, "%perctamemorysize", U32, 1, 0)
 
 /* X(NAME, text) */
 #define PTX_DIRECTIVES(X) \
@@ -168,7 +178,9 @@
     X(MAXNCTAPERSM, "maxnctapersm") X(REQNCTAPERCLUSTER, "reqnctapercluster") X(EXPLICITCLUSTER, "explicitcluster") \
     X(MAXCLUSTERRANK, "maxclusterrank") X(BLOCKSARECLUSTERS, "blocksareclusters") X(NORETURN, "noreturn") \
     X(ABI_PRESERVE, "abi_preserve") X(ABI_PRESERVE_CONTROL, "abi_preserve_control") \
-    X(BRANCHTARGETS, "branchtargets") X(CALLTARGETS, "calltargets") X(CALLPROTOTYPE, "callprototype")
+    X(BRANCHTARGETS, "branchtargets") X(CALLTARGETS, "calltargets") X(CALLPROTOTYPE, "callprototype") \
+    X(LANGUAGE, "language") X(MINPERCTAMEMORY, "minperctamemory") X(LOC_INTERMEDIATE, "loc_intermediate") \
+    X(INTERMEDIATE_SOURCE, "nv_intermediate_source_section")
 
 #define PTX_OPCODE_ITEM(name, ...) PTX_##name,
 #define PTX_TYPE_ITEM(name, ...) TYPE_##name,
@@ -185,7 +197,7 @@ enum ptx_directive { DIRECTIVE_NONE, PTX_DIRECTIVES(PTX_DIRECTIVE_ITEM) DIRECTIV
 
 /* clang-format on */
 
-_Static_assert(DOT_COUNT <= 256 && PTX_OPCODE_COUNT <= 256, "a word fits a byte");
+_Static_assert(PTX_OPCODE_COUNT <= 256, "an opcode fits a byte");
 _Static_assert(TYPE_COUNT <= 64, "a set of types fits a 64-bit mask");
 
 enum ptx_type_class {

@@ -64,7 +64,7 @@ static void steps_of(const char *form, char steps[TEXT_BYTES])
     char text[TEXT_BYTES];
     snprintf(
         text, sizeof text,
-        ".version 9.0 .target sm_90 .address_size 64 .func fences() { fence.acquire.gpu; }\n"
+        ".version 9.5 .target sm_90 .address_size 64 .func fences() { fence.acquire.gpu; }\n"
         ".entry main(.param .u64 pointer) { .reg .b64 q; .reg .b32 t, s, r, j, a, b; .reg .pred p;\n"
         "ld.param.u64 q, [pointer]; mov.u32 t, %%tid.x; mad.wide.u32 q, t, 1024, q; shl.b32 s, t, 10; mov.u32 r, 0;\n"
         "st.global.u32 [q+0x100], t; st.shared.u32 [s+0x100], t;\n%s\n"
@@ -170,6 +170,11 @@ static void test_others(void)
         {"membar.cta;", "MEMBAR.SC.CTA!"},
         {"membar.gl;", WIDE_RELEASE("SC", "GPU") " CCTL.IVALL"},
         {"fence.proxy.alias;", "MEMBAR.SC.GPU MEMBAR.SC.SYS CCTL.IVALL"},
+        {"fence.proxy.alias.release.sys;", "MEMBAR.ALL.SYS"},
+        {"fence.proxy.alias.acquire.sys;", "CCTL.IVALL"},
+        {POLL_CLUSTER "fence.alias.sync_restrict::read.release.sys;", "LD.E.STRONG.GPU!"},
+        {POLL_CLUSTER "fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.cluster;",
+         "LD.E.STRONG.GPU!"},
         {"fence.proxy.async;", "MEMBAR.ALL.GPU FENCE.VIEW.ASYNC.S!"},
         {"fence.proxy.async.global;", "FENCE.VIEW.ASYNC.G!"},
         {"fence.proxy.async.shared::cta;", CTA_RELEASE " FENCE.VIEW.ASYNC.S!"},

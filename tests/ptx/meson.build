@@ -9,6 +9,13 @@ ptx_env = soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr', 'PYT
 ptx_test = {'env': ptx_env, 'depends': stack, 'suite': 'ptx', 'timeout': 300}
 test('language', executable('language', 'language.c', dependencies: [jit_dep, cuda_headers_dep], link_with: libcuda),
      args: ptx_language, kwargs: ptx_test)
+
+additions = executable('additions', 'additions.c', include_directories: root_inc, link_with: libcuda,
+                       dependencies: cuda_headers_dep)
+test('additions of PTX 9', additions, args: files('additions.ptx'), kwargs: ptx_test)
+test('producers', executable('producers', 'producers.c', dependencies: [jit_dep, cuda_headers_dep], link_with: libcuda),
+     kwargs: ptx_test)
+
 host_modes = executable('host_modes', 'host_modes.c', include_directories: root_inc, link_with: libcuda,
                         dependencies: [cuda_headers_dep, m_dep, dependency('dl')])
 test('host modes', host_modes, kwargs: ptx_test)
