@@ -1,17 +1,20 @@
 # Short cuts over Meson. On Debian and Ubuntu they first install the packages that are missing.
 #
-#   make         builds the stack in build/
-#   make demo    runs vector add from PTX twice: the JIT, then the cache
-#   make test    runs the tests, with those that need nvcc if it is installed
-#   make lint    checks the format and runs the linters
+#   make                builds the stack in build/
+#   make demo           runs vector add from PTX twice: the JIT, then the cache
+#   make test           runs the tests, with those that need nvcc if it is installed
+#   make test-clients   installs the newest PyTorch, CuPy and others, and runs them on the software GPU
+#   make lint           checks the format and runs the linters
 
 BUILD ?= build
 MESON_OPTIONS ?=
 TEST_OPTIONS ?=
+CLIENT_OPTIONS ?=
 
 PACKAGES = gcc g++ libc6-dev meson pkg-config python3 \
 	libelf-dev libzstd-dev liblz4-dev libxxhash-dev libdrm-dev libpciaccess-dev libmd-dev
 test: PACKAGES += git
+test-clients: PACKAGES += gcc-offload-nvptx
 lint: PACKAGES += git clang-format clang-tidy shellcheck
 
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
@@ -30,6 +33,10 @@ test: configured
 	ninja -C $(BUILD)
 	-meson test -C $(BUILD) --no-rebuild --print-errorlogs $(TEST_OPTIONS)
 	@python3 tests/report.py $(BUILD)/meson-logs/testlog.json
+
+test-clients: configured
+	ninja -C $(BUILD) stack
+	tests/clients/releases.py $(BUILD)/doorbell $(CLIENT_OPTIONS)
 
 # clang-tidy needs the generated headers. ruff and mypy come from PyPI. mypy takes one folder at a time, since scripts
 # in different folders share names.
@@ -57,4 +64,4 @@ packages:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo test lint configured packages clean
+.PHONY: all demo test test-clients lint configured packages clean

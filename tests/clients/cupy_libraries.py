@@ -22,6 +22,9 @@ def agree(function):
 def solvers():
     agree(lambda xp, x: xp.linalg.solve(x, x[0]))
     agree(lambda xp, x: xp.linalg.svd(x, compute_uv=False))
+    agree(lambda xp, x: xp.linalg.eigvalsh(x + x.T))
+    agree(lambda xp, x: xp.linalg.cholesky(x @ x.T + xp.eye(len(x))))
+    agree(lambda xp, x: abs(xp.linalg.qr(x, mode="r")))
 
 
 def transform():

@@ -30,6 +30,9 @@ SCRIPTS = {
     "jax_jit": "jax",
     "jax_libraries": "jax",
     "numba_kernels": "numba-cuda",
+    "onnx_inference": "onnxruntime-gpu",
+    "pycuda_kernels": "pycuda",
+    "torch_autocast": "torch",
     "torch_compile": "torch",
     "torch_generate": "torch",
     "torch_graphs": "torch",
@@ -44,6 +47,7 @@ SCRIPTS = {
 NAMES = [*SCRIPTS, "math_libs", "nvml_beside"]
 RELATIVE_TOLERANCE = 1e-4  # the libraries may choose other kernels, which sum in another order
 SHOWN_REASONS = 15
+TRACE_LINE = re.compile(r"doorbell: api: .*\n")
 VARIABLES = {
     "PYTHONFAULTHANDLER": "1",  # a crash or a time-out shows where the client was
     "PYTHONUNBUFFERED": "1",
@@ -61,6 +65,7 @@ class Outcome:
     numbers: list[float]
     drivers: set[Path]
     output: str
+    log: str  # with the trace, if DOORBELL_DEBUG asks for one
 
 
 @functools.cache
@@ -85,7 +90,7 @@ def find_clients(options: argparse.Namespace, folder: Path) -> dict[str, tuple[s
     return clients
 
 
-def run(command: list[str], seconds: int) -> Outcome:
+def run(command: list[str], seconds: int, settings: dict[str, str] | None = None) -> Outcome:
     """The loader's own trace tells which drivers the client and its children loaded."""
     with tempfile.TemporaryDirectory() as folder:
         caches = {
@@ -95,7 +100,7 @@ def run(command: list[str], seconds: int) -> Outcome:
         start = time.monotonic()
         done = subprocess.run(
             ["timeout", "--signal=ABRT", "--kill-after=5", str(seconds), *command],
-            env=os.environ | caches | variables | VARIABLES,
+            env=os.environ | caches | variables | VARIABLES | (settings or {}),
             capture_output=True,
             text=True,
             errors="replace",
@@ -107,8 +112,10 @@ def run(command: list[str], seconds: int) -> Outcome:
     drivers = {Path(path).resolve() for path in re.findall(r"calling init: (.*/libcuda\.so\S*)", trace)}
     numbers = [float(word) for line in re.findall(r"^RESULT (.*)", done.stdout, re.MULTILINE) for word in line.split()]
     reasons = "\n".join(list(dict.fromkeys(log.splitlines()))[-SHOWN_REASONS:])
-    output = f"{done.stdout[-1000:]}{done.stderr[-3000:]}{reasons}\nexit status {done.returncode}"
-    return Outcome(not done.returncode and "PASS" in done.stdout.split(), elapsed, numbers, drivers, output)
+    errors = TRACE_LINE.sub("", done.stderr)
+    output = f"{done.stdout[-1000:]}{errors[-3000:]}{reasons}\nexit status {done.returncode}"
+    passed = not done.returncode and "PASS" in done.stdout.split()
+    return Outcome(passed, elapsed, numbers, drivers, output, log + done.stderr)
 
 
 def judge(ours: Outcome, theirs: Outcome | None) -> str:
