@@ -2,32 +2,50 @@
 
 #include "libcuda/cell.h"
 #include "libcuda/queue.h"
-#include "libcuda/thread.h"
 #include "libcuda/wait.h"
+#include "libcuda/worker.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-enum { LINGER_SECONDS = 1 };
-
-struct deferred {
+struct item {
     struct list link;
     struct work work;
     uint64_t value;
+    struct point turn;                    /* when to go on with it */
+    struct cell *reading;                 /* where a copy is putting the value that it waits for */
     _Alignas(max_align_t) char payload[]; /* what the work points to */
 };
 
+/* While it is a job, it holds the stream's context. */
 struct backlog {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    struct job job;
+    struct stream *stream;
+    struct item *current; /* the workers' own */
+
+    pthread_mutex_t lock; /* guards the rest */
     struct list items;
-    bool has_thread, ending;
+    bool is_job;
 };
 
-static bool satisfies(const struct value_work *wait, uint64_t seen)
+static _Atomic size_t pending_host_work;
+
+static bool is_host_work(const struct work *work)
 {
+    return work->kind == WORK_HOST || work->kind == WORK_TASK;
+}
+
+bool host_work_is_pending(void)
+{
+    return pending_host_work;
+}
+
+/* ---- Waits for a value ---- */
+
+static bool satisfies(const struct value_work *wait, const void *word)
+{
+    uint64_t seen = wait->bytes == sizeof(uint64_t) ? *(const _Atomic uint64_t *)word : *(const _Atomic uint32_t *)word;
     unsigned unused_bits = UINT64_WIDTH - wait->bytes * UINT8_WIDTH;
     uint64_t have = seen << unused_bits, want = wait->value << unused_bits;
     switch (wait->flags) {
@@ -38,104 +56,138 @@ static bool satisfies(const struct value_work *wait, uint64_t seen)
     }
 }
 
-static CUresult read_value(struct context *context, const struct value_work *wait, uint64_t *value)
+static void end_reading(struct item *item)
 {
-    if (wait->on_host) {
-        *value =
-            wait->bytes == sizeof(uint64_t) ? *(_Atomic uint64_t *)wait->address : *(_Atomic uint32_t *)wait->address;
-        return CUDA_SUCCESS;
-    }
-    struct cell *cell;
-    TRY(cell_take(&cell));
-    struct point done = {&cell->timeline, cell->timeline + 1};
+    if (item->reading)
+        cell_give(item->reading, item->turn);
+    item->reading = NULL;
+}
+
+static CUresult start_reading(struct context *context, struct item *item)
+{
+    const struct value_work *wait = &item->work.value;
+    TRY(cell_take(&item->reading));
+    struct point done = {&item->reading->timeline, item->reading->timeline + 1};
     const struct work copy = {
         WORK_COPY,
-        .copy = {{(uint64_t)&cell->timestamp}, {wait->address, .device = context->device}, wait->bytes, 1, 1}};
+        .copy = {{(uint64_t)&item->reading->timestamp}, {wait->address, .device = context->device}, wait->bytes, 1, 1}};
     CUresult result = queue_submit_spare(context, &copy, done);
     if (result == CUDA_SUCCESS)
-        result = wait_until(context, done, true);
-    memcpy(value, &cell->timestamp, sizeof *value);
-    cell_give(cell, (struct point){0});
+        item->turn = done;
+    else
+        end_reading(item);
     return result;
 }
 
-static CUresult await_value(struct context *context, const struct value_work *wait)
+static CUresult try_value(struct context *context, struct item *item)
 {
-    for (struct patience patience = {.sleeps = true};;) {
-        uint64_t seen;
-        TRY(read_value(context, wait, &seen));
-        if (satisfies(wait, seen))
-            return CUDA_SUCCESS;
-        TRY(wait_a_little(context, &patience));
-    }
+    const struct value_work *wait = &item->work.value;
+    if (wait->on_host)
+        return satisfies(wait, (const void *)wait->address) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    if (item->reading && satisfies(wait, &item->reading->timestamp))
+        return CUDA_SUCCESS;
+    end_reading(item);
+    return start_reading(context, item) ?: CUDA_ERROR_NOT_READY;
+}
+
+/* ---- The job ---- */
+
+/* The call that gave the work has long returned, so a failure can only end the context. */
+static void finish(struct backlog *backlog, CUresult result)
+{
+    struct item *item = backlog->current;
+    bool is_over = is_host_work(&item->work) || item->work.kind == WORK_WAIT_VALUE;
+    if (item->work.kind == WORK_TASK)
+        item->work.task->end(item->work.task);
+    pending_host_work -= is_host_work(&item->work);
+    if (result != CUDA_SUCCESS)
+        atomic_compare_exchange_strong(&backlog->stream->context->status, &(CUresult){CUDA_SUCCESS}, result);
+    else if (is_over)
+        *backlog->stream->timeline = item->value;
+    end_reading(item);
+    free(item);
+    backlog->current = NULL;
 }
 
 /* After a fault a callback is still told, and a plain host function is left out. */
-static CUresult carry_out(struct stream *stream, const struct deferred *item)
+static CUresult call_program(struct stream *stream, const struct host_work *host)
 {
-    struct context *context = stream->context;
-    const struct work *work = &item->work;
-    CUresult result = wait_until(context, (struct point){stream->timeline, item->value - 1}, true);
-    if (work->kind == WORK_HOST) {
-        result = context_waited(context, result);
-        calling_stream = stream;
-        if (work->host.callback)
-            work->host.callback(work->host.stream, result, work->host.data);
-        else if (result == CUDA_SUCCESS)
-            work->host.function(work->host.data);
-        calling_stream = NULL;
-    }
-    TRY(result);
-    if (work->kind == WORK_WAIT_VALUE)
-        TRY(await_value(context, &work->value));
-    else if (work->kind != WORK_HOST)
-        return queue_submit_spare(context, work, (struct point){stream->timeline, item->value});
-    *stream->timeline = item->value;
-    return CUDA_SUCCESS;
+    CUresult result = context_waited(stream->context, stream->context->status);
+    calling_stream = stream;
+    if (host->callback)
+        host->callback(host->stream, result, host->data);
+    else if (result == CUDA_SUCCESS)
+        host->function(host->data);
+    calling_stream = NULL;
+    current_context = NULL; /* the thread goes on to other streams */
+    return result;
 }
 
-/* NULL when the thread is to end. */
-static struct deferred *next_item(struct backlog *backlog)
+static void run(struct job *job)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += LINGER_SECONDS;
-    struct deferred *item = NULL;
+    struct backlog *backlog = CONTAINER_OF(job, struct backlog, job);
+    struct item *item = backlog->current;
+    CUresult result = item->work.kind == WORK_HOST ? call_program(backlog->stream, &item->work.host)
+                                                   : item->work.task->step(item->work.task, &item->turn);
+    if (item->work.kind == WORK_HOST || result != CUDA_ERROR_NOT_READY)
+        finish(backlog, result);
+}
+
+/* False if there is none, and the job has ended. */
+static bool take_next(struct backlog *backlog)
+{
+    struct context *context = backlog->stream->context;
     pthread_mutex_lock(&backlog->lock);
-    while (list_is_empty(&backlog->items) && !backlog->ending &&
-           !pthread_cond_clockwait(&backlog->changed, &backlog->lock, CLOCK_MONOTONIC, &deadline))
-        ;
-    if (list_is_empty(&backlog->items)) {
-        backlog->has_thread = false;
-        pthread_cond_broadcast(&backlog->changed);
-    } else {
-        item = CONTAINER_OF(backlog->items.next, struct deferred, link);
-        list_remove(&item->link);
+    bool has_next = backlog->is_job = !list_is_empty(&backlog->items);
+    if (has_next) {
+        backlog->current = CONTAINER_OF(backlog->items.next, struct item, link);
+        list_remove(&backlog->current->link);
     }
     pthread_mutex_unlock(&backlog->lock);
-    return item;
+    if (!has_next)
+        context_release(context);
+    return has_next;
 }
 
-static void *serve(void *argument)
+static CUresult try_work(struct stream *stream, struct item *item)
 {
-    struct stream *stream = argument;
-    for (struct deferred *item; (item = next_item(stream->backlog)); free(item)) {
-        /* The call that gave the work has long returned, so a failure can only end the context. */
-        CUresult healthy = CUDA_SUCCESS, result = carry_out(stream, item);
-        atomic_compare_exchange_strong(&stream->context->status, &healthy, result);
-    }
-    return NULL;
+    if (!point_reached(item->turn))
+        return CUDA_ERROR_NOT_READY;
+    if (is_host_work(&item->work))
+        return CUDA_SUCCESS;
+    if (item->work.kind == WORK_WAIT_VALUE)
+        return try_value(stream->context, item);
+    return queue_submit_spare(stream->context, &item->work, (struct point){stream->timeline, item->value});
 }
 
-static struct deferred *copy_work(const struct work *work, uint64_t value)
+static enum job_need look(struct job *job)
+{
+    struct backlog *backlog = CONTAINER_OF(job, struct backlog, job);
+    for (bool moved = !backlog->current; backlog->current || take_next(backlog); moved = true) {
+        struct item *item = backlog->current;
+        CUresult result = context_check(backlog->stream->context) ?: try_work(backlog->stream, item);
+        if (result == CUDA_ERROR_NOT_READY)
+            return moved ? JOB_WAITS_ANEW : JOB_WAITS;
+        if (item->work.kind == WORK_HOST)
+            return JOB_RUNS_PROGRAM_CODE;
+        if (item->work.kind == WORK_TASK && result == CUDA_SUCCESS)
+            return JOB_RUNS_DRIVER_CODE;
+        finish(backlog, result);
+    }
+    return JOB_HAS_ENDED;
+}
+
+/* ---- Adding ---- */
+
+static struct item *copy_work(const struct stream *stream, const struct work *work, uint64_t value)
 {
     size_t bytes = work->kind == WORK_KERNEL  ? work->kernel.grid.kernel->parameter_bytes
                    : work->kind == WORK_STORE ? work->store.bytes
                                               : 0;
-    struct deferred *item = malloc(sizeof *item + bytes);
+    struct item *item = malloc(sizeof *item + bytes);
     if (!item)
         return NULL;
-    *item = (struct deferred){.work = *work, .value = value};
+    *item = (struct item){.work = *work, .value = value, .turn = {stream->timeline, value - 1}};
     if (work->kind == WORK_KERNEL)
         item->work.kernel.grid.parameters = memcpy(item->payload, work->kernel.grid.parameters, bytes);
     else if (work->kind == WORK_STORE)
@@ -143,49 +195,43 @@ static struct deferred *copy_work(const struct work *work, uint64_t value)
     return item;
 }
 
+static CUresult start_job(struct backlog *backlog)
+{
+    struct context *context = backlog->stream->context;
+    if (!context_hold(context))
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    backlog->is_job = worker_add(&backlog->job);
+    if (backlog->is_job)
+        return CUDA_SUCCESS;
+    context_release(context);
+    return fail(CUDA_ERROR_OUT_OF_MEMORY, "cannot start a thread for a stream; raise `ulimit -u`");
+}
+
 CUresult backlog_add(struct stream *stream, const struct work *work, uint64_t value)
 {
     if (!stream->backlog) {
         if (!(stream->backlog = malloc(sizeof *stream->backlog)))
             return CUDA_ERROR_OUT_OF_MEMORY;
-        *stream->backlog = (struct backlog){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                                            LIST_EMPTY_VALUE(stream->backlog->items)};
+        *stream->backlog = (struct backlog){.job = {.look = look, .run = run},
+                                            .stream = stream,
+                                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                                            .items = LIST_EMPTY_VALUE(stream->backlog->items)};
     }
     if (work->kind == WORK_WAIT_VALUE && !work->value.on_host)
         TRY(queue_make_spare(stream->context, KMD_COPY_OUT));
     struct backlog *backlog = stream->backlog;
-    struct deferred *item = copy_work(work, value);
+    struct item *item = copy_work(stream, work, value);
     if (!item)
         return CUDA_ERROR_OUT_OF_MEMORY;
 
-    pthread_t thread;
     pthread_mutex_lock(&backlog->lock);
-    if (!backlog->has_thread && thread_start(&thread, serve, stream)) {
-        pthread_detach(thread);
-        backlog->has_thread = true;
-    }
-    bool served = backlog->has_thread;
-    if (served) {
+    CUresult result = backlog->is_job ? CUDA_SUCCESS : start_job(backlog);
+    if (result == CUDA_SUCCESS) {
+        pending_host_work += is_host_work(work);
         list_append(&backlog->items, &item->link);
-        pthread_cond_broadcast(&backlog->changed);
     }
     pthread_mutex_unlock(&backlog->lock);
-    if (served)
-        return CUDA_SUCCESS;
-    free(item);
-    return fail(CUDA_ERROR_OUT_OF_MEMORY, "cannot start a thread for a stream; raise `ulimit -u`");
-}
-
-void backlog_end(struct stream *stream)
-{
-    struct backlog *backlog = stream->backlog;
-    if (!backlog)
-        return;
-    pthread_mutex_lock(&backlog->lock);
-    backlog->ending = true;
-    pthread_cond_broadcast(&backlog->changed);
-    while (backlog->has_thread)
-        pthread_cond_wait(&backlog->changed, &backlog->lock);
-    backlog->ending = false;
-    pthread_mutex_unlock(&backlog->lock);
+    if (result != CUDA_SUCCESS)
+        free(item);
+    return result;
 }

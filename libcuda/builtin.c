@@ -70,6 +70,12 @@ static CUresult find_builtins(struct context *context, struct builtins **found)
     return CUDA_SUCCESS;
 }
 
+CUresult builtins_load(struct context *context)
+{
+    struct builtins *builtins;
+    return find_builtins(context, &builtins);
+}
+
 static struct parameters split(uint64_t to, uint64_t from_or_pattern, size_t bytes)
 {
     size_t head = MIN(align_up(to, VECTOR_BYTES) - to, bytes), vectors = (bytes - head) / VECTOR_BYTES;

@@ -3,6 +3,9 @@
 
 #include "libcuda/stream.h"
 
+/* The others do this on their first use. */
+MUST_CHECK CUresult builtins_load(struct context *context);
+
 /* Whether the kernel is the better way for a copy within video memory. */
 bool builtin_can_copy(const struct copy_work *copy);
 

@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-enum { BATCH_BYTES = 16 << 10 };
+enum { BATCH_BYTES = 16 << 10, TRIES_BEFORE_GROWING = 64 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list free_cells = LIST_EMPTY_VALUE(free_cells); /* the oldest first */
@@ -32,11 +32,23 @@ static struct cell *first_free(void)
     return CONTAINER_OF(free_cells.next, struct cell, link);
 }
 
+/* A cell that is still busy goes to the back, so that it keeps no other from being used again. */
+static bool find_idle(void)
+{
+    for (unsigned tries = 0; tries < TRIES_BEFORE_GROWING && !list_is_empty(&free_cells); tries++) {
+        struct cell *cell = first_free();
+        if (point_reached(cell->busy_until))
+            return true;
+        list_remove(&cell->link);
+        list_append(&free_cells, &cell->link);
+    }
+    return false;
+}
+
 CUresult cell_take(struct cell **cell)
 {
     pthread_mutex_lock(&lock);
-    CUresult result =
-        list_is_empty(&free_cells) || !point_reached(first_free()->busy_until) ? add_batch() : CUDA_SUCCESS;
+    CUresult result = find_idle() ? CUDA_SUCCESS : add_batch();
     if (result == CUDA_SUCCESS) {
         *cell = first_free();
         list_remove(&(*cell)->link);

@@ -1,5 +1,6 @@
 #include "libcuda/chain.h"
 
+#include "libcuda/deferred.h"
 #include "libcuda/stacks.h"
 
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 
 /* The chain as it lies in video memory. A change makes a new one while launches of the old one are pending. */
 struct stored {
-    struct list link;
     struct kmd_space *space;
     struct kmd_chain memory;
     struct point last_launch;
@@ -25,21 +25,16 @@ struct chain {
     struct stored *stored;
 };
 
-static pthread_mutex_t retired_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list retired = LIST_EMPTY_VALUE(retired);
-
-/* Frees it when its last launch has ended, which is noticed when another retires. */
-static void retire(struct stored *stored)
+static void free_stored(void *data)
 {
-    pthread_mutex_lock(&retired_lock);
-    list_append(&retired, &stored->link);
-    LIST_FOR_EACH (old, &retired, struct stored, link)
-        if (point_reached(old->last_launch)) {
-            list_remove(&old->link);
-            kmd_chain_free(old->space, &old->memory);
-            free(old);
-        }
-    pthread_mutex_unlock(&retired_lock);
+    struct stored *stored = data;
+    kmd_chain_free(stored->space, &stored->memory);
+    free(stored);
+}
+
+static void retire(struct chain *chain, struct stored *stored)
+{
+    run_after(chain->context, stored->last_launch, free_stored, stored);
 }
 
 static CUresult set_kernel(struct chain *chain, size_t index, const struct kernel_work *kernel)
@@ -88,7 +83,7 @@ void chain_destroy(struct chain *chain)
     if (!chain)
         return;
     if (chain->stored)
-        retire(chain->stored);
+        retire(chain, chain->stored);
     for (size_t i = 0; i < chain->count; i++)
         free((void *)chain->grids[i].parameters);
     free(chain->grids);
@@ -100,8 +95,7 @@ static void find_deepest(struct chain *chain)
 {
     chain->deepest = NULL;
     for (size_t i = 0; i < chain->count; i++)
-        if (stack_needed(chain->functions[i]) > (chain->deepest ? stack_needed(chain->deepest) : 0))
-            chain->deepest = chain->functions[i];
+        chain->deepest = deeper_of(chain->deepest, chain->functions[i]);
 }
 
 static CUresult store(struct chain *chain, uint32_t stack_bytes)
@@ -115,7 +109,7 @@ static CUresult store(struct chain *chain, uint32_t stack_bytes)
                                  .last_launch = old ? old->last_launch : (struct point){0}};
         chain->stored = fresh;
         if (old)
-            retire(old);
+            retire(chain, old);
     }
     for (size_t i = 0; i < chain->count; i++)
         chain->grids[i].stack_bytes = chain->functions[i]->uses_stack ? stack_bytes : 0;
@@ -151,7 +145,7 @@ static CUresult launch_locked(struct chain *chain, struct stream *stream)
     if (!chain->deepest)
         return enqueue(chain, stream, 0);
     uint32_t stack_bytes;
-    TRY(stacks_hold(chain->context, stack_needed(chain->deepest), &stack_bytes));
+    TRY(stacks_hold(stream, stack_needed(chain->deepest), &stack_bytes));
     CUresult result = enqueue(chain, stream, stack_bytes);
     stacks_release(chain->context);
     return result;

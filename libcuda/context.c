@@ -2,14 +2,17 @@
 
 #include "libcuda/compute_mode.h"
 #include "libcuda/crossing.h"
+#include "libcuda/deferred.h"
 #include "libcuda/event.h"
 #include "libcuda/fault.h"
 #include "libcuda/memory.h"
 #include "libcuda/queue.h"
 #include "libcuda/staging.h"
+#include "libcuda/worker.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { CONTEXT_MAGIC = 0x74786574 };
 
@@ -22,7 +25,11 @@ static const struct context_limits default_limits = {
     .l2_fetch_bytes = 64,
 };
 
-static _Atomic uint64_t last_id;
+enum { HOLD_POLL_US = 50 };
+
+static pthread_mutex_t live_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t last_id;
+static struct list live = LIST_EMPTY_VALUE(live); /* by rising id */
 
 /* Destroyed contexts, the oldest first. So many rest here that a stale handle still finds its status. */
 enum { RESTING_CONTEXTS = 1024 };
@@ -33,7 +40,7 @@ static size_t retired_count;
 void context_retire(struct context *context)
 {
     pthread_mutex_lock(&retired_lock);
-    list_append(&retired, &context->retired_link);
+    list_append(&retired, &context->link);
     retired_count++;
     pthread_mutex_unlock(&retired_lock);
 }
@@ -43,8 +50,8 @@ static struct context *take_rested(void)
     struct context *context = NULL;
     pthread_mutex_lock(&retired_lock);
     if (retired_count > RESTING_CONTEXTS) {
-        context = CONTAINER_OF(retired.next, struct context, retired_link);
-        list_remove(&context->retired_link);
+        context = CONTAINER_OF(retired.next, struct context, link);
+        list_remove(&context->link);
         retired_count--;
     }
     pthread_mutex_unlock(&retired_lock);
@@ -59,7 +66,9 @@ struct context *context_allocate(struct device *device)
                                     .status = CUDA_ERROR_CONTEXT_IS_DESTROYED,
                                     .device = device,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .events = LIST_EMPTY_VALUE(context->events)};
+                                    .events = LIST_EMPTY_VALUE(context->events),
+                                    .destroyed_streams = LIST_EMPTY_VALUE(context->destroyed_streams),
+                                    .busy = {PTHREAD_MUTEX_INITIALIZER}};
     return context;
 }
 
@@ -92,17 +101,63 @@ static CUresult create_parts(struct context *context)
 
 CUresult context_start(struct context *context, unsigned flags)
 {
-    context->id = ++last_id;
     context->flags = flags;
     context->attachments = 0;
     context->cache_config = CU_FUNC_CACHE_PREFER_NONE;
     context->limits = default_limits;
     CUresult result = create_parts(context);
-    if (result == CUDA_SUCCESS)
-        context->status = CUDA_SUCCESS;
-    else
+    if (result != CUDA_SUCCESS) {
         free_parts(context);
+        return result;
+    }
+    pthread_mutex_lock(&live_lock);
+    context->id = ++last_id;
+    context->status = CUDA_SUCCESS;
+    list_append(&live, &context->link);
+    pthread_mutex_unlock(&live_lock);
+    return CUDA_SUCCESS;
+}
+
+bool context_hold(struct context *context)
+{
+    context->holds++;
+    bool lives = context->status != CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    if (!lives)
+        context_release(context);
+    return lives;
+}
+
+void context_release(struct context *context)
+{
+    context->holds--;
+}
+
+CUresult contexts_visit(CUresult (*visit)(struct context *context, const void *data), const void *data)
+{
+    CUresult result = CUDA_SUCCESS;
+    pthread_mutex_lock(&live_lock);
+    for (struct list *link = live.next; link != &live && result == CUDA_SUCCESS; link = link->next) {
+        struct context *context = CONTAINER_OF(link, struct context, link);
+        if (!context_hold(context))
+            continue;
+        pthread_mutex_unlock(&live_lock);
+        result = visit(context, data);
+        pthread_mutex_lock(&live_lock);
+        context_release(context);
+    }
+    pthread_mutex_unlock(&live_lock);
     return result;
+}
+
+/* Its backlogs hold it too, until they have told their callbacks and dropped the rest. */
+static void await_holders(struct context *context)
+{
+    workers_wake();
+    while (context->holds)
+        usleep(HOLD_POLL_US);
+    pthread_mutex_lock(&live_lock);
+    list_remove(&context->link);
+    pthread_mutex_unlock(&live_lock);
 }
 
 void context_end(struct context *context)
@@ -112,10 +167,13 @@ void context_end(struct context *context)
     /* After a fault, groups that it did not hit may still be at work. Freeing them stops them. */
     context->queues->wants_more = false;
     UNUSED CUresult fault = context_synchronize(context);
+    crossings_pass_faults_now();
     context->status = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    await_holders(context);
     crossings_forget(context);
-    streams_stop(context);
     free_parts(context);
+    deferred_run_due();
+    destructors_await(true);
 
     for (struct context_hook *hook = context->hooks, *next; hook; hook = next) {
         next = hook->next;
@@ -175,8 +233,10 @@ CUresult context_waited(struct context *context, CUresult result)
     CUresult seen = result;
     if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED)
         return result;
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS) {
         queues_catch_up(context);
+        deferred_run_due();
+    }
     for (struct context_hook *hook = context->hooks; hook; hook = hook->next)
         if (hook->waited)
             result = hook->waited(hook, result);

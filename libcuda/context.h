@@ -32,12 +32,20 @@ enum context_part {
     PART_TEXTURES,
     PART_POOLS,
     PART_BUILTINS,
+    PART_SHARED_EVENTS,
     PART_COUNT
 };
 
 struct context_limits {
     size_t stack_bytes, printf_bytes, malloc_heap_bytes, pending_launches, l2_fetch_bytes, persisting_l2_bytes;
     bool printf_in_use, malloc_heap_in_use; /* their sizes can change no more */
+};
+
+/* See busy_streams.h. */
+struct busy_streams {
+    pthread_mutex_t lock;
+    struct stream *_Atomic first;
+    _Atomic size_t count;
 };
 
 /* A context is never freed, so a stale handle still finds its status. A primary context starts anew in place. */
@@ -52,17 +60,19 @@ struct context {
     struct context_limits limits;
     struct context_hook *_Atomic hooks, *_Atomic parts[PART_COUNT];
 
-    pthread_mutex_t lock; /* guards the next two, and the making of streams and hooks */
-    struct list events;
+    pthread_mutex_t lock; /* guards the next three, and the making of streams and hooks */
+    struct list events, destroyed_streams;
     ARRAY(struct point) awaited;    /* by all its streams */
     struct stream *_Atomic streams; /* only grows, so it is read without a lock */
+    struct busy_streams busy;
     struct stream *legacy;
     _Atomic bool blocking_work;       /* a blocking stream has work that the legacy stream has not waited for */
     _Atomic unsigned captures;        /* streams of this context that capture */
     _Atomic uint64_t code_generation; /* counts uploads of code */
     struct queues *queues;
     struct staging *staging;
-    struct list retired_link;
+    _Atomic unsigned holds;
+    struct list link; /* among the live contexts, or the retired ones */
 };
 
 /* The top of this thread's stack. It may be NULL or destroyed. */
@@ -96,10 +106,19 @@ struct context *context_primary(struct device *device);
 /* Attaches `hook` as that part unless another thread was first, and returns the one that is attached. */
 struct context_hook *context_attach(struct context *context, enum context_part part, struct context_hook *hook);
 
+/* Keeps a context that the caller does not own from ending under it. False if it has ended. Every wait in it returns
+ * when it is about to end. */
+MUST_CHECK bool context_hold(struct context *context);
+void context_release(struct context *context);
+
+/* Holds each live context in turn and calls the function, until one call fails. */
+MUST_CHECK CUresult contexts_visit(CUresult (*visit)(struct context *context, const void *data), const void *data);
+
 /* Waits for all that its streams hold. */
 MUST_CHECK CUresult context_synchronize(struct context *context);
 
-/* Tells the hooks that a wait has ended, and makes a fault that they name the sticky one. */
+/* Does the frees that are due, tells the hooks that a wait has ended, and makes a fault that they name the sticky one.
+ */
 MUST_CHECK CUresult context_waited(struct context *context, CUresult result);
 
 /* The context's status, after a look at whether the GPU has reported a fault: in it, or in a context that it waits

@@ -4,7 +4,8 @@
 
 #include "libcuda/stream.h"
 
-/* Notes that work of `waiter` is to come after a point of `owner`. */
+/* Notes that work of `waiter` is to come after a point of `owner`. With no owner it is that of an interprocess event.
+ */
 MUST_CHECK CUresult crossing_add(struct context *waiter, struct context *owner, struct point point);
 
 /* stream_wait_for, for a point of any context. */
@@ -15,9 +16,11 @@ MUST_CHECK static inline CUresult stream_wait_across(struct stream *stream, stru
     return stream_wait_for(stream, point);
 }
 
-/* While it is not 0, crossings_pass_faults has something to look at. */
+/* While it is not 0, crossings_pass_faults has something to look at. Every wait calls it, so it looks only now and
+ * then. */
 extern _Atomic size_t crossing_count;
 void crossings_pass_faults(void);
+void crossings_pass_faults_now(void);
 
 /* For a context that ends, while its queues still exist. */
 void crossings_forget(const struct context *context);

@@ -1,6 +1,7 @@
 #include "libcuda/event.h"
 
 #include "libcuda/cell.h"
+#include "libcuda/crossing.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/record.h"
 #include "libcuda/sharing/events.h"
@@ -82,12 +83,11 @@ CUresult event_time(const struct event *event, uint64_t *nanoseconds)
 /* An event without timing costs the GPU nothing: the stream's last work writes its point anyway. */
 CUresult event_record(struct event *event, struct stream *stream)
 {
-    struct point point;
-    if (event->shared)
-        return shared_event_record(event->shared, stream);
+    struct point point = {0};
     pthread_mutex_lock(&event->lock);
-    CUresult result =
-        event->flags & CU_EVENT_DISABLE_TIMING ? stream_mark(stream, &point) : record_time(event, stream, &point);
+    CUresult result = event->shared                            ? shared_event_record(event->shared, stream)
+                      : event->flags & CU_EVENT_DISABLE_TIMING ? stream_mark(stream, &point)
+                                                               : record_time(event, stream, &point);
     if (result == CUDA_SUCCESS) {
         event->recorded = true;
         event->point = point;
@@ -104,4 +104,49 @@ struct point event_point(struct event *event)
     struct point point = event->point;
     pthread_mutex_unlock(&event->lock);
     return point;
+}
+
+/* As crossing_add wants it. */
+static struct context *recorder_of(const struct event *event)
+{
+    return event->shared ? NULL : event->context;
+}
+
+CUresult stream_wait_for_event(struct stream *stream, struct event *event)
+{
+    struct point point = event_point(event);
+    TRY(stream_wait_across(stream, recorder_of(event), point));
+    /* In the legacy stream it parts the blocking streams' work, even if there is nothing left to wait for. */
+    return stream == stream->context->legacy && point.timeline ? stream_mark(stream, &point) : CUDA_SUCCESS;
+}
+
+CUresult context_wait_for_event(struct context *context, struct event *event)
+{
+    struct point point = event_point(event);
+    TRY(crossing_add(context, recorder_of(event), point));
+    return context_wait_for(context, point);
+}
+
+static CUresult state_of(const struct event *event, struct point point)
+{
+    if (point_reached(point))
+        return CUDA_SUCCESS;
+    return (event->shared ? shared_record_check(point) : CUDA_SUCCESS) ?: CUDA_ERROR_NOT_READY;
+}
+
+CUresult event_state(struct event *event)
+{
+    return state_of(event, event_point(event));
+}
+
+CUresult event_wait(struct event *event)
+{
+    struct point point = event_point(event);
+    struct patience patience = {.sleeps = event->flags & CU_EVENT_BLOCKING_SYNC};
+    if (!event->shared)
+        return wait_until(event->context, point, patience.sleeps);
+    CUresult state;
+    while ((state = state_of(event, point)) == CUDA_ERROR_NOT_READY)
+        TRY(wait_a_little(event->context, &patience));
+    return context_check(event->context) ?: state;
 }

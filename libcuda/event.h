@@ -28,5 +28,13 @@ MUST_CHECK CUresult event_from_handle(CUevent handle, struct event **event);
 MUST_CHECK CUresult event_record(struct event *event, struct stream *stream);
 struct point event_point(struct event *event);
 
+/* Makes the stream's later work, or that of all the context's streams, come after the event's last record. */
+MUST_CHECK CUresult stream_wait_for_event(struct stream *stream, struct event *event);
+MUST_CHECK CUresult context_wait_for_event(struct context *context, struct event *event);
+
+/* CUDA_ERROR_NOT_READY while its last record is pending. The second waits for that. Neither tells the hooks. */
+MUST_CHECK CUresult event_state(struct event *event);
+MUST_CHECK CUresult event_wait(struct event *event);
+
 /* Of a timed event whose point is reached. */
 MUST_CHECK CUresult event_time(const struct event *event, uint64_t *nanoseconds);

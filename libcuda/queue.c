@@ -311,7 +311,9 @@ CUresult queue_submit_spare(struct context *context, const struct work *work, st
 {
     struct queues *queues = context->queues;
     pthread_mutex_lock(&queues->spare_lock);
-    CUresult result = queue_submit(context, queues->engines[work_engine(work)].spare, work, ORDER_FREE, done);
+    struct queue *spare = queues->engines[work_engine(work)].spare;
+    CUresult result = kmd_channel_has_room(spare->channel) ? queue_submit(context, spare, work, ORDER_FREE, done)
+                                                           : CUDA_ERROR_NOT_READY;
     pthread_mutex_unlock(&queues->spare_lock);
     return result;
 }

@@ -36,6 +36,7 @@ struct queues {
     bool starved;                  /* a stream has found none since the last were made */
 
     pthread_rwlock_t stacks_lock; /* shared by launches that use the local memory, and taken alone to replace it */
+    struct point stacks_known;    /* when the engine has been told of that memory */
 };
 
 MUST_CHECK CUresult queues_create(struct context *context);
@@ -66,7 +67,7 @@ enum work_order {
 MUST_CHECK CUresult queue_submit(struct context *context, struct queue *queue, const struct work *work,
                                  enum work_order order, struct point done);
 
-/* The same on the spare channel, for work that has nothing to wait for. */
+/* The same on the spare channel, for work that has nothing to wait for. A full one gives CUDA_ERROR_NOT_READY. */
 MUST_CHECK CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done);
 
 /* Whether no other stream of the context has work on the compute engine. */

@@ -2,10 +2,17 @@
 
 #include "libcuda/queue.h"
 
+_Thread_local const struct context *stacks_held_by_task;
+
 uint32_t stack_needed(const struct function *function)
 {
     size_t bytes = MAX(function->stack_bytes, function->context->limits.stack_bytes);
     return function->uses_stack ? MAX(bytes, KMD_STACK_ALIGNMENT) : 0;
+}
+
+const struct function *deeper_of(const struct function *deepest, const struct function *function)
+{
+    return stack_needed(function) > (deepest ? stack_needed(deepest) : 0) ? function : deepest;
 }
 
 static CUresult grow(struct context *context, struct kmd_group *group, uint32_t bytes)
@@ -22,13 +29,13 @@ static CUresult grow(struct context *context, struct kmd_group *group, uint32_t 
     if (status != KMD_OK)
         return fail(result_of_kmd(status),
                     "no device memory for stacks of %u bytes; free some, or lower CU_LIMIT_STACK_SIZE", bytes);
-    CUresult result = context_configure(context, kmd_push_local_memory);
+    CUresult result = context_configure_soon(context, kmd_push_local_memory, &context->queues->stacks_known);
     if (result != CUDA_SUCCESS)
         group->stack_bytes = 0; /* the engine does not know of it */
     return result;
 }
 
-CUresult stacks_hold(struct context *context, uint32_t needed_bytes, uint32_t *stack_bytes)
+static CUresult hold(struct context *context, uint32_t needed_bytes, uint32_t *stack_bytes)
 {
     struct queues *queues = context->queues;
     struct kmd_group *group = &queues->engines[KMD_COMPUTE].group;
@@ -49,15 +56,30 @@ CUresult stacks_hold(struct context *context, uint32_t needed_bytes, uint32_t *s
     }
 }
 
+CUresult stacks_hold(struct stream *stream, uint32_t needed_bytes, uint32_t *stack_bytes)
+{
+    struct context *context = stream->context;
+    if (UNLIKELY(stacks_held_by_task == context)) {
+        *stack_bytes = context->queues->engines[KMD_COMPUTE].group.stack_bytes;
+        return CUDA_SUCCESS;
+    }
+    TRY(hold(context, needed_bytes, stack_bytes));
+    CUresult result = stream_wait_for(stream, context->queues->stacks_known);
+    if (result != CUDA_SUCCESS)
+        stacks_release(context);
+    return result;
+}
+
 void stacks_release(struct context *context)
 {
-    pthread_rwlock_unlock(&context->queues->stacks_lock);
+    if (LIKELY(stacks_held_by_task != context))
+        pthread_rwlock_unlock(&context->queues->stacks_lock);
 }
 
 CUresult launch_with_stack(struct stream *stream, const struct work *work)
 {
     struct work sized = *work;
-    TRY(stacks_hold(stream->context, stack_needed(work->kernel.function), &sized.kernel.grid.stack_bytes));
+    TRY(stacks_hold(stream, stack_needed(work->kernel.function), &sized.kernel.grid.stack_bytes));
     CUresult result = stream_enqueue(stream, &sized, NULL);
     stacks_release(stream->context);
     return result;

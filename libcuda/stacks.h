@@ -7,8 +7,16 @@
 /* What a launch of the function must give each thread. */
 uint32_t stack_needed(const struct function *function);
 
-/* Makes stacks at least that large, gives their size, and keeps it so until stacks_release. */
-MUST_CHECK CUresult stacks_hold(struct context *context, uint32_t needed_bytes, uint32_t *stack_bytes);
+/* The one that needs the larger stack. `deepest` may be NULL, and stays so while no function needs one. */
+const struct function *deeper_of(const struct function *deepest, const struct function *function);
+
+/* Makes stacks at least that large, gives their size, and keeps it so until stacks_release. The stream's later work can
+ * use them. */
+MUST_CHECK CUresult stacks_hold(struct stream *stream, uint32_t needed_bytes, uint32_t *stack_bytes);
 void stacks_release(struct context *context);
+
+/* Set while a worker launches for a task that was enqueued with the stacks held. They cannot change until that task has
+ * ended, and whoever wants to change them waits for it with the lock in hand. */
+extern _Thread_local const struct context *stacks_held_by_task;
 
 MUST_CHECK CUresult launch_with_stack(struct stream *stream, const struct work *work);

@@ -110,7 +110,7 @@ static void *run_lane(void *argument)
 static CUresult copy_locked(struct context *context, struct direction *direction, const struct copy_work *copy)
 {
     if (!direction->stream)
-        TRY(stream_create(context, CU_STREAM_NON_BLOCKING, 0, &direction->stream));
+        TRY(stream_create_internal(context, 0, &direction->stream));
     direction->copy = copy;
     direction->part_count = copy_part_count(copy, BUFFER_BYTES);
     direction->next_part = 0;
@@ -118,7 +118,7 @@ static CUresult copy_locked(struct context *context, struct direction *direction
     for (unsigned i = 0; i < MAX_LANES; i++)
         lanes[i].direction = direction;
 
-    size_t bytes = copy->row_bytes * copy->rows * copy->slices, started = 1;
+    size_t bytes = copy_bytes(copy), started = 1;
     size_t wanted = MIN(MIN(bytes / BUFFER_BYTES / PARTS_PER_LANE, cpu_count / CPUS_PER_LANE), MAX_LANES);
     while (started < wanted && thread_start(&lanes[started].thread, run_lane, &lanes[started]))
         started++;

@@ -2,19 +2,22 @@
 
 #include "libcuda/api.h"
 #include "libcuda/backlog.h"
+#include "libcuda/busy_streams.h"
 #include "libcuda/cell.h"
 #include "libcuda/chain.h"
+#include "libcuda/crossing.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/queue.h"
 #include "libcuda/stacks.h"
 #include "libcuda/thread.h"
 #include "libcuda/transfer.h"
 #include "libcuda/wait.h"
+#include "util/log.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { STREAM_MAGIC = 0x6d727473 };
+enum { STREAM_MAGIC = 0x6d727473, TRIES_BEFORE_GROWING = 8, GATE_PATIENCE_SECONDS = 2 };
 
 static _Atomic uint64_t last_id;
 
@@ -47,11 +50,17 @@ static CUresult allocate_stream(struct stream **allocated)
     return CUDA_SUCCESS;
 }
 
+/* A destroyed stream that still has work goes to the back, so that it keeps no other from being used again. */
 static CUresult find_unused(struct context *context, struct stream **found)
 {
-    for (*found = context->streams; *found; *found = (*found)->next)
-        if (!(*found)->magic && point_reached(stream_point(*found)))
+    struct list *destroyed = &context->destroyed_streams;
+    for (unsigned tries = 0; tries < TRIES_BEFORE_GROWING && !list_is_empty(destroyed); tries++) {
+        *found = CONTAINER_OF(destroyed->next, struct stream, destroyed_link);
+        list_remove(&(*found)->destroyed_link);
+        if (point_reached(stream_point(*found)))
             return CUDA_SUCCESS;
+        list_append(destroyed, &(*found)->destroyed_link);
+    }
     TRY(allocate_stream(found));
     (*found)->context = context;
     (*found)->next = context->streams;
@@ -59,7 +68,15 @@ static CUresult find_unused(struct context *context, struct stream **found)
     return CUDA_SUCCESS;
 }
 
-CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **created)
+/* The context's lock is held. */
+static void set_aside(struct stream *stream)
+{
+    if (stream->magic)
+        list_append(&stream->context->destroyed_streams, &stream->destroyed_link);
+    stream->magic = 0;
+}
+
+static CUresult create(struct context *context, unsigned flags, int priority, bool is_internal, struct stream **created)
 {
     struct stream *stream;
     pthread_mutex_lock(&context->lock);
@@ -68,17 +85,28 @@ CUresult stream_create(struct context *context, unsigned flags, int priority, st
         stream->magic = STREAM_MAGIC;
         stream->id = ++last_id;
         stream->flags = flags;
+        stream->is_internal = is_internal;
         stream->priority = clamp_priority(priority);
         stream->hints = (struct stream_hints){.synchronization_policy = NO_POLICY, .sync_domain_map = {0, 1}};
         stream->legacy_seen = 0;
         *created = stream;
-        for (size_t i = 0; result == CUDA_SUCCESS && i < context->awaited.count; i++)
+        for (size_t i = 0; result == CUDA_SUCCESS && !is_internal && i < context->awaited.count; i++)
             result = stream_wait_for(stream, context->awaited.items[i]);
         if (result != CUDA_SUCCESS)
-            stream->magic = 0;
+            set_aside(stream);
     }
     pthread_mutex_unlock(&context->lock);
     return result;
+}
+
+CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **stream)
+{
+    return create(context, flags, priority, false, stream);
+}
+
+CUresult stream_create_internal(struct context *context, int priority, struct stream **stream)
+{
+    return create(context, CU_STREAM_NON_BLOCKING, priority, true, stream);
 }
 
 void stream_destroy(struct stream *stream)
@@ -86,20 +114,16 @@ void stream_destroy(struct stream *stream)
     if (stream->capture)
         capture_stream_destroyed(stream);
     pthread_mutex_lock(&stream->context->lock);
-    stream->magic = 0;
+    set_aside(stream);
     pthread_mutex_unlock(&stream->context->lock);
-}
-
-void streams_stop(struct context *context)
-{
-    for (struct stream *stream = context->streams; stream; stream = stream->next) {
-        stream_destroy(stream);
-        backlog_end(stream);
-    }
 }
 
 void streams_end(struct context *context)
 {
+    for (struct stream *stream = context->streams; stream; stream = stream->next)
+        stream_destroy(stream);
+    list_init(&context->destroyed_streams);
+    busy_streams_clear(context);
     pthread_mutex_lock(&orphans_lock);
     for (struct stream *stream = context->streams, *next; stream; stream = next) {
         next = stream->next;
@@ -151,7 +175,9 @@ static CUresult append(struct stream *stream, const struct work *work)
 {
     struct point done = {stream->timeline, stream->submitted + 1};
     struct queue *queue = NULL;
-    if (work->kind != WORK_HOST) {
+    if (UNLIKELY(!stream->is_listed))
+        busy_streams_add(stream);
+    if (work->kind != WORK_HOST && work->kind != WORK_TASK) {
         enum kmd_engine engine = work_engine(work);
         if (UNLIKELY(!stream->queues[engine]))
             TRY(queue_claim(stream, engine));
@@ -197,7 +223,8 @@ static CUresult keep_legacy_order(struct stream *stream)
     if (!context->blocking_work)
         return CUDA_SUCCESS;
     context->blocking_work = false;
-    for (struct stream *other = context->streams; other; other = other->next) {
+    FOR_EACH_BUSY_STREAM(other, context)
+    {
         CUresult result =
             other != stream && stream_is_blocking(other) ? fall_in_behind(stream, other, &other->joined) : CUDA_SUCCESS;
         if (result != CUDA_SUCCESS) {
@@ -224,6 +251,14 @@ CUresult stream_enqueue(struct stream *stream, const struct work *work, struct p
     return result;
 }
 
+CUresult stream_enqueue_task(struct stream *stream, struct task *task)
+{
+    CUresult result = stream_enqueue(stream, &(struct work){WORK_TASK, .task = task}, NULL);
+    if (result != CUDA_SUCCESS)
+        task->end(task);
+    return result;
+}
+
 CUresult stream_mark(struct stream *stream, struct point *point)
 {
     return stream_enqueue(stream, NULL, point);
@@ -237,6 +272,13 @@ CUresult stream_wait_for(struct stream *stream, struct point point)
     return stream_enqueue(stream, &wait, NULL);
 }
 
+CUresult stream_wait_for_context(struct stream *stream, struct context *context)
+{
+    FOR_EACH_BUSY_STREAM(other, context)
+    TRY(stream_wait_across(stream, context, stream_point(other)));
+    return CUDA_SUCCESS;
+}
+
 CUresult context_wait_for(struct context *context, struct point point)
 {
     pthread_mutex_lock(&context->lock);
@@ -245,10 +287,19 @@ CUresult context_wait_for(struct context *context, struct point point)
             ARRAY_SWAP_REMOVE(&context->awaited, i);
     CUresult result = ARRAY_PUSH(&context->awaited, point) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
     for (struct stream *stream = context->streams; result == CUDA_SUCCESS && stream; stream = stream->next)
-        if (stream->magic)
+        if (stream->magic && !stream->is_internal)
             result = stream_wait_for(stream, point);
     pthread_mutex_unlock(&context->lock);
     return result;
+}
+
+static CUresult wait_for_value(struct stream *stream, const struct work *work)
+{
+    struct point passed;
+    TRY(stream_enqueue(stream, work, &passed));
+    if (work->value.on_host)
+        stream->last_gate = passed.value;
+    return CUDA_SUCCESS;
 }
 
 CUresult stream_run(struct stream *stream, const struct work *work)
@@ -260,6 +311,7 @@ CUresult stream_run(struct stream *stream, const struct work *work)
     case WORK_COPY: return transfer_copy(stream, &work->copy);
     case WORK_FILL: return transfer_fill(stream, &work->fill);
     case WORK_CHAIN: return chain_launch(work->chain, stream);
+    case WORK_WAIT_VALUE: return wait_for_value(stream, work);
     default: return stream_enqueue(stream, work, NULL);
     }
 }
@@ -287,9 +339,9 @@ CUresult stream_submit(struct stream *stream, const struct work *work)
 bool stream_has_ended(const struct stream *stream)
 {
     if (stream == stream->context->legacy)
-        for (const struct stream *other = stream->context->streams; other; other = other->next)
-            if (stream_is_blocking(other) && !point_reached(stream_point(other)))
-                return false;
+        FOR_EACH_BUSY_STREAM(other, stream->context)
+    if (stream_is_blocking(other) && !point_reached(stream_point(other)))
+        return false;
     return point_reached(stream_point(stream));
 }
 
@@ -304,7 +356,8 @@ static CUresult wait_for_streams(struct context *context, bool only_blocking)
     const struct stream *own = calling_stream;
     if (UNLIKELY(own) && own->context == context && (!only_blocking || stream_is_blocking(own)))
         return refuse_own_wait();
-    for (const struct stream *stream = context->streams; stream; stream = stream->next) {
+    FOR_EACH_BUSY_STREAM(stream, context)
+    {
         struct point point = stream_point(stream);
         if (!point_reached(point) && (!only_blocking || stream_is_blocking(stream)))
             TRY(wait_until(context, point, false));
@@ -320,17 +373,50 @@ CUresult stream_synchronize(struct stream *stream)
     return point_wait(context, stream_point(stream));
 }
 
+static bool stands_at_gate(struct context *context)
+{
+    FOR_EACH_BUSY_STREAM(stream, context)
+    if (*stream->timeline + 1 == stream->last_gate)
+        return true;
+    return false;
+}
+
+CUresult stream_synchronize_unless_gated(struct stream *stream)
+{
+    struct point point = stream_point(stream);
+    uint64_t last_free_ns = now_ns();
+    for (struct patience patience = {0}; !point_reached(point) && !calling_stream;) {
+        if (wait_a_little(stream->context, &patience) != CUDA_SUCCESS)
+            break;
+        if (!stands_at_gate(stream->context)) {
+            last_free_ns = now_ns();
+        } else if (now_ns() - last_free_ns > GATE_PATIENCE_SECONDS * (uint64_t)NS_PER_SECOND) {
+            log_note("a copy within host memory stays pending, since a stream has waited for a value for %d s",
+                     GATE_PATIENCE_SECONDS);
+            return CUDA_SUCCESS;
+        }
+    }
+    return stream_synchronize(stream);
+}
+
 CUresult context_synchronize(struct context *context)
 {
     return context_waited(context, wait_for_streams(context, false));
 }
 
-CUresult context_configure(struct context *context, void (*commands)(struct kmd_channel *channel))
+CUresult context_configure_soon(struct context *context, void (*commands)(struct kmd_channel *channel),
+                                struct point *done)
 {
     struct stream *stream;
-    struct point done;
-    TRY(stream_create(context, CU_STREAM_NON_BLOCKING, 0, &stream));
-    CUresult result = stream_enqueue(stream, &(struct work){WORK_COMMANDS, .commands = commands}, &done);
+    TRY(stream_create_internal(context, 0, &stream));
+    CUresult result = stream_enqueue(stream, &(struct work){WORK_COMMANDS, .commands = commands}, done);
     stream_destroy(stream);
-    return result == CUDA_SUCCESS ? point_wait(context, done) : result;
+    return result;
+}
+
+CUresult context_configure(struct context *context, void (*commands)(struct kmd_channel *channel))
+{
+    struct point done;
+    TRY(context_configure_soon(context, commands, &done));
+    return point_wait(context, done);
 }

@@ -18,7 +18,9 @@ struct stream_hints {
 /* A stream's memory is never freed. It serves the next stream once its work has ended. */
 struct stream {
     _Alignas(HOST_CACHE_LINE_BYTES) uint32_t magic; /* the alignment keeps threads off each other's cache lines */
-    struct stream *next;
+    struct stream *next, *_Atomic next_busy;
+    struct list destroyed_link;
+    bool is_internal; /* the program cannot name it */
     struct context *context;
     uint64_t id;
     unsigned flags;
@@ -28,9 +30,11 @@ struct stream {
 
     _Atomic uint64_t *timeline;
     _Atomic uint64_t submitted;
-    uint64_t joined; /* its last point that the legacy stream is behind; under that stream's lock */
+    _Atomic uint64_t last_gate; /* the point of the program's last wait for a value in host memory */
+    uint64_t joined;            /* its last point that the legacy stream is behind; under that stream's lock */
 
     pthread_mutex_t lock;                   /* guards the rest, and the growth of `submitted` */
+    bool is_listed;                         /* among the busy streams */
     uint64_t legacy_seen;                   /* the legacy stream's last point that this one is behind */
     struct queue *queues[KMD_ENGINE_COUNT]; /* that it holds */
     struct queue *last_queue;               /* where its last work went, or NULL */
@@ -48,11 +52,13 @@ static inline CUstream stream_handle(struct stream *stream)
 
 MUST_CHECK CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **stream);
 
+/* One for the driver's own use, which no other stream or context_wait_for holds up. */
+MUST_CHECK CUresult stream_create_internal(struct context *context, int priority, struct stream **stream);
+
 /* Returns at once. Work that the stream still holds runs. */
 void stream_destroy(struct stream *stream);
 
-/* For a context that ends: before its channels are gone, and after. */
-void streams_stop(struct context *context);
+/* For a context that ends: once its channels are gone. All its points are then reached. */
 void streams_end(struct context *context);
 
 /* Hands the work to the stream's capture if it has one, else runs it. */
@@ -64,6 +70,9 @@ MUST_CHECK CUresult stream_run(struct stream *stream, const struct work *work);
 /* Puts the work on the timeline as it is: kernels have their stacks, and an engine can reach all that a copy names.
  * `done` may be NULL. */
 MUST_CHECK CUresult stream_enqueue(struct stream *stream, const struct work *work, struct point *done);
+
+/* Takes over the task, and ends it if it cannot be enqueued. */
+MUST_CHECK CUresult stream_enqueue_task(struct stream *stream, struct task *task);
 
 /* Fails for a use of the stream that a capture cannot keep. */
 MUST_CHECK CUresult stream_check_capture(struct stream *stream);
@@ -78,14 +87,24 @@ MUST_CHECK CUresult stream_mark(struct stream *stream, struct point *point);
 /* Makes the stream's later work come after the point, which may be another context's. */
 MUST_CHECK CUresult stream_wait_for(struct stream *stream, struct point point);
 
-/* The same for every stream of the context, and those that it gets later. */
+/* Puts the stream behind all that the streams of a context hold now. */
+MUST_CHECK CUresult stream_wait_for_context(struct stream *stream, struct context *context);
+
+/* Makes all later work of the program in the context come after the point. */
 MUST_CHECK CUresult context_wait_for(struct context *context, struct point point);
 
-/* Sends commands that set the compute engine's state for the whole context, and waits for them alone. */
+/* Sends commands that set the compute engine's state for the whole context, and waits for them alone. The first
+ * only gives the point at which they have been carried out. */
+MUST_CHECK CUresult context_configure_soon(struct context *context, void (*commands)(struct kmd_channel *channel),
+                                           struct point *done);
 MUST_CHECK CUresult context_configure(struct context *context, void (*commands)(struct kmd_channel *channel));
 
 /* Waits on the host. */
 MUST_CHECK CUresult stream_synchronize(struct stream *stream);
+
+/* The same, but it gives up, with success, once the context has stood for seconds at a wait for a value in host memory.
+ * That is then most likely for the caller itself to write. */
+MUST_CHECK CUresult stream_synchronize_unless_gated(struct stream *stream);
 MUST_CHECK CUresult point_wait(struct context *context, struct point point);
 
 static inline bool point_reached(struct point point)

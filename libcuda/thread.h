@@ -6,5 +6,5 @@
 /* This thread's per-thread default stream in the context. */
 MUST_CHECK CUresult thread_default_stream(struct context *context, struct stream **stream);
 
-/* Starts a thread that takes none of the program's signals. */
+/* Starts a thread, named "doorbell", that takes none of the program's signals. */
 MUST_CHECK bool thread_start(pthread_t *thread, void *(*function)(void *), void *argument);

@@ -1,9 +1,11 @@
 #include "libcuda/transfer.h"
 
 #include "libcuda/builtin.h"
+#include "libcuda/courier.h"
+#include "libcuda/deferred.h"
 #include "libcuda/memory.h"
 #include "libcuda/queue.h"
-#include "libcuda/staging.h"
+#include "libcuda/users.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +16,8 @@ enum {
     STORE_LIMIT = 64 << 10,       /* what goes inside the commands, or at once through a window */
     STORED_FILL_LIMIT = 256,
     KERNEL_OVER_BUS_LIMIT = 64 << 10, /* up to here an engine's start costs more than the bytes */
-    BOUNCE_BYTES = 32 << 20,
+    SNAPSHOT_LIMIT = 4 << 20,         /* of a pageable source that is set aside for a busy stream */
+    ALL_SNAPSHOTS_LIMIT = 32 << 20,
 };
 
 #define ENGINE_PART_BYTES GIB /* lengths and pitches have 32 bits */
@@ -137,67 +140,106 @@ static CUresult copy_over_bus(struct stream *stream, const struct copy_work *cop
     return copy_by_engine(stream, copy);
 }
 
-static CUresult copy_in(struct stream *stream, const struct copy_work *copy)
+static bool is_abroad(const struct stream *stream, const struct copy_work *copy)
 {
-    if (is_linear_up_to(copy, STORE_LIMIT) && stream_is_idle(stream) && write_through_window(copy, STORE_LIMIT))
-        return CUDA_SUCCESS;
-    if (!copy->from.pageable)
-        return copy_over_bus(stream, copy);
-    if (is_linear_up_to(copy, STORE_LIMIT))
-        return store(stream, copy->to.address, (const char *)copy->from.address, copy->row_bytes);
-    TRY(await_turn(stream));
-    return write_through_window(copy, WINDOW_WRITE_LIMIT) ? CUDA_SUCCESS : staging_copy(stream->context, copy);
+    const struct device *own = stream->context->device, *to = copy->to.device, *from = copy->from.device;
+    return (to && to != own) || (from && from != own);
 }
 
-static CUresult copy_out(struct stream *stream, const struct copy_work *copy)
+/* Neither side is pageable. */
+static CUresult copy_reachable(struct stream *stream, const struct copy_work *copy)
 {
-    if (!copy->to.pageable)
-        return stream_is_idle(stream) && read_through_window(copy) ? CUDA_SUCCESS : copy_over_bus(stream, copy);
-    TRY(await_turn(stream));
-    return read_through_window(copy) ? CUDA_SUCCESS : staging_copy(stream->context, copy);
+    if (is_abroad(stream, copy))
+        return courier_enqueue(stream, &(struct work){WORK_COPY, .copy = *copy});
+    if (copy->to.device && copy->from.device && builtin_can_copy(copy))
+        return builtin_copy(stream, copy->to.address, copy->from.address, copy->row_bytes);
+    if (!copy->to.device == !copy->from.device)
+        return copy_by_engine(stream, copy);
+    bool is_done = stream_is_idle(stream) &&
+                   (copy->to.device ? write_through_window(copy, STORE_LIMIT) : read_through_window(copy));
+    return is_done ? CUDA_SUCCESS : copy_over_bus(stream, copy);
 }
 
-static CUresult courier_of(struct device *device, struct context **courier)
+static _Atomic size_t snapshot_bytes;
+
+static void free_snapshot(void *piece)
 {
-    CUresult result = CUDA_SUCCESS;
-    pthread_mutex_lock(&device->lock);
-    if (!device->courier && !(device->courier = context_allocate(device)))
-        result = CUDA_ERROR_OUT_OF_MEMORY;
-    else if (device->courier->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
-        result = context_start(device->courier, CU_CTX_SCHED_AUTO);
-    *courier = device->courier;
-    pthread_mutex_unlock(&device->lock);
-    return result;
+    snapshot_bytes -= ((struct piece *)piece)->bytes;
+    heap_free(piece);
+    free(piece);
 }
 
-/* A copy between the host and any one device, done when this returns. */
-static CUresult copy_by_courier(const struct copy_work *copy)
+/* NULL past the limits, or without memory. */
+static struct piece *allocate_snapshot(size_t bytes)
 {
-    struct context *courier;
-    TRY(courier_of(copy->to.device ? copy->to.device : copy->from.device, &courier));
-    return staging_copy(courier, copy);
-}
-
-static CUresult copy_between_devices(const struct copy_work *copy)
-{
-    char *bounce = malloc(BOUNCE_BYTES);
-    CUresult result = bounce ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    for (size_t i = 0; result == CUDA_SUCCESS && i < copy_part_count(copy, BOUNCE_BYTES); i++) {
-        struct copy_work out = copy_part(copy, BOUNCE_BYTES, i), in = out;
-        out.to = in.from = (struct copy_side){(uint64_t)bounce, out.row_bytes, .pageable = true};
-        result = copy_by_courier(&out);
-        if (result == CUDA_SUCCESS)
-            result = copy_by_courier(&in);
+    if (bytes > SNAPSHOT_LIMIT || snapshot_bytes + bytes > ALL_SNAPSHOTS_LIMIT)
+        return NULL;
+    struct piece *piece = malloc(sizeof *piece);
+    if (!piece || heap_allocate(&host_heap, bytes, piece) != CUDA_SUCCESS) {
+        free(piece);
+        return NULL;
     }
-    free(bounce);
+    snapshot_bytes += piece->bytes;
+    return piece;
+}
+
+/* Reads the source into pinned memory now, and lets the stream copy it from there. */
+static CUresult copy_from_snapshot(struct stream *stream, const struct copy_work *copy, struct piece *snapshot)
+{
+    struct copy_work now = *copy, later = *copy;
+    now.to = later.from = (struct copy_side){snapshot->address, copy->row_bytes, copy->row_bytes * copy->rows};
+    copy_on_host(&now);
+    CUresult result = copy_reachable(stream, &later);
+    run_after(stream->context, stream_point(stream), free_snapshot, snapshot);
     return result;
 }
 
-/* No GPU maps another's memory, so the host carries it. */
-static CUresult copy_abroad(struct stream *stream, const struct copy_work *copy)
+static bool can_store(const struct stream *stream, const struct copy_work *copy)
 {
+    return copy->to.device == stream->context->device && is_linear_up_to(copy, STORE_LIMIT);
+}
+
+static CUresult store_copy(struct stream *stream, const struct copy_work *copy)
+{
+    return store(stream, copy->to.address, (const char *)copy->from.address, copy->row_bytes);
+}
+
+/* All that the copy comes after has ended. */
+static CUresult copy_pageable_now(struct stream *stream, const struct copy_work *copy)
+{
+    if (copy->to.device ? write_through_window(copy, WINDOW_WRITE_LIMIT)
+                        : copy->from.device && read_through_window(copy))
+        return CUDA_SUCCESS;
+    return can_store(stream, copy) ? store_copy(stream, copy) : courier_copy(stream->context, copy);
+}
+
+static CUresult copy_pageable(struct stream *stream, const struct copy_work *copy)
+{
+    bool is_idle = stream_is_idle(stream);
+    if (is_idle && can_store(stream, copy))
+        return copy_pageable_now(stream, copy);
+    if (!is_idle && copy->timing == COPY_LATER)
+        return courier_enqueue(stream, &(struct work){WORK_COPY, .copy = *copy});
+    if (!is_idle && copy->timing == COPY_READS_AT_ONCE && !copy->to.pageable) {
+        if (can_store(stream, copy))
+            return store_copy(stream, copy);
+        struct piece *snapshot = allocate_snapshot(copy_bytes(copy));
+        if (snapshot)
+            return copy_from_snapshot(stream, copy, snapshot);
+    }
     TRY(await_turn(stream));
-    return copy->to.device && copy->from.device ? copy_between_devices(copy) : copy_by_courier(copy);
+    return copy_pageable_now(stream, copy);
+}
+
+/* A free by the memory's own context must wait for this stream too. */
+static CUresult note_if_foreign(struct stream *stream, const struct copy_side *side, const struct copy_work *copy)
+{
+    bool is_foreign =
+        side->owner ? side->owner != stream->context : side->device && side->device != stream->context->device;
+    if (LIKELY(!is_foreign))
+        return CUDA_SUCCESS;
+    return users_note_visit(stream, side->address,
+                            (copy->slices - 1) * side->slice_pitch + (copy->rows - 1) * side->pitch + copy->row_bytes);
 }
 
 CUresult transfer_copy(struct stream *stream, const struct copy_work *given)
@@ -205,19 +247,9 @@ CUresult transfer_copy(struct stream *stream, const struct copy_work *given)
     if (!given->row_bytes || !given->rows || !given->slices)
         return CUDA_SUCCESS;
     const struct copy_work copy = joined(*given);
-    const struct device *own = stream->context->device, *to = copy.to.device, *from = copy.from.device;
-    if ((to && to != own) || (from && from != own))
-        return copy_abroad(stream, &copy);
-    if (to && from)
-        return builtin_can_copy(&copy) ? builtin_copy(stream, copy.to.address, copy.from.address, copy.row_bytes)
-                                       : copy_by_engine(stream, &copy);
-    if (to || from)
-        return to ? copy_in(stream, &copy) : copy_out(stream, &copy);
-    if (!copy.to.pageable && !copy.from.pageable)
-        return copy_by_engine(stream, &copy);
-    TRY(await_turn(stream));
-    copy_on_host(&copy);
-    return CUDA_SUCCESS;
+    TRY(copy.to.pageable || copy.from.pageable ? copy_pageable(stream, &copy) : copy_reachable(stream, &copy));
+    TRY(note_if_foreign(stream, &copy.to, &copy));
+    return note_if_foreign(stream, &copy.from, &copy);
 }
 
 /* The value, repeated to fill a word. */
@@ -233,11 +265,8 @@ CUresult transfer_fill(struct stream *stream, const struct fill_work *fill)
     if (!bytes)
         return CUDA_SUCCESS;
     if (fill->device && fill->device != stream->context->device) {
-        struct context *courier;
-        TRY(await_turn(stream));
-        TRY(courier_of(fill->device, &courier));
-        TRY(transfer_fill(courier->legacy, fill));
-        return stream_synchronize(courier->legacy);
+        TRY(courier_enqueue(stream, &(struct work){WORK_FILL, .fill = *fill}));
+        return users_note_visit(stream, fill->address, (fill->rows - 1) * fill->pitch + row_bytes);
     }
     if (fill->rows > 1 && fill->pitch != row_bytes)
         return builtin_fill_rows(stream, fill, fill_pattern(fill));

@@ -4,7 +4,7 @@
 
 #include "libcuda/stream.h"
 
-/* Pageable memory has been read or written when this returns. */
+/* The timing of the copy says when pageable memory is read or written. Nothing else makes these wait. */
 MUST_CHECK CUresult transfer_copy(struct stream *stream, const struct copy_work *copy);
 MUST_CHECK CUresult transfer_fill(struct stream *stream, const struct fill_work *fill);
 

@@ -1,6 +1,63 @@
 #include "libcuda/users.h"
 
 #include "libcuda/graph/capture.h"
+#include "libcuda/wait.h"
+
+struct visit {
+    struct range range;
+    struct context *context;
+    struct point end;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ARRAY(struct visit) visits;
+static _Atomic bool has_visits;
+
+/* Drops those that are over, or never will be. */
+static void tidy(void)
+{
+    for (size_t i = visits.count; i-- > 0;)
+        if (point_reached(visits.items[i].end) || visits.items[i].context->status != CUDA_SUCCESS)
+            ARRAY_SWAP_REMOVE(&visits, i);
+    has_visits = visits.count;
+}
+
+CUresult users_note_visit(struct stream *stream, uint64_t address, uint64_t bytes)
+{
+    pthread_mutex_lock(&lock);
+    bool is_full = visits.count == visits.capacity;
+    if (is_full)
+        tidy();
+    bool noted = (!is_full || ARRAY_RESERVE(&visits, 2 * visits.count)) && /* so that tidying stays rare */
+                 ARRAY_PUSH(&visits, (struct visit){{address, bytes}, stream->context, stream_point(stream)});
+    has_visits = visits.count;
+    pthread_mutex_unlock(&lock);
+    return noted ? CUDA_SUCCESS : stream_synchronize(stream);
+}
+
+static bool find_visit(uint64_t address, uint64_t bytes, struct visit *found)
+{
+    found->context = NULL;
+    pthread_mutex_lock(&lock);
+    tidy();
+    ARRAY_FOR_EACH (visit, &visits)
+        if (visit->range.start < address + bytes && address < visit->range.start + visit->range.bytes)
+            *found = *visit;
+    pthread_mutex_unlock(&lock);
+    return found->context;
+}
+
+void await_visits(uint64_t address, uint64_t bytes)
+{
+    for (struct visit visit; UNLIKELY(has_visits) && find_visit(address, bytes, &visit);) {
+        if (!context_hold(visit.context))
+            continue;
+        CUresult result = wait_until(visit.context, visit.end, false);
+        context_release(visit.context);
+        if (result == CUDA_ERROR_NOT_PERMITTED) /* the caller is a host function that stands before the visit */
+            return;
+    }
+}
 
 static CUresult await_user(struct context *user)
 {
@@ -11,12 +68,27 @@ static CUresult await_user(struct context *user)
     return context_synchronize(user);
 }
 
+/* NVIDIA's stack does not wait for the other contexts of the owner's device, unless the memory is managed. */
+static CUresult await_if_it_reaches(struct context *context, const void *data)
+{
+    const struct allocation *allocation = data;
+    bool is_home = context->device == allocation->device;
+    bool reaches = allocation_is_on_host(allocation)
+                       ? !is_home || !allocation->context || allocation->kind == ALLOCATION_MANAGED
+                       : is_home && context == context->device->primary;
+    if (reaches && context != current_context && context != allocation->context) {
+        UNUSED CUresult fault = context_synchronize(context); /* it is not the caller's concern */
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult await_users(const struct allocation *allocation)
 {
     struct context *owner = allocation->context, *current = current_context;
-    bool current_reaches_it = current && (allocation_is_on_host(allocation) || allocation->device == current->device);
+    bool on_host = allocation_is_on_host(allocation);
     TRY(await_user(owner));
-    if (current != owner && (!owner || current_reaches_it))
+    if (current && current != owner && (!owner || on_host || allocation->device == current->device))
         TRY(await_user(current));
-    return CUDA_SUCCESS;
+    await_visits(allocation->address, allocation->bytes);
+    return on_host || !owner ? contexts_visit(await_if_it_reaches, allocation) : CUDA_SUCCESS;
 }

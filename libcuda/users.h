@@ -1,7 +1,13 @@
-/* Whose work can still reach an allocation. */
+/* Whose work can still reach memory that is about to be freed or unmapped. */
 #pragma once
 
 #include "libcuda/memory.h"
 
-/* Waits for that work, so that the memory can be freed or unmapped. */
+/* Notes that the stream's work so far copies or fills device memory that is not its context's own. */
+MUST_CHECK CUresult users_note_visit(struct stream *stream, uint64_t address, uint64_t bytes);
+
+/* Waits for the visits to a range. */
+void await_visits(uint64_t address, uint64_t bytes);
+
+/* Waits for the work that can reach the allocation: its visits, and that of the contexts whose kernels may use it. */
 MUST_CHECK CUresult await_users(const struct allocation *allocation);

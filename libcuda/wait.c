@@ -5,10 +5,10 @@
 #include <time.h>
 
 enum {
-    NS_PER_SECOND = 1000000000,
     SPINS_PER_LOOK = 256,           /* between looks at the clock and the error notifier */
     SLEEPY_SPIN_NS = 20 * 1000,     /* about what a sleep and a wake-up cost */
     DEFAULT_SPIN_NS = 20 * 1000000, /* past this, waking late costs under 2 percent */
+    WATCHER_SPIN_NS = 200 * 1000,   /* covers a short kernel, such as one turn of a loop in a graph */
     FEW_CPUS = 2,                   /* spinning would take half the machine or more */
     NAP_SHARE = 32,                 /* a nap is this part of the time waited so far */
     MAX_NAP_NS = 1000000,
@@ -22,7 +22,7 @@ CUresult refuse_own_wait(void)
                 "a host function would wait for its own stream; call CUDA from another thread");
 }
 
-static uint64_t now_ns(void)
+uint64_t now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -40,6 +40,16 @@ static uint64_t spin_ns(unsigned schedule)
     }
 }
 
+static uint64_t nap_ns(uint64_t waited_ns)
+{
+    return MIN(waited_ns / NAP_SHARE, MAX_NAP_NS);
+}
+
+uint64_t watcher_nap_ns(uint64_t waited_ns)
+{
+    return waited_ns < (cpu_count <= FEW_CPUS ? SLEEPY_SPIN_NS : WATCHER_SPIN_NS) ? 0 : nap_ns(waited_ns);
+}
+
 CUresult wait_a_little(struct context *context, struct patience *patience)
 {
     if (++patience->spins < SPINS_PER_LOOK) {
@@ -52,7 +62,7 @@ CUresult wait_a_little(struct context *context, struct patience *patience)
     uint64_t waited = now - patience->start_ns;
     unsigned schedule = patience->sleeps ? CU_CTX_SCHED_BLOCKING_SYNC : context->flags & CU_CTX_SCHED_MASK;
     if (waited >= spin_ns(schedule))
-        nanosleep(&(struct timespec){.tv_nsec = MIN(waited / NAP_SHARE, MAX_NAP_NS)}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = (long)nap_ns(waited)}, NULL);
     else if (schedule == CU_CTX_SCHED_YIELD)
         sched_yield();
     else

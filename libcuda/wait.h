@@ -3,6 +3,13 @@
 
 #include "libcuda/stream.h"
 
+enum { NS_PER_SECOND = 1000000000 };
+
+uint64_t now_ns(void);
+
+/* How long the workers' watcher sleeps when nothing has moved for that long. */
+uint64_t watcher_nap_ns(uint64_t waited_ns);
+
 /* One wait. Zero at its start, but for `sleeps`. */
 struct patience {
     bool sleeps; /* whatever the flags say */

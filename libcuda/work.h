@@ -3,15 +3,25 @@
 #pragma once
 
 #include "kmd-interface/channel.h"
+#include "libcuda/context.h"
 #include "libcuda/function.h"
+
+/* When the host touches the pageable memory of a copy, and so whether the call waits for its stream. */
+enum copy_timing {
+    COPY_IN_TURN,       /* in stream order, during the call */
+    COPY_READS_AT_ONCE, /* a source is read during the call, ahead of the stream; a destination as above */
+    COPY_LATER,         /* in stream order, by a worker; the call does not wait */
+};
 
 /* One side of a copy: a box of rows in linear memory or in an array. */
 struct copy_side {
     uint64_t address; /* of the box's first byte */
     size_t pitch, slice_pitch;
     struct device *device; /* NULL for host memory */
+    struct context *owner; /* of device memory, if it has one */
     bool pageable;         /* no GPU can reach it */
-    bool sync_memops;      /* the program wants calls without Async to wait for copies of it */
+    bool managed;
+    bool sync_memops;     /* the program wants calls without Async to wait for copies of it */
     struct tiling tiling; /* if it has rows, `address` is a layer of an array, and the box starts at `origin` in that */
     uint32_t origin[3], layer;
     CUarray array;
@@ -42,11 +52,17 @@ struct kernel_work {
 struct copy_work {
     struct copy_side to, from;
     size_t row_bytes, rows, slices;
+    enum copy_timing timing;
 };
 
 static inline bool copy_is_one_run(const struct copy_work *copy)
 {
     return copy->rows == 1 && copy->slices == 1 && !copy->to.tiling.rows && !copy->from.tiling.rows;
+}
+
+static inline size_t copy_bytes(const struct copy_work *copy)
+{
+    return copy->row_bytes * copy->rows * copy->slices;
 }
 
 struct fill_work {
@@ -78,6 +94,15 @@ struct store_work {
     size_t bytes;
 };
 
+/* Work of the driver's own that a worker does in stream order. */
+struct task {
+    /* Returning CUDA_ERROR_NOT_READY asks for another step once `next` is reached. */
+    CUresult (*step)(struct task *task, struct point *next);
+
+    /* After the last step, or in its place if the context has faulted or ended. It never blocks. */
+    void (*end)(struct task *task);
+};
+
 enum work_kind {
     WORK_KERNEL,
     WORK_COPY,
@@ -90,6 +115,7 @@ enum work_kind {
     WORK_STORE,
     WORK_TIMESTAMP,
     WORK_COMMANDS,
+    WORK_TASK,
 };
 
 struct work {
@@ -104,6 +130,7 @@ struct work {
         struct chain *chain;                  /* as it is submitted */
         const struct kmd_chain *stored_chain; /* as it is enqueued */
         struct kmd_time_request time;
+        struct task *task;
         void (*commands)(struct kmd_channel *channel); /* pushes changes of the compute engine's state */
     };
 };

@@ -35,6 +35,18 @@ static inline void list_append(struct list *head, struct list *link)
     head->previous = link;
 }
 
+/* Appends all members of `from`, which is then empty. */
+static inline void list_move_all(struct list *head, struct list *from)
+{
+    if (list_is_empty(from))
+        return;
+    from->next->previous = head->previous;
+    from->previous->next = head;
+    head->previous->next = from->next;
+    head->previous = from->previous;
+    list_init(from);
+}
+
 static inline void list_remove(struct list *link)
 {
     link->previous->next = link->next;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcuda/api.h"
+#include "libcuda/deferred.h"
 #include "libcuda/graph/capture.h"
 
 /* Stores an answer where the caller wants it. */
@@ -34,6 +35,14 @@ MUST_CHECK CUresult check_context_flags(unsigned flags);
 
 /* What every copy comes down to. Without `async` it behaves as the calls that take no stream. */
 MUST_CHECK CUresult copy_box(const CUDA_MEMCPY3D *copy, CUstream handle, bool async);
+MUST_CHECK CUresult copy_in_batch(const CUDA_MEMCPY3D *copy, CUstream handle, CUmemcpySrcAccessOrder order);
+
+/* Ends a wait that the program asked for by name. Other waits may hold locks, so they leave destructors pending. */
+MUST_CHECK static inline CUresult synchronized(CUresult result)
+{
+    destructors_await(false);
+    return result;
+}
 
 /* The answer to a query. A fault goes before all else. */
 MUST_CHECK static inline CUresult query_result(struct context *context, bool ended)

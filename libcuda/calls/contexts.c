@@ -144,5 +144,7 @@ CUresult api_cuCtxSynchronize_v2(CUcontext handle)
     TRY(context_from_handle(handle, &context));
     if (context->captures)
         TRY(capture_check_synchronize(context));
-    return context_synchronize(context);
+    CUresult result = context_synchronize(context);
+    destructors_await(true);
+    return result;
 }

@@ -1,5 +1,6 @@
 /* Copies in one, two and three dimensions. All become a box of rows; transfer.c chooses how it moves. */
 #include "libcuda/calls/arguments.h"
+#include "libcuda/copy_order.h"
 #include "libcuda/memory.h"
 #include "libcuda/texture/texture.h"
 
@@ -42,8 +43,11 @@ static CUresult locate(uint64_t address, uint64_t bytes, CUmemorytype type, bool
                     bytes, address, found.bytes, found.address);
     if (is_written && !memory_is_writable(&found, address, bytes))
         return fail(CUDA_ERROR_INVALID_VALUE, "a copy writes to read-only memory at %#lx", address);
-    if (!allocation_is_on_host(&found))
+    if (!allocation_is_on_host(&found)) {
         side->device = found.device;
+        side->owner = found.context;
+    }
+    side->managed = found.kind == ALLOCATION_MANAGED;
     side->sync_memops = found.sync_memops;
     return CUDA_SUCCESS;
 }
@@ -90,11 +94,38 @@ CUresult work_from_copy(const CUDA_MEMCPY3D *copy, struct work *work)
     return check_side(SIDE(copy, dst), &work->copy, &work->copy.to);
 }
 
-/* A call without Async returns when the host may use its memory again. */
-static bool must_wait(const struct stream *stream, const struct copy_work *copy)
+static bool is_pinned(const struct copy_side *side)
 {
-    return (!copy->to.device && !copy->to.pageable) || (!copy->from.device && !copy->from.pageable) ||
-           copy->to.sync_memops || copy->from.sync_memops || stream->context->flags & CU_CTX_SYNC_MEMOPS;
+    return !side->device && !side->pageable;
+}
+
+static bool is_host_memory(const struct copy_side *side)
+{
+    return !side->device && !side->managed;
+}
+
+/* A call without Async returns when the host may use its memory again. So does any from host memory to host memory. */
+static bool must_wait(const struct stream *stream, const struct copy_work *copy, bool async)
+{
+    if (async)
+        return is_host_memory(&copy->to) && is_host_memory(&copy->from);
+    return is_pinned(&copy->to) || is_pinned(&copy->from) || copy->to.sync_memops || copy->from.sync_memops ||
+           stream->context->flags & CU_CTX_SYNC_MEMOPS;
+}
+
+static CUresult run_copy(struct stream *stream, struct work *work, bool async)
+{
+    if (async && stream->capture)
+        return stream_submit(stream, work);
+    TRY(stream_check_capture(stream));
+    if (!copy_bytes(&work->copy))
+        return CUDA_SUCCESS;
+    bool waits = must_wait(stream, &work->copy, async);
+    work->copy.timing = async && !waits ? COPY_READS_AT_ONCE : COPY_IN_TURN;
+    TRY(copy_in_order(stream, &work->copy, async));
+    if (!waits)
+        return CUDA_SUCCESS;
+    return async ? stream_synchronize_unless_gated(stream) : stream_synchronize(stream);
 }
 
 CUresult copy_box(const CUDA_MEMCPY3D *copy, CUstream handle, bool async)
@@ -103,99 +134,109 @@ CUresult copy_box(const CUDA_MEMCPY3D *copy, CUstream handle, bool async)
     struct work work;
     TRY(stream_from_handle(handle, &stream));
     TRY(work_from_copy(copy, &work));
-    if (async)
-        return stream_submit(stream, &work);
-    TRY(stream_check_capture(stream));
-    TRY(stream_run(stream, &work));
-    return must_wait(stream, &work.copy) ? stream_synchronize(stream) : CUDA_SUCCESS;
+    return run_copy(stream, &work, async);
 }
 
-static CUresult copy_bytes(uint64_t to, CUmemorytype to_type, uint64_t from, CUmemorytype from_type, size_t bytes,
-                           CUstream handle, bool async)
+/* As on NVIDIA's stack, a batch waits only for a source that it must read during the call and in stream order. */
+CUresult copy_in_batch(const CUDA_MEMCPY3D *copy, CUstream handle, CUmemcpySrcAccessOrder order)
 {
-    const CUDA_MEMCPY3D copy = {.dstMemoryType = to_type,
-                                .dstHost = (void *)to,
-                                .dstDevice = to,
-                                .srcMemoryType = from_type,
-                                .srcHost = (void *)from,
-                                .srcDevice = from,
-                                .WidthInBytes = bytes,
-                                .Height = 1,
-                                .Depth = 1};
+    struct stream *stream;
+    struct work work;
+    TRY(stream_from_handle(handle, &stream));
+    TRY(work_from_copy(copy, &work));
+    bool from_pageable = work.copy.from.pageable, during_call = order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+    if (from_pageable && !work.copy.to.pageable)
+        work.copy.timing = order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ? COPY_IN_TURN : COPY_READS_AT_ONCE;
+    else
+        work.copy.timing = during_call ? COPY_IN_TURN : COPY_LATER;
+    TRY(stream_submit(stream, &work));
+    return during_call && !from_pageable ? api_cuStreamSynchronize(handle) : CUDA_SUCCESS;
+}
+
+static CUDA_MEMCPY3D box_of_run(uint64_t to, CUmemorytype to_type, uint64_t from, CUmemorytype from_type, size_t bytes)
+{
+    return (CUDA_MEMCPY3D){.dstMemoryType = to_type,
+                           .dstHost = (void *)to,
+                           .dstDevice = to,
+                           .srcMemoryType = from_type,
+                           .srcHost = (void *)from,
+                           .srcDevice = from,
+                           .WidthInBytes = bytes,
+                           .Height = 1,
+                           .Depth = 1};
+}
+
+static CUresult copy_run(uint64_t to, CUmemorytype to_type, uint64_t from, CUmemorytype from_type, size_t bytes,
+                         CUstream handle, bool async)
+{
+    const CUDA_MEMCPY3D copy = box_of_run(to, to_type, from, from_type, bytes);
     return copy_box(&copy, handle, async);
 }
 
 CUresult api_cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    return copy_bytes(to, CU_MEMORYTYPE_UNIFIED, from, CU_MEMORYTYPE_UNIFIED, bytes, NULL, false);
+    return copy_run(to, CU_MEMORYTYPE_UNIFIED, from, CU_MEMORYTYPE_UNIFIED, bytes, NULL, false);
 }
 
 CUresult api_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
-    return copy_bytes(to, CU_MEMORYTYPE_UNIFIED, from, CU_MEMORYTYPE_UNIFIED, bytes, stream, true);
+    return copy_run(to, CU_MEMORYTYPE_UNIFIED, from, CU_MEMORYTYPE_UNIFIED, bytes, stream, true);
 }
 
 CUresult api_cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes)
 {
-    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, (uint64_t)from, CU_MEMORYTYPE_HOST, bytes, NULL, false);
+    return copy_run(to, CU_MEMORYTYPE_DEVICE, (uint64_t)from, CU_MEMORYTYPE_HOST, bytes, NULL, false);
 }
 
 CUresult api_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
 {
-    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, (uint64_t)from, CU_MEMORYTYPE_HOST, bytes, stream, true);
+    return copy_run(to, CU_MEMORYTYPE_DEVICE, (uint64_t)from, CU_MEMORYTYPE_HOST, bytes, stream, true);
 }
 
 CUresult api_cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes)
 {
-    return copy_bytes((uint64_t)to, CU_MEMORYTYPE_HOST, from, CU_MEMORYTYPE_DEVICE, bytes, NULL, false);
+    return copy_run((uint64_t)to, CU_MEMORYTYPE_HOST, from, CU_MEMORYTYPE_DEVICE, bytes, NULL, false);
 }
 
 CUresult api_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
-    return copy_bytes((uint64_t)to, CU_MEMORYTYPE_HOST, from, CU_MEMORYTYPE_DEVICE, bytes, stream, true);
+    return copy_run((uint64_t)to, CU_MEMORYTYPE_HOST, from, CU_MEMORYTYPE_DEVICE, bytes, stream, true);
 }
 
 CUresult api_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes, NULL, false);
+    return copy_run(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes, NULL, false);
 }
 
 CUresult api_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
-    return copy_bytes(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes, stream, true);
+    return copy_run(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes, stream, true);
 }
 
-/* An address says whose it is, so the contexts only add their legacy streams to what a waiting copy comes after. */
-static CUresult await_peers(CUcontext to, CUcontext from)
+/* An address says whose it is, so the context counts only for memory that has none. */
+static CUresult name_owner(struct copy_side *side, CUcontext handle)
 {
-    const CUcontext handles[] = {to, from};
-    for (size_t i = 0; i < COUNT_OF(handles); i++) {
-        struct context *context;
-        TRY(context_from_handle(handles[i], &context));
-        if (context != current_context)
-            TRY(stream_synchronize(context->legacy));
-    }
+    struct context *context;
+    TRY(context_from_handle(handle, &context));
+    if (!side->owner && side->device == context->device)
+        side->owner = context;
     return CUDA_SUCCESS;
 }
 
 static CUresult copy_with_peers(const CUDA_MEMCPY3D *copy, CUcontext to, CUcontext from)
 {
     struct stream *stream;
+    struct work work;
     TRY(stream_from_handle(NULL, &stream));
-    TRY(await_peers(to, from));
-    TRY(copy_box(copy, NULL, false));
-    return stream_synchronize(stream);
+    TRY(work_from_copy(copy, &work));
+    TRY(name_owner(&work.copy.to, to));
+    TRY(name_owner(&work.copy.from, from));
+    return run_copy(stream, &work, false);
 }
 
 CUresult api_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes)
 {
-    const CUDA_MEMCPY3D copy = {.dstMemoryType = CU_MEMORYTYPE_DEVICE,
-                                .dstDevice = to,
-                                .srcMemoryType = CU_MEMORYTYPE_DEVICE,
-                                .srcDevice = from,
-                                .WidthInBytes = bytes,
-                                .Height = 1,
-                                .Depth = 1};
+    const CUDA_MEMCPY3D copy = box_of_run(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes);
     return copy_with_peers(&copy, to_context, from_context);
 }
 
@@ -266,7 +307,6 @@ CUresult check_batch_stream(CUstream handle)
     return CUDA_SUCCESS;
 }
 
-/* Stream order satisfies every attribute but the one that lets the caller reuse its sources at once. */
 CUresult api_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count,
                                    CUmemcpyAttributes *attributes, size_t *attribute_starts, size_t attribute_count,
                                    CUstream stream)
@@ -275,10 +315,11 @@ CUresult api_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *b
         attribute_count > count)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(check_batch_stream(stream));
-    bool read_now = false;
-    for (size_t i = 0; i < attribute_count; i++)
-        read_now |= attributes[i].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
-    for (size_t i = 0; i < count; i++)
-        TRY(api_cuMemcpyAsync(to[i], from[i], bytes[i], stream));
-    return read_now ? api_cuStreamSynchronize(stream) : CUDA_SUCCESS;
+    for (size_t i = 0, attribute = 0; i < count; i++) {
+        while (attribute + 1 < attribute_count && attribute_starts[attribute + 1] <= i)
+            attribute++;
+        const CUDA_MEMCPY3D copy = box_of_run(to[i], CU_MEMORYTYPE_UNIFIED, from[i], CU_MEMORYTYPE_UNIFIED, bytes[i]);
+        TRY(copy_in_batch(&copy, stream, attributes[attribute].srcAccessOrder));
+    }
+    return CUDA_SUCCESS;
 }

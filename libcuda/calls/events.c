@@ -1,8 +1,6 @@
 /* Events. */
 #include "libcuda/sharing/events.h"
 #include "libcuda/calls/arguments.h"
-#include "libcuda/crossing.h"
-#include "libcuda/wait.h"
 #include "util/host_modes.h"
 
 enum { EVENT_FLAGS = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS, NS_PER_MS = 1000000 };
@@ -69,15 +67,15 @@ CUresult api_cuEventQuery(CUevent handle)
 {
     struct event *event;
     TRY(event_to_watch(handle, &event));
-    return query_result(event->context, point_reached(event_point(event)));
+    CUresult state = event_state(event);
+    return query_result(event->context, state != CUDA_ERROR_NOT_READY) ?: state;
 }
 
 CUresult api_cuEventSynchronize(CUevent handle)
 {
     struct event *event;
     TRY(event_to_watch(handle, &event));
-    return context_waited(event->context,
-                          wait_until(event->context, event_point(event), event->flags & CU_EVENT_BLOCKING_SYNC));
+    return synchronized(context_waited(event->context, event_wait(event)));
 }
 
 static CUresult timed_event(CUevent handle, struct event **event)
@@ -113,21 +111,14 @@ static CUresult context_and_event(CUcontext context_handle, CUevent handle, stru
     return (*context)->captures ? capture_check_synchronize(*context) : CUDA_SUCCESS;
 }
 
-static CUresult record_behind_all(struct event *event, struct stream *last)
-{
-    for (const struct stream *stream = last->context->streams; stream; stream = stream->next)
-        TRY(stream_wait_for(last, stream_point(stream)));
-    return record_now(event, last);
-}
-
 CUresult api_cuCtxRecordEvent(CUcontext context_handle, CUevent handle)
 {
     struct context *context;
     struct event *event;
     struct stream *last;
     TRY(context_and_event(context_handle, handle, &context, &event));
-    TRY(stream_create(context, CU_STREAM_NON_BLOCKING, 0, &last));
-    CUresult result = record_behind_all(event, last);
+    TRY(stream_create_internal(context, 0, &last));
+    CUresult result = stream_wait_for_context(last, context) ?: record_now(event, last);
     stream_destroy(last);
     return result;
 }
@@ -139,7 +130,5 @@ CUresult api_cuCtxWaitEvent(CUcontext context_handle, CUevent handle)
     TRY(context_and_event(context_handle, handle, &context, &event));
     if (event->captured)
         return capture_refuse_event(event);
-    struct point point = event_point(event);
-    TRY(crossing_add(context, event->context, point));
-    return context_wait_for(context, point);
+    return context_wait_for_event(context, event);
 }

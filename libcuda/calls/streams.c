@@ -1,6 +1,5 @@
 /* Streams: their life and attributes, waits, and host functions. */
 #include "libcuda/calls/arguments.h"
-#include "libcuda/crossing.h"
 #include "libcuda/queue.h"
 
 CUresult api_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority)
@@ -44,7 +43,7 @@ CUresult api_cuStreamSynchronize(CUstream handle)
 {
     struct stream *stream;
     TRY(stream_to_watch(handle, &stream));
-    return stream_synchronize(stream);
+    return synchronized(stream_synchronize(stream));
 }
 
 CUresult api_cuStreamQuery(CUstream handle)
@@ -67,7 +66,7 @@ CUresult api_cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned f
     if (flags)
         return fail(CUDA_ERROR_ILLEGAL_STATE, "an external wait needs a stream that captures");
     TRY(stream_check_capture(stream));
-    return stream_wait_across(stream, event->context, event_point(event));
+    return stream_wait_for_event(stream, event);
 }
 
 static CUresult submit_host_work(CUstream handle, struct host_work host)

@@ -5,6 +5,8 @@
 #include "libcuda/crossing.h"
 #include "libcuda/graph/plan.h"
 
+#include <search.h>
+
 #define KNOWN_FLAGS                                                                         \
     (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD | \
      CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
@@ -21,14 +23,11 @@ CUresult executable_from_handle(CUgraphExec handle, struct executable **executab
 /* Two executable graphs would use the same memory at once, so a graph with memory nodes has one at a time.
  * Such a graph never loses a node, and is known here by the id of its first. */
 static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
-static ARRAY(uint64_t) claims;
+static void *claims; /* a tree of search.h, whose keys are the ids themselves */
 
-static uint64_t *find_claim(uint64_t id)
+static int compare_claims(const void *a, const void *b)
 {
-    ARRAY_FOR_EACH (claim, &claims)
-        if (*claim == id)
-            return claim;
-    return NULL;
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
 static CUresult claim_memory(struct executable *executable, const struct graph *graph)
@@ -38,8 +37,9 @@ static CUresult claim_memory(struct executable *executable, const struct graph *
     uint64_t id = graph->nodes.items[0]->id;
     pthread_mutex_lock(&claims_lock);
     CUresult result =
-        find_claim(id) ? fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory nodes has one executable graph at a time")
-                       : enough_memory(ARRAY_PUSH(&claims, id));
+        tfind((void *)id, &claims, compare_claims)
+            ? fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory nodes has one executable graph at a time")
+            : enough_memory(tsearch((void *)id, &claims, compare_claims));
     pthread_mutex_unlock(&claims_lock);
     executable->claim = result ? 0 : id;
     return result;
@@ -48,23 +48,22 @@ static CUresult claim_memory(struct executable *executable, const struct graph *
 static void drop_claim(uint64_t id)
 {
     pthread_mutex_lock(&claims_lock);
-    ARRAY_SWAP_REMOVE(&claims, find_claim(id) - claims.items);
+    tdelete((void *)id, &claims, compare_claims);
     pthread_mutex_unlock(&claims_lock);
 }
 
 /* ---- Ending ---- */
 
-/* Returns whether the graph holds something that a running launch still needs. */
-static bool drop_plans(struct graph *graph)
+static bool holds_resources(const struct graph *graph)
 {
-    bool holds = graph->objects.count;
-    plan_drop(graph);
     ARRAY_FOR_EACH (node, &graph->nodes) {
-        holds |= (*node)->action.memory != NULL;
+        if ((*node)->action.memory)
+            return true;
         ARRAY_FOR_EACH (body, &(*node)->action.bodies)
-            holds |= drop_plans(*body);
+            if (holds_resources(*body))
+                return true;
     }
-    return holds;
+    return graph->objects.count;
 }
 
 static void destroy_later(void *graph)
@@ -74,7 +73,8 @@ static void destroy_later(void *graph)
 
 void executable_retire(struct executable *executable, struct graph *graph)
 {
-    if (drop_plans(graph) && !point_reached(executable->last_end))
+    plans_drop(graph);
+    if (holds_resources(graph))
         run_after(executable->last_context, executable->last_end, destroy_later, graph);
     else
         graph_destroy(graph);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libcuda/api.h"
+#include "libcuda/deferred.h"
 #include "libcuda/event.h"
 #include "libcuda/record.h"
 
@@ -74,6 +75,7 @@ struct node {
     bool disabled;
     struct chain *chain; /* of its plan, if the kernel is part of one */
     size_t place_in_chain;
+    struct branches *branches; /* see conditional.h */
 };
 
 struct held_object {
@@ -107,6 +109,11 @@ struct graph {
 static inline CUgraphNodeType node_type(const struct node *node)
 {
     return node->action.given.type;
+}
+
+static inline bool node_is_running_kernel(const struct node *node)
+{
+    return node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL && !node->disabled;
 }
 
 /* graph.c */
@@ -212,7 +219,3 @@ MUST_CHECK CUresult graph_add_described(struct graph *graph, struct dependencies
 MUST_CHECK CUresult graph_own(struct graph *graph, CUhostFn destroy, void *data);
 MUST_CHECK CUresult graph_share_objects(struct graph *graph, const struct graph *original);
 void graph_release_objects(struct graph *graph);
-
-/* Calls the function on the context's thread for host functions, once the point is reached. If the context has
- * ended or faulted, nothing runs on its GPU any more, and the call is made at once. */
-void run_after(struct context *context, struct point point, CUhostFn function, void *data);

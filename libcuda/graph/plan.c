@@ -5,8 +5,11 @@
  * chain. A step first waits for at most one step of each other lane. */
 #include "libcuda/graph/plan.h"
 
+#include "libcuda/backlog.h"
 #include "libcuda/crossing.h"
 #include "libcuda/graph/capture.h"
+#include "libcuda/graph/conditional.h"
+#include "libcuda/worker.h"
 
 /* A wait between lanes costs more than a link in a chain, so more lanes would seldom pay. */
 enum { LANES_IN_A_CONTEXT = 4 };
@@ -71,22 +74,9 @@ CUresult graph_sort(const struct graph *graph, struct node ***sorted)
 
 /* ---- Making a plan ---- */
 
-static bool is_running_kernel(const struct node *node)
-{
-    return node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL && !node->disabled;
-}
-
 static bool may_run_in(const struct node *node, const struct lane *lane)
 {
     return !node->action.context || node->action.context == lane->context;
-}
-
-static bool depends_on(const struct node *node, const struct node *other)
-{
-    ARRAY_FOR_EACH (edge, &node->dependencies)
-        if (edge->node == other)
-            return true;
-    return false;
 }
 
 static CUresult add_lane(struct plan *plan, struct context *context)
@@ -103,7 +93,7 @@ static CUresult choose_lane(struct plan *plan, const struct node *node, unsigned
     size_t oldest = NO_STEP;
     for (unsigned i = 0; i < plan->lanes.count; i++) {
         const struct lane *lane = &plan->lanes.items[i];
-        if (may_run_in(node, lane) && (!lane->tail || depends_on(node, lane->tail))) {
+        if (may_run_in(node, lane) && (!lane->tail || edge_find(lane->tail, node))) {
             *chosen = i;
             return CUDA_SUCCESS;
         }
@@ -139,8 +129,8 @@ static CUresult add_wait(struct plan *plan, struct step *step, size_t awaited)
 static bool can_join_chain(const struct plan *plan, unsigned lane_index, const struct node *node, const size_t *step_of)
 {
     const struct lane *lane = &plan->lanes.items[lane_index];
-    if (!lane->tail || !is_running_kernel(node) || !is_running_kernel(lane->tail) || lane->tail->dependents.count > 1 ||
-        plan->steps.items[lane->last_step].is_awaited)
+    if (!lane->tail || !node_is_running_kernel(node) || !node_is_running_kernel(lane->tail) ||
+        lane->tail->dependents.count > 1 || plan->steps.items[lane->last_step].is_awaited)
         return false;
     ARRAY_FOR_EACH (edge, &node->dependencies)
         if (plan->steps.items[step_of[edge->node->index]].lane != lane_index)
@@ -199,8 +189,8 @@ static CUresult fill_plan(struct plan *plan, const struct graph *graph, struct c
         struct context *where = plan->lanes.items[step->lane].context;
         if (step->nodes.count > 1)
             TRY(make_chain(step, where));
-        ARRAY_FOR_EACH (body, &step->nodes.items[0]->action.bodies)
-            TRY(plan_make(*body, where));
+        else if (node_type(step->nodes.items[0]) == CU_GRAPH_NODE_TYPE_GRAPH)
+            TRY(plan_make(step->nodes.items[0]->action.bodies.items[0], where));
     }
     return CUDA_SUCCESS;
 }
@@ -221,10 +211,13 @@ CUresult plan_upload(struct graph *graph, struct context *context)
 {
     TRY(plan_make(graph, context));
     ARRAY_FOR_EACH (step, &graph->plan->steps) {
+        struct node *node = step->nodes.items[0];
         if (step->chain)
             TRY(chain_upload(step->chain));
-        ARRAY_FOR_EACH (body, &step->nodes.items[0]->action.bodies)
-            TRY(plan_upload(*body, graph->plan->lanes.items[step->lane].context));
+        else if (node_type(node) == CU_GRAPH_NODE_TYPE_GRAPH)
+            TRY(plan_upload(node->action.bodies.items[0], graph->plan->lanes.items[step->lane].context));
+        else if (node_type(node) == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+            TRY(conditional_upload(node));
     }
     return CUDA_SUCCESS;
 }
@@ -257,22 +250,25 @@ void plan_drop(struct graph *graph)
     graph->plan = NULL;
 }
 
+void plans_drop(struct graph *graph)
+{
+    plan_drop(graph);
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        conditional_forget(*node);
+        ARRAY_FOR_EACH (body, &(*node)->action.bodies)
+            plans_drop(*body);
+    }
+}
+
 /* ---- Running it ---- */
 
-/* The host decides, so the launch waits for the work in front of the node. */
-static CUresult run_conditional(const struct action *action, struct stream *stream)
+/* As on NVIDIA's stack, a launch waits before it writes pageable memory, and reads it at once. It reads later only if
+ * the host has pending work, which may still write it. */
+static CUresult run_copy(struct work work, struct stream *stream)
 {
-    const CUDA_CONDITIONAL_NODE_PARAMS *given = &action->given.conditional;
-    for (;;) {
-        TRY(stream_synchronize(stream));
-        uint32_t value = *(const volatile uint32_t *)(uintptr_t)given->handle;
-        size_t branch = given->type == CU_GRAPH_COND_TYPE_SWITCH ? value : !value;
-        if (branch >= action->bodies.count)
-            return CUDA_SUCCESS;
-        TRY(plan_run(action->bodies.items[branch], stream));
-        if (given->type != CU_GRAPH_COND_TYPE_WHILE)
-            return CUDA_SUCCESS;
-    }
+    bool is_late = thread_is_worker() || (!work.copy.to.pageable && host_work_is_pending());
+    work.copy.timing = is_late ? COPY_LATER : COPY_READS_AT_ONCE;
+    return stream_run(stream, &work);
 }
 
 static CUresult run_memory_operation(const CUstreamBatchMemOpParams *operation, struct stream *stream)
@@ -282,24 +278,20 @@ static CUresult run_memory_operation(const CUstreamBatchMemOpParams *operation, 
     return stream_run(stream, &work);
 }
 
-static CUresult run_node(const struct node *node, struct stream *stream)
+static CUresult run_node(struct node *node, struct stream *stream)
 {
     const struct action *action = &node->action;
     struct event *event;
     switch (node->disabled ? CU_GRAPH_NODE_TYPE_EMPTY : node_type(node)) {
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-        /* A stream reads pageable memory during the call, but an earlier node may still write it. */
-        if (action->work.copy.from.pageable)
-            TRY(stream_synchronize(stream));
-        return stream_run(stream, &action->work);
+    case CU_GRAPH_NODE_TYPE_MEMCPY: return run_copy(action->work, stream);
     case CU_GRAPH_NODE_TYPE_KERNEL:
     case CU_GRAPH_NODE_TYPE_MEMSET:
     case CU_GRAPH_NODE_TYPE_HOST: return stream_run(stream, &action->work);
     case CU_GRAPH_NODE_TYPE_GRAPH: return plan_run(action->bodies.items[0], stream);
-    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return run_conditional(action, stream);
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return conditional_run(node, stream);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
         TRY(event_from_handle(action->given.eventWait.event, &event));
-        return stream_wait_across(stream, event->context, event_point(event));
+        return stream_wait_for_event(stream, event);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
         TRY(event_from_handle(action->given.eventRecord.event, &event));
         if (event->captured)
@@ -325,7 +317,7 @@ static CUresult open_lanes(struct plan *plan, struct stream *stream)
             continue;
         }
         if (!lane->own)
-            TRY(stream_create(lane->context, CU_STREAM_NON_BLOCKING, stream->priority, &lane->own));
+            TRY(stream_create_internal(lane->context, stream->priority, &lane->own));
         if (!start.timeline)
             TRY(stream_mark(stream, &start));
         lane->in_use = lane->own;

@@ -15,5 +15,6 @@ MUST_CHECK CUresult plan_upload(struct graph *graph, struct context *context);
 /* Submits the graph. The stream's later work comes after all of it. */
 MUST_CHECK CUresult plan_run(struct graph *graph, struct stream *stream);
 
-/* Drops the graph's plan. Launches that are under way go on. */
+/* Drops the graph's plan. The second also drops those inside it. Launches that are under way go on. */
 void plan_drop(struct graph *graph);
+void plans_drop(struct graph *graph);

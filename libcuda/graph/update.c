@@ -1,5 +1,6 @@
 /* Changing an executable graph. New actions are made in full first and then exchanged for the old ones, so an update
  * that fails changes nothing. Launches that are already submitted keep what they had. */
+#include "libcuda/graph/conditional.h"
 #include "libcuda/graph/executable.h"
 #include "libcuda/graph/plan.h"
 
@@ -145,6 +146,7 @@ static void exchange_resources(struct graph *ours, struct graph *theirs)
 static void exchange_pair(struct pair pair)
 {
     struct action *ours = &pair.ours->action, *theirs = &pair.theirs->action;
+    conditionals_forget_around(pair.ours);
     if (!ours->bodies.count)
         exchange_action(pair.ours, theirs);
     if (ours->given.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
@@ -240,6 +242,7 @@ static CUresult set_node(struct executable *executable, struct node *node, const
               "memory nodes and conditional nodes cannot be changed");
     REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && given->memOp.count != node->action.given.memOp.count,
               "a node of an executable graph keeps its number of operations");
+    conditionals_forget_around(node);
     if (given->type == CU_GRAPH_NODE_TYPE_GRAPH) {
         struct graph *child;
         CUgraphExecUpdateResultInfo info;
@@ -283,6 +286,7 @@ CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, uns
     pthread_mutex_lock(&executable->lock);
     if (node->disabled != !enabled && node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
         plan_drop(node->graph);
+    conditionals_forget_around(node);
     node->disabled = !enabled;
     if (enabled && action_has_lapsed(&node->action))
         executable->graph->checked_after = 0;

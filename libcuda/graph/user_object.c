@@ -9,32 +9,16 @@ struct user_object {
     _Atomic size_t references;
     CUhostFn destroy;
     void *data;
+    _Atomic size_t place; /* among the objects of the graph that took or moved it last */
 };
 
 static RECORD_POOL(object_records);
 
-void run_after(struct context *context, struct point point, CUhostFn function, void *data)
-{
-    struct stream *stream;
-    if (!context || context->status) {
-        function(data);
-    } else if (!stream_create(context, CU_STREAM_NON_BLOCKING, 0, &stream)) {
-        struct work call = {.kind = WORK_HOST, .host = {.function = function, .data = data}};
-        bool queued = !stream_wait_for(stream, point) && !stream_run(stream, &call);
-        stream_destroy(stream);
-        if (!queued && !point_wait(context, point))
-            function(data);
-    } else if (!point_wait(context, point)) {
-        function(data);
-    }
-}
-
-/* The destructor runs on another thread, since the caller may hold a lock that it takes. */
 static void release(struct user_object *object, size_t count)
 {
     if (atomic_fetch_sub(&object->references, count) > count)
         return;
-    run_after(current_context, (struct point){0}, object->destroy, object->data);
+    run_destructor(object->destroy, object->data);
     record_end(&object_records, object);
 }
 
@@ -82,12 +66,30 @@ CUresult api_cuUserObjectRelease(CUuserObject handle, unsigned count)
     return CUDA_SUCCESS;
 }
 
-static struct held_object *find_held(const struct graph *graph, const struct user_object *object)
+static struct held_object *held_at_place(const struct graph *graph, const struct user_object *object)
 {
-    ARRAY_FOR_EACH (held, &graph->objects)
-        if (held->object == object)
-            return held;
-    return NULL;
+    size_t place = object->place;
+    return place < graph->objects.count && graph->objects.items[place].object == object ? &graph->objects.items[place]
+                                                                                        : NULL;
+}
+
+static void remove_held(struct graph *graph, size_t place)
+{
+    ARRAY_SWAP_REMOVE(&graph->objects, place);
+    if (place < graph->objects.count)
+        graph->objects.items[place].object->place = place;
+}
+
+/* A graph lists an object again if it is not at its place, so that taking one needs no search. This makes one entry. */
+static struct held_object *gather_held(struct graph *graph, struct user_object *object)
+{
+    struct held_object all = {object};
+    for (size_t place = graph->objects.count; place-- > 0;)
+        if (graph->objects.items[place].object == object) {
+            all.count += graph->objects.items[place].count;
+            remove_held(graph, place);
+        }
+    return all.count && ARRAY_PUSH(&graph->objects, all) ? &graph->objects.items[graph->objects.count - 1] : NULL;
 }
 
 CUresult api_cuGraphRetainUserObject(CUgraph graph_handle, CUuserObject handle, unsigned count, unsigned flags)
@@ -97,11 +99,13 @@ CUresult api_cuGraphRetainUserObject(CUgraph graph_handle, CUuserObject handle, 
     TRY(graph_from_handle(graph_handle, &graph));
     TRY(object_from_handle(handle, count, &object));
     REFUSE_IF(flags & ~CU_GRAPH_USER_OBJECT_MOVE, "unknown flags %#x for a reference to a user object", flags);
-    struct held_object *held = find_held(graph, object);
-    if (held)
+    struct held_object *held = held_at_place(graph, object);
+    if (held) {
         held->count += count;
-    else
+    } else {
         TRY(enough_memory(ARRAY_PUSH(&graph->objects, (struct held_object){object, count})));
+        object->place = graph->objects.count - 1;
+    }
     if (!flags)
         object->references += count;
     return CUDA_SUCCESS;
@@ -113,11 +117,13 @@ CUresult api_cuGraphReleaseUserObject(CUgraph graph_handle, CUuserObject handle,
     struct user_object *object;
     TRY(graph_from_handle(graph_handle, &graph));
     TRY(object_from_handle(handle, count, &object));
-    struct held_object *held = find_held(graph, object);
+    struct held_object *held = held_at_place(graph, object);
+    if (!held || held->count < count)
+        held = gather_held(graph, object);
     REFUSE_IF(!held || held->count < count, "the graph has fewer than %u references to the user object", count);
     held->count -= count;
     if (!held->count)
-        ARRAY_SWAP_REMOVE(&graph->objects, held - graph->objects.items);
+        remove_held(graph, held - graph->objects.items);
     release(object, count);
     return CUDA_SUCCESS;
 }

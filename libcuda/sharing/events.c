@@ -3,24 +3,40 @@
 #include "libcuda/sharing/events.h"
 
 #include "libcuda/calls/arguments.h"
+#include "libcuda/crossing.h"
 #include "libcuda/event.h"
 #include "libcuda/pinning.h"
 #include "libcuda/sharing/post.h"
+#include "libcuda/wait.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { BOARD_EVENTS = 4096, TIMELINES = 31 };
+enum { BOARD_EVENTS = 4096, TRACKS = 31, SHARED_EVENT_BYTES = 1024, LOOK_EVERY_NS = 100 * 1000000 };
 
-/* Records on different streams end in any order, and a timeline must not fall. So they take the timelines in turn. */
-struct shared_event {
-    _Atomic uint64_t records;
-    _Atomic uint64_t timelines[TIMELINES];
+/* A track's `recorder` is one of these, or the post of an importer. */
+enum { RECORDER_GONE, RECORDER_IS_OWNER };
+
+/* Records on different streams end in any order, and a timeline must not fall. So the records that are pending on one
+ * track are all of one stream, or else each waits for the one before it. */
+struct track {
+    _Atomic uint64_t timeline, submitted;
+    _Atomic uint64_t recorder;
+    _Atomic uint32_t context_id, stream_id; /* in that process */
 };
+
+struct shared_event {
+    _Alignas(SHARED_EVENT_BYTES) _Atomic uint64_t last; /* the last record's value * TRACKS + its track */
+    _Atomic uint64_t owner;                             /* that process's post, once it has exported the event */
+    _Atomic uint64_t last_look;                         /* for a recorder's life, in units of LOOK_EVERY_NS */
+    struct track tracks[TRACKS];
+};
+_Static_assert(sizeof(struct shared_event) == SHARED_EVENT_BYTES, "a point's event is found by rounding down");
 
 #define BOARD_BYTES (BOARD_EVENTS * sizeof(struct shared_event))
 
@@ -81,8 +97,9 @@ static CUresult take_locked(struct shared_event **shared)
         TRY(make_own_board());
     for (unsigned tried = 0; tried < BOARD_EVENTS; tried++) {
         unsigned index = next_index++ % BOARD_EVENTS;
-        if (!taken[index] && point_reached(shared_event_point(&own_events[index]))) {
+        if (!taken[index]) {
             taken[index] = true;
+            own_events[index].last = 0;
             return ANSWER(shared, &own_events[index]);
         }
     }
@@ -97,7 +114,7 @@ CUresult shared_event_take(struct shared_event **shared)
     return result;
 }
 
-/* BOARD_EVENTS or more for another process's event. It needs the lock. */
+/* BOARD_EVENTS or more for another process's event. It needs the lock until there is an own board. */
 static size_t own_index(const struct shared_event *shared)
 {
     return ((uintptr_t)shared - (uintptr_t)own_events) / sizeof *shared;
@@ -111,22 +128,131 @@ void shared_event_give(struct shared_event *shared)
     pthread_mutex_unlock(&lock);
 }
 
+/* ---- Records ---- */
+
 struct point shared_event_point(struct shared_event *shared)
 {
-    uint64_t number = shared->records;
-    return (struct point){&shared->timelines[number % TIMELINES], number};
+    uint64_t last = shared->last;
+    return (struct point){&shared->tracks[last % TRACKS].timeline, last / TRACKS};
+}
+
+CUresult shared_record_check(struct point point)
+{
+    struct shared_event *shared = (struct shared_event *)align_down((uint64_t)point.timeline, SHARED_EVENT_BYTES);
+    struct track *track = CONTAINER_OF(point.timeline, struct track, timeline);
+    uint64_t recorder = track->recorder, tick = now_ns() / LOOK_EVERY_NS;
+    if (recorder != RECORDER_GONE && atomic_exchange(&shared->last_look, tick) != tick)
+        for (struct track *each = shared->tracks; each < shared->tracks + TRACKS; each++) {
+            uint64_t seen = each->recorder, post = seen == RECORDER_IS_OWNER ? shared->owner : seen;
+            if (each->timeline < each->submitted && post && !post_is_open(post))
+                atomic_compare_exchange_strong(&each->recorder, &seen, RECORDER_GONE);
+        }
+    if (track->recorder != RECORDER_GONE || point_reached(point))
+        return CUDA_SUCCESS;
+    return fail(CUDA_ERROR_LAUNCH_FAILED, "an interprocess event will never complete: the process that recorded it has "
+                                          "died, or its context has faulted");
+}
+
+/* Tells the other processes when a context leaves records pending for good. */
+struct context_watch {
+    struct context_hook hook;
+    struct context *context;
+    _Atomic bool has_told;
+};
+
+static void abandon_on(struct shared_event *events, const struct context *context, uint64_t recorder)
+{
+    for (struct shared_event *shared = events; events && shared < events + BOARD_EVENTS; shared++)
+        for (struct track *track = shared->tracks; track < shared->tracks + TRACKS; track++)
+            if (track->timeline < track->submitted && track->context_id == (uint32_t)context->id)
+                atomic_compare_exchange_strong(&track->recorder, &(uint64_t){recorder}, RECORDER_GONE);
+}
+
+static CUresult tell_of_fault(struct context_hook *hook, CUresult result)
+{
+    struct context_watch *watch = CONTAINER_OF(hook, struct context_watch, hook);
+    if (watch->context->status == CUDA_SUCCESS || atomic_exchange(&watch->has_told, true))
+        return result;
+    pthread_mutex_lock(&lock);
+    abandon_on(own_events, watch->context, RECORDER_IS_OWNER);
+    LIST_FOR_EACH (board, &foreign_boards, struct board, link)
+        abandon_on(board->events, watch->context, post_name());
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+/* A context is waited for before it ends, so a fault has been told by now. */
+static void end_watch(struct context_hook *hook)
+{
+    free(CONTAINER_OF(hook, struct context_watch, hook));
+}
+
+static CUresult watch_context(struct context *context)
+{
+    if (LIKELY(context->parts[PART_SHARED_EVENTS]))
+        return CUDA_SUCCESS;
+    struct context_watch *watch = malloc(sizeof *watch);
+    if (!watch)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *watch = (struct context_watch){{.waited = tell_of_fault, .ending = end_watch}, context};
+    if (context_attach(context, PART_SHARED_EVENTS, &watch->hook) != &watch->hook)
+        free(watch);
+    return CUDA_SUCCESS;
+}
+
+static CUresult recorder_name(const struct shared_event *shared, uint64_t *recorder)
+{
+    struct ticket ticket;
+    if (own_fd >= 0 && own_index(shared) < BOARD_EVENTS)
+        return ANSWER(recorder, RECORDER_IS_OWNER);
+    TRY(post_sign(&ticket));
+    return ANSWER(recorder, ticket.post);
+}
+
+/* In order of choice: the track of the stream's pending records, an idle one, and any whose records can still end. */
+static unsigned choose_track(const struct shared_event *shared, const struct stream *stream, uint64_t recorder)
+{
+    unsigned idle = TRACKS, alive = 0;
+    for (unsigned i = TRACKS; i-- > 0;) {
+        const struct track *track = &shared->tracks[i];
+        if (track->timeline == track->submitted)
+            idle = i;
+        else if (track->recorder == recorder && track->stream_id == (uint32_t)stream->id)
+            return i;
+        else if (track->recorder != RECORDER_GONE)
+            alive = i;
+    }
+    return idle < TRACKS ? idle : alive;
+}
+
+static CUresult write_behind_last(struct stream *stream, struct point point)
+{
+    TRY(stream_wait_across(stream, NULL, (struct point){point.timeline, point.value - 1}));
+    const struct work write = {WORK_WRITE_VALUE,
+                               .value = {(uint64_t)point.timeline, point.value, sizeof point.value, .on_host = true}};
+    return stream_enqueue(stream, &write, NULL);
 }
 
 CUresult shared_event_record(struct shared_event *shared, struct stream *stream)
 {
-    uint64_t number = ++shared->records;
-    _Atomic uint64_t *timeline = &shared->timelines[number % TIMELINES];
-    const struct work write = {WORK_WRITE_VALUE, .value = {(uint64_t)timeline, number, sizeof number, .on_host = true}};
-    CUresult result = stream_enqueue(stream, &write, NULL);
-    if (result != CUDA_SUCCESS)
-        *timeline = number; /* or the others would wait for good */
+    uint64_t recorder;
+    TRY(recorder_name(shared, &recorder));
+    TRY(watch_context(stream->context));
+    unsigned index = choose_track(shared, stream, recorder);
+    struct track *track = &shared->tracks[index];
+    track->recorder = recorder;
+    track->context_id = stream->context->id;
+    track->stream_id = stream->id;
+    struct point point = {&track->timeline, ++track->submitted};
+    CUresult result = write_behind_last(stream, point);
+    if (result == CUDA_SUCCESS)
+        shared->last = point.value * TRACKS + index;
+    else
+        track->recorder = RECORDER_GONE;
     return result;
 }
+
+/* ---- Handles ---- */
 
 CUresult api_cuIpcGetEventHandle(CUipcEventHandle *given, CUevent event_handle)
 {
@@ -141,6 +267,7 @@ CUresult api_cuIpcGetEventHandle(CUipcEventHandle *given, CUevent event_handle)
     if (!event->shared || handle.index >= BOARD_EVENTS)
         return fail(CUDA_ERROR_INVALID_HANDLE, "only an event made here with CU_EVENT_INTERPROCESS has such a handle");
     TRY(post_sign(&handle.ticket));
+    event->shared->owner = handle.ticket.post;
     memcpy(given, &handle, sizeof handle);
     return CUDA_SUCCESS;
 }

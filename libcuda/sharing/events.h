@@ -10,7 +10,11 @@ MUST_CHECK CUresult shared_event_take(struct shared_event **shared);
 /* Does nothing for another process's. */
 void shared_event_give(struct shared_event *shared);
 
+/* One thread at a time may record an event in a stream. */
 MUST_CHECK CUresult shared_event_record(struct shared_event *shared, struct stream *stream);
 
 /* Of the last record in any process. */
 struct point shared_event_point(struct shared_event *shared);
+
+/* Fails if that point will never be reached: the process that recorded it has died, or its context has faulted. */
+MUST_CHECK CUresult shared_record_check(struct point point);

@@ -126,6 +126,26 @@ CUresult post_sign(struct ticket *ticket)
     return result;
 }
 
+uint64_t post_name(void)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t name = listener >= 0 ? own.post : 0;
+    pthread_mutex_unlock(&lock);
+    return name;
+}
+
+/* Only a refusal tells of its end: a process that is stopped lets its callers queue up. */
+bool post_is_open(uint64_t post)
+{
+    struct sockaddr_un address = address_of(post);
+    int connection = post == post_name() ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (connection < 0)
+        return true;
+    bool is_refused = connect(connection, &address, sizeof address) && errno == ECONNREFUSED;
+    close(connection);
+    return !is_refused;
+}
+
 static CUresult ask(int connection, const struct ticket *ticket, int *fd)
 {
     struct sockaddr_un address = address_of(ticket->post);
@@ -147,10 +167,7 @@ static CUresult ask(int connection, const struct ticket *ticket, int *fd)
 
 CUresult post_fetch(const struct ticket *ticket, int *fd)
 {
-    pthread_mutex_lock(&lock);
-    bool is_own = listener >= 0 && ticket->post == own.post;
-    pthread_mutex_unlock(&lock);
-    if (is_own)
+    if (ticket->post && ticket->post == post_name())
         return fail(CUDA_ERROR_INVALID_CONTEXT,
                     "a handle is for other processes; the one that made it has the original");
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);

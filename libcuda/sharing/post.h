@@ -17,6 +17,12 @@ struct ticket {
 /* Fills in the post and the key. */
 MUST_CHECK CUresult post_sign(struct ticket *ticket);
 
+/* This process's post, or 0 if it has signed nothing. */
+uint64_t post_name(void);
+
+/* False once the process of that post has ended. */
+bool post_is_open(uint64_t post);
+
 /* Asks the process that signed the ticket. The caller closes the descriptor. */
 MUST_CHECK CUresult post_fetch(const struct ticket *ticket, int *fd);
 

@@ -1,5 +1,6 @@
 /* Arrays and mipmapped arrays. */
 #include "libcuda/texture/texture.h"
+#include "libcuda/users.h"
 
 enum { ARRAY_MAGIC = 0x59415241 /* "ARAY" */, MIPMAP_MAGIC = 0x5350494d /* "MIPS" */ };
 
@@ -137,6 +138,7 @@ static CUresult destroy(struct mipmap *mipmap)
     struct textures *textures;
     TRY(check_unsafe_call(mipmap->context));
     TRY(context_synchronize(mipmap->context));
+    await_visits(mipmap->piece.address, mipmap->piece.bytes);
     TRY(textures_of(mipmap->context, &textures));
     pthread_mutex_lock(&textures->lock);
     list_remove(&mipmap->link);

@@ -23,6 +23,7 @@ CUresult array_side(CUarray handle, size_t x, size_t y, size_t z, const struct c
         (struct copy_side){.address = image->address + tiling_level_offset(image->tiling, texel_bytes, array->level),
                            .slice_pitch = tiling_layer_bytes(image->tiling, texel_bytes, image->levels),
                            .device = array->mipmap->context->device,
+                           .owner = array->mipmap->context,
                            .tiling = tiling,
                            .array = handle};
     copy_side_advance(side, x, y, z);
@@ -131,18 +132,16 @@ CUresult api_cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *copie
                                      CUstream stream)
 {
     CUDA_MEMCPY3D box;
-    bool read_now = false;
     if (!count || !copies || flags)
         return fail(CUDA_ERROR_INVALID_VALUE, "a batch has at least one copy, and no flags");
     TRY(check_batch_stream(stream));
     for (size_t i = 0; i < count; i++) {
         TRY(box_of_batch(&copies[i], &box));
         TRY(work_from_copy(&box, &(struct work){0}));
-        read_now |= copies[i].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
     }
     for (size_t i = 0; i < count; i++) {
         TRY(box_of_batch(&copies[i], &box));
-        TRY(copy_box(&box, stream, true));
+        TRY(copy_in_batch(&box, stream, copies[i].srcAccessOrder));
     }
-    return read_now ? api_cuStreamSynchronize(stream) : CUDA_SUCCESS;
+    return CUDA_SUCCESS;
 }
