@@ -1,7 +1,7 @@
 /* A context: its streams, the channels under them, and its settings.
  *
- * Lock order: device, staging, chain, stacks, event, context, stream, queues, crossings, cells, pools, heap, pinnings,
- * allocation table.
+ * Lock order: device, staging, chain, stacks, event, context, stream, busy streams, backlog, queues, crossings,
+ * deferred calls, workers, cells, pools, graph memory, heap, pinnings, bindings, allocation table.
  */
 #pragma once
 

@@ -65,7 +65,7 @@ static void take_due(struct list *due)
     }
 }
 
-/* Lets go of running_lock. */
+/* Lets go of running_lock, and says whether any was due. */
 static bool run_due_and_unlock(void)
 {
     struct list due = LIST_EMPTY_VALUE(due);
@@ -84,13 +84,12 @@ static bool run_due_and_unlock(void)
     return any;
 }
 
-bool deferred_run_due(void)
+void deferred_run_due(void)
 {
-    size_t before = pending_calls;
-    if (LIKELY(!before) || runs_due_calls)
-        return false;
+    if (LIKELY(!pending_calls) || runs_due_calls)
+        return;
     pthread_mutex_lock(&running_lock);
-    return run_due_and_unlock() || pending_calls < before;
+    run_due_and_unlock();
 }
 
 /* For a program that does not wait. The calls are short, so the watcher makes them itself. */

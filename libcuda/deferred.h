@@ -8,8 +8,8 @@
  * the GPU or runs out of memory may make the call, so the function must do neither. */
 void run_after(struct context *context, struct point point, CUhostFn function, void *data);
 
-/* Returns when all that is due has run, and says whether there was any. */
-bool deferred_run_due(void);
+/* Returns when all that is due has run. */
+void deferred_run_due(void);
 
 /* Calls a function of the program on a worker, since the caller may hold a lock that it takes. */
 void run_destructor(CUhostFn destroy, void *data);

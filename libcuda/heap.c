@@ -1,5 +1,6 @@
 #include "libcuda/heap.h"
 
+#include "libcuda/deferred.h"
 #include "libcuda/device.h"
 #include "libcuda/memory/binding.h"
 
@@ -110,9 +111,10 @@ bool heap_trim(struct heap *heap)
     return heap_drop_idle(heap) || has_keeper;
 }
 
-bool heap_reclaim(struct heap *heap)
+void heap_reclaim(struct heap *heap)
 {
-    return heap_trim(heap);
+    deferred_run_due();
+    heap_trim(heap);
 }
 
 static CUresult take_block(struct heap *heap, uint64_t bytes, struct block **taken)
@@ -188,8 +190,10 @@ CUresult heap_allocate(struct heap *heap, size_t bytes, struct piece *allocated)
         TRY(device_activate(heap->device));
     if (bytes <= MAX_PIECE_BYTES) {
         result = take_piece(heap, &piece);
-        if (result == CUDA_ERROR_OUT_OF_MEMORY && heap_reclaim(heap))
+        if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+            heap_reclaim(heap);
             result = take_piece(heap, &piece);
+        }
     }
     if (result != CUDA_SUCCESS)
         return fail(result, "cannot get %zu bytes of %s memory; free some, or ask for less", bytes,

@@ -50,8 +50,8 @@ bool heap_drop_idle(struct heap *heap);
  * locks of streams and queues. */
 bool heap_trim(struct heap *heap);
 
-/* All that can be done when memory has run out. Says whether to try again. */
-bool heap_reclaim(struct heap *heap);
+/* All that can be done when memory has run out. Try again afterwards, since another thread may have done it. */
+void heap_reclaim(struct heap *heap);
 
 /* Writes into a piece at once, in order with no stream. NULL `data` writes zeros. */
 MUST_CHECK CUresult heap_write(const struct piece *piece, size_t offset, const void *data, size_t bytes);

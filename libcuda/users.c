@@ -87,7 +87,7 @@ CUresult await_users(const struct allocation *allocation)
     struct context *owner = allocation->context, *current = current_context;
     bool on_host = allocation_is_on_host(allocation);
     TRY(await_user(owner));
-    if (current && current != owner && (!owner || on_host || allocation->device == current->device))
+    if (current && current != owner && (on_host || allocation->device == current->device))
         TRY(await_user(current));
     await_visits(allocation->address, allocation->bytes);
     return on_host || !owner ? contexts_visit(await_if_it_reaches, allocation) : CUDA_SUCCESS;

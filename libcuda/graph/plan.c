@@ -25,11 +25,25 @@ struct step {
     struct point end; /* in the launch that is being submitted, if it is awaited */
 };
 
+typedef ARRAY(struct track *) track_list;
+
+/* Where a lane runs. Child graphs that follow one another in a lane share their tracks, and so their streams. */
+struct track {
+    struct context *context;
+    uint64_t context_id;
+    unsigned place;     /* among the lanes of its context */
+    struct stream *own; /* made when it is first needed */
+    track_list inner;
+};
+
 struct lane {
     struct context *context;
     uint64_t context_id;
-    struct stream *own;    /* made when it is first needed */
-    struct stream *in_use; /* by the launch that is being submitted */
+    unsigned place;
+
+    /* In the launch that is being submitted. */
+    struct track *track;
+    struct stream *in_use;
 
     /* While the plan is made. */
     const struct node *tail;
@@ -39,6 +53,7 @@ struct lane {
 struct plan {
     ARRAY(struct step) steps;
     ARRAY(struct lane) lanes;
+    track_list tracks; /* unless it is a child graph's */
 };
 
 /* A node that has just become ready goes next, which keeps a branch together. */
@@ -79,10 +94,9 @@ static bool may_run_in(const struct node *node, const struct lane *lane)
     return !node->action.context || node->action.context == lane->context;
 }
 
-static CUresult add_lane(struct plan *plan, struct context *context)
+static CUresult add_lane(struct plan *plan, struct context *context, unsigned place)
 {
-    return enough_memory(
-        ARRAY_PUSH(&plan->lanes, (struct lane){.context = context, .context_id = context->id, .last_step = NO_STEP}));
+    return enough_memory(ARRAY_PUSH(&plan->lanes, (struct lane){context, context->id, place, .last_step = NO_STEP}));
 }
 
 /* In order of choice: behind a dependency, a new lane, the lane that has been idle longest. */
@@ -106,7 +120,7 @@ static CUresult choose_lane(struct plan *plan, const struct node *node, unsigned
     if (in_context == LANES_IN_A_CONTEXT)
         return CUDA_SUCCESS;
     *chosen = plan->lanes.count;
-    return add_lane(plan, context);
+    return add_lane(plan, context, in_context);
 }
 
 /* Keeps only the latest step of each lane. */
@@ -176,7 +190,7 @@ static CUresult make_chain(struct step *step, struct context *context)
 static CUresult fill_plan(struct plan *plan, const struct graph *graph, struct context *context)
 {
     struct node **order = NULL;
-    TRY(add_lane(plan, context));
+    TRY(add_lane(plan, context, 0));
     TRY(graph_sort(graph, &order));
     size_t *step_of = calloc(graph->nodes.count + 1, sizeof *step_of);
     CUresult result = enough_memory(step_of);
@@ -222,10 +236,21 @@ CUresult plan_upload(struct graph *graph, struct context *context)
     return CUDA_SUCCESS;
 }
 
-/* A context that has ended has taken its streams with it. */
-static bool lane_is_gone(const struct lane *lane)
+static bool has_ended(const struct context *context, uint64_t id)
 {
-    return lane->context->id != lane->context_id || lane->context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return context->id != id || context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+/* A context that has ended has taken its streams with it. */
+static void free_tracks(track_list *tracks)
+{
+    ARRAY_FOR_EACH (track, tracks) {
+        if ((*track)->own && !has_ended((*track)->context, (*track)->context_id))
+            stream_destroy((*track)->own);
+        free_tracks(&(*track)->inner);
+        free(*track);
+    }
+    ARRAY_FREE(tracks);
 }
 
 void plan_drop(struct graph *graph)
@@ -241,9 +266,7 @@ void plan_drop(struct graph *graph)
         ARRAY_FREE(&step->waits);
         ARRAY_FREE(&step->nodes);
     }
-    ARRAY_FOR_EACH (lane, &plan->lanes)
-        if (lane->own && !lane_is_gone(lane))
-            stream_destroy(lane->own);
+    free_tracks(&plan->tracks);
     ARRAY_FREE(&plan->steps);
     ARRAY_FREE(&plan->lanes);
     free(plan);
@@ -278,8 +301,11 @@ static CUresult run_memory_operation(const CUstreamBatchMemOpParams *operation, 
     return stream_run(stream, &work);
 }
 
-static CUresult run_node(struct node *node, struct stream *stream)
+static CUresult run_on(struct graph *graph, struct stream *stream, track_list *tracks);
+
+static CUresult run_node(struct node *node, const struct lane *lane)
 {
+    struct stream *stream = lane->in_use;
     const struct action *action = &node->action;
     struct event *event;
     switch (node->disabled ? CU_GRAPH_NODE_TYPE_EMPTY : node_type(node)) {
@@ -287,7 +313,7 @@ static CUresult run_node(struct node *node, struct stream *stream)
     case CU_GRAPH_NODE_TYPE_KERNEL:
     case CU_GRAPH_NODE_TYPE_MEMSET:
     case CU_GRAPH_NODE_TYPE_HOST: return stream_run(stream, &action->work);
-    case CU_GRAPH_NODE_TYPE_GRAPH: return plan_run(action->bodies.items[0], stream);
+    case CU_GRAPH_NODE_TYPE_GRAPH: return run_on(action->bodies.items[0], stream, &lane->track->inner);
     case CU_GRAPH_NODE_TYPE_CONDITIONAL: return conditional_run(node, stream);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
         TRY(event_from_handle(action->given.eventWait.event, &event));
@@ -305,23 +331,37 @@ static CUresult run_node(struct node *node, struct stream *stream)
     }
 }
 
-static CUresult open_lanes(struct plan *plan, struct stream *stream)
+static CUresult find_track(track_list *tracks, struct lane *lane)
+{
+    ARRAY_FOR_EACH (track, tracks) {
+        lane->track = *track;
+        if ((*track)->context_id == lane->context_id && (*track)->place == lane->place)
+            return CUDA_SUCCESS;
+    }
+    TRY(enough_memory(ARRAY_RESERVE(tracks, tracks->count + 1) && (lane->track = malloc(sizeof *lane->track))));
+    *lane->track = (struct track){lane->context, lane->context_id, lane->place};
+    tracks->items[tracks->count++] = lane->track;
+    return CUDA_SUCCESS;
+}
+
+static CUresult open_lanes(struct plan *plan, struct stream *stream, track_list *tracks)
 {
     struct point start = {0};
     ARRAY_FOR_EACH (lane, &plan->lanes) {
-        if (lane_is_gone(lane))
+        if (has_ended(lane->context, lane->context_id))
             return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph has nodes of a context that has ended");
         TRY(lane->context->status);
+        TRY(find_track(tracks, lane));
         if (lane == plan->lanes.items && lane->context == stream->context) {
             lane->in_use = stream;
             continue;
         }
-        if (!lane->own)
-            TRY(stream_create_internal(lane->context, stream->priority, &lane->own));
+        if (!lane->track->own)
+            TRY(stream_create_internal(lane->context, stream->priority, &lane->track->own));
         if (!start.timeline)
             TRY(stream_mark(stream, &start));
-        lane->in_use = lane->own;
-        TRY(stream_wait_across(lane->own, stream->context, start));
+        lane->in_use = lane->track->own;
+        TRY(stream_wait_across(lane->in_use, stream->context, start));
     }
     return CUDA_SUCCESS;
 }
@@ -336,7 +376,7 @@ static CUresult run_step(struct plan *plan, struct step *step)
     if (step->chain)
         TRY(stream_run(stream, &(struct work){.kind = WORK_CHAIN, .chain = step->chain}));
     else
-        TRY(run_node(step->nodes.items[0], stream));
+        TRY(run_node(step->nodes.items[0], &plan->lanes.items[step->lane]));
     return step->is_awaited ? stream_mark(stream, &step->end) : CUDA_SUCCESS;
 }
 
@@ -352,7 +392,8 @@ static CUresult join_lanes(const struct plan *plan, struct stream *stream)
     return CUDA_SUCCESS;
 }
 
-CUresult plan_run(struct graph *graph, struct stream *stream)
+/* Without `tracks` it takes those of its own plan. */
+static CUresult run_on(struct graph *graph, struct stream *stream, track_list *tracks)
 {
     TRY(plan_make(graph, stream->context));
     ARRAY_FOR_EACH (condition, &graph->conditions) {
@@ -362,11 +403,16 @@ CUresult plan_run(struct graph *graph, struct stream *stream)
             TRY(run_memory_operation(&reset, stream));
     }
     struct plan *plan = graph->plan;
-    TRY(open_lanes(plan, stream));
+    TRY(open_lanes(plan, stream, tracks ?: &plan->tracks));
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; !result && i < plan->steps.count; i++)
         result = run_step(plan, &plan->steps.items[i]);
     /* What was submitted before a failure still runs, and the stream must come after it. */
     CUresult joined = join_lanes(plan, stream);
     return result ? result : joined;
+}
+
+CUresult plan_run(struct graph *graph, struct stream *stream)
+{
+    return run_on(graph, stream, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "libcuda/calls/arguments.h"
 #include "libcuda/calls/location.h"
+#include "libcuda/users.h"
 #include "util/range_tree.h"
 
 #include <search.h>
@@ -129,8 +130,10 @@ CUresult virtual_create(struct device *device, uint64_t bytes, CUmemAllocationPr
 {
     struct backing *backing;
     CUresult result = backing_create(&device->heap, bytes, &backing);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && heap_reclaim(&device->heap))
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        heap_reclaim(&device->heap);
         result = backing_create(&device->heap, bytes, &backing);
+    }
     if (result != CUDA_SUCCESS)
         return fail(result, "cannot get %lu bytes of device memory; free some, or ask for less", bytes);
     properties.allocFlags.compressionType = 0; /* a wish; the program reads back what it got */
@@ -294,22 +297,16 @@ static CUresult apply_change(const struct mapping_change *change)
     return CUDA_SUCCESS;
 }
 
-/* Work that is still queued may use the range, and would fault. After a fault the range can go all the same. */
-static void wait_for_device(struct device *device)
-{
-    struct context *context = current_context && current_context->device == device ? current_context : device->primary;
-    if (context && context->status == CUDA_SUCCESS) {
-        UNUSED CUresult fault = context_synchronize(context);
-    }
-}
-
 /* A wrong range changes nothing. The wait is outside the lock, so the range is checked again after it. */
 CUresult virtual_change(const struct mapping_change *change)
 {
     uint64_t disturbed = 0;
     TRY(WITH_LOCK(check_change(change, &disturbed)));
-    FOR_EACH_BIT (ordinal, disturbed)
-        wait_for_device(&devices[ordinal]);
+    FOR_EACH_BIT (ordinal, disturbed) {
+        const struct allocation range = {change->address, change->bytes, ALLOCATION_MAPPING,
+                                         .device = &devices[ordinal]};
+        UNUSED CUresult fault = await_users(&range); /* after a fault the range can go all the same */
+    }
     return WITH_LOCK(check_change(change, &disturbed) ?: apply_change(change));
 }
 
