@@ -64,7 +64,9 @@ static enum kmd_status fill_channel(struct kmd_channel *channel)
         .userd_memory = {channel->buffer.memory.handle},
         .userd_offset = {offsetof(struct ring_memory, userd)},
     };
-    KMD_TRY(rm_alloc(gpu->driver, group->handle, gpu->generation->channel_class, &parameters, &channel->handle));
+    struct rm_channel_parameters_610 room;
+    KMD_TRY(rm_alloc(gpu->driver, group->handle, gpu->generation->channel_class,
+                     rm_channel_for(gpu->driver->release, &parameters, &room), &channel->handle));
     KMD_TRY(create_engine_object(channel));
     struct rm_work_submit_token token = {0};
     KMD_TRY(rm_control(gpu->driver, channel->handle, RM_GET_WORK_SUBMIT_TOKEN, &token));

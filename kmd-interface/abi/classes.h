@@ -125,8 +125,9 @@ struct rm_channel_group_parameters {
     rm_handle error_notifier, ecc_notifier, address_space;
     uint32_t engine;
     bool for_virtual_gpu;
+    uint32_t reserved, internal_flags; /* from release 615 on */
 };
-ASSERT_SIZE(rm_channel_group_parameters, 20);
+ASSERT_SIZE(rm_channel_group_parameters, 28);
 
 /* CONTEXT_SHARE, under the group (NV_CTXSHARE_ALLOCATION_PARAMETERS) */
 enum { RM_SUBCONTEXT_SYNC, RM_SUBCONTEXT_ASYNC };
@@ -153,6 +154,18 @@ struct rm_channel_parameters {
 };
 ASSERT_SIZE(rm_channel_parameters, 368);
 ASSERT_OFFSET(rm_channel_parameters, engine, 128);
+
+/* Release 610 puts one more handle in the middle. rm_channel_for and rm_channel_from in releases.h convert. */
+struct rm_channel_parameters_610 {
+    uint8_t head[offsetof(struct rm_channel_parameters, userd_memory)];
+    rm_handle other_address_space; /* hHandleVASpace; 0 */
+    rm_handle userd_memory[RM_MAX_SUBDEVICES];
+    _Alignas(uint64_t)
+        uint8_t tail[sizeof(struct rm_channel_parameters) - offsetof(struct rm_channel_parameters, userd_offset)];
+};
+ASSERT_SIZE(rm_channel_parameters_610, 376);
+ASSERT_OFFSET(rm_channel_parameters_610, other_address_space, 32);
+ASSERT_OFFSET(rm_channel_parameters_610, tail, 72);
 
 /* HOPPER_COPY, under a channel (NVB0B5_ALLOCATION_PARAMETERS). HOPPER_COMPUTE takes no parameters. */
 enum { RM_COPY_BY_INSTANCE, RM_COPY_BY_ENGINE_TYPE };

@@ -203,9 +203,9 @@ enum { RM_GPU_MIG_MODE = 0x2a };
 enum { RM_MIG_UNSUPPORTED, RM_MIG_ON, RM_MIG_OFF, RM_MIG_ON_AFTER_RESET, RM_MIG_OFF_AFTER_RESET };
 struct rm_gpu_info {
     uint32_t count;
-    struct rm_info list[70];
+    struct rm_info list[72];
 };
-ASSERT_SIZE(rm_gpu_info, 564);
+ASSERT_SIZE(rm_gpu_info, 580);
 
 /* Chooses a MIG partition's engine. All zero otherwise (NV2080_CTRL_GR_ROUTE_INFO). */
 struct rm_route {
@@ -253,14 +253,13 @@ enum rm_sm_field {
     RM_SM_IN_TPC,
     RM_SM_GLOBAL_TPC,
     RM_SM_VIRTUAL_GPC, /* a cluster runs within one */
-    RM_SM_MIGRATABLE_TPC,
-    RM_SM_MAX_FIELDS = 9,
+    RM_SM_MAX_FIELDS = 10,
 };
 struct rm_sm_order {
     uint16_t fields[RM_MAX_SMS * RM_SM_MAX_FIELDS + 2];
     struct rm_route route;
 };
-ASSERT_SIZE(rm_sm_order, 9240);
+ASSERT_SIZE(rm_sm_order, 10264);
 
 /* GR_GET_GPC_MASK */
 struct rm_gpc_mask {

@@ -1,8 +1,11 @@
 /* What differs between releases of the kernel module, from the headers of NVIDIA/open-gpu-kernel-modules. The sizes
- * in a row hold for every tag of that release. */
+ * in a row hold for every tag of that release. For 610 and 615, see "Releases of the kernel module" in docs/testing.md.
+ */
 #pragma once
 
 #include "kmd-interface/abi/controls.h"
+
+#include <string.h>
 
 struct rm_release {
     unsigned major;
@@ -10,11 +13,12 @@ struct rm_release {
     bool short_unmap_dma; /* struct rm_unmap_dma_535 */
     /* Array lengths and sizes in the parameters of controls */
     unsigned classes, engines, memory_infos, sm_order_fields, name_bytes, schedule_bytes, export_info_bytes, gpu_infos;
+    bool long_channel; /* struct rm_channel_parameters_610 */
 };
 
 /* clang-format off */
 static const struct rm_release rm_releases[] = {
-    /* major  map    unmap  classes engines infos  SM  name schedule export GPU infos */
+    /* major  map    unmap  classes engines infos  SM  name schedule export GPU infos, channel */
     {535,     true,  true,  160,    62,     54,    6,  128, 2,       76,    64},
     {545,     true,  true,  160,    63,     55,    6,  128, 2,       80,    65},
     {550,     true,  false, 174,    64,     55,    6,  128, 2,       80,    65},
@@ -26,10 +30,12 @@ static const struct rm_release rm_releases[] = {
     {580,     false, false, 200,    84,     128,   9,  128, 3,       80,    70},
     {590,     false, false, 200,    84,     128,   9,  128, 3,       80,    70},
     {595,     false, false, 200,    84,     128,   9,  64,  3,       80,    70},
+    {610,     false, false, 200,    84,     128,   9,  64,  3,       80,    70,        true},
+    {615,     false, false, 200,    84,     128,   10, 64,  3,       80,    72,        true},
 };
 /* clang-format on */
 
-#define RM_RELEASE_REMEDY "install a release from 535 to 595, such as 580"
+#define RM_RELEASE_REMEDY "install a release from 535 to 615, such as 580"
 
 /* The row of a release, or NULL. */
 static inline const struct rm_release *rm_find_release(unsigned major)
@@ -75,4 +81,25 @@ static inline size_t rm_sm_order_index(const struct rm_release *release, unsigne
 static inline uint8_t *rm_export_label(const struct rm_release *release, struct rm_export_info *info)
 {
     return (uint8_t *)info + offsetof(struct rm_export_info, label) - (sizeof *info - release->export_info_bytes);
+}
+
+/* A channel's parameters as the release wants them. They may lie in `room`. */
+static inline void *rm_channel_for(const struct rm_release *release, struct rm_channel_parameters *parameters,
+                                   struct rm_channel_parameters_610 *room)
+{
+    if (!release->long_channel)
+        return parameters;
+    *room = (struct rm_channel_parameters_610){0};
+    memcpy(room->head, parameters, sizeof room->head);
+    memcpy(room->userd_memory, parameters->userd_memory, sizeof room->userd_memory);
+    memcpy(room->tail, (char *)parameters + sizeof *parameters - sizeof room->tail, sizeof room->tail);
+    return room;
+}
+
+static inline void rm_channel_from(const struct rm_channel_parameters_610 *given,
+                                   struct rm_channel_parameters *parameters)
+{
+    memcpy(parameters, given->head, sizeof given->head);
+    memcpy(parameters->userd_memory, given->userd_memory, sizeof given->userd_memory);
+    memcpy((char *)parameters + sizeof *parameters - sizeof given->tail, given->tail, sizeof given->tail);
 }

@@ -111,9 +111,8 @@ static void *use_bytes(struct object *user, rm_handle handle, uint64_t offset, u
     return memory ? memory->host + offset : NULL;
 }
 
-static enum rm_status create_channel(struct object *object, void *argument)
+static enum rm_status open_channel(struct object *object, struct rm_channel_parameters *parameters)
 {
-    struct rm_channel_parameters *parameters = argument;
     struct channel_group *group = (struct channel_group *)object->parent;
     struct channel_object *channel = (struct channel_object *)object;
     if (parameters->engine && parameters->engine != group->engine)
@@ -152,6 +151,21 @@ static enum rm_status create_channel(struct object *object, void *argument)
     taken[channel->id] = true;
     parameters->channel_id = channel->id;
     return RM_OK;
+}
+
+static enum rm_status create_channel(struct object *object, void *argument)
+{
+    if (!settings.release->long_channel)
+        return open_channel(object, argument);
+    struct rm_channel_parameters_610 *given = argument;
+    struct rm_channel_parameters parameters;
+    if (given->other_address_space)
+        return refuse(RM_INVALID_ARGUMENT, "the handle at offset 32 must be 0; in release %u USERD's comes after it",
+                      settings.release->major);
+    rm_channel_from(given, &parameters);
+    enum rm_status status = open_channel(object, &parameters);
+    rm_channel_for(settings.release, &parameters, given);
+    return status;
 }
 
 static void destroy_channel(struct object *object)

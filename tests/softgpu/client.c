@@ -175,13 +175,15 @@ bool channel_open(struct channel *channel, struct client *client, uint32_t engin
         .userd_memory = {client->arena_memory},
         .userd_offset = {gpu_address(client, channel->userd) - ARENA_ADDRESS},
     };
+    struct rm_channel_parameters_610 room;
     bool computes = engine == RM_ENGINE_GRAPHICS;
     rm_handle copy;
     if (pin(client, (void *)channel->notifier, PAGE_BYTES, &parameters.error_notifier) ||
         (!group &&
          alloc(client, client->device, RM_CLASS_CHANNEL_GROUP,
                &(struct rm_channel_group_parameters){.address_space = client->space, engine}, &channel->group)) ||
-        alloc(client, channel->group, RM_CLASS_HOPPER_CHANNEL, &parameters, &channel->handle) ||
+        alloc(client, channel->group, RM_CLASS_HOPPER_CHANNEL, rm_channel_for(client->release, &parameters, &room),
+              &channel->handle) ||
         (computes && alloc(client, channel->handle, RM_CLASS_HOPPER_COMPUTE, NULL, &channel->compute)) ||
         alloc(client, channel->handle, RM_CLASS_HOPPER_COPY,
               &(struct rm_copy_parameters){RM_COPY_BY_ENGINE_TYPE, computes ? RM_ENGINE_COPY0 : engine}, &copy) ||

@@ -8,7 +8,7 @@ foreach name : ['module', 'engines', 'grids']
                                      dependencies: [sass_dep, dependency('dl')])}
 endforeach
 
-module_releases = ['535', '545', '550', '555', '560', '565', '570', '575', '580', '590', '595']
+module_releases = ['535', '545', '550', '555', '560', '565', '570', '575', '580', '590', '595', '610', '615']
 foreach release : module_releases
   test('module ' + release, softgpu_tests['module'], depends: softgpu, suite: 'softgpu',
        env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_MEMORY': '64M', 'DOORBELL_SOFT_BAR1': '4M',

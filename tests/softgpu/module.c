@@ -97,8 +97,14 @@ static void test_objects(struct client *client)
     CHECK_REFUSED(alloc(client, channel.handle, RM_CLASS_HOPPER_COPY, &(struct rm_copy_parameters){0}, &handle),
                   RM_INVALID_ARGUMENT, "cannot reach");
     struct rm_channel_parameters parameters = {.ring_address = CHANNEL_ADDRESS_LIMIT, .ring_entries = RING_ENTRIES};
-    CHECK_REFUSED(alloc(client, channel.group, RM_CLASS_HOPPER_CHANNEL, &parameters, &handle), RM_INVALID_ADDRESS,
+    struct rm_channel_parameters_610 room;
+    void *of_release = rm_channel_for(client->release, &parameters, &room);
+    CHECK_REFUSED(alloc(client, channel.group, RM_CLASS_HOPPER_CHANNEL, of_release, &handle), RM_INVALID_ADDRESS,
                   "below 2^40");
+    room.other_address_space = client->arena_memory; /* where older releases have USERD's memory */
+    if (client->release->major >= 610)
+        CHECK_REFUSED(alloc(client, channel.group, RM_CLASS_HOPPER_CHANNEL, &room, &handle), RM_INVALID_ARGUMENT,
+                      "offset 32");
     CHECK_REFUSED(release(client, client->arena_memory), RM_IN_USE, "HOPPER_CHANNEL_GPFIFO_A");
     CHECK_EQUAL(release(client, channel.group), RM_OK);
     CHECK_EQUAL(counts().objects, before + 1); /* the notifier's pages */

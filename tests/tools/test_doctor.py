@@ -125,7 +125,7 @@ class Doctor(Case):
 
     def test_module_that_answers_with_an_unknown_release(self):
         text = self.doorbell("run", "--soft", "--", DOORBELL, "doctor", status=1, DOORBELL_SOFT_RELEASE="600")
-        self.assertRegex(text, r"(?s)Kernel module +600.*Problem: the kernel module is release 600.*535 to 595")
+        self.assertRegex(text, r"(?s)Kernel module +600.*Problem: the kernel module is release 600.*535 to 615")
 
     def test_software_gpus(self):
         report = json.loads(self.doorbell("run", "--soft", "--gpus", "2", "--", DOORBELL, "doctor", "--json"))
