@@ -5,6 +5,7 @@
 #include "jit/jit.h"
 #include "libcuda/module/code.h"
 #include "tools/command.h"
+#include "tools/offload.h"
 #include "util/file.h"
 
 #include <ar.h>
@@ -62,7 +63,7 @@ static void search_bytes(struct code_file *file, const char *start, size_t size,
         next += add_module(file, next, end - next, role) ?: signature_bytes;
 }
 
-/* nvcc has two sections for fatbins, but some libraries keep theirs among other data. */
+/* nvcc has two sections for fatbins and clang has one, but some libraries keep theirs among other data. */
 static void search_sections(struct code_file *file, Elf *elf)
 {
     size_t names, size;
@@ -75,16 +76,22 @@ static void search_sections(struct code_file *file, Elf *elf)
         search_bytes(file, bytes, size, MODULE_IN_DATA);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS || !(header.sh_flags & SHF_ALLOC) ||
-            header.sh_flags & SHF_EXECINSTR)
+        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+            continue;
+        const char *name = elf_strptr(elf, names, header.sh_name) ?: "";
+        bool is_offload = !strncmp(name, OFFLOAD_SECTION, strlen(OFFLOAD_SECTION));
+        bool is_data = header.sh_type == SHT_PROGBITS && (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
+        if (!is_offload && !is_data)
             continue;
         if (header.sh_offset > size || header.sh_size > size - header.sh_offset)
             give_up("%s: the ELF file is cut short or damaged", file->path);
-        const char *name = elf_strptr(elf, names, header.sh_name) ?: "";
         enum module_role role = !strcmp(name, ".nv_fatbin")       ? MODULE_REGISTERED
                                 : !strcmp(name, "__nv_relfatbin") ? MODULE_OBJECT
                                                                   : MODULE_IN_DATA;
-        search_bytes(file, bytes + header.sh_offset, header.sh_size, role);
+        if (is_offload)
+            offload_read_section(file, bytes + header.sh_offset, header.sh_size);
+        else
+            search_bytes(file, bytes + header.sh_offset, header.sh_size, role);
     }
 }
 

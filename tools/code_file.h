@@ -23,6 +23,7 @@ struct code_file {
     bool is_library;  /* it may well hold modules that only other GPUs use */
     bool is_linked;   /* a program or shared library: its -rdc objects have been through the device linker */
     bool is_bare;     /* a cubin or PTX with no fatbin around it */
+    bool has_bitcode; /* from clang, which becomes GPU code only at the link or as the program runs */
     char *bytes;
     size_t size;
     bool is_mapped;

@@ -248,7 +248,9 @@ static void print_text(const struct inspection *inspection, const char *remedy)
     }
 
     printf("On sm_%u: ", inspection->rules.gpu);
-    if (!running && !refused)
+    if (!running && file->has_bitcode)
+        puts("no image is ready to run. It holds LLVM bitcode, which clang's linker or OpenMP's runtime compiles.");
+    else if (!running && !refused)
         puts("there is no GPU code to run. Any that it uses is plain text in a string, or lies in another file, such "
              "as a shared library.");
     else if (!running)
@@ -327,6 +329,7 @@ static void print_json(const struct inspection *inspection, const char *remedy)
     json_text("gpu", name_target(IMAGE_CUBIN, (struct image_target){inspection->rules.gpu}).text);
     json_bool("runs", inspection->runs);
     json_bool("dynamic_parallelism", inspection->needs_dynamic_parallelism);
+    json_bool("bitcode", inspection->file.has_bitcode);
     json_text("error", remedy ? error_name(inspection->refusal) : NULL);
     json_text("remedy", remedy);
     print_totals_json(inspection, "summary", false);

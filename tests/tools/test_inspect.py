@@ -1,8 +1,17 @@
 """`doorbell inspect` and `doorbell compile`, on files made here."""
 
 import json
+import struct
 
 from support import BUILD, CUBIN, DOORBELL, PTX, SPECIFIC, Case, entry, fatbin, ptx, ptx_entry
+
+OBJECT, BITCODE = 1, 2
+
+
+def package(kind, image):
+    """As clang packs an image: a header, one entry, and padding to 8 bytes."""
+    body = struct.pack("<HHI4Q", kind, 1, 0, 72, 0, 72, len(image)) + image + bytes(-len(image) % 8)
+    return struct.pack("<II3Q", 0xAD10FF10, 1, 32 + len(body), 32, 40) + body
 
 
 class Inspect(Case):
@@ -43,6 +52,23 @@ class Inspect(Case):
     def test_damage_in_the_chosen_entry(self):
         name = self.write("damaged", fatbin(entry(CUBIN, 90, self.cubin()[:500])))
         self.assertIn("cut short", self.doorbell("inspect", name, status=2))
+
+    def offloading(self, content, flags):
+        self.write("packages", content)
+        self.write("host.s", f'.section .llvm.offloading, "{flags}", @0x6fff4c0b\n.incbin "packages"\n')
+        self.execute("cc", "-c", "host.s")
+        return "host.o"
+
+    def test_offload_sections_of_clang(self):
+        foreign, cubin = (BUILD / "libsoftgpu.so").read_bytes(), package(OBJECT, self.cubin())
+        for flags in "a", "e":  # in a program, and in an object
+            name = self.offloading(package(OBJECT, foreign) + package(OBJECT, ptx("sm_100").encode()) + cubin, flags)
+            self.assertEqual(self.chosen(name), ["sm_90"])
+            self.assertEqual(self.chosen(name, "--gpu", "sm_100"), ["compute_100"])
+            self.assertEqual(self.chosen(name, "--gpu", "sm_80", status=1), [])
+        self.assertIn("bitcode", self.doorbell("inspect", self.offloading(package(BITCODE, b"BC"), "e"), status=1))
+        for cut in 6, 100:
+            self.assertIn("cut short", self.doorbell("inspect", self.offloading(cubin[:cut], "a"), status=2))
 
     def test_summary(self):
         name = self.write("many", fatbin(ptx_entry(80), entry(PTX, 100, b"")) * 40)
