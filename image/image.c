@@ -105,6 +105,13 @@ enum image_kind image_identify(const void *image, size_t size)
     return accept(&cursor, ".") && isalpha((unsigned char)peek(&cursor)) ? IMAGE_PTX : IMAGE_UNKNOWN;
 }
 
+bool image_ptx_opens_with_version(const void *text, size_t size)
+{
+    struct cursor cursor = {text, size};
+    skip_space_and_comments(&cursor);
+    return accept(&cursor, ".version");
+}
+
 const char *image_describe(const void *image, size_t size)
 {
     static const char *const kinds[] = {

@@ -34,6 +34,9 @@ struct image_error {
 /* Tells the kind from the first bytes. Any text that begins as PTX can is taken for PTX: the compiler judges it. */
 enum image_kind image_identify(const void *image, size_t size);
 
+/* Whether PTX opens with `.version`, as it must. */
+bool image_ptx_opens_with_version(const void *text, size_t size);
+
 /* What an image is, in words that name the usual mistakes, such as "UTF-16 text; save PTX as UTF-8". */
 const char *image_describe(const void *image, size_t size);
 

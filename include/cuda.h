@@ -1,4 +1,4 @@
-/* The CUDA 13.0 driver API. Names, values and layouts are those of NVIDIA's ABI, so that a program built with either
+/* The CUDA 13.5 driver API. Names, values and layouts are those of NVIDIA's ABI, so that a program built with either
  * header runs on either driver. docs/coverage.md lists what is implemented. */
 #pragma once
 

@@ -1,4 +1,5 @@
-cuda_headers_dep = declare_dependency(include_directories: include_directories('.'))
+# A location's `id` lies in an unnamed union, which would otherwise need braces of its own in every initialiser.
+cuda_headers_dep = declare_dependency(include_directories: include_directories('.'), compile_args: '-Wno-missing-braces')
 
 install_subdir('.', install_dir: get_option('includedir') / 'doorbell', strip_directory: true,
                exclude_files: ['meson.build'])

@@ -34,6 +34,7 @@ struct function {
     bool grid_counts_clusters; /* __block_size__ */
 
     uint32_t max_dynamic_shared_bytes;
+    CUsharedMemoryMode shared_memory_mode;
     int carveout_percent; /* or KMD_NO_CARVEOUT */
     CUfunc_cache cache_config;
 };

@@ -29,6 +29,14 @@ unsigned chosen_driver_version(void)
     return *end || !major || major > MAX_VERSION_PART || minor > MAX_VERSION_PART ? 0 : cuda_version(major, minor);
 }
 
+bool driver_offers(unsigned version)
+{
+    static _Atomic unsigned offered;
+    if (!offered)
+        offered = MIN(chosen_driver_version() ?: CUDA_VERSION, CUDA_VERSION);
+    return version <= offered;
+}
+
 void variables_note_ignored(void)
 {
     static const char *const switches[] = {"CUDA_LAUNCH_BLOCKING", "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT",

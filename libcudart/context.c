@@ -79,6 +79,12 @@ static cudaError_t take_free_device(int device_count)
     return error;
 }
 
+cudaError_t context_restart(CUcontext context)
+{
+    int device = device_of_primary(context);
+    return device < 0 ? cudaSuccess : context_of_device(device, &context);
+}
+
 static cudaError_t enter_slowly(CUcontext current)
 {
     if (!current) {

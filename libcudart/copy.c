@@ -516,3 +516,10 @@ cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitched, int value, struct c
 {
     return fill_box(pitched, value, extent, &stream);
 }
+
+cudaError_t cudaMemcpyWithAttributesAsync(void *to, const void *from, size_t bytes,
+                                          struct cudaMemcpyAttributes *attributes, cudaStream_t stream)
+{
+    return CALL_IN_CONTEXT(cuMemcpyWithAttributesAsync, device_address(to), device_address(from), bytes,
+                           (CUmemcpyAttributes *)attributes, stream);
+}

@@ -137,6 +137,19 @@ void *driver_find_function(const char *symbol)
     return missing_function;
 }
 
+bool driver_has_version(int version)
+{
+    return library_version >= version;
+}
+
+int runtime_version(void)
+{
+    if (CUDART_VERSION < 13000 || !VARIABLE("DOORBELL_DRIVER_VERSION"))
+        return CUDART_VERSION;
+    pthread_once(&open_once, open_driver);
+    return cuda_major(library_version) == RUNTIME_MAJOR ? MIN(library_version, CUDART_VERSION) : CUDART_VERSION;
+}
+
 /* This does not initialise the driver, so a process may ask and then fork. */
 cudaError_t cudaDriverGetVersion(int *version)
 {
@@ -149,7 +162,7 @@ cudaError_t cudaDriverGetVersion(int *version)
 cudaError_t cudaRuntimeGetVersion(int *version)
 {
     NEED(version);
-    *version = CUDART_VERSION;
+    *version = runtime_version();
     return cudaSuccess;
 }
 

@@ -30,6 +30,12 @@ __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
 /* Never null: a function that the driver lacks is one that returns CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER. */
 void *driver_find_function(const char *symbol);
 
+/* Once driver_start has succeeded. An older driver is not asked for attributes that it would refuse. */
+bool driver_has_version(int version);
+
+/* CUDART_VERSION, but when the driver is told to pose as an earlier release 13, the runtime poses as the same. */
+int runtime_version(void);
+
 extern atomic_bool driver_started;
 
 /* Why the driver could not be started. It holds for the rest of the process. */

@@ -133,3 +133,10 @@ ERROR(cudaErrorInvalidResourceType, "one or more resources passed in are not val
 ERROR(cudaErrorInvalidResourceConfiguration, "one or more resources are insufficient or non-applicable for the operation")
 ERROR(cudaErrorUnknown, "unknown error")
 ERROR(cudaErrorApiFailureBase, "api failure base")
+
+/* Later than 13.0, with the release that added each. */
+ERROR(cudaErrorVersionTranslation, "Driver is newer than runtime and returned parameters the runtime cannot process", 13020)
+ERROR(cudaErrorInsufficientLoaderVersion, "Loader version is insufficient for fatbin", 13040)
+ERROR(cudaErrorStreamDetached, "API call not permitted since the green context associated with the stream has been destroyed", 13010)
+ERROR(cudaErrorGraphRecaptureFailure, "recapturing to the source graph failed and had to be terminated", 13030)
+ERROR(cudaErrorFabricNotReady, "GPU fabric is not ready within the probe wait budget; application may retry (see CUDA_FABRIC_INIT_TIMEOUT_MS)", 13040)

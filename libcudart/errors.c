@@ -6,8 +6,9 @@ _Thread_local struct thread_state this_thread;
 static const struct error_words {
     cudaError_t error;
     const char *name, *text;
+    int since;
 } known_errors[] = {
-#define ERROR(error, text) {error, #error, text},
+#define ERROR(error, ...) {error, #error, __VA_ARGS__},
 #include "libcudart/error_texts.inc"
 #undef ERROR
 };
@@ -17,7 +18,7 @@ static const struct error_words unrecognized = {cudaErrorUnknown, "unrecognized 
 static const struct error_words *words_of(cudaError_t error)
 {
     for (size_t i = 0; i < COUNT_OF(known_errors); i++)
-        if (known_errors[i].error == error)
+        if (known_errors[i].error == error && (!known_errors[i].since || known_errors[i].since <= runtime_version()))
             return &known_errors[i];
     return &unrecognized;
 }

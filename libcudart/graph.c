@@ -205,34 +205,104 @@ cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t executable, cudaGra
 
 /* ---- Nodes of any type ---- */
 
+/* An execution context is the driver's, and a null one stands for the current one. */
+static cudaError_t settle_context(CUcontext *context)
+{
+    return *context ? context_restart(*context) : context_current(context);
+}
+
+cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *handle, cudaGraph_t graph,
+                                                cudaExecutionContext_t context, unsigned initial, unsigned flags)
+{
+    CUcontext settled = (CUcontext)context;
+    TRY(settle_context(&settled));
+    return CALL(cuGraphConditionalHandleCreate, (CUgraphConditionalHandle *)handle, graph, settled, initial, flags);
+}
+
 cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle, cudaGraph_t graph, unsigned initial,
                                              unsigned flags)
 {
-    CUcontext context;
-    TRY(context_current(&context));
-    return CALL(cuGraphConditionalHandleCreate, (CUgraphConditionalHandle *)handle, graph, context, initial, flags);
+    return cudaGraphConditionalHandleCreate_v2(handle, graph, NULL, initial, flags);
 }
 
-static cudaError_t describe_node(CUgraphNodeParams *out, const struct cudaGraphNodeParams *parameters)
+static cudaError_t describe_kernel_node(CUDA_KERNEL_NODE_PARAMS_v3 *out, const struct cudaKernelNodeParamsV2 *given)
 {
     struct cudaKernelNodeParams launch;
     CUDA_KERNEL_NODE_PARAMS described;
+    memcpy(&launch, given, sizeof launch);
+    TRY(describe_launch(&described, &launch));
+    memcpy(out, &described, sizeof described);
+#if CUDART_VERSION >= 13000
+    REFUSE_IF(given->functionType > cudaKernelFunctionTypeFunction, cudaErrorInvalidValue, "%d is no type of function",
+              given->functionType);
+    if (given->functionType == cudaKernelFunctionTypeFunction) {
+        out->func = given->cuFunc;
+        out->kern = NULL;
+    }
+    out->ctx = (CUcontext)given->ctx;
+#endif
+    return settle_context(&out->ctx);
+}
+
+/* A context stands at the same place in both APIs' parameters, but for a kernel's. Older programs leave zeros there. */
+static cudaError_t describe_node(CUgraphNodeParams *out, const struct cudaGraphNodeParams *parameters)
+{
     NEED(parameters);
     TRY(context_enter());
     memcpy(out, parameters, sizeof *out);
     switch (parameters->type) {
-    case cudaGraphNodeTypeKernel:
-        memcpy(&launch, &parameters->kernel, sizeof launch);
-        TRY(describe_launch(&described, &launch));
-        memcpy(&out->kernel, &described, sizeof described);
-        return cudaSuccess;
+    case cudaGraphNodeTypeKernel: return describe_kernel_node(&out->kernel, &parameters->kernel);
     case cudaGraphNodeTypeMemcpy:
-        TRY(context_current(&out->memcpy.copyCtx));
+        TRY(settle_context(&out->memcpy.copyCtx));
         return copy_describe_3d(&out->memcpy.copyParams, &parameters->memcpy.copyParams);
-    case cudaGraphNodeTypeMemset: return context_current(&out->memset.ctx);
-    case cudaGraphNodeTypeConditional: return context_current(&out->conditional.ctx);
+    case cudaGraphNodeTypeMemset: return settle_context(&out->memset.ctx);
+    case cudaGraphNodeTypeConditional: return settle_context(&out->conditional.ctx);
+    case cudaGraphNodeTypeMemcpyBatch: return settle_context(&out->memcpyBatch.ctx);
     default: return cudaSuccess;
     }
+}
+
+static void read_kernel_node(struct cudaKernelNodeParamsV2 *out, const CUDA_KERNEL_NODE_PARAMS_v3 *found)
+{
+    void *stub = (void *)registry_stub_of(found->kern, found->func);
+    *out = (struct cudaKernelNodeParamsV2){
+        .func = stub          ? stub
+                : found->kern ? (void *)found->kern
+                              : (void *)found->func,
+        .gridDim = {found->gridDimX, found->gridDimY, found->gridDimZ},
+        .blockDim = {found->blockDimX, found->blockDimY, found->blockDimZ},
+        .sharedMemBytes = found->sharedMemBytes,
+        .kernelParams = found->kernelParams,
+        .extra = found->extra,
+    };
+#if CUDART_VERSION >= 13000
+    out->ctx = (cudaExecutionContext_t)found->ctx;
+    out->functionType = stub          ? cudaKernelFunctionTypeDeviceEntry
+                        : found->kern ? cudaKernelFunctionTypeKernel
+                                      : cudaKernelFunctionTypeFunction;
+#endif
+}
+
+static cudaError_t read_node(struct cudaGraphNodeParams *out, const CUgraphNodeParams *found)
+{
+    REFUSE_IF(found->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, cudaErrorNotSupported,
+              "only the driver API can describe a node of memory operations. Use cuGraphNodeGetParams");
+    memcpy(out, found, sizeof *out);
+    if (found->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        read_kernel_node(&out->kernel, &found->kernel);
+    if (found->type != CU_GRAPH_NODE_TYPE_MEMCPY)
+        return cudaSuccess;
+    memset(out->reserved1, 0, sizeof out->reserved1);
+    memcpy(&out->memcpy, &found->memcpy, offsetof(CUDA_MEMCPY_NODE_PARAMS, copyParams));
+    return copy_read_3d(&out->memcpy.copyParams, &found->memcpy.copyParams);
+}
+
+cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *parameters)
+{
+    CUgraphNodeParams found;
+    NEED(parameters);
+    TRY(CALL_IN_CONTEXT(cuGraphNodeGetParams, node, &found));
+    return read_node(parameters, &found);
 }
 
 cudaError_t cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *dependencies,
@@ -261,4 +331,40 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t executable, cudaGraphNode
     CUgraphNodeParams described;
     TRY(describe_node(&described, parameters));
     return CALL(cuGraphExecNodeSetParams, executable, node, &described);
+}
+
+/* ---- Recapture ---- */
+
+static CUresult report_mismatch(void *data, CUgraphNode node, const CUgraphNodeParams *original,
+                                const CUgraphNodeParams *recaptured, CUgraphRecaptureStatus status)
+{
+    const struct cudaGraphRecaptureCallbackData *callback = data;
+    struct cudaGraphNodeParams before, after;
+    return (CUresult)(read_node(&before, original) ?: read_node(&after, recaptured) ?: callback->callbackFunc(callback->userData, node, &before, &after, (enum cudaGraphRecaptureStatus)status));
+}
+
+/* The program's struct need not outlive the call, so the graph holds a copy as a user object. */
+cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, enum cudaStreamCaptureMode mode, cudaGraph_t graph,
+                                            struct cudaGraphRecaptureCallbackData *callback)
+{
+    if (!callback || !callback->callbackFunc)
+        return CALL_IN_CONTEXT(cuStreamBeginRecaptureToGraph, stream, (CUstreamCaptureMode)mode, graph, NULL, NULL);
+    CUuserObject holder;
+    struct cudaGraphRecaptureCallbackData *kept = malloc(sizeof *kept);
+    REFUSE_IF(!kept, cudaErrorMemoryAllocation, "no memory for a recapture's callback");
+    *kept = *callback;
+    cudaError_t error = CALL_IN_CONTEXT(cuUserObjectCreate, &holder, kept, free, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    if (error) {
+        free(kept);
+        return error;
+    }
+    error = CALL(cuStreamBeginRecaptureToGraph, stream, (CUstreamCaptureMode)mode, graph, report_mismatch, kept);
+    if (!error && !DRIVER(cuGraphRetainUserObject)(graph, holder, 1, CU_GRAPH_USER_OBJECT_MOVE))
+        return cudaSuccess;
+    if (!error) {
+        DRIVER(cuStreamEndCapture)(stream, NULL);
+        error = record_error(cudaErrorMemoryAllocation);
+    }
+    DRIVER(cuUserObjectRelease)(holder, 1);
+    return error;
 }

@@ -188,13 +188,26 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const v
         .clusterSchedulingPolicyPreference = values[CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE],
         .nonPortableClusterSizeAllowed = values[CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED],
     };
+#if CUDART_VERSION >= 13000
+    if (driver_has_version(13030))
+        TRY(CALL(cuKernelGetAttribute, &attributes->deviceNodeUpdateStatus,
+                 CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED, kernel, device));
+    if (driver_has_version(13040))
+        TRY(CALL(cuKernelGetAttribute, (int *)&attributes->sharedMemoryMode, CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE,
+                 kernel, device));
+#endif
     return cudaSuccess;
 }
 
+/* The two APIs number all attributes alike but one. */
 cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attribute, int value,
                                             int device)
 {
-    return CALL(cuKernelSetAttribute, (CUfunction_attribute)attribute, value, kernel, device);
+    REFUSE_IF(attribute > cudaFuncAttributeSharedMemoryMode, cudaErrorInvalidValue, "%d is no attribute of a function",
+              attribute);
+    CUfunction_attribute same = attribute == cudaFuncAttributeSharedMemoryMode ? CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE
+                                                                               : (CUfunction_attribute)attribute;
+    return CALL(cuKernelSetAttribute, same, value, kernel, device);
 }
 
 cudaError_t cudaFuncSetAttribute(const void *function, enum cudaFuncAttribute attribute, int value)
@@ -232,6 +245,13 @@ cudaError_t cudaFuncGetParamInfo(const void *function, size_t index, size_t *off
     CUfunction loaded;
     TRY(function_in_context(function, &loaded));
     return CALL(cuFuncGetParamInfo, loaded, index, offset, bytes);
+}
+
+cudaError_t cudaFuncGetParamCount(const void *function, size_t *count)
+{
+    CUfunction loaded;
+    TRY(function_in_context(function, &loaded));
+    return CALL(cuFuncGetParamCount, loaded, count);
 }
 
 /* ---- Occupancy ---- */

@@ -21,3 +21,5 @@ SAME_LAYOUT(cudaGraphExecUpdateResultInfo, errorFromNode, CUgraphExecUpdateResul
 SAME_LAYOUT(CUDA_MEMCPY3D, reserved1, CUDA_MEMCPY3D_PEER, dstContext);
 SAME_LAYOUT(cudaIpcMemHandle_t, reserved, CUipcMemHandle, reserved);
 SAME_LAYOUT(cudaIpcEventHandle_t, reserved, CUipcEventHandle, reserved);
+SAME_LAYOUT(cudaDevResource, nextResource, CUdevResource, nextResource);
+SAME_LAYOUT(struct cudaMemcpyBatchNodeParams, ctx, CUDA_MEMCPY_BATCH_NODE_PARAMS, ctx);

@@ -82,6 +82,12 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
         found.type = type == CU_MEMORYTYPE_HOST ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
     else
         found.device = cudaInvalidDeviceId;
+#if CUDART_VERSION >= 13000
+    found.localityDomainOrdinal = -1;
+    if (type && driver_has_version(13040))
+        TRY(CALL(cuPointerGetAttribute, &found.localityDomainOrdinal, CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL,
+                 device_address(pointer)));
+#endif
     *attributes = found;
     return cudaSuccess;
 }

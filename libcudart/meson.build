@@ -4,6 +4,7 @@ runtime_sources = files(
   'copy.c',
   'driver.c',
   'errors.c',
+  'execution.c',
   'graph.c',
   'launch.c',
   'layouts.c',
@@ -21,7 +22,7 @@ runtime_coverage = [runtime_generator, 'coverage', meson.project_source_root() /
 run_target('update-runtime-coverage', command: [python, runtime_coverage])
 
 libcudart_products = {}
-foreach release, version : {'13': 13000, '12': 12090}
+foreach release, version : {'13': 13050, '12': 12090}
   generated = {}
   foreach what, extension : {'wrappers': 'c', 'version_script': 'map'}
     name = f'@what@_@release@.@extension@'

@@ -87,6 +87,9 @@ cudaError_t context_enter(void);
 /* If the current context is a primary one that was reset, retains it anew and returns true. */
 bool context_revive(void);
 
+/* The same for any context, which is not made current. */
+cudaError_t context_restart(CUcontext context);
+
 /* The current context, after context_enter. */
 cudaError_t context_current(CUcontext *context);
 

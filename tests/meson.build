@@ -1,5 +1,6 @@
 # What every folder of tests may use:
 #   nvcc, nvcc12   CUDA 13's compiler, and CUDA 12's under the name nvcc-12. Check .found().
+#   nvcc_newest    the compiler of the release that include/ declares, under the name nvcc-newest
 #   skip           test(NAME, skip, args: no_nvcc) stands in for a test that cannot run
 #   needs          test(NAME, needs, args: [TOOL..., '--', COMMAND...]) skips unless those tools of the toolkit work
 #   soft_env       a dictionary of variables that put a test on this build and the software GPU; pass `depends: stack`
@@ -8,13 +9,20 @@ skip = find_program('skip')
 needs = find_program('needs')
 toolkit_tools = {}
 tool_faults = {}
-foreach name : ['nvcc', 'nvcc-12', 'ptxas']
+foreach name : ['nvcc', 'nvcc-12', 'nvcc-newest', 'ptxas']
   trial = run_command(needs, name, check: false)
   toolkit_tools += {name: find_program(trial.returncode() == 0 ? [name, '/usr/local/cuda/bin' / name] : '', required: false)}
   tool_faults += {name: trial.stdout().strip()}
 endforeach
 installed_nvcc = toolkit_tools['nvcc']
 installed_nvcc12 = toolkit_tools['nvcc-12']
+installed_nvcc_newest = toolkit_tools['nvcc-newest']
+
+newest_toolkit = ''
+if installed_nvcc_newest.found()
+  steps = run_command(installed_nvcc_newest, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
+  newest_toolkit = steps.split('TOP=')[1].split('\n')[0]
+endif
 
 # A sanitizer's runtime must be the first library, also in programs that were built without it.
 preload = []
@@ -40,8 +48,10 @@ foreach folder : ['include', 'util', 'sass', 'image', 'cache', 'sm', 'softgpu', 
     wanted = folder in get_option('nvcc_tests') or 'all' in get_option('nvcc_tests')
     nvcc = wanted ? installed_nvcc : find_program('', required: false)
     nvcc12 = wanted ? installed_nvcc12 : nvcc
+    nvcc_newest = wanted ? installed_nvcc_newest : nvcc
     missing_nvcc = nvcc.found() ? 'nvcc-12' : 'nvcc'
     no_nvcc = wanted ? tool_faults[missing_nvcc] : 'needs nvcc and -Dnvcc_tests=' + folder
+    no_nvcc_newest = wanted ? tool_faults['nvcc-newest'] : no_nvcc
     subdir(folder)
   endif
 endforeach

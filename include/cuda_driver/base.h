@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define CUDA_VERSION 13000
+#define CUDA_VERSION 13050
 
 /* Calling conventions, which only Windows distinguishes. */
 #define CUDAAPI

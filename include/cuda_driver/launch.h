@@ -34,6 +34,7 @@ typedef enum CUclusterSchedulingPolicy_enum {
     CU_CLUSTER_SCHEDULING_POLICY_DEFAULT = 0,
     CU_CLUSTER_SCHEDULING_POLICY_SPREAD = 1,
     CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING = 2,
+    CU_CLUSTER_SCHEDULING_POLICY_RUBIN_DSMEM_LOCALITY = 3,
 } CUclusterSchedulingPolicy;
 
 typedef enum CUlaunchMemSyncDomain_enum {
@@ -45,6 +46,20 @@ typedef struct CUlaunchMemSyncDomainMap_st {
     unsigned char default_;
     unsigned char remote;
 } CUlaunchMemSyncDomainMap;
+
+typedef enum CUlaunchAttributePortableClusterMode_enum {
+    CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT = 0,
+    CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE = 1,
+    CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE = 2,
+} CUlaunchAttributePortableClusterMode;
+
+typedef enum CUsharedMemoryMode_enum {
+    CU_SHARED_MEMORY_MODE_DEFAULT = 0,
+    CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE = 1,
+    CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE = 2,
+    CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY = 3,
+    CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY = 4,
+} CUsharedMemoryMode;
 
 typedef enum CUlaunchAttributeID_enum {
     CU_LAUNCH_ATTRIBUTE_IGNORE = 0,
@@ -63,6 +78,8 @@ typedef enum CUlaunchAttributeID_enum {
     CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE = 13,
     CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT = 14,
     CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING = 16,
+    CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE = 17,
+    CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE = 18,
 } CUlaunchAttributeID;
 
 typedef union CUlaunchAttributeValue_union {
@@ -100,6 +117,8 @@ typedef union CUlaunchAttributeValue_union {
     } deviceUpdatableKernelNode;
     unsigned sharedMemCarveout;
     unsigned nvlinkUtilCentricScheduling;
+    CUlaunchAttributePortableClusterMode portableClusterSizeMode;
+    CUsharedMemoryMode sharedMemoryMode;
 } CUlaunchAttributeValue;
 
 typedef struct CUlaunchAttribute_st {
@@ -222,6 +241,12 @@ typedef enum CUtensorMapIm2ColWideMode_enum {
     CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128,
 } CUtensorMapIm2ColWideMode;
 
+typedef enum CUtensorMapAllocClass_enum {
+    CU_TENSOR_MAP_ALLOC_CLASS_AUTO = 0,
+    CU_TENSOR_MAP_ALLOC_CLASS_SMALL = 1,
+    CU_TENSOR_MAP_ALLOC_CLASS_LARGE = 2,
+} CUtensorMapAllocClass;
+
 CUresult cuTensorMapEncodeTiled(CUtensorMap *tensor_map, CUtensorMapDataType tensor_data_type, cuuint32_t tensor_rank,
                                 void *global_address, const cuuint64_t *global_dim, const cuuint64_t *global_strides,
                                 const cuuint32_t *box_dim, const cuuint32_t *element_strides,
@@ -243,6 +268,8 @@ CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensor_map, CUtensorMapDataTyp
                                      CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2_promotion,
                                      CUtensorMapFloatOOBfill oob_fill);
 CUresult cuTensorMapReplaceAddress(CUtensorMap *tensor_map, void *global_address);
+CUresult cuTensorMapSetAllocationClass(CUtensorMap *tensor_map, CUtensorMapAllocClass wanted,
+                                       CUtensorMapAllocClass *in_effect);
 
 #ifdef __cplusplus
 }

@@ -78,12 +78,19 @@ typedef enum CUmemLocationType_enum {
     CU_MEM_LOCATION_TYPE_HOST = 0x2,
     CU_MEM_LOCATION_TYPE_HOST_NUMA = 0x3,
     CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT = 0x4,
+    CU_MEM_LOCATION_TYPE_INVISIBLE = 0x5,
+    CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN = 0x6,
     CU_MEM_LOCATION_TYPE_MAX = 0x7FFFFFFF,
 } CUmemLocationType;
 
 typedef struct CUmemLocation_st {
     CUmemLocationType type;
-    int id;
+    union {
+        int id;
+        struct {
+            unsigned char deviceId, localityDomainId;
+        } localized;
+    };
 } CUmemLocation_v1;
 typedef CUmemLocation_v1 CUmemLocation;
 
@@ -103,6 +110,8 @@ CUresult cuMemRangeGetAttribute(void *data, size_t data_size, CUmem_range_attrib
                                 CUdeviceptr device_pointer, size_t count);
 CUresult cuMemRangeGetAttributes(void **data, size_t *data_sizes, CUmem_range_attribute *attributes,
                                  size_t attribute_count, CUdeviceptr device_pointer, size_t count);
+CUresult cuMemGetLocationInfo(CUdeviceptr pointer, size_t bytes, size_t summary_bytes, size_t sample_bytes,
+                              CUmemLocation *locations);
 CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr pointer, size_t length, unsigned flags);
 
 /* What is known about an address. */
@@ -129,6 +138,7 @@ typedef enum CUpointer_attribute_enum {
     CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR = 19,
     CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID = 20,
     CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE = 21,
+    CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL = 22,
 } CUpointer_attribute;
 
 typedef struct CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st {

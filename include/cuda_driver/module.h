@@ -47,6 +47,7 @@ typedef enum CUjit_option_enum {
     CU_JIT_MAX_THREADS_PER_BLOCK = 32,
     CU_JIT_OVERRIDE_DIRECTIVE_VALUES = 33,
     CU_JIT_SPLIT_COMPILE = 34,
+    CU_JIT_BINARY_LOADER_THREAD_COUNT = 35,
     CU_JIT_NUM_OPTIONS,
 } CUjit_option;
 
@@ -76,17 +77,20 @@ typedef enum CUjit_target_enum {
     CU_TARGET_COMPUTE_100 = 100,
     CU_TARGET_COMPUTE_110 = 110,
     CU_TARGET_COMPUTE_103 = 103,
+    CU_TARGET_COMPUTE_107 = 107,
     CU_TARGET_COMPUTE_120 = 120,
     CU_TARGET_COMPUTE_121 = 121,
     CU_TARGET_COMPUTE_90A = 0x10000 + CU_TARGET_COMPUTE_90,
     CU_TARGET_COMPUTE_100A = 0x10000 + CU_TARGET_COMPUTE_100,
     CU_TARGET_COMPUTE_110A = 0x10000 + CU_TARGET_COMPUTE_110,
     CU_TARGET_COMPUTE_103A = 0x10000 + CU_TARGET_COMPUTE_103,
+    CU_TARGET_COMPUTE_107A = 0x10000 + CU_TARGET_COMPUTE_107,
     CU_TARGET_COMPUTE_120A = 0x10000 + CU_TARGET_COMPUTE_120,
     CU_TARGET_COMPUTE_121A = 0x10000 + CU_TARGET_COMPUTE_121,
     CU_TARGET_COMPUTE_100F = 0x20000 + CU_TARGET_COMPUTE_100,
     CU_TARGET_COMPUTE_110F = 0x20000 + CU_TARGET_COMPUTE_110,
     CU_TARGET_COMPUTE_103F = 0x20000 + CU_TARGET_COMPUTE_103,
+    CU_TARGET_COMPUTE_107F = 0x20000 + CU_TARGET_COMPUTE_107,
     CU_TARGET_COMPUTE_120F = 0x20000 + CU_TARGET_COMPUTE_120,
     CU_TARGET_COMPUTE_121F = 0x20000 + CU_TARGET_COMPUTE_121,
 } CUjit_target;
@@ -190,6 +194,8 @@ typedef enum CUfunction_attribute_enum {
     CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH = 13,
     CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14,
     CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE = 15,
+    CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED = 16,
+    CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE = 17,
     CU_FUNC_ATTRIBUTE_MAX,
 } CUfunction_attribute;
 
@@ -211,6 +217,7 @@ CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config);
 CUresult cuFuncGetModule(CUmodule *module, CUfunction function);
 CUresult cuFuncGetName(const char **name, CUfunction function);
 CUresult cuFuncGetParamInfo(CUfunction function, size_t param_index, size_t *param_offset, size_t *param_size);
+CUresult cuFuncGetParamCount(CUfunction function, size_t *count);
 CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function);
 CUresult cuFuncLoad(CUfunction function);
 CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config);
@@ -224,6 +231,7 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkerne
 CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice device);
 CUresult cuKernelGetName(const char **name, CUkernel function);
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t param_index, size_t *param_offset, size_t *param_size);
+CUresult cuKernelGetParamCount(CUkernel kernel, size_t *count);
 
 #ifdef __cplusplus
 }

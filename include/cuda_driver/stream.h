@@ -28,6 +28,11 @@ typedef CUlaunchAttributeID CUstreamAttrID;
 
 typedef CUlaunchAttributeValue CUstreamAttrValue_v1;
 typedef CUstreamAttrValue_v1 CUstreamAttrValue;
+typedef enum CUhostTaskSyncMode_enum {
+    CU_HOST_TASK_BLOCKING = 0x0,
+    CU_HOST_TASK_SPINWAIT = 0x1,
+} CUhostTaskSyncMode;
+
 typedef void (*CUstreamCallback)(CUstream hStream, CUresult status, void *userData);
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags);
@@ -47,6 +52,7 @@ CUresult cuStreamCopyAttributes(CUstream destination, CUstream source);
 CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID attribute, CUstreamAttrValue *value_out);
 CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID attribute, const CUstreamAttrValue *value);
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *user_data);
+CUresult cuLaunchHostFunc_v2(CUstream stream, CUhostFn function, void *user_data, unsigned sync_mode);
 
 /* Events. */
 
@@ -105,6 +111,7 @@ typedef enum CUstreamBatchMemOpType_enum {
     CU_STREAM_MEM_OP_WAIT_VALUE_64 = 4,
     CU_STREAM_MEM_OP_WRITE_VALUE_64 = 5,
     CU_STREAM_MEM_OP_BARRIER = 6,
+    CU_STREAM_MEM_OP_ATOMIC_REDUCTION = 8,
     CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES = 3,
 } CUstreamBatchMemOpType;
 
@@ -112,6 +119,17 @@ typedef enum CUstreamMemoryBarrier_flags_enum {
     CU_STREAM_MEMORY_BARRIER_TYPE_SYS = 0x0,
     CU_STREAM_MEMORY_BARRIER_TYPE_GPU = 0x1,
 } CUstreamMemoryBarrier_flags;
+
+typedef enum CUstreamAtomicReductionOpType_enum {
+    CU_STREAM_ATOMIC_REDUCTION_OP_ADD = 0,
+    CU_STREAM_ATOMIC_REDUCTION_OP_AND = 5,
+    CU_STREAM_ATOMIC_REDUCTION_OP_OR = 6,
+} CUstreamAtomicReductionOpType;
+
+typedef enum CUstreamAtomicReductionDataType_enum {
+    CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32 = 0x0e,
+    CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64 = 0x16,
+} CUstreamAtomicReductionDataType;
 
 typedef union CUstreamBatchMemOpParams_union {
     CUstreamBatchMemOpType operation;
@@ -143,6 +161,15 @@ typedef union CUstreamBatchMemOpParams_union {
         CUstreamBatchMemOpType operation;
         unsigned flags;
     } memoryBarrier;
+    struct CUstreamMemOpAtomicReductionParams_st {
+        CUstreamBatchMemOpType operation;
+        unsigned flags;
+        CUstreamAtomicReductionOpType reductionOp;
+        CUstreamAtomicReductionDataType dataType;
+        CUdeviceptr address;
+        cuuint64_t value;
+        CUdeviceptr alias;
+    } atomicReduction;
     cuuint64_t pad[6];
 } CUstreamBatchMemOpParams_v1;
 typedef CUstreamBatchMemOpParams_v1 CUstreamBatchMemOpParams;

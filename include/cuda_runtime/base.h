@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #ifndef CUDART_VERSION
-#define CUDART_VERSION 13000
+#define CUDART_VERSION 13050
 #endif
 
 #define CUDART_CB
@@ -54,6 +54,7 @@ typedef struct CUgraph_st *cudaGraph_t;
 typedef struct CUgraphNode_st *cudaGraphNode_t;
 typedef struct CUgraphExec_st *cudaGraphExec_t;
 typedef struct CUuserObject_st *cudaUserObject_t;
+typedef struct cudaExecutionContext_st *cudaExecutionContext_t;
 typedef struct cudaArray *cudaArray_t;
 typedef const struct cudaArray *cudaArray_const_t;
 typedef struct cudaMipmappedArray *cudaMipmappedArray_t;

@@ -32,6 +32,7 @@ enum cudaLimit {
     cudaLimitDevRuntimePendingLaunchCount,
     cudaLimitMaxL2FetchGranularity,
     cudaLimitPersistingL2CacheSize,
+    cudaLimitPerBlockMemorySize = 10,
 };
 
 enum cudaDeviceP2PAttr {
@@ -97,3 +98,39 @@ struct cudaDeviceProp {
     int reserved[56];
 #endif
 };
+
+/* ---- The parts of a GPU that a device, a context or a stream may use ---- */
+
+enum cudaDevResourceType {
+    cudaDevResourceTypeInvalid,
+    cudaDevResourceTypeSm,
+    cudaDevResourceTypeWorkqueueConfig = 1000,
+    cudaDevResourceTypeWorkqueue = 10000,
+};
+
+struct cudaDevSmResource {
+    unsigned smCount, minSmPartitionSize, smCoscheduledAlignment, flags, localityDomainId;
+};
+
+enum cudaDevWorkqueueConfigScope { cudaDevWorkqueueConfigScopeDeviceCtx, cudaDevWorkqueueConfigScopeGreenCtxBalanced };
+
+struct cudaDevWorkqueueConfigResource {
+    int device;
+    unsigned wqConcurrencyLimit;
+    enum cudaDevWorkqueueConfigScope sharingScope;
+};
+
+struct cudaDevWorkqueueResource {
+    unsigned char reserved[40];
+};
+
+typedef struct cudaDevResource_st {
+    enum cudaDevResourceType type;
+    unsigned char _internal_padding[92];
+    union {
+        struct cudaDevSmResource sm;
+        struct cudaDevWorkqueueConfigResource wqConfig;
+        struct cudaDevWorkqueueResource wq;
+    };
+    struct cudaDevResource_st *nextResource;
+} cudaDevResource;

@@ -36,6 +36,7 @@ enum cudaGraphNodeType {
     cudaGraphNodeTypeMemAlloc,
     cudaGraphNodeTypeMemFree,
     cudaGraphNodeTypeConditional = 13,
+    cudaGraphNodeTypeMemcpyBatch,
 };
 
 typedef struct cudaGraphEdgeData_st {
@@ -68,16 +69,33 @@ struct cudaMemAllocNodeParams {
     void *dptr;
 };
 
-/* The members of cudaGraphNodeParams. Those named V2 have the layout of their first version. */
+/* The members of cudaGraphNodeParams. Those named V2 start with their first version. A null `ctx` is the current
+ * context. */
+enum cudaKernelFunctionType {
+    cudaKernelFunctionTypeUnspecified,
+    cudaKernelFunctionTypeDeviceEntry,
+    cudaKernelFunctionTypeKernel,
+    cudaKernelFunctionTypeFunction,
+};
+
 struct cudaKernelNodeParamsV2 {
-    void *func;
+    union {
+        void *func;
+        DOORBELL_SINCE_13(cudaKernel_t kern)
+        DOORBELL_SINCE_13(cudaFunction_t cuFunc)
+    };
     dim3 gridDim, blockDim;
     unsigned sharedMemBytes;
     void **kernelParams, **extra;
+    DOORBELL_SINCE_13(cudaExecutionContext_t ctx)
+    DOORBELL_SINCE_13(enum cudaKernelFunctionType functionType)
 };
 
 struct cudaMemcpyNodeParams {
-    int flags, reserved[3];
+    int flags;
+    DOORBELL_BEFORE_13(int reserved[3])
+    DOORBELL_SINCE_13(int reserved)
+    DOORBELL_SINCE_13(cudaExecutionContext_t ctx)
     struct cudaMemcpy3DParms copyParams;
 };
 
@@ -86,14 +104,21 @@ struct cudaMemsetParamsV2 {
     size_t pitch;
     unsigned value, elementSize;
     size_t width, height;
+    DOORBELL_SINCE_13(cudaExecutionContext_t ctx)
 };
 
 struct cudaHostNodeParamsV2 {
     cudaHostFn_t fn;
     void *userData;
+    DOORBELL_SINCE_13(unsigned syncMode)
+    DOORBELL_SINCE_13(cudaExecutionContext_t ctx)
 };
 
-enum cudaGraphChildGraphNodeOwnership { cudaGraphChildGraphOwnershipClone, cudaGraphChildGraphOwnershipMove };
+enum cudaGraphChildGraphNodeOwnership {
+    cudaGraphChildGraphOwnershipInvalid = -1,
+    cudaGraphChildGraphOwnershipClone,
+    cudaGraphChildGraphOwnershipMove
+};
 
 struct cudaChildGraphNodeParams {
     cudaGraph_t graph;
@@ -106,6 +131,7 @@ struct cudaEventWaitNodeParams {
 
 struct cudaEventRecordNodeParams {
     cudaEvent_t event;
+    DOORBELL_SINCE_13(cudaExecutionContext_t ctx)
 };
 
 struct cudaMemAllocNodeParamsV2 {
@@ -128,6 +154,16 @@ struct cudaConditionalNodeParams {
     enum cudaGraphConditionalNodeType type;
     unsigned size;
     cudaGraph_t *phGraph_out;
+    DOORBELL_SINCE_13(cudaExecutionContext_t ctx)
+};
+
+struct cudaMemcpyBatchNodeParams {
+    size_t count;
+    void **dsts, **srcs;
+    size_t *sizes;
+    struct cudaMemcpyAttributes *attrs;
+    size_t *attrsIdxs, numAttrs;
+    cudaExecutionContext_t ctx;
 };
 
 struct cudaGraphNodeParams {
@@ -145,8 +181,25 @@ struct cudaGraphNodeParams {
         struct cudaMemAllocNodeParamsV2 alloc;
         struct cudaMemFreeNodeParams free;
         struct cudaConditionalNodeParams conditional;
+        struct cudaMemcpyBatchNodeParams memcpyBatch;
     };
     long long reserved2;
+};
+
+enum cudaGraphRecaptureStatus {
+    cudaGraphRecaptureEligibleForUpdate,
+    cudaGraphRecaptureIneligibleForUpdate,
+    cudaGraphRecaptureError,
+};
+
+typedef cudaError_t (*cudaGraphRecaptureCallback_t)(void *data, cudaGraphNode_t node,
+                                                    const struct cudaGraphNodeParams *original,
+                                                    const struct cudaGraphNodeParams *recaptured,
+                                                    enum cudaGraphRecaptureStatus status);
+
+struct cudaGraphRecaptureCallbackData {
+    cudaGraphRecaptureCallback_t callbackFunc;
+    void *userData;
 };
 
 enum cudaGraphMemAttributeType {

@@ -6,13 +6,24 @@
 #define cudaOccupancyDefault 0x00
 #define cudaOccupancyDisableCachingOverride 0x01
 
+typedef enum cudaSharedMemoryMode {
+    cudaSharedMemoryModeDefault,
+    cudaSharedMemoryModeRequirePortable,
+    cudaSharedMemoryModeAllowNonPortable,
+    cudaSharedMemoryModeAllowOversizedSharedMemory,
+    cudaSharedMemoryModePreferOversizedSharedMemory,
+} cudaSharedMemoryMode;
+
 struct cudaFuncAttributes {
     size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
     int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA;
     int maxDynamicSharedSizeBytes, preferredShmemCarveout;
     int clusterDimMustBeSet, requiredClusterWidth, requiredClusterHeight, requiredClusterDepth;
     int clusterSchedulingPolicyPreference, nonPortableClusterSizeAllowed;
-    int reserved[16];
+    DOORBELL_BEFORE_13(int reserved[16])
+    DOORBELL_SINCE_13(int deviceNodeUpdateStatus)
+    DOORBELL_SINCE_13(cudaSharedMemoryMode sharedMemoryMode)
+    DOORBELL_SINCE_13(int reserved[14])
 };
 
 enum cudaFuncAttribute {
@@ -24,6 +35,7 @@ enum cudaFuncAttribute {
     cudaFuncAttributeRequiredClusterDepth,
     cudaFuncAttributeNonPortableClusterSizeAllowed,
     cudaFuncAttributeClusterSchedulingPolicyPreference,
+    cudaFuncAttributeSharedMemoryMode,
 };
 
 enum cudaFuncCache {
@@ -76,6 +88,12 @@ typedef struct cudaLaunchMemSyncDomainMap_st {
     unsigned char default_, remote;
 } cudaLaunchMemSyncDomainMap;
 
+typedef enum cudaLaunchAttributePortableClusterMode {
+    cudaLaunchPortableClusterModeDefault,
+    cudaLaunchPortableClusterModeRequirePortable,
+    cudaLaunchPortableClusterModeAllowNonPortable,
+} cudaLaunchAttributePortableClusterMode;
+
 typedef enum cudaLaunchAttributeID {
     cudaLaunchAttributeIgnore,
     cudaLaunchAttributeAccessPolicyWindow,
@@ -92,6 +110,9 @@ typedef enum cudaLaunchAttributeID {
     cudaLaunchAttributeLaunchCompletionEvent,
     cudaLaunchAttributeDeviceUpdatableKernelNode,
     cudaLaunchAttributePreferredSharedMemoryCarveout,
+    cudaLaunchAttributeNvlinkUtilCentricScheduling = 16,
+    cudaLaunchAttributePortableClusterSizeMode,
+    cudaLaunchAttributeSharedMemoryMode,
 } cudaLaunchAttributeID;
 
 typedef union cudaLaunchAttributeValue {
@@ -116,6 +137,9 @@ typedef union cudaLaunchAttributeValue {
         int flags;
     } launchCompletionEvent;
     DOORBELL_SINCE_13(unsigned sharedMemCarveout)
+    DOORBELL_SINCE_13(unsigned nvlinkUtilCentricScheduling)
+    cudaLaunchAttributePortableClusterMode portableClusterSizeMode;
+    cudaSharedMemoryMode sharedMemoryMode;
 } cudaLaunchAttributeValue;
 
 typedef struct cudaLaunchAttribute_st {

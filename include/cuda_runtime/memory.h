@@ -24,7 +24,8 @@ struct cudaPointerAttributes {
     enum cudaMemoryType type;
     int device;
     void *devicePointer, *hostPointer;
-    DOORBELL_SINCE_13(long reserved[8])
+    DOORBELL_SINCE_13(int localityDomainOrdinal)
+    DOORBELL_SINCE_13(long reserved[7])
 };
 
 enum cudaMemLocationType {
@@ -33,11 +34,18 @@ enum cudaMemLocationType {
     cudaMemLocationTypeHost,
     cudaMemLocationTypeHostNuma,
     cudaMemLocationTypeHostNumaCurrent,
+    cudaMemLocationTypeInvisible,
+    cudaMemLocationTypeDeviceLocalityDomain,
 };
 
 struct cudaMemLocation {
     enum cudaMemLocationType type;
-    int id;
+    union {
+        int id;
+        struct {
+            unsigned char deviceId, localityDomainId;
+        } localized;
+    };
 };
 
 enum cudaMemoryAdvise {
@@ -71,6 +79,13 @@ enum cudaMemPoolAttr {
     cudaMemPoolAttrReservedMemHigh,
     cudaMemPoolAttrUsedMemCurrent,
     cudaMemPoolAttrUsedMemHigh,
+    cudaMemPoolAttrAllocationType,
+    cudaMemPoolAttrExportHandleTypes,
+    cudaMemPoolAttrLocationId,
+    cudaMemPoolAttrLocationType,
+    cudaMemPoolAttrMaxPoolSize,
+    cudaMemPoolAttrHwDecompressEnabled,
+    cudaMemPoolAttrLocalityDomainId,
 };
 
 enum cudaMemAccessFlags { cudaMemAccessFlagsProtNone, cudaMemAccessFlagsProtRead, cudaMemAccessFlagsProtReadWrite = 3 };
@@ -109,6 +124,6 @@ struct cudaMemPoolProps {
     unsigned char unused[56];
 #else
     unsigned short usage;
-    unsigned char reserved[54];
+    unsigned char reserved[53], reserved1;
 #endif
 };

@@ -18,5 +18,7 @@
 #define cudaEventWaitDefault 0x00
 #define cudaEventWaitExternal 0x01
 
+enum cudaHostTaskSyncMode { cudaHostTaskBlocking, cudaHostTaskSpinWait };
+
 typedef void (*cudaHostFn_t)(void *data);
 typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, void *data);

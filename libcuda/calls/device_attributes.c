@@ -1,6 +1,7 @@
 /* What a device is and can do. A capability is 1 only if it works on this stack. */
 #include "libcuda/calls/arguments.h"
 #include "libcuda/compute_mode.h"
+#include "libcuda/variables.h"
 
 #define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
 
@@ -15,6 +16,8 @@ static const int fixed_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(MEM_SYNC_DOMAIN_COUNT) = 1,
     ATTRIBUTE(NUMA_ID) = -1,
     ATTRIBUTE(HOST_NUMA_ID) = -1,
+    ATTRIBUTE(LOCALITY_DOMAIN_COUNT) = 1,
+    ATTRIBUTE(TENSOR_MAP_LARGE_TENSOR_MIN_SIZE) = INT32_MAX, /* there is one class of tensor map */
 
     ATTRIBUTE(GPU_OVERLAP) = true,
     ATTRIBUTE(CAN_MAP_HOST_MEMORY) = true,
@@ -84,6 +87,23 @@ static const int fixed_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH) = 32768,
 };
 
+static const unsigned short first_versions[CU_DEVICE_ATTRIBUTE_MAX] = {
+    ATTRIBUTE(ATOMIC_REDUCTION_SUPPORTED) = CUDA_13_1,
+    ATTRIBUTE(D3D12_CIG_STREAMS_SUPPORTED) = CUDA_13_3,
+    ATTRIBUTE(DMA_BUF_MMAP_SUPPORTED) = CUDA_13_3,
+    ATTRIBUTE(LOGICAL_ENDPOINT_UNICAST_SUPPORTED) = CUDA_13_3,
+    ATTRIBUTE(LOGICAL_ENDPOINT_MULTICAST_SUPPORTED) = CUDA_13_3,
+    ATTRIBUTE(LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED) = CUDA_13_3,
+    ATTRIBUTE(LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED) = CUDA_13_3,
+    ATTRIBUTE(LOCALITY_DOMAIN_COUNT) = CUDA_13_4,
+    ATTRIBUTE(MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK) = CUDA_13_4,
+    ATTRIBUTE(LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT) = CUDA_13_4,
+    ATTRIBUTE(LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES) = CUDA_13_4,
+    ATTRIBUTE(GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED) = CUDA_13_4,
+    ATTRIBUTE(VULKAN_CIG_STREAMS_SUPPORTED) = CUDA_13_5,
+    ATTRIBUTE(TENSOR_MAP_LARGE_TENSOR_MIN_SIZE) = CUDA_13_5,
+};
+
 static bool attribute_of_gpu(const struct kmd_gpu *gpu, CUdevice_attribute attribute, int *value)
 {
     const struct kmd_generation *generation = gpu->generation;
@@ -110,6 +130,7 @@ static bool attribute_of_gpu(const struct kmd_gpu *gpu, CUdevice_attribute attri
         CASE(COMPUTE_CAPABILITY_MINOR, generation->minor);
         CASE(CLOCK_RATE, generation->peak_clock_khz);
         CASE(MULTIPROCESSOR_COUNT, gpu->sm_count);
+        CASE(LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT, gpu->sm_count);
         CASE(PCI_DOMAIN_ID, gpu->pci.domain);
         CASE(PCI_BUS_ID, gpu->pci.bus);
         CASE(PCI_DEVICE_ID, gpu->pci.slot);
@@ -144,7 +165,7 @@ CUresult api_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUde
 {
     struct device *device;
     TRY(device_from_ordinal(ordinal, &device));
-    if (!value || attribute <= 0 || attribute >= CU_DEVICE_ATTRIBUTE_MAX)
+    if (!value || attribute <= 0 || attribute >= CU_DEVICE_ATTRIBUTE_MAX || !driver_offers(first_versions[attribute]))
         return CUDA_ERROR_INVALID_VALUE;
     if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
         return compute_mode_of(device, value);

@@ -16,6 +16,8 @@ CUresult api_cuDeviceGetCount(int *count)
 CUresult api_cuDeviceGet(CUdevice *handle, int ordinal)
 {
     struct device *device;
+    if (!handle)
+        return CUDA_ERROR_INVALID_VALUE;
     TRY(device_from_ordinal(ordinal, &device));
     return ANSWER(handle, ordinal);
 }
@@ -109,17 +111,25 @@ CUresult api_cuDeviceCanAccessPeer(int *can_access, CUdevice ordinal, CUdevice p
 
 CUresult api_cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice ordinal, CUdevice peer)
 {
+    if (ordinal == peer)
+        return fail(CUDA_ERROR_INVALID_DEVICE, "a device is not its own peer");
     if (attribute < CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK ||
         attribute > CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED)
         return CUDA_ERROR_INVALID_VALUE;
-    return ordinal == peer ? CUDA_ERROR_INVALID_DEVICE : api_cuDeviceCanAccessPeer(value, ordinal, peer);
+    return api_cuDeviceCanAccessPeer(value, ordinal, peer);
+}
+
+static CUresult find_peer(CUcontext handle, struct context **peer)
+{
+    *peer = NULL;
+    return handle ? context_from_handle(handle, peer) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult api_cuCtxEnablePeerAccess(CUcontext handle, unsigned flags)
 {
     struct context *context, *peer;
     TRY(context_current(&context));
-    TRY(context_from_handle(handle, &peer));
+    TRY(find_peer(handle, &peer));
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (peer->device == context->device)
@@ -130,7 +140,7 @@ CUresult api_cuCtxEnablePeerAccess(CUcontext handle, unsigned flags)
 CUresult api_cuCtxDisablePeerAccess(CUcontext handle)
 {
     struct context *context, *peer;
-    return context_current(&context) ?: context_from_handle(handle, &peer) ?: CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
+    return context_current(&context) ?: find_peer(handle, &peer) ?: CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 }
 
 /* Over PCI Express no atomic operation of a GPU is atomic for the CPU or for another GPU. */
@@ -161,4 +171,17 @@ CUresult api_cuDeviceGetExecAffinitySupport(int *supported, UNUSED CUexecAffinit
     struct device *device;
     TRY(device_from_ordinal(ordinal, &device));
     return ANSWER(supported, false);
+}
+
+/* No GPU is part of a fabric. */
+CUresult api_cuDeviceGetCliqueCount(size_t *count, CUdevice ordinal)
+{
+    struct device *device;
+    TRY(device_from_ordinal(ordinal, &device));
+    return ANSWER(count, 0);
+}
+
+CUresult api_cuDeviceGetCliqueInfo(UNUSED CUcliqueInfo *cliques, size_t *count, CUdevice ordinal)
+{
+    return api_cuDeviceGetCliqueCount(count, ordinal);
 }

@@ -1,7 +1,9 @@
 /* Kernel launches: checks the shape against the function and the GPU, and packs the parameters. */
 #include "libcuda/calls/arguments.h"
 #include "libcuda/graph/capture.h"
+#include "libcuda/launch_limits.h"
 #include "libcuda/texture/reference.h"
+#include "libcuda/variables.h"
 
 #include <string.h>
 
@@ -33,6 +35,24 @@ static int carveout_of(const struct function *function)
     return percents[function->cache_config ? function->cache_config : function->context->cache_config];
 }
 
+static CUresult refuse_attribute(const CUlaunchAttribute *attribute)
+{
+    return fail(CUDA_ERROR_INVALID_VALUE, "%d is no attribute of a launch", attribute->id);
+}
+
+/* For an attribute whose value is an enumerator from 0 to `last`. */
+static CUresult check_choice(const CUlaunchAttribute *attribute, unsigned since, unsigned last)
+{
+    unsigned choice;
+    memcpy(&choice, &attribute->value, sizeof choice);
+    if (!driver_offers(since))
+        return refuse_attribute(attribute);
+    if (choice > last)
+        return fail(CUDA_ERROR_INVALID_VALUE, "launch attribute %d goes from 0 to %u, not %u", attribute->id, last,
+                    choice);
+    return CUDA_SUCCESS;
+}
+
 /* Those that let a kernel start early or place its data are hints, and running in plain stream order obeys them. */
 static CUresult apply_attribute(const CUlaunchAttribute *attribute, struct kmd_grid *grid)
 {
@@ -50,9 +70,22 @@ static CUresult apply_attribute(const CUlaunchAttribute *attribute, struct kmd_g
         if (value->deviceUpdatableKernelNode.deviceUpdatable)
             return fail(CUDA_ERROR_NOT_SUPPORTED, "a kernel cannot update the nodes of a graph");
         break;
-    default:
-        if ((unsigned)attribute->id > CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING)
-            return fail(CUDA_ERROR_INVALID_VALUE, "%d is no launch attribute", attribute->id);
+    case CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE:
+        return check_choice(attribute, CUDA_13_2, CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE);
+    case CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE:
+        return check_choice(attribute, CUDA_13_2, CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY);
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+        return check_choice(attribute, 0, CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING);
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN: return check_choice(attribute, 0, CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE);
+    case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: return check_choice(attribute, 0, true);
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: break;
+    default: return refuse_attribute(attribute);
     }
     return CUDA_SUCCESS;
 }
@@ -69,7 +102,7 @@ static CUresult count_blocks(const struct kmd_generation *generation, struct kmd
 }
 
 static CUresult check_clusters(const struct kmd_generation *generation, const struct function *function,
-                               struct kmd_grid *grid)
+                               struct launch_modes modes, struct kmd_grid *grid)
 {
     const uint32_t *required = function->required_cluster;
     bool given = grid->cluster[0] || grid->cluster[1] || grid->cluster[2];
@@ -82,10 +115,7 @@ static CUresult check_clusters(const struct kmd_generation *generation, const st
                    ? fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s needs a cluster size", function->name)
                    : CUDA_SUCCESS;
 
-    unsigned limit =
-        function->non_portable_clusters ? generation->max_cluster_blocks : generation->portable_cluster_blocks;
-    if (function->max_cluster_blocks)
-        limit = MIN(limit, function->max_cluster_blocks);
+    unsigned limit = cluster_limit(function, modes);
     if (!fits(grid->cluster, (const unsigned[]){limit, limit, limit}) || volume(grid->cluster) > limit)
         return fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "a cluster of %s has 1 to %u blocks, not " SHAPE, function->name,
                     limit, SHAPE_OF(grid->cluster));
@@ -112,7 +142,7 @@ static uint64_t resident_on_gpu(const struct kmd_gpu *gpu, const struct kmd_grid
     return blocks;
 }
 
-static CUresult check_shape(const struct function *function, struct kmd_grid *grid)
+static CUresult check_shape(const struct function *function, struct launch_modes modes, struct kmd_grid *grid)
 {
     const struct kmd_gpu *gpu = function->context->device->gpu;
     const struct kmd_generation *generation = gpu->generation;
@@ -129,12 +159,12 @@ static CUresult check_shape(const struct function *function, struct kmd_grid *gr
     if (function->required_block[0] && memcmp(grid->block, function->required_block, sizeof grid->block) != 0)
         return fail(CUDA_ERROR_INVALID_VALUE, "%s needs blocks of " SHAPE, function->name,
                     SHAPE_OF(function->required_block));
-    if (grid->dynamic_shared_bytes > function->max_dynamic_shared_bytes)
+    if (grid->dynamic_shared_bytes > dynamic_shared_limit(function, modes))
         return fail(CUDA_ERROR_INVALID_VALUE,
                     "%s may have %u bytes of dynamic shared memory, not %u; raise "
                     "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                    function->name, function->max_dynamic_shared_bytes, grid->dynamic_shared_bytes);
-    TRY(check_clusters(generation, function, grid));
+                    function->name, dynamic_shared_limit(function, modes), grid->dynamic_shared_bytes);
+    TRY(check_clusters(generation, function, modes, grid));
 
     if (volume(grid->block) > (uint64_t)grid->kernel->resident_warps * KMD_WARP_THREADS)
         return fail(
@@ -204,7 +234,7 @@ static CUresult check_launch(struct context *context, const CUlaunchConfig *conf
         return CUDA_ERROR_INVALID_VALUE;
     for (unsigned i = 0; i < config->numAttrs; i++)
         TRY(apply_attribute(&config->attrs[i], &work->kernel.grid));
-    TRY(check_shape(function, &work->kernel.grid));
+    TRY(check_shape(function, modes_of_launch(config), &work->kernel.grid));
     return pack_parameters(function, parameters, extra, buffer);
 }
 

@@ -1,5 +1,7 @@
 #include "libcuda/calls/location.h"
 
+#include "libcuda/variables.h"
+
 #include <sched.h>
 
 CUresult device_at_location(const CUmemLocation *location, struct device **device)
@@ -12,8 +14,15 @@ CUresult device_at_location(const CUmemLocation *location, struct device **devic
     case CU_MEM_LOCATION_TYPE_HOST:
     case CU_MEM_LOCATION_TYPE_HOST_NUMA:
     case CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: return CUDA_SUCCESS;
-    default: return fail(CUDA_ERROR_INVALID_VALUE, "%d is no type of location", location->type);
+    case CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN:
+        if (!driver_offers(CUDA_13_4))
+            break;
+        if (location->localized.localityDomainId)
+            return fail(CUDA_ERROR_INVALID_VALUE, "a GPU has only locality domain 0");
+        return device_from_ordinal(location->localized.deviceId, device);
+    default: break;
     }
+    return fail(CUDA_ERROR_INVALID_VALUE, "%d is no type of location", location->type);
 }
 
 CUresult settle_location(CUmemLocation *location)
@@ -21,6 +30,8 @@ CUresult settle_location(CUmemLocation *location)
     struct device *device;
     unsigned node = 0;
     TRY(device_at_location(location, &device));
+    if (device)
+        *location = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device->ordinal};
     if (location->type == CU_MEM_LOCATION_TYPE_HOST)
         location->id = 0;
     if (location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT) {

@@ -3,6 +3,9 @@
 
 #include "libcuda/device.h"
 
+/* A GPU is one locality domain, so no memory is bound to a part of it. */
+enum { NO_LOCALITY_DOMAIN = -1 };
+
 /* Gives NULL for a location on the host. */
 MUST_CHECK CUresult device_at_location(const CUmemLocation *location, struct device **device);
 

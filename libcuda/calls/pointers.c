@@ -1,6 +1,8 @@
 /* What the driver knows of an address. */
 #include "libcuda/calls/arguments.h"
+#include "libcuda/calls/location.h"
 #include "libcuda/graph/allocation.h"
+#include "libcuda/variables.h"
 #include "libcuda/virtual/virtual.h"
 
 #define PUT(type, ...) (*(type *)data = (__VA_ARGS__), CUDA_SUCCESS)
@@ -64,6 +66,8 @@ static CUresult get_attribute(const struct allocation *found, uint64_t pointer, 
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return PUT(unsigned, facts.handle_types);
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return PUT(unsigned, 0);
+    case CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL:
+        return driver_offers(CUDA_13_4) ? PUT(int, NO_LOCALITY_DOMAIN) : CUDA_ERROR_INVALID_VALUE;
     case CU_POINTER_ATTRIBUTE_P2P_TOKENS: return CUDA_ERROR_NOT_SUPPORTED;
     default: return CUDA_ERROR_INVALID_VALUE;
     }

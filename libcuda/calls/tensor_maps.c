@@ -201,3 +201,15 @@ CUresult api_cuTensorMapReplaceAddress(CUtensorMap *result, void *address)
     TRY(set_address(&map, (uint64_t)address));
     return finish_map(result, &map, map.box_bytes);
 }
+
+/* The class has an effect only on later GPUs. */
+CUresult api_cuTensorMapSetAllocationClass(CUtensorMap *map, CUtensorMapAllocClass wanted,
+                                           CUtensorMapAllocClass *in_effect)
+{
+    struct context *context;
+    if (in_effect)
+        *in_effect = CU_TENSOR_MAP_ALLOC_CLASS_SMALL;
+    TRY(context_current(&context));
+    return require(map && wanted <= CU_TENSOR_MAP_ALLOC_CLASS_LARGE,
+                   "a class is set in a map, to AUTO, SMALL or LARGE");
+}

@@ -2,6 +2,7 @@
 #include "libcuda/entry/export.h"
 
 #include "libcuda/api.h"
+#include "libcuda/variables.h"
 
 #include <string.h>
 
@@ -22,6 +23,17 @@ CUresult entry_failed(const char *symbol, CUresult result)
         log_error("%s returns %s (%d)", symbol, result_name(result), result);
     refusal_is_expected = false;
     return result;
+}
+
+/* GCC's libgomp learns from this answer that it is in a callback. */
+CUresult refuse_in_callback(void)
+{
+    static _Atomic bool told;
+    if (!told)
+        log_note("a host function or stream callback called CUDA, and few calls are permitted there; leave the call to "
+                 "another thread");
+    told = true;
+    return expected_refusal(CUDA_ERROR_NOT_PERMITTED);
 }
 
 CUresult entry_unsupported(const char *symbol)
@@ -50,8 +62,8 @@ static CUresult refuse_newer(const char *name, int version)
 {
     static _Atomic bool told;
     if (!told)
-        log_note("%s is asked for as of CUDA version %d, and this driver has %d; it has no newer functions", name,
-                 version, CUDA_VERSION);
+        log_note("%s is asked for as of CUDA version %d, which is later than this driver's; it has no newer functions",
+                 name, version);
     told = true;
     return expected_refusal(CUDA_ERROR_INVALID_VALUE);
 }
@@ -61,7 +73,7 @@ CUresult api_cuGetProcAddress_v2(const char *name, void **function, int version,
 {
     if (!name || !function || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
         return CUDA_ERROR_INVALID_VALUE;
-    if (version > CUDA_VERSION)
+    if (version > 0 && !driver_offers(version))
         return refuse_newer(name, version);
 
     CUdriverProcAddressQueryResult answer = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;

@@ -1,9 +1,10 @@
-/* The parts from which generate.py builds each exported function. A call that succeeds pays two tests of a global and
- * one of its result. */
+/* The parts from which generate.py builds each exported function. A call that succeeds pays three tests of a variable
+ * and one of its result. */
 #pragma once
 
 #include "libcuda/entry/entry.h"
 #include "libcuda/init.h"
+#include "libcuda/wait.h"
 #include "util/log.h"
 
 #define AFTER_INIT(call)                    \
@@ -11,6 +12,9 @@
         CUresult status = driver_status;    \
         UNLIKELY(status) ? status : (call); \
     })
+
+#define OUTSIDE_CALLBACKS(call) (UNLIKELY(calling_stream) ? refuse_in_callback() : (call))
+__attribute__((cold)) CUresult refuse_in_callback(void);
 
 #define WITH_PER_THREAD_STREAM(call)       \
     ({                                     \

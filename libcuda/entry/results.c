@@ -1,14 +1,16 @@
 /* The name and description of each result. Programs match on both, so the words are NVIDIA's. */
 #include "libcuda/api.h"
+#include "libcuda/variables.h"
 
 struct result_text {
     CUresult result;
     const char *name, *description;
+    unsigned since;
 };
 
-#define RESULT(name, description) \
-    {                             \
-        name, #name, description  \
+#define RESULT(name, ...)        \
+    {                            \
+        name, #name, __VA_ARGS__ \
     }
 
 static const struct result_text results[] = {
@@ -123,13 +125,24 @@ static const struct result_text results[] = {
     RESULT(CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION,
            "one or more resources are insufficient or non-applicable for the operation"),
     RESULT(CUDA_ERROR_KEY_ROTATION, "an error happened during the key rotation sequence"),
+    RESULT(CUDA_ERROR_INSUFFICIENT_LOADER_VERSION, "Loader version is insufficient for fatbin", CUDA_13_4),
+    RESULT(CUDA_ERROR_STREAM_DETACHED,
+           "API call not permitted since the green context associated with the stream has been destroyed", CUDA_13_1),
+    RESULT(CUDA_ERROR_GRAPH_RECAPTURE_FAILURE, "recapturing to the source graph failed and had to be terminated",
+           CUDA_13_3),
+    RESULT(
+        CUDA_ERROR_FABRIC_NOT_READY,
+        "GPU fabric is not ready within the probe wait budget; application may retry (see CUDA_FABRIC_INIT_TIMEOUT_MS)",
+        CUDA_13_4),
+    /* NVIDIA's runtime lacks this one, so its words were not to be had. */
+    RESULT(CUDA_ERROR_MULTICAST_RESOURCE_FULL, "no hardware resource is left to bind multicast memory", CUDA_13_4),
     RESULT(CUDA_ERROR_UNKNOWN, "unknown error"),
 };
 
 static const struct result_text *find_result(CUresult result)
 {
     for (size_t i = 0; i < COUNT_OF(results); i++)
-        if (results[i].result == result)
+        if (results[i].result == result && driver_offers(results[i].since))
             return &results[i];
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* The attributes of a function, which the cuFunc* and cuKernel* calls share. */
 #include "libcuda/module/module.h"
+#include "libcuda/variables.h"
 
 unsigned function_max_threads(const struct module_function *function)
 {
@@ -22,9 +23,17 @@ static int constant_bytes(const struct cubin *cubin)
     return 0;
 }
 
+static CUresult check_offered(CUfunction_attribute attribute)
+{
+    bool is_later = (attribute == CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED && !driver_offers(CUDA_13_3)) ||
+                    (attribute == CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE && !driver_offers(CUDA_13_4));
+    return is_later ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
 CUresult function_get_attribute(const struct module_function *function, CUfunction_attribute attribute, int *value)
 {
     const struct function *launched = &function->function;
+    TRY(check_offered(attribute));
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = function_max_threads(function); break;
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = function->source->shared_bytes; break;
@@ -44,6 +53,8 @@ CUresult function_get_attribute(const struct module_function *function, CUfuncti
         break;
     case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: *value = launched->non_portable_clusters; break;
     case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: *value = function->cluster_policy; break;
+    case CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED: *value = false; break;
+    case CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE: *value = launched->shared_memory_mode; break;
     case FUNCTION_CACHE_CONFIG: *value = launched->cache_config; break;
     default: return CUDA_ERROR_INVALID_VALUE;
     }
@@ -62,6 +73,7 @@ CUresult function_set_attribute(struct module_function *function, CUfunction_att
 {
     const struct kmd_generation *generation = function->device->gpu->generation;
     struct function *launched = &function->function;
+    TRY(check_offered(attribute));
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         TRY(check_range(function, "the dynamic shared memory", value, 0,
@@ -85,6 +97,11 @@ CUresult function_set_attribute(struct module_function *function, CUfunction_att
     case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
         TRY(check_range(function, "the cluster policy", value, 0, CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING));
         function->cluster_policy = value;
+        break;
+    case CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE:
+        TRY(check_range(function, "the shared memory mode", value, 0,
+                        CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY));
+        launched->shared_memory_mode = value;
         break;
     case FUNCTION_CACHE_CONFIG:
         TRY(check_range(function, "the cache configuration", value, 0, CU_FUNC_CACHE_PREFER_EQUAL));

@@ -48,12 +48,19 @@ CUresult code_source_from_file(struct code_source *source, const char *path)
 {
     char *bytes;
     size_t size;
+    if (!*path)
+        return CUDA_ERROR_INVALID_VALUE;
     int error = file_read(path, IMAGE_MAX_BYTES, &bytes, &size);
     if (error) {
         log_error("cannot read %s: %s", path, strerror(error));
         return error == ENOMEM  ? CUDA_ERROR_OUT_OF_MEMORY
                : error == EFBIG ? CUDA_ERROR_INVALID_IMAGE
                                 : CUDA_ERROR_FILE_NOT_FOUND;
+    }
+    if (!size) {
+        free(bytes);
+        log_error("%s is empty", path);
+        return CUDA_ERROR_INVALID_IMAGE;
     }
     *source = (struct code_source){bytes, size, .storage = bytes};
     return CUDA_SUCCESS;
@@ -201,10 +208,20 @@ static void note_unknown_entries(const struct load *load, const struct fatbin *f
     }
 }
 
+CUresult check_ptx_opening(const void *text, size_t size, struct load_options *options)
+{
+    return image_ptx_opens_with_version(text, size)
+               ? CUDA_SUCCESS
+               : load_failed(options, CUDA_ERROR_INVALID_IMAGE,
+                             "PTX must open with `.version`, and this text does not");
+}
+
 /* Either reads a cubin, or collects the inputs from which one is to be made. */
 static CUresult choose(struct load *load, const struct fatbin *fatbin)
 {
     enum image_kind kind = image_identify(load->source->image, load->source->size);
+    if (kind == IMAGE_PTX && check_ptx_opening(load->source->image, load->source->size, load->options))
+        return CUDA_ERROR_INVALID_IMAGE;
     if (kind == IMAGE_PTX && load->rules.disable_ptx)
         return refuse(load, fatbin, SELECTION_JIT_DISABLED);
     if (kind == IMAGE_PTX) /* the compiler judges its version and target, and says why in the caller's log */

@@ -41,3 +41,6 @@ bool is_launch_library(const struct fatbin *object);
 
 /* The result for an image that could not be read, with its cause logged. */
 CUresult image_unreadable(const struct image_error *error, struct load_options *options);
+
+/* Text that does not open with `.version` is no PTX to the driver, and so an invalid image. */
+MUST_CHECK CUresult check_ptx_opening(const void *text, size_t size, struct load_options *options);

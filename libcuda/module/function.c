@@ -152,7 +152,7 @@ CUresult api_cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config)
 CUresult api_cuFuncGetModule(CUmodule *module, CUfunction handle)
 {
     struct module_function *function;
-    if (!module)
+    if (!module || !handle)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(function_from_handle(handle, &function));
     *module = (CUmodule)function->module;
@@ -174,6 +174,16 @@ CUresult api_cuFuncGetParamInfo(CUfunction handle, size_t index, size_t *offset,
     struct module_function *function;
     TRY(function_from_handle(handle, &function));
     return function_get_parameter(function, index, offset, bytes);
+}
+
+CUresult api_cuFuncGetParamCount(CUfunction handle, size_t *count)
+{
+    struct module_function *function;
+    if (!count)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(function_from_handle(handle, &function));
+    *count = function->function.parameter_count;
+    return CUDA_SUCCESS;
 }
 
 CUresult api_cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction handle)

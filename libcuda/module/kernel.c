@@ -154,6 +154,16 @@ CUresult api_cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset,
     return function_get_parameter(description, index, offset, bytes);
 }
 
+CUresult api_cuKernelGetParamCount(CUkernel handle, size_t *count)
+{
+    struct module_function *description;
+    if (!count)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(description_of(handle, current_context ? current_context->device->ordinal : 0, &description));
+    *count = description->function.parameter_count;
+    return CUDA_SUCCESS;
+}
+
 CUresult api_cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel handle, CUdevice device)
 {
     struct module_function *description;

@@ -95,7 +95,7 @@ static CUresult kernel_at(struct library *library, uint32_t index, CUkernel *han
 CUresult api_cuLibraryUnload(CUlibrary handle)
 {
     if (!handle_is(handle, MAGIC_LIBRARY))
-        return CUDA_ERROR_INVALID_VALUE;
+        return handle ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_HANDLE;
     struct library *library = (struct library *)handle;
     library->magic = 0;
 

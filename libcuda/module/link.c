@@ -63,11 +63,14 @@ static CUresult check_input(struct link *link, struct link_input *input)
 {
     if (input->type == CU_JIT_INPUT_FATBINARY)
         TRY(take_ptx_from_fatbin(link, input));
+    if (input->type == CU_JIT_INPUT_CUBIN && image_identify(input->data, input->size) != IMAGE_CUBIN)
+        return load_failed(&link->options, CUDA_ERROR_INVALID_IMAGE, "%s is no cubin", input->name);
     if (input->type != CU_JIT_INPUT_PTX)
         return CUDA_SUCCESS;
     if (selection_rules_from_environment(link->options.jit.architecture, 0).disable_ptx)
         return fail(CUDA_ERROR_JIT_COMPILATION_DISABLED, "CUDA_DISABLE_PTX_JIT forbids compiling PTX for a link");
     input->size = strlen(input->data);
+    TRY(check_ptx_opening(input->data, input->size, &link->options));
     return check_ptx(input, &link->options);
 }
 

@@ -234,7 +234,7 @@ CUresult module_from_handle(CUmodule handle, struct module **module)
 CUresult api_cuModuleGetFunction(CUfunction *found, CUmodule handle, const char *name)
 {
     struct module *module;
-    if (!found || !name)
+    if (!found || !name || !*name)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(module_from_handle(handle, &module));
     const struct cubin_symbol *symbol = cubin_find(module->cubin, name, CUBIN_KERNEL);
@@ -283,7 +283,7 @@ CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, C
 CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule handle, const char *name)
 {
     struct module *module;
-    if (!name || (!address && !bytes))
+    if (!name || !*name || (!address && !bytes))
         return CUDA_ERROR_INVALID_VALUE;
     TRY(module_from_handle(handle, &module));
     const struct cubin_symbol *symbol = cubin_find(module->cubin, name, CUBIN_VARIABLE);

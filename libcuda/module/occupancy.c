@@ -1,6 +1,9 @@
 /* The cuOccupancy* calls: how many blocks, or clusters of them, the GPU holds at once. */
 #include "libcuda/api.h"
+#include "libcuda/launch_limits.h"
 #include "libcuda/module/module.h"
+#include "libcuda/stream.h"
+#include "libcuda/variables.h"
 
 #include <string.h>
 
@@ -38,13 +41,19 @@ static size_t shared_bytes_of_block(const struct module_function *function, size
 }
 
 /* Launch bounds do not count here, as on NVIDIA's driver. */
-static unsigned resident_blocks(const struct module_function *function, unsigned threads, size_t dynamic_bytes)
+static unsigned resident_blocks_in(struct launch_modes modes, const struct module_function *function, unsigned threads,
+                                   size_t dynamic_bytes)
 {
     if (threads > generation_of(function)->max_block_threads ||
-        dynamic_bytes > function->function.max_dynamic_shared_bytes)
+        dynamic_bytes > dynamic_shared_limit(&function->function, modes))
         return 0;
     unsigned blocks = kmd_resident_blocks(generation_of(function), &function->function.kernel, threads, dynamic_bytes);
     return MIN(blocks, blocks_within_carveout(function, shared_bytes_of_block(function, dynamic_bytes)));
+}
+
+static unsigned resident_blocks(const struct module_function *function, unsigned threads, size_t dynamic_bytes)
+{
+    return resident_blocks_in((struct launch_modes){0}, function, threads, dynamic_bytes);
 }
 
 CUresult api_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction handle, int threads,
@@ -109,29 +118,26 @@ CUresult api_cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction h
     if (resident_blocks(function, threads, 0) < (unsigned)blocks)
         return fail(CUDA_ERROR_INVALID_VALUE, "an SM cannot hold %d blocks of `%s`", blocks, function->function.name);
     /* NVIDIA's driver leaves each block's reserved bytes out of this sum, and programs are tuned to its answer. */
-    *bytes = MIN(share - function->source->shared_bytes, function->function.max_dynamic_shared_bytes);
+    *bytes = MIN(share - function->source->shared_bytes,
+                 dynamic_shared_limit(&function->function, (struct launch_modes){0}));
     return CUDA_SUCCESS;
 }
 
 /* The blocks of a cluster run in one GPC. */
-static unsigned resident_clusters(const struct module_function *function, const CUlaunchConfig *config, uint64_t size)
+static unsigned clusters_on_gpu(const struct kmd_gpu *gpu, unsigned blocks_per_sm, uint64_t size)
 {
-    const struct kmd_gpu *gpu = function->device->gpu;
-    uint64_t threads = (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ;
-    unsigned blocks = resident_blocks(function, MIN(MAX(threads, 1), UINT32_MAX), config->sharedMemBytes);
-    blocks = MIN(blocks, MAX_CLUSTERED_BLOCKS_PER_SM);
     unsigned clusters = 0;
     for (unsigned gpc = 0; gpc < gpu->gpc_count; gpc++)
-        clusters += gpu->gpc_sm_counts[gpc] < size ? 0 : gpu->gpc_sm_counts[gpc] * blocks / size;
+        clusters += gpu->gpc_sm_counts[gpc] < size ? 0 : gpu->gpc_sm_counts[gpc] * blocks_per_sm / size;
     return clusters;
 }
 
-static unsigned largest_cluster(const struct module_function *function)
+static unsigned resident_clusters(const struct module_function *function, const CUlaunchConfig *config, uint64_t size)
 {
-    const struct kmd_generation *generation = generation_of(function);
+    uint64_t threads = (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ;
     unsigned blocks =
-        function->function.non_portable_clusters ? generation->max_cluster_blocks : generation->portable_cluster_blocks;
-    return MIN(blocks, function->function.max_cluster_blocks ?: blocks);
+        resident_blocks_in(modes_of_launch(config), function, MIN(MAX(threads, 1), UINT32_MAX), config->sharedMemBytes);
+    return clusters_on_gpu(function->device->gpu, MIN(blocks, MAX_CLUSTERED_BLOCKS_PER_SM), size);
 }
 
 static uint64_t required_cluster(const struct module_function *function)
@@ -146,35 +152,55 @@ CUresult api_cuOccupancyMaxPotentialClusterSize(int *size, CUfunction handle, co
     if (!size || !config)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(function_from_handle(handle, &function));
-    uint64_t blocks = required_cluster(function) ?: largest_cluster(function);
+    uint64_t blocks = required_cluster(function) ?: cluster_limit(&function->function, modes_of_launch(config));
     while (blocks && !resident_clusters(function, config, blocks))
         blocks = required_cluster(function) ? 0 : blocks - 1;
     *size = blocks;
     return CUDA_SUCCESS;
 }
 
+/* `shape` comes with the size that holds if the launch names none. */
+static CUresult read_cluster(const CUlaunchConfig *config, uint32_t shape[3], unsigned limit, uint64_t *size)
+{
+    if (!config->gridDimX || !config->gridDimY || !config->gridDimZ)
+        return CUDA_ERROR_INVALID_VALUE;
+    uint64_t required = (uint64_t)shape[0] * shape[1] * shape[2];
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            memcpy(shape, &config->attrs[i].value.clusterDim, sizeof config->attrs[i].value.clusterDim);
+    *size = (uint64_t)shape[0] * shape[1] * shape[2];
+    /* cuBLAS tries every size at start-up. */
+    if (*size && (*size > limit || (required && *size != required) || config->gridDimX % shape[0] ||
+                  config->gridDimY % shape[1] || config->gridDimZ % shape[2]))
+        return expected_refusal(CUDA_ERROR_INVALID_CLUSTER_SIZE);
+    return CUDA_SUCCESS;
+}
+
+/* No manual has this form. From driver 13.4 on, cuBLAS asks so where it used to ask about a kernel that fills an SM's
+ * shared memory and may have clusters of any size, and it uses the answer alike. */
+static CUresult count_clusters_of_whole_sms(int *clusters, const CUlaunchConfig *config)
+{
+    struct stream *stream;
+    uint64_t size;
+    TRY(stream_from_handle(config->hStream, &stream));
+    const struct kmd_gpu *gpu = stream->context->device->gpu;
+    TRY(read_cluster(config, (uint32_t[3]){0}, gpu->generation->max_cluster_blocks, &size));
+    *clusters = size ? clusters_on_gpu(gpu, 1, size) : 0;
+    return CUDA_SUCCESS;
+}
+
 CUresult api_cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, const CUlaunchConfig *config)
 {
     struct module_function *function;
+    uint32_t shape[3];
+    uint64_t size;
     if (!clusters || !config || (config->numAttrs && !config->attrs))
         return CUDA_ERROR_INVALID_VALUE;
+    if (!handle && driver_offers(CUDA_13_4))
+        return count_clusters_of_whole_sms(clusters, config);
     TRY(function_from_handle(handle, &function));
-    if (!config->gridDimX || !config->gridDimY || !config->gridDimZ)
-        return CUDA_ERROR_INVALID_VALUE;
-    uint32_t shape[3];
     memcpy(shape, function->function.required_cluster, sizeof shape);
-    for (const CUlaunchAttribute *attribute = config->attrs; attribute < config->attrs + config->numAttrs; attribute++)
-        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            memcpy(shape, &attribute->value.clusterDim, sizeof shape);
-    uint64_t required = required_cluster(function), size = (uint64_t)shape[0] * shape[1] * shape[2];
-    if (!size) {
-        *clusters = 0;
-        return CUDA_SUCCESS;
-    }
-    /* cuBLAS tries every size at start-up. */
-    if (size > largest_cluster(function) || (required && size != required) || config->gridDimX % shape[0] ||
-        config->gridDimY % shape[1] || config->gridDimZ % shape[2])
-        return expected_refusal(CUDA_ERROR_INVALID_CLUSTER_SIZE);
-    *clusters = resident_clusters(function, config, size);
+    TRY(read_cluster(config, shape, cluster_limit(&function->function, modes_of_launch(config)), &size));
+    *clusters = size ? resident_clusters(function, config, size) : 0;
     return CUDA_SUCCESS;
 }

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    HIGHEST_OPTIMIZATION_LEVEL = 4,
     MAX_THREADS_PER_BLOCK = 1024,
 };
 
@@ -64,18 +63,15 @@ static CUresult read_option(struct load_options *options, CUjit_option name, voi
     case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES:
         options->errors = (struct jit_log){options->errors.buffer, number, value};
         break;
-    case CU_JIT_OPTIMIZATION_LEVEL:
-        if (number > HIGHEST_OPTIMIZATION_LEVEL)
-            return bad_value("CU_JIT_OPTIMIZATION_LEVEL", number, "0 to 4");
-        options->jit.unoptimized = number == 0;
+    case CU_JIT_OPTIMIZATION_LEVEL: options->jit.unoptimized = number == 0; break;
+    case CU_JIT_TARGET:
+        options->jit.architecture = number % CU_COMPUTE_ACCELERATED_TARGET_BASE;
+        if (options->jit.architecture > CU_TARGET_COMPUTE_121)
+            return bad_value("CU_JIT_TARGET", number, "a CUjit_target");
         break;
-    case CU_JIT_TARGET: options->jit.architecture = number % CU_COMPUTE_ACCELERATED_TARGET_BASE; break;
     case CU_JIT_LOG_VERBOSE: options->jit.verbose = number; break;
+    case CU_JIT_BINARY_LOADER_THREAD_COUNT:
     case CU_JIT_SPLIT_COMPILE: options->jit.threads = number; break;
-    case CU_JIT_FALLBACK_STRATEGY:
-        if (number > CU_PREFER_BINARY)
-            return bad_value("CU_JIT_FALLBACK_STRATEGY", number, "a CUjit_fallback");
-        break;
     case CU_JIT_CACHE_MODE:
         if (number > CU_JIT_CACHE_OPTION_CA)
             return bad_value("CU_JIT_CACHE_MODE", number, "a CUjit_cacheMode");

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { UUID_TEXT_BYTES = sizeof "01234567-0123-0123-0123-0123456789ab" };
+enum { SPARE_SLOTS = 32, UUID_TEXT_BYTES = sizeof "01234567-0123-0123-0123-0123456789ab" };
 
 /* Every slot that is not known holds this. One function serves them all, so the caller's address identifies the use. */
 static CUresult unknown_slot(void)
@@ -90,9 +90,9 @@ static void get_call_subscriptions(uint32_t **flags, size_t *count)
 static void get_event_subscriptions(uint32_t **flags, size_t *count)
 {
     enum { RUNTIME_EVENTS = 14 };
-    static uint32_t subscriptions[RUNTIME_EVENTS];
+    static uint32_t subscriptions[RUNTIME_EVENTS + SPARE_SLOTS];
     *flags = subscriptions;
-    *count = COUNT_OF(subscriptions);
+    *count = RUNTIME_EVENTS;
 }
 
 /* Asks whether a context stands for a green context, and for which. None does. */
@@ -155,11 +155,12 @@ static int visit_functions(UNUSED CUcontext context, CUmodule module,
 
 static CUresult answer_handshake(uint32_t runtime_version, uint64_t seconds, uint8_t answer[DIGEST_BYTES]);
 
-/* A table starts with its size in bytes. Its lengths are those of release 580. */
+/* A table starts with its size in bytes. Its lengths are those of release 580. A client that trusts the driver's
+ * version and not that size finds spare slots behind the end, and so gets an error, not a jump to nowhere. */
 #pragma GCC diagnostic ignored "-Woverride-init"
-#define TABLE(name, slots, ...)                                                                                    \
-    static const void *const name[slots] = {(void *)((slots) * sizeof(void *)), [1 ...(slots) - 1] = unknown_slot, \
-                                            __VA_ARGS__}
+#define TABLE(name, slots, ...)                              \
+    static const void *const name[(slots) + SPARE_SLOTS] = { \
+        (void *)((slots) * sizeof(void *)), [1 ...(slots) + SPARE_SLOTS - 1] = unknown_slot, __VA_ARGS__}
 
 TABLE(runtime_table,
       13, [1] = load_module, [2] = get_primary_context, [6] = load_module, [7] = notify_tools, [12] = load_compilers);
@@ -175,7 +176,8 @@ TABLE(cache_table, 7, [1] = compiler_cache_open, [2] = compiler_cache_free, [3] 
 TABLE(module_table, 99, [7] = visit_functions);
 
 /* This one has no size. */
-static const void *const storage_table[] = {storage_put, storage_remove, storage_get, unknown_slot};
+static const void *const storage_table[SPARE_SLOTS] = {
+    [0 ... SPARE_SLOTS - 1] = unknown_slot, [0] = storage_put, storage_remove, storage_get};
 
 static CUresult answer_handshake(uint32_t runtime_version, uint64_t seconds, uint8_t answer[DIGEST_BYTES])
 {

@@ -1,6 +1,8 @@
 /* Every device attribute. The transcript is specific to the card model. */
 #include "conform.h"
 
+enum { FIRST_AFTER_13_0 = CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED };
+
 /* The Makefile lists the names from cuda.h. A later alias of a value does not replace the first name. */
 static const struct {
     int value;
@@ -13,7 +15,7 @@ static const struct {
 static const char *name_of(int attribute)
 {
     for (size_t i = 0; i < COUNT(names); i++)
-        if (names[i].value == attribute)
+        if (names[i].value == attribute && attribute < FIRST_AFTER_13_0)
             return names[i].name;
     return "(unnamed)";
 }
@@ -41,7 +43,7 @@ int main(void)
 
     begin();
     NEED(cuInit(0));
-    for (int attribute = 0; attribute <= CU_DEVICE_ATTRIBUTE_MAX; attribute++) {
+    for (int attribute = 0; attribute <= FIRST_AFTER_13_0; attribute++) {
         const char *name = name_of(attribute);
         CUresult status = cuDeviceGetAttribute(&value, (CUdevice_attribute)attribute, 0);
         if (depends_on_machine(name))

@@ -17,6 +17,18 @@ FOLDER = Path(__file__).resolve().parent
 INDEX_BYTES = 256
 STDERR_SHOWN = 1000
 
+# These programs show the version, or ask for names that came later, so the driver poses as that of the records.
+RECORDED_VERSION = "13.0"
+VERSIONED = {
+    "device_attributes",
+    "drv_error_names",
+    "drv_init",
+    "drv_jit",
+    "drv_proc_address",
+    "rt_error_names",
+    "rt_last_error",
+}
+
 # Variables that change a transcript. Only the table may set them.
 CLEARED = (
     "CUDA_CACHE_",
@@ -46,6 +58,8 @@ def environment(case: Case, tmp: Path) -> dict[str, str]:
     for name in ("LD_LIBRARY_PATH", "LD_PRELOAD"):  # Programs run in the build folder.
         if name in env:
             env[name] = ":".join(os.path.abspath(path) for path in env[name].split(":") if path)
+    if case.program in VERSIONED:
+        env["DOORBELL_DRIVER_VERSION"] = RECORDED_VERSION
     for setting in case.settings:
         if setting.startswith("-"):
             env.pop(setting[1:], None)

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
+ENTRY_POINTS = HERE / "../../libcuda/entry/entry_points.txt"
+RECORDED_VERSION = 13000
 PER_THREAD = 2
 NOT_INITIALIZED, NOT_SUPPORTED = 3, 801
 
@@ -16,9 +18,17 @@ def rows(name):
     return [line.split("\t") for line in (HERE / name).read_text().splitlines() if not line.startswith("#")]
 
 
+def later_symbols():
+    """Those of releases after the recording. newest_functions.py compares them with the toolkit."""
+    listed = re.findall(r"^(\w+) +(\d+)(?: (pt..))?", ENTRY_POINTS.read_text(), re.MULTILINE)
+    later = [(name, variant) for name, since, variant in listed if int(since) > RECORDED_VERSION]
+    return {name for name, _ in later} | {f"{name}_{variant}" for name, variant in later if variant}
+
+
 def check_symbols(path):
     listing = subprocess.run(["nm", "-D", "--defined-only", path], check=True, capture_output=True, text=True).stdout
     ours, wanted = {line.split()[-1] for line in listing.splitlines()}, {row[0] for row in rows("libcuda-exports.txt")}
+    ours -= later_symbols()
     yield from (f"{name} is exported and should not be" for name in sorted(ours - wanted))
     yield from (f"{name} is not exported" for name in sorted(wanted - ours))
 

@@ -1,4 +1,11 @@
-test('libcuda exports', python, args: [files('check_exports.py'), libcuda], suite: ['exports', 'loader'])
+test('libcuda exports', python, args: [files('check_exports.py'), libcuda], suite: ['exports', 'loader'],
+     env: {'DOORBELL_DRIVER_VERSION': '13.0'})
+if installed_nvcc_newest.found()
+  test('newest functions', python, args: [files('newest_functions.py'), libcuda, newest_toolkit / 'include'],
+       suite: ['exports', 'loader'])
+else
+  test('newest functions', skip, args: tool_faults['nvcc-newest'], suite: 'exports')
+endif
 test('coverage table', python, args: [coverage_arguments, '--check'], suite: 'exports')
 test('private tables', executable('private_tables', 'private_tables.c', include_directories: root_inc,
                                   dependencies: cuda_headers_dep, link_with: libcuda),
@@ -19,3 +26,8 @@ foreach name : ['logs', 'small_calls']
   test(name.replace('_', ' '), executable(name, name + '.c', dependencies: [cuda_headers_dep, util_dep], link_with: libcuda),
        env: soft_env + {'DOORBELL_SOFT_GPUS': '2'}, depends: stack, suite: 'exports')
 endforeach
+
+newer_calls = executable('newer_calls', 'newer_calls.c', dependencies: [cuda_headers_dep, util_dep], link_with: libcuda)
+test('newer calls', newer_calls, env: soft_env, depends: stack, suite: 'exports')
+test('newer calls, posing as 13.0', newer_calls, env: soft_env + {'DOORBELL_DRIVER_VERSION': '13.0'}, depends: stack,
+     suite: 'exports')

@@ -8,13 +8,11 @@ each set of headers, and the two outputs must be equal.
 import argparse
 import difflib
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-EXIT_SKIPPED = 77
 PROLOGUE = r"""
 #include <cstddef>
 #include <cstdio>
@@ -102,16 +100,12 @@ def known_to(toolkit_header, also, statements):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("header", type=Path)
-    parser.add_argument("--toolkit", type=Path, help="its include folder; by default the one beside nvcc")
+    parser.add_argument("--toolkit", type=Path, required=True, help="its include folder")
     parser.add_argument("--also", action="append", default=[], help="a further toolkit header that ours covers")
     parser.add_argument("--older", action="store_true", help="skip functions, and names that the toolkit lacks")
     parser.add_argument("-D", dest="defines", action="append", default=[], type=lambda name: f"-D{name}")
     options = parser.parse_args()
-    header, nvcc = options.header.resolve(), shutil.which("nvcc")
-    toolkit = options.toolkit or (nvcc and Path(nvcc).resolve().parent.parent / "include")
-    if not toolkit or not (toolkit / header.name).exists():
-        print("no CUDA toolkit is installed")
-        return EXIT_SKIPPED
+    header, toolkit = options.header.resolve(), options.toolkit
 
     wanted = dict.fromkeys(probes(our_text(header, options.defines)))
     statements = "\n".join(known_to(toolkit / header.name, options.also, wanted) if options.older else wanted)

@@ -1,13 +1,16 @@
 compare_headers = files('compare_headers.py')
-with_toolkit = ['nvcc', '--', python.full_path(), compare_headers]
 driver_header = [files('../../include/cuda.h'), '--also', 'cudaProfiler.h']
-test('cuda.h', needs, args: [with_toolkit, driver_header], suite: 'include')
-test('cuda.h per-thread', needs, args: [with_toolkit, driver_header, '-DCUDA_API_PER_THREAD_DEFAULT_STREAM'],
-     suite: 'include')
-
 runtime_header = files('../../include/cuda_runtime_api.h')
-test('cuda_runtime_api.h', needs, args: [with_toolkit, runtime_header, '--also', 'cuda_profiler_api.h'],
-     suite: 'include')
+foreach name, header : {'cuda.h': driver_header,
+                        'cuda.h per-thread': [driver_header, '-DCUDA_API_PER_THREAD_DEFAULT_STREAM'],
+                        'cuda_runtime_api.h': [runtime_header, '--also', 'cuda_profiler_api.h']}
+  if installed_nvcc_newest.found()
+    test(name, python, args: [compare_headers, header, '--toolkit', newest_toolkit / 'include'], suite: 'include')
+  else
+    test(name, skip, args: tool_faults['nvcc-newest'], suite: 'include')
+  endif
+endforeach
+
 if installed_nvcc12.found()
   # nvcc says where its headers are.
   steps = run_command(installed_nvcc12, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/common.sh"
 
 mkdir bin
-for tool in nvcc:13.0 nvcc-12:12.4 ptxas:11.5 nvdisasm:11.5 cuobjdump:11.5 clang:0; do
+for tool in nvcc:13.0 nvcc-12:12.4 nvcc-newest:13.5 ptxas:11.5 nvdisasm:11.5 cuobjdump:11.5 clang:0; do
     # shellcheck disable=SC2016
     printf '#!/bin/sh\necho release %s,\n[ "$1" = --version ]\n' "${tool#*:}" >"bin/${tool%:*}"
 done

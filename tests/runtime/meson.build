@@ -3,7 +3,7 @@ test('runtime coverage table', python, args: [runtime_coverage, '--check'], suit
 mock_driver = shared_library('mock_driver', 'mock_driver.c', dependencies: [cuda_headers_dep, util_dep],
                              link_args: '-Wl,-soname,libcuda.so.1')
 
-foreach release, version : {'13': 13000, '12': 12090}
+foreach release, version : {'13': 13050, '12': 12090}
   runtime = libcudart[release]
   building = {'link_with': runtime, 'c_args': f'-DCUDART_VERSION=@version@', 'dependencies': [cuda_headers_dep, util_dep]}
 
@@ -13,6 +13,9 @@ foreach release, version : {'13': 13000, '12': 12090}
     steps = run_command(compiler, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
     vendor_runtime = steps.split('LIBRARIES=')[1].split('\n')[0].split('"-L')[-1].split('"')[0] / 'libcudart.so.' + release
     vendor_runtime = fs.exists(vendor_runtime) ? vendor_runtime : []
+  endif
+  if release == '13' and installed_nvcc_newest.found()
+    vendor_runtime = [vendor_runtime, newest_toolkit / 'lib/libcudart.so.13']
   endif
   test(f'symbols of release @release@', python, args: [files('symbols.py'), runtime, release, vendor_runtime], suite: 'runtime')
 
@@ -47,3 +50,21 @@ endif
 test('two devices', executable('devices_test', 'devices_test.c', link_with: [libcuda, libcudart['13']],
                                dependencies: [cuda_headers_dep, util_dep]),
      env: soft_env + {'DOORBELL_SOFT_GPUS': '2'}, depends: stack, suite: 'runtime')
+
+# One program, on NVIDIA's static runtime, on its shared one, and on ours.
+if nvcc_newest.found()
+  build = [nvcc_newest, '-arch=sm_90', '-Xlinker=-z,now', '-o', '@OUTPUT@', '@INPUT@']
+  programs = {}
+  foreach linking : ['static', 'shared']
+    programs += {linking: custom_target('newest_' + linking, input: 'newest.cu', output: 'newest_' + linking,
+                                        command: [build, '-cudart=' + linking])}
+  endforeach
+  vendor_first = {'LD_LIBRARY_PATH': newest_toolkit / 'lib' + ':' + soft_env['LD_LIBRARY_PATH']}
+  foreach name, run : {'static runtime': ['static', {}], 'shared runtime': ['shared', vendor_first],
+                       'compiler, our runtime': ['shared', {}]}
+    test('newest ' + name, find_program('env'), args: programs[run[0]], env: soft_env + run[1], depends: stack,
+         suite: 'runtime')
+  endforeach
+else
+  test('newest toolkit', skip, args: no_nvcc_newest, suite: 'runtime')
+endif

@@ -1,0 +1,92 @@
+/* What the driver API has gained since 13.0. Under DOORBELL_DRIVER_VERSION=13.0 the new attributes must be unknown. */
+#include "tests/memory/fixture.h"
+
+static CUfunction mix;
+static CUstream stream;
+
+/* What a call that names something newer than 13.0 should give. */
+static CUresult when_newer;
+
+static CUresult count_clusters(CUfunction function, unsigned blocks, unsigned shared_bytes, int *clusters)
+{
+    CUlaunchAttribute size = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {blocks, 1, 1}};
+    CUlaunchConfig config = {blocks, 1, 1, 128, 1, 1, shared_bytes, NULL, &size, 1};
+    return cuOccupancyMaxActiveClusters(clusters, function, &config);
+}
+
+static void test_names_by_version(void)
+{
+    int value;
+    const char *name;
+    void *function;
+    CUlaunchAttribute mode = {CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE};
+    CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, stream, &mode, 1};
+    uint32_t *word = pinned_words(1), seed = 1;
+    CHECK_EQUAL(cuDeviceGetAttribute(&value, CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT, 0), when_newer);
+    CHECK_EQUAL(cuFuncGetAttribute(&value, CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE, mix), when_newer);
+    CHECK_EQUAL(cuPointerGetAttribute(&value, CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL, (uintptr_t)word),
+                when_newer);
+    CHECK_EQUAL(cuGetErrorName(CUDA_ERROR_STREAM_DETACHED, &name), when_newer);
+    CHECK_EQUAL(cuGetProcAddress("cuGraphGetId", &function, 13010, 0, NULL), when_newer);
+    CHECK_EQUAL(cuLaunchKernelEx(&config, mix, (void *[]){&word, &word, &word, &word, &seed}, NULL), when_newer);
+    OK(cuStreamSynchronize(stream));
+    CHECK_EQUAL(*word, !when_newer);
+    CHECK_EQUAL(count_clusters(NULL, 2, 0, &value), when_newer ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS);
+
+    /* A client that is newer than any version of ours. */
+    CHECK_EQUAL(cuDeviceGetAttribute(&value, CU_DEVICE_ATTRIBUTE_MAX, 0), CUDA_ERROR_INVALID_VALUE);
+    CHECK_EQUAL(cuFuncGetAttribute(&value, CU_FUNC_ATTRIBUTE_MAX, mix), CUDA_ERROR_INVALID_VALUE);
+    CHECK_EQUAL(cuFuncSetAttribute(mix, CU_FUNC_ATTRIBUTE_MAX, 0), CUDA_ERROR_INVALID_VALUE);
+}
+
+/* cuBLAS asks one way of older drivers and the other way of newer ones. */
+static void test_clusters_without_a_kernel(void)
+{
+    enum { LARGEST_CLUSTER = 16 };
+    int shared_bytes, with_kernel, without;
+    OK(cuDeviceGetAttribute(&shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0));
+    OK(cuFuncSetAttribute(mix, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    OK(cuFuncSetAttribute(mix, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes));
+    for (unsigned blocks = 1; blocks <= LARGEST_CLUSTER; blocks++) {
+        OK(count_clusters(mix, blocks, shared_bytes, &with_kernel));
+        OK(count_clusters(NULL, blocks, 0, &without));
+        CHECK_EQUAL(without, with_kernel);
+    }
+    CHECK_EQUAL(count_clusters(NULL, LARGEST_CLUSTER + 1, 0, &without), CUDA_ERROR_INVALID_CLUSTER_SIZE);
+}
+
+static void test_small_queries(void)
+{
+    CUlibrary library;
+    CUkernel kernel;
+    size_t count;
+    OK(cuFuncGetParamCount(mix, &count));
+    CHECK_EQUAL(count, INPUTS + 2);
+    OK(cuLibraryLoadData(&library, mix_ptx, NULL, NULL, 0, NULL, NULL, 0));
+    OK(cuLibraryGetKernel(&kernel, library, "mix"));
+    OK(cuDeviceGetCliqueCount(&count, 0));
+    CHECK_EQUAL(count, 0);
+    OK(cuKernelGetParamCount(kernel, &count));
+    CHECK_EQUAL(count, INPUTS + 2);
+
+    CUtensorMap map = {0};
+    CUtensorMapAllocClass in_effect;
+    OK(cuTensorMapSetAllocationClass(&map, CU_TENSOR_MAP_ALLOC_CLASS_LARGE, &in_effect));
+    CHECK_EQUAL(in_effect, CU_TENSOR_MAP_ALLOC_CLASS_SMALL);
+}
+
+int main(void)
+{
+    int version;
+    new_context(0);
+    mix = load_function(mix_ptx, "mix");
+    stream = new_stream();
+    OK(cuDriverGetVersion(&version));
+    when_newer = version == CUDA_VERSION ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    test_names_by_version();
+    if (version == CUDA_VERSION) {
+        test_clusters_without_a_kernel();
+        test_small_queries();
+    }
+    return check_summary();
+}

@@ -1,0 +1,138 @@
+// What the runtime API has gained since 13.0. It runs on NVIDIA's runtimes as well as ours, so they must agree.
+#include <cstdio>
+#include <cstdlib>
+
+#define CHECK(condition)                                    \
+    do {                                                    \
+        if (!(condition)) {                                 \
+            printf("line %d: %s\n", __LINE__, #condition);  \
+            printf("%s\n", cudaGetErrorName(last_result)); \
+            exit(1);                                        \
+        }                                                   \
+    } while (0)
+#define GIVES(error, call) CHECK((last_result = (call)) == (error))
+#define OK(call) GIVES(cudaSuccess, call)
+
+static cudaError_t last_result;
+static cudaStream_t stream;
+static int *word;
+
+__global__ void add(int *to, int value)
+{
+    extern __shared__ int scratch[];
+    if (blockIdx.x == 0)
+        *to += value;
+}
+
+static int take_word()
+{
+    int value;
+    OK(cudaMemcpyAsync(&value, word, sizeof value, cudaMemcpyDeviceToHost, stream));
+    OK(cudaMemsetAsync(word, 0, sizeof value, stream));
+    OK(cudaStreamSynchronize(stream));
+    return value;
+}
+
+static void test_versions_and_attributes()
+{
+    int driver, runtime, value;
+    size_t count;
+    cudaDeviceProp properties;
+    cudaPointerAttributes pointer;
+    cudaFuncAttributes function;
+    OK(cudaDriverGetVersion(&driver));
+    OK(cudaRuntimeGetVersion(&runtime));
+    CHECK(driver == CUDART_VERSION && runtime == CUDART_VERSION);
+    OK(cudaGetDeviceProperties(&properties, 0));
+    OK(cudaDeviceGetAttribute(&value, cudaDevAttrLocalityDomainMultiprocessorCount, 0));
+    CHECK(value == properties.multiProcessorCount);
+    OK(cudaPointerGetAttributes(&pointer, word));
+    CHECK(pointer.type == cudaMemoryTypeDevice && pointer.localityDomainOrdinal == -1);
+    OK(cudaPointerGetAttributes(&pointer, &value));
+    CHECK(pointer.type == cudaMemoryTypeUnregistered);
+    OK(cudaFuncGetAttributes(&function, add));
+    CHECK(function.sharedMemoryMode == cudaSharedMemoryModeDefault && !function.deviceNodeUpdateStatus);
+    OK(cudaFuncGetParamCount((const void *)add, &count));
+    CHECK(count == 2);
+}
+
+static void test_execution_contexts()
+{
+    cudaExecutionContext_t context;
+    cudaDevResource of_device, of_context, of_stream;
+    cudaStream_t own;
+    cudaEvent_t event;
+    unsigned long long id = 0;
+    int device = -1;
+    OK(cudaDeviceGetExecutionCtx(&context, 0));
+    OK(cudaExecutionCtxGetDevice(&device, context));
+    OK(cudaExecutionCtxGetId(context, &id));
+    CHECK(device == 0 && id);
+    OK(cudaExecutionCtxStreamCreate(&own, context, cudaStreamNonBlocking, 0));
+    OK(cudaDeviceGetDevResource(0, &of_device, cudaDevResourceTypeSm));
+    OK(cudaExecutionCtxGetDevResource(context, &of_context, cudaDevResourceTypeSm));
+    OK(cudaStreamGetDevResource(own, &of_stream, cudaDevResourceTypeSm));
+    CHECK(of_device.sm.smCount && of_context.sm.smCount == of_device.sm.smCount);
+    CHECK(of_stream.sm.smCount == of_device.sm.smCount);
+    OK(cudaDeviceGetDevResource(0, &of_device, cudaDevResourceTypeWorkqueueConfig));
+    CHECK(of_device.wqConfig.wqConcurrencyLimit > 1);
+    GIVES(cudaErrorInvalidResourceType, cudaStreamGetDevResource(own, &of_stream, cudaDevResourceTypeWorkqueue));
+
+    OK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    add<<<1, 1, 0, own>>>(word, 3);
+    OK(cudaExecutionCtxRecordEvent(context, event));
+    OK(cudaExecutionCtxWaitEvent(context, event));
+    CHECK(take_word() == 3);
+    OK(cudaExecutionCtxSynchronize(context));
+}
+
+static cudaError_t launch_with(cudaLaunchAttribute mode, unsigned cluster_blocks, size_t shared_bytes)
+{
+    cudaLaunchAttribute attributes[] = {mode, {cudaLaunchAttributeClusterDimension}};
+    attributes[1].val.clusterDim = {cluster_blocks, 1, 1};
+    cudaLaunchConfig_t config = {cluster_blocks, 1, shared_bytes, stream, attributes, cluster_blocks > 1 ? 2U : 1U};
+    return cudaLaunchKernelEx(&config, add, word, 1);
+}
+
+static void test_launch_modes()
+{
+    enum { LARGE_SHARED = 100 << 10, LARGE_CLUSTER = 16 };
+    cudaLaunchAttribute none = {}, shared = {cudaLaunchAttributeSharedMemoryMode};
+    cudaLaunchAttribute cluster = {cudaLaunchAttributePortableClusterSizeMode};
+    cudaFuncAttributes function;
+    GIVES(cudaErrorInvalidValue, launch_with(shared, 1, LARGE_SHARED));
+    shared.val.sharedMemoryMode = cudaSharedMemoryModeAllowNonPortable;
+    OK(launch_with(shared, 1, LARGE_SHARED));
+
+    OK(cudaFuncSetAttribute(add, cudaFuncAttributeSharedMemoryMode, cudaSharedMemoryModeAllowNonPortable));
+    OK(cudaFuncGetAttributes(&function, add));
+    CHECK(function.sharedMemoryMode == cudaSharedMemoryModeAllowNonPortable);
+    OK(launch_with(none, 1, LARGE_SHARED));
+    shared.val.sharedMemoryMode = cudaSharedMemoryModeRequirePortable;
+    GIVES(cudaErrorInvalidValue, launch_with(shared, 1, LARGE_SHARED));
+    OK(cudaFuncSetAttribute(add, cudaFuncAttributeSharedMemoryMode, cudaSharedMemoryModeDefault));
+
+    GIVES(cudaErrorInvalidClusterSize, launch_with(cluster, LARGE_CLUSTER, 0));
+    cluster.val.portableClusterSizeMode = cudaLaunchPortableClusterModeAllowNonPortable;
+    OK(launch_with(cluster, LARGE_CLUSTER, 0));
+    CHECK(take_word() == 3);
+}
+
+static void test_host_function()
+{
+    int calls = 0;
+    OK(cudaLaunchHostFunc_v2(stream, [](void *data) { ++*(int *)data; }, &calls, cudaHostTaskSpinWait));
+    OK(cudaStreamSynchronize(stream));
+    CHECK(calls == 1);
+}
+
+int main()
+{
+    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    OK(cudaMalloc(&word, sizeof *word));
+    take_word();
+    test_versions_and_attributes();
+    test_execution_contexts();
+    test_launch_modes();
+    test_host_function();
+}
