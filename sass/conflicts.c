@@ -102,6 +102,8 @@ const char *sass_conflict(const struct sass_instruction *instruction)
     case SASS_SYNCS:
         return modifiers->mode == SASS_SYNCS_ARRIVE_RED && modifiers->flags & SASS_NO_COMPLETE ? "RED gives no count"
                                                                                                : NULL;
+    case SASS_ULDC_GLOBAL:
+        return sources[SASS_ADDRESS_UNIFORM].index == SASS_ZERO_UNIFORM ? "the address cannot be URZ" : NULL;
     case SASS_HMMA: return matrix_conflict(instruction);
     case SASS_TEX ... SASS_SURED:
         if (sources[2].kind == SASS_NONE || sources[2].index == SASS_ZERO_UNIFORM)

@@ -169,6 +169,7 @@ unsigned sass_destination_count(const struct sass_instruction *instruction, unsi
     case SASS_DADD:
     case SASS_DMUL:
     case SASS_DFMA:
+    case SASS_CLMAD:
     case SASS_SYNCS: return PAIR;
     case SASS_CS2R: return modifiers->type == SASS_U32 ? 1 : PAIR;
     case SASS_I2F:
@@ -176,6 +177,7 @@ unsigned sass_destination_count(const struct sass_instruction *instruction, unsi
     case SASS_F2F:
     case SASS_FRND:
     case SASS_ULDC:
+    case SASS_ULDC_GLOBAL:
     case SASS_LDC ... SASS_LDS:
     case SASS_ATOM ... SASS_ATOMS:
     case SASS_LDSM:
@@ -195,6 +197,7 @@ unsigned sass_source_count(const struct sass_instruction *instruction, unsigned 
     case SASS_UIMAD_WIDE:
     case SASS_BRX ... SASS_RET: return source == 2 ? PAIR : 1;
     case SASS_UIADD3_64:
+    case SASS_CLMAD:
     case SASS_DFMA: return source <= 2 ? PAIR : 1;
     case SASS_DADD:
     case SASS_DMUL:
@@ -208,6 +211,7 @@ unsigned sass_source_count(const struct sass_instruction *instruction, unsigned 
     case SASS_LDSM:
     case SASS_STSM: return memory_source_count(instruction, source);
     case SASS_UBLKCP ... SASS_UTMAPF: return bulk_source_count(instruction, source);
+    case SASS_ULDC_GLOBAL: return source == SASS_ADDRESS_UNIFORM ? PAIR : 1;
     case SASS_UTMACCTL: return PAIR;
     case SASS_HMMA ... SASS_DMMA: return source <= MATRIX_C ? matrix_registers(instruction, source) : 1;
     case SASS_HGMMA ... SASS_BGMMA:

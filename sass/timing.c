@@ -36,6 +36,7 @@ static enum unit unit_of(enum sass_opcode opcode)
     case SASS_IMAD_HI: return WIDE;
     case SASS_HFMA2_MMA: return HALF_ON_F64;
     case SASS_ULDC:
+    case SASS_ULDC_GLOBAL:
     case SASS_UMOV:
     case SASS_VOTEU:
     case SASS_ELECT: return UNIFORM_LOAD;

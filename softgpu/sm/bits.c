@@ -197,6 +197,19 @@ static void brev(struct warp *warp, const struct step *step, uint32_t lanes)
     write_result(warp, step, &d, lanes);
 }
 
+static void clmad(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    struct row d[2];
+    FOR_EACH_LANE (lane) {
+        unsigned __int128 a = pair_at(source_rows(warp, step, 0), lane), product = 0;
+        for (uint64_t b = pair_at(source_rows(warp, step, 1), lane); b; b &= b - 1)
+            product ^= a << __builtin_ctzll(b);
+        uint64_t half = has_flag(step, SASS_HI) ? product >> 64 : product;
+        set_pair(d, lane, half ^ pair_at(source_rows(warp, step, 2), lane));
+    }
+    write_results(warp, step, d, 2, lanes);
+}
+
 const struct behaviour bit_behaviours[] = {
     {SASS_LOP3, lop3, SASS_PAND},
     {SASS_PLOP3, plop3},
@@ -207,5 +220,6 @@ const struct behaviour bit_behaviours[] = {
     {SASS_POPC, popc},
     {SASS_FLO, flo, SASS_SH},
     {SASS_BREV, brev},
+    {SASS_CLMAD, clmad, SASS_HI},
     {0},
 };

@@ -178,6 +178,19 @@ static void load_constant(struct warp *warp, const struct step *step, uint32_t l
     }
 }
 
+static void load_uniform_global(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    if (condition(warp, step, SASS_DATA))
+        fault_unsupported(warp, "a true predicate on this load");
+    uint64_t address =
+        pair_at(source_rows(warp, step, SASS_ADDRESS_UNIFORM), 0) + (int32_t)immediate(step, SASS_ADDRESS_OFFSET);
+    uint8_t *memory = locate_one(warp, first_lane(lanes), address, (struct access){SPACE_GLOBAL, access_bytes(step)});
+    struct pointers pointers;
+    FOR_EACH_LANE (lane)
+        pointers.lane[lane] = memory;
+    load_rows(warp, step, &pointers, ALL_LANES);
+}
+
 /* cp.async. With .ZFILL, the low bits of the global address count the bytes at the end that are zeros. */
 static void ldgsts(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -235,6 +248,7 @@ const struct behaviour memory_behaviours[] = {
     {SASS_STS, store},
     {SASS_LDC, load_constant},
     {SASS_ULDC, load_constant},
+    {SASS_ULDC_GLOBAL, load_uniform_global},
     {SASS_LDGSTS, ldgsts, SASS_E | SASS_BASE32 | SASS_BYPASS | SASS_ZFILL},
     {SASS_QSPC, qspc, SASS_E | SASS_BASE32},
     {SASS_MEMBAR, membar},

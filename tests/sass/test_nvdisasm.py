@@ -20,6 +20,9 @@ SHF_EXECINSTR = 4
 # The table lets through a few operands and hints of these that the hardware lacks.
 LENIENT = {"HMMA", "IMMA", "BMMA", "DMMA", "TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD", "SUST", "SURED", "DEPBAR"}
 
+# The first release of nvdisasm that is known to print these.
+LATER = {"CLMAD": (13, 5)}
+
 
 def split(code):
     return [code[start : start + WORD_BYTES] for start in range(0, len(code), WORD_BYTES)]
@@ -60,6 +63,17 @@ def mnemonic(line):
     return re.findall(r"^(?:@\S+ )?(\w*)", line)[0]
 
 
+def known_to_nvdisasm(words, lines):
+    """The others become NOPs, so that no address changes."""
+    version = subprocess.check_output(["nvdisasm", "--version"], text=True, timeout=60)
+    release = tuple(map(int, re.findall(r"release (\d+)\.(\d+)", version)[0]))
+    pairs = [
+        (word, line) if LATER.get(mnemonic(line), release) <= release else (NOP, "NOP")
+        for word, line in zip(words, lines, strict=True)
+    ]
+    return zip(*pairs, strict=True)
+
+
 def main(disassemble, source, *arguments):
     if source == "random":
         words = split(subprocess.check_output([arguments[0], str(WORDS_PER_FORM)], timeout=60))
@@ -68,6 +82,7 @@ def main(disassemble, source, *arguments):
     ours = subprocess.check_output([disassemble], input=b"".join(words), timeout=60).decode().splitlines()
     assert words and len(ours) == len(words)
 
+    words, ours = known_to_nvdisasm(words, ours)
     wrong = 0
     compared = collections.Counter({mnemonic(line): 0 for line in ours})
     for word, our, their in zip(words, ours, nvidia_text(words), strict=True):

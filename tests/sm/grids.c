@@ -411,6 +411,28 @@ static void test_blocks_run_in_waves(bool one_spins)
     CHECK_EQUAL(data[0], 1);
 }
 
+/* (x^63 + x + 1) * (x + 1) is x^64 + x^63 + x^2 + 1. The second factor comes through a uniform load. */
+static void test_carryless_product(void)
+{
+    enum { ADDRESS = 4, FACTOR = 6, FACTOR_WORD = 8 };
+    struct sm_launch launch = begin(1, 1);
+    data[FACTOR_WORD] = 3;
+    EMIT(UMOV, TO({SASS_UNIFORM, ADDRESS}), FROM(IMMEDIATE((uint32_t)(uintptr_t)data)));
+    EMIT(UMOV, TO({SASS_UNIFORM, ADDRESS + 1}), FROM(IMMEDIATE((uintptr_t)data >> 32)));
+    EMIT(ULDC_GLOBAL, TO({SASS_UNIFORM, FACTOR}), .modifiers.type = SASS_U64,
+         FROM({0}, {SASS_UNIFORM, ADDRESS}, IMMEDIATE(4 * FACTOR_WORD), {0},
+              {SASS_UNIFORM_PREDICATE, SASS_TRUE_PREDICATE, .invert = true}));
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(3)));
+    EMIT(MOV, TO(R(1)), FROM(IMMEDIATE(1U << 31)));
+    EMIT(CLMAD, TO(R(VALUE)), FROM(R(0), {SASS_UNIFORM, FACTOR}, RZ));
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE, .modifiers.type = SASS_U64);
+    EMIT(CLMAD, TO(R(VALUE)), FROM(R(0), {SASS_UNIFORM, FACTOR}, R(0)), .modifiers.flags = SASS_HI);
+    EMIT(STG, FROM(GLOBAL(8), R(VALUE)), WIDE, .modifiers.type = SASS_U64);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(((volatile uint64_t *)data)[0], 0x8000000000000005);
+    CHECK_EQUAL(((volatile uint64_t *)data)[1], 0x8000000000000002);
+}
+
 static void emit_group_product(void)
 {
     enum { DESCRIPTORS = 4, SUMS = 8 };
@@ -540,6 +562,7 @@ int main(int argc, char **argv)
     test_out_of_bounds_factor();
     test_blocks_run_in_waves(false);
     test_blocks_run_in_waves(true);
+    test_carryless_product();
     test_stopping();
     test_code_is_read_again();
     sm_space_destroy(rig.space);
