@@ -214,6 +214,9 @@ static void legalize_vector(const struct ir_instruction *instruction, struct ir_
         is_zeros &= is_zero(*word);
         is_uniform &= word->kind == IR_IMMEDIATE || word->file == IR_UNIFORM;
     }
+    /* These two take no RZ for their pair of addresses. */
+    is_zeros &=
+        vector != instruction->sources || (instruction->opcode != SASS_STAS && instruction->opcode != SASS_REDAS);
     const struct ir_operand *short_double = find_short_double(instruction);
     if (!(accepts & 1 << SASS_REGISTER)) {
         vector->file = IR_UNIFORM;

@@ -122,6 +122,12 @@ static void test_offsets(void)
     CHECK_CONTAINS(result.listing, ".64+0x4]");
 }
 
+static void test_null_addresses(void)
+{
+    compile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [x], t, [y];");
+    CHECK_CONTAINS(result.listing, "STAS [R");
+}
+
 #define SMALL_ARRAY(words, then)                                                                          \
     ".local .b32 array[" #words "]; mov.u64 a, array; mad.wide.u32 b, t, 4, a; st.local.u32 [b], n;" then \
     "ld.local.u32 x, [a+4];"
@@ -177,6 +183,7 @@ int main(void)
     test_lockstep();
     test_uniform_values_in_ordinary_phis();
     test_offsets();
+    test_null_addresses();
     test_promotion();
     test_barriers();
     test_meeting_after_breaks();

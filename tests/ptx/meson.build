@@ -1,6 +1,6 @@
 ptx_language = files('language.ptx')
-test('diagnostics', executable('diagnostics', 'diagnostics.c', dependencies: jit_dep), args: ptx_language, suite: 'ptx',
-     timeout: 120)
+test('diagnostics', executable('diagnostics', 'diagnostics.c', dependencies: jit_dep),
+     args: [ptx_language, files('additions.ptx')], suite: 'ptx', timeout: 120)
 
 # tests/fuzz/libfuzzer.sh links and runs it.
 static_library('ptx_fuzzer', 'fuzz_ptx.c', dependencies: jit_dep)

@@ -90,6 +90,8 @@ static void test_kernels_that_fail_alone(void)
 {
     check_fails_alone(with_multicast, "line 5: error: 'multimem.red.relaxed.sys.add.u32' is not supported");
     check_fails_alone(with_dynamic_parallelism, "dynamic parallelism");
+    check_fails_alone(HEADER("8.1") KERNEL("other", ".local .b8 huge[5000000]; st.local.u8 [huge], 1;") ANSWER,
+                      "more than a thread can have");
     check_fails_alone(HEADER("8.1") ANSWER KERNEL("other", "bra END; { cvta.shared.u32 r0, r0; } END:"), "64 bits");
     check_fails_alone(
         HEADER("8.1") ".func inner(.reg .b64 p) { bra END; { " MULTICAST " /* } */ // }\n } END: }\n"
