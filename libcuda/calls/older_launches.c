@@ -74,10 +74,10 @@ CUresult api_cuParamSetv(CUfunction handle, int offset, void *data, unsigned byt
     struct module_function *function;
     TRY(stored_in(handle, &function));
     TRY(check_parameters_end(offset, bytes));
-    if (!data && bytes)
+    if (!data)
         return CUDA_ERROR_INVALID_VALUE;
     unsigned room = function->function.parameter_bytes;
-    if (bytes && (unsigned)offset < room)
+    if ((unsigned)offset < room)
         memcpy(function->stored_launch->parameters + offset, data, MIN(bytes, room - offset));
     return CUDA_SUCCESS;
 }

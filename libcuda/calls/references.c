@@ -73,21 +73,20 @@ CUresult api_cuTexRefDestroy(CUtexref texture)
 {
     struct reference *reference;
     TRY(reference_from_handle(texture, MAGIC_TEXTURE_REFERENCE, &reference));
-    if (reference->name)
-        return fail(CUDA_ERROR_INVALID_VALUE, "`%s` belongs to a module, and goes with it", reference->name);
-    reference_destroy(reference);
+    if (!reference->name) /* else it goes with its module */
+        reference_destroy(reference);
     return CUDA_SUCCESS;
 }
 
 /* A kernel finds its references by itself. */
-CUresult api_cuParamSetTexRef(CUfunction handle, int unit, CUtexref texture)
+CUresult api_cuParamSetTexRef(CUfunction handle, UNUSED int unit, CUtexref texture)
 {
     struct module_function *function;
     const struct reference_state *state;
     TRY(plain_function(handle, &function));
     TRY(to_read(texture, &state));
-    if (unit != CU_PARAM_TR_DEFAULT || !state->is_bound)
-        return fail(CUDA_ERROR_INVALID_VALUE, "a texture reference must be bound, and its unit CU_PARAM_TR_DEFAULT");
+    if (!state->is_bound)
+        return fail(CUDA_ERROR_INVALID_VALUE, "a texture reference must be bound before it is given to a kernel");
     return CUDA_SUCCESS;
 }
 

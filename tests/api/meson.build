@@ -36,12 +36,17 @@ foreach name, options : image_options
                          command: [compile, options, '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
 
+built += custom_target(input: 'references.ptx', output: 'references.cubin',
+                       command: [nvcc, '-cubin', '-arch=sm_90', '-o', '@OUTPUT@', '@INPUT@'])
+configure_file(input: 'references.ptx', output: 'references.ptx', copy: true)
+
 attribute_list = custom_target('attributes.inc', output: 'attributes.inc', capture: true, command: [
   'sed', '-nE', '/^ *CU_DEVICE_ATTRIBUTE_[A-Z0-9_]* *=/{s/ *=.*/)/;s/.*CU_DEVICE_ATTRIBUTE_/ATTRIBUTE(/;p}',
   toolkit / 'include/cuda.h'])
 foreach name : ['device_attributes', 'drv_arrays', 'drv_capture', 'drv_capture_rules', 'drv_contexts', 'drv_copies', 'drv_error_names',
                 'drv_events', 'drv_graph_edits', 'drv_graph_memory', 'drv_graphs', 'drv_init', 'drv_jit', 'drv_launch',
                 'drv_library', 'drv_memory', 'drv_modules', 'drv_pools', 'drv_primary_context', 'drv_proc_address',
+                'drv_older_launches', 'drv_references',
                 'drv_small_calls', 'drv_streams', 'drv_values', 'drv_virtual_memory']
   built += executable(name, name + '.c', attribute_list, dependencies: [cuda_headers_dep, threads_dep], link_with: libcuda)
 endforeach

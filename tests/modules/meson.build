@@ -1,5 +1,5 @@
 module_tests = {}
-foreach name : ['loading', 'linking', 'occupancy', 'tensor_maps', 'im2col', 'device_runtime']
+foreach name : ['loading', 'linking', 'occupancy', 'tensor_maps', 'im2col', 'device_runtime', 'references']
   module_tests += {name: executable(name, name + '.c', include_directories: root_inc, link_with: libcuda,
                                     dependencies: [cuda_headers_dep, threads_dep])}
 endforeach
@@ -9,6 +9,8 @@ test('eager loading', module_tests['loading'], env: soft_env + {'CUDA_MODULE_LOA
      suite: 'modules')
 test('linking', module_tests['linking'], env: soft_env, depends: stack, suite: 'modules')
 test('occupancy', module_tests['occupancy'], env: soft_env, depends: stack, suite: 'modules')
+test('references', module_tests['references'], args: files('../api/references.ptx'), env: soft_env, depends: stack,
+     suite: 'modules')
 test('im2col', module_tests['im2col'], env: soft_env, depends: stack, suite: 'modules')
 test('tensor maps', module_tests['tensor_maps'], args: files('tensor-maps.txt'), env: soft_env, depends: stack,
      suite: 'modules')
