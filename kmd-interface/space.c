@@ -17,6 +17,9 @@
 
 enum { RESERVATION = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 
+/* MADV_COLLAPSE, from Linux 6.1. The C library's headers may be older. */
+enum { ADVICE_COLLAPSE = 25 };
+
 static uint64_t reserve(uint64_t bytes, uint64_t alignment, uint64_t hint)
 {
     if (hint && hint % alignment == 0) {
@@ -38,6 +41,18 @@ static uint64_t reserve(uint64_t bytes, uint64_t alignment, uint64_t hint)
     return address;
 }
 
+/* Huge pages are faster to fill, pin and free. Most systems give them to shared memory only by this request, and only
+ * where one page is present already. */
+static void ask_for_huge_pages(char *start, uint64_t bytes)
+{
+    madvise(start, bytes, MADV_HUGEPAGE);
+    for (uint64_t done = 0; done + KMD_VIDEO_PAGE_BYTES <= bytes; done += KMD_VIDEO_PAGE_BYTES) {
+        *(volatile char *)(start + done) = 0;
+        if (madvise(start + done, KMD_VIDEO_PAGE_BYTES, ADVICE_COLLAPSE))
+            break;
+    }
+}
+
 /* A fork would copy private pages that are pinned, all at once. */
 uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, bool accessible)
 {
@@ -49,7 +64,7 @@ uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, 
         kmd_address_release(address, bytes);
         return 0;
     }
-    madvise((void *)address, bytes, MADV_HUGEPAGE); /* faster to pin, where the system allows it for shared memory */
+    ask_for_huge_pages((char *)address, bytes);
     return address;
 }
 
