@@ -52,7 +52,7 @@ static CUresult remap_pages(struct sights *own)
         own->pages[i] = 0;
     }
     TRY(cuMemAllocFromPoolAsync(&own->pages[0], 2 * MAPPED_BYTES, own->tight_pool, own->stream));
-    return cuMemsetD8Async(own->pages[0], FILL, 2 * MAPPED_BYTES, own->stream);
+    return cuMemsetD32Async(own->pages[0] + MAPPED_BYTES - sizeof(unsigned), FILL, 2, own->stream);
 }
 
 static CUresult record_work(struct sights *own)
