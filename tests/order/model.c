@@ -227,17 +227,29 @@ static uint32_t owners(const struct model *model, const struct step *step)
     return !is_on_host(to) << to->context | !is_on_host(from) << from->context;
 }
 
-/*
- * Measured: if a stream has no work of its own, NVIDIA's driver reads a small source in host memory during the call,
- * whatever the legacy stream's barrier says.
- */
-static void beware_early_read(struct model *model, const struct step *step, const struct transfer *transfer)
+static bool is_blocking_legacy_call(const struct model *model, const struct step *step)
 {
-    const struct buffer *from = &model->program->buffers[transfer->from];
+    return step->blocking && model->program->streams[step->stream].kind == LEGACY;
+}
+
+/*
+ * Measured, against the documents: outside a blocking call in the legacy stream, NVIDIA's driver may do a copy's work
+ * on host memory during the call, whatever the legacy stream's barrier says. A batch has also passed a fill of its
+ * source.
+ */
+static void beware_early_copy(struct model *model, const struct step *step, const struct transfer *transfer)
+{
+    const struct buffer *to = &model->program->buffers[transfer->to], *from = &model->program->buffers[transfer->from];
+    const struct buffer_state *source = &model->buffers[transfer->from], *destination = &model->buffers[transfer->to];
     struct actions certain = own_start(model, step->stream);
-    bool is_small = from->words * sizeof(uint32_t) <= EARLY_READ_BYTES;
-    if (!uses(model->program, USE_PAPER) && !step->blocking && is_on_host(from) && is_small)
-        require(model, includes(&certain, &model->buffers[transfer->from].writer));
+    if (uses(model->program, USE_PAPER) || !is_on_host(from) || is_blocking_legacy_call(model, step))
+        return;
+    if (from->words * sizeof(uint32_t) <= EARLY_READ_BYTES || from->memory == PAGEABLE)
+        require(model, includes(&certain, &source->writer));
+    if (step->kind == BATCH && from->memory != PAGEABLE)
+        require(model, includes(&model->host, &source->writer));
+    if (step->kind == BATCH && is_on_host(to))
+        require(model, includes(&certain, &destination->writer) && includes(&certain, &destination->readers));
 }
 
 static void copy(struct model *model, const struct step *step)
@@ -247,7 +259,7 @@ static void copy(struct model *model, const struct step *step)
     /* "Peer-to-Peer Memory Copy": it follows all work on either device, and all later work follows it. */
     bool between_devices =
         step->blocking && !is_on_host(to) && !is_on_host(from) && device_of(to->context) != device_of(from->context);
-    beware_early_read(model, step, transfer);
+    beware_early_copy(model, step, transfer);
     struct actions point = stream_start(model, step->stream);
     FOR_EACH_BIT (context, owners(model, step)) {
         struct actions theirs = between_devices ? model->issued[context] : stream_start(model, legacy_stream(context));
@@ -256,7 +268,8 @@ static void copy(struct model *model, const struct step *step)
 
     if (from->memory == PAGEABLE && !is_on_host(to)) {
         /* The source is staged before the call returns. Only the blocking call must first wait for the stream. */
-        host_wait(model, step->blocking ? &point : &nothing);
+        bool waits = uses(model->program, USE_PAPER) ? step->blocking : is_blocking_legacy_call(model, step);
+        host_wait(model, waits ? &point : &nothing);
         write_buffer(model, transfer->to, read_source(model, transfer->from, &model->host), &point);
     } else {
         move(model, transfer, &point);
@@ -282,7 +295,7 @@ static void batch(struct model *model, const struct step *step, struct actions *
         const struct transfer *transfer = &step->transfers[i];
         const struct buffer *to = &model->program->buffers[transfer->to];
         const struct buffer *from = &model->program->buffers[transfer->from];
-        beware_early_read(model, step, transfer);
+        beware_early_copy(model, step, transfer);
         struct actions own = transfer->order == IN_STREAM ? start : model->host;
         value seen = read_source(model, transfer->from, &own);
         if (transfer->order == DURING_CALL)
@@ -338,7 +351,10 @@ static void work(struct model *model, const struct step *step, struct actions *p
     case FILL: write_buffer(model, step->buffer, written_value(step->id, 0), point); break;
     case COPY: move(model, step->transfers, point); break;
     case BATCH: batch(model, step, point); break;
-    case ALLOCATE: allocate(model, step->buffer, point); break;
+    case ALLOCATE: /* measured: the launch of a graph with memory may wait for its launch in another stream */
+        model->verdict.may_block |= !uses(model->program, USE_PAPER);
+        allocate(model, step->buffer, point);
+        break;
     case FREE: release(model, step->buffer, point); break;
     case RECORD:
         act(model, point);
