@@ -66,8 +66,8 @@ static CUresult load(struct module_function *function)
     const char *refusal = cubin_refusal(function->cubin, function->source->name);
     if (refusal)
         return fail(CUDA_ERROR_INVALID_PTX,
-                    "`%s` could not be compiled. Embed SASS for this GPU, or install a recent libnvJitLink and leave "
-                    "DOORBELL_JIT unset. The reason: %s",
+                    "`%s` could not be compiled. What only our compiler lacks runs from SASS for this GPU, or with "
+                    "libnvJitLink installed and DOORBELL_JIT unset. The reason: %s",
                     function->source->name, refusal);
     pthread_mutex_lock(&loader_lock);
     CUresult result = function_place(function);
