@@ -20,7 +20,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
 FAULT = re.compile(
-    r"the context is lost|timed out|^\+exit: timeout"
+    r"the context is lost|timed out|has not returned|^\+exit: timeout"
     r"|^\+.*(ILLEGAL_(ADDRESS|INSTRUCTION)|LAUNCH_FAILED|MISALIGNED|Illegal(Address|Instruction)|LaunchFailure)"
 )
 SUMMARY = re.compile(r"\d+ (passed|checks|programs|targets)|^PASS")
@@ -28,9 +28,13 @@ EXIT_SKIPPED = 77
 TIMEOUT_SECONDS = 300
 SHOWN_LINES = 25
 JOBS = "8"
+SPARE = "no-faults"  # leaves a program's deliberate faults to the software GPU
 DRIVER_PROGRAMS = (
-    "driver/streams", "driver/copies", "graphs/graph_test", "graphs/random_graphs", "memory/sharing_test",
-    "modules/loading", "modules/grid_barrier", "modules/im2col",
+    "driver/streams", "driver/copies", "driver/waits", f"driver/pending {SPARE}", f"driver/dead_recorder {SPARE}",
+    "driver/capabilities", "driver/visibility 10000", "order/order --devices 1 --count 300",
+    "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting",
+    "memory/sharing_test", "memory/fork_test", "memory/remap_test", "memory/graph_memory_test",
+    "memory/random_memory_test", "modules/loading", "modules/grid_barrier", "modules/im2col", "sm/host_modes",
 )  # fmt: skip
 
 
@@ -65,10 +69,10 @@ def all_checks(build: Path) -> Iterator[Check]:
     yield Check("vector-add", "in every way", [python, TESTS / "clients/vector_add.py", build], False, shown=True)
     yield from kernel_checks(built)
     yield from api_checks(built, "api", ["drv_*", "rt_*", "device_*", "selection_*", "cache_*"])
-    for program in DRIVER_PROGRAMS:
-        yield Check("driver", program, [built / program])
-    yield Check("driver", "driver/visibility", [built / "driver/visibility", "10000"])
-    for program in ("libraries", "groups"):
+    for program, *arguments in map(str.split, DRIVER_PROGRAMS):
+        yield Check("driver", program, [built / program, *arguments])
+    yield Check("jit", "additions", [built / "ptx/additions", TESTS / "ptx/additions.ptx"])
+    for program in ("libraries", "groups", "producers", "refusals", "host_modes"):
         yield Check("jit", program, [built / "ptx" / program])
     yield Check("jit", "language", [built / "ptx/language", TESTS / "ptx/language.ptx"])
     for level in ("O0", "O2"):
@@ -82,6 +86,8 @@ def all_checks(build: Path) -> Iterator[Check]:
     yield Check("stress", "8 processes", [built / "robust/crowd", "8", "1000"])
     clients: list[str | Path] = [python, TESTS / "clients/libraries.py", doorbell]
     yield Check("clients", "NVIDIA's libraries and Python", clients, False, shown=True)
+    for program in ("cublas_sweep", "cudnn_sweep"):
+        yield Check("sweeps", program, [built / "clients" / program])
     speed: list[str | Path] = [python, TESTS.parent / "bench/compare.py", build]
     yield Check("speed", "benchmarks beside NVIDIA's stack", speed, False, shown=True)
     yield from api_checks(built, "faults", ["fault_*"])
