@@ -91,6 +91,7 @@ static CUresult decide(struct task *task, struct point *next)
     size_t branch = given->type == CU_GRAPH_COND_TYPE_SWITCH ? value : !value;
     if (branch >= action->bodies.count || (decision->has_run && given->type != CU_GRAPH_COND_TYPE_WHILE))
         return CUDA_SUCCESS;
+    TRY(graph_check_actions(action->bodies.items[branch])); /* the launch checked them, but some time ago */
     decision->has_run = true;
     stacks_held_by_task = action->context;
     CUresult result = plan_run(action->bodies.items[branch], decision->stream);
