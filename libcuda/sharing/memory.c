@@ -1,20 +1,28 @@
 #include "libcuda/sharing/memory.h"
 
+#include <search.h>
 #include <string.h>
 #include <unistd.h>
 
 /* The owner of an entry of kind ALLOCATION_IMPORTED. */
 struct import {
-    struct list link;
     struct memory_handle handle;
     struct context *context;
     struct binding binding; /* of the whole block */
     unsigned opens;
 };
 
-/* Guards the list and `opens`. The lock of the table of allocations is taken inside it. */
+/* Guards the tree and `opens`. The lock of the table of allocations is taken inside it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct list imports = LIST_EMPTY_VALUE(imports);
+static void *imports; /* those that are open, by context and handle */
+
+static int compare_imports(const void *left, const void *right)
+{
+    const struct import *one = left, *other = right;
+    if (one->context != other->context)
+        return (uintptr_t)one->context < (uintptr_t)other->context ? -1 : 1;
+    return memcmp(&one->handle, &other->handle, sizeof one->handle);
+}
 
 CUresult shared_memory_offer(const struct allocation *allocation, struct memory_handle *handle)
 {
@@ -51,7 +59,8 @@ static void release(struct allocation *allocation)
 {
     struct import *import = allocation->owner;
     pthread_mutex_lock(&lock);
-    list_remove(&import->link);
+    if (import->opens)
+        tdelete(import, &imports, compare_imports);
     pthread_mutex_unlock(&lock);
     destroy(import);
 }
@@ -81,24 +90,26 @@ static CUresult map_block(struct import *import, struct backing *block)
 
 static CUresult open_locked(struct context *context, const struct memory_handle *handle, CUdeviceptr *pointer)
 {
-    LIST_FOR_EACH (import, &imports, struct import, link)
-        if (import->opens && import->context == context && !memcmp(&import->handle, handle, sizeof *handle)) {
-            import->opens++;
-            *pointer = address_of(import);
-            return CUDA_SUCCESS;
-        }
+    struct import **known = tfind(&(struct import){.handle = *handle, .context = context}, &imports, compare_imports);
+    if (known) {
+        (*known)->opens++;
+        *pointer = address_of(*known);
+        return CUDA_SUCCESS;
+    }
     struct import *import = malloc(sizeof *import);
     if (!import)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *import = (struct import){.handle = *handle, .context = context, .opens = 1};
     struct backing *block = NULL;
-    CUresult result = fetch_block(import, &block) ?: map_block(import, block);
+    CUresult result = tsearch(import, &imports, compare_imports)
+                          ? fetch_block(import, &block) ?: map_block(import, block)
+                          : CUDA_ERROR_OUT_OF_MEMORY;
     backing_release(block);
     if (result != CUDA_SUCCESS) {
+        tdelete(import, &imports, compare_imports);
         destroy(import);
         return result;
     }
-    list_append(&imports, &import->link);
     *pointer = address_of(import);
     return CUDA_SUCCESS;
 }
@@ -118,6 +129,8 @@ CUresult shared_memory_close(CUdeviceptr pointer)
     bool is_import = memory_find(pointer, &found) && found.kind == ALLOCATION_IMPORTED && found.address == pointer;
     struct import *import = is_import ? found.owner : NULL;
     bool is_open = import && import->opens, is_last = is_open && !--import->opens;
+    if (is_last)
+        tdelete(import, &imports, compare_imports);
     pthread_mutex_unlock(&lock);
     if (!is_open)
         return fail(CUDA_ERROR_INVALID_VALUE, "cuIpcOpenMemHandle has not given %#llx", pointer);
