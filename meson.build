@@ -36,8 +36,9 @@ libcudart = {
                        kwargs: libcudart_products['12']),
 }
 softgpu = shared_library('softgpu', install: true, install_dir: stack_dir, kwargs: softgpu_product)
+audit = shared_library('doorbell-audit', install: true, install_dir: stack_dir, kwargs: audit_product)
 doorbell = executable('doorbell', install: true, kwargs: doorbell_product)
-stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, doorbell]
+stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, audit, doorbell]
 alias_target('stack', stack)
 
 import('pkgconfig').generate(name: 'doorbell', description: 'An open CUDA driver and runtime', subdirs: 'doorbell',

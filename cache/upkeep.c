@@ -6,6 +6,7 @@
 
 #include "cache/folder.h"
 #include "util/file.h"
+#include "util/log.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -72,6 +73,7 @@ static int remove_file(int folder, struct cache_listing *listing, struct cache_f
     if (unlinkat(folder, file->name, 0) && (errno != EISDIR || unlinkat(folder, file->name, AT_REMOVEDIR)) &&
         errno != ENOENT)
         return errno;
+    TRACE(TRACE_CACHE, "remove %s: %zu bytes", file->name, file->size);
     listing->total_bytes -= file->size;
     removed->files++;
     removed->bytes += file->size;
@@ -120,6 +122,10 @@ static int recount(const struct cache *cache, int folder, int tally, const char 
         room -= room / HEADROOM_DIVISOR;
     failure = failure ?: evict_down_to(folder, &listing, room, &removed);
     ARRAY_FREE(&listing.files);
+    if (removed.files)
+        log_note("the compute cache %s has reached its limit of %zu bytes, and evicted %zu of its entries (%zu bytes). "
+                 "Raise CUDA_CACHE_MAXSIZE if they are compiled again",
+                 cache->folder, cache->max_bytes, removed.files, removed.bytes);
 
     off_t appended_meanwhile = lseek(tally, 0, SEEK_END) - before;
     uint64_t units = divide_up(listing.total_bytes + new_bytes, TALLY_UNIT) + MAX(appended_meanwhile, 0);

@@ -19,11 +19,15 @@
 /* The C library names its parameters as no program may. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
+/* RTLD_NEXT counts from the caller of the C library's dlsym. Through another library's wrapper of dlsym it would find
+ * our own definition again, so this asks for the C library's by its version. */
 static void *next_symbol(void *_Atomic *cache, const char *name)
 {
     void *symbol = *cache;
-    if (!symbol)
-        *cache = symbol = dlsym(RTLD_NEXT, name);
+    if (!symbol) {
+        __typeof__(&dlsym) look_up = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+        *cache = symbol = look_up(RTLD_NEXT, name);
+    }
     return symbol;
 }
 

@@ -8,4 +8,13 @@ doorbell_product = {
              '-DSTACK_FROM_BINDIR="@0@"'.format(stack_from_bindir)],
   'dependencies': [offline_dep, kmd_dep],
 }
+# It runs in every process that `doorbell run` starts, beside any C library, so it links none and has no sanitizer.
+audit_product = {
+  'sources': files('audit/audit.c', 'audit/bare.c', 'audit/runtime_version.c', 'audit/search.c', 'audit/static_tls.c'),
+  'include_directories': root_inc,
+  'dependencies': cuda_headers_dep,
+  'c_args': ['-ffreestanding', '-fno-stack-protector', '-fno-sanitize=all', '-fno-lto'],
+  'link_args': ['-nostdlib', '-fno-sanitize=all'],
+  'override_options': ['b_coverage=false'],
+}
 install_man('doorbell.1')

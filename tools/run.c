@@ -1,9 +1,11 @@
-/* `doorbell run` sets the loader's variables and becomes the command.
- * LD_PRELOAD wins over a program's RPATH and over the copies in Python wheels, since the loader never looks for a
- * SONAME that it already has. LD_LIBRARY_PATH serves the names that are not SONAMEs, such as libcuda.so. */
+/* `doorbell run` sets the loader's variables and becomes the command. LD_AUDIT makes the loader take our libraries
+ * wherever a program looks for NVIDIA's: see audit/audit.c. LD_LIBRARY_PATH serves those that search for themselves,
+ * such as Triton and Python's ctypes. */
+#include "tools/audit/name.h"
 #include "tools/command.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,30 +30,30 @@ static void join_variable(const char *name, const char *first, const char *secon
     free(value);
 }
 
-/* What the user preloads stays in front, as allocators and sanitizers need, but for other copies of our libraries. */
-static bool drop_other_stacks(void)
+/* Takes a library out of a list, where an outer `doorbell run` may have put another copy. Says whether it was there. */
+static bool drop_library(const char *variable, const char *separators, const char *name)
 {
-    char *old = format_text("%s", getenv("LD_PRELOAD") ?: ""), *position;
-    bool had_soft_gpu = false;
-    set_variable("LD_PRELOAD", "");
-    for (char *item = strtok_r(old, ": ", &position); item; item = strtok_r(NULL, ": ", &position)) {
-        const char *name = basename(item);
-        if (!strcmp(name, soft_gpu))
-            had_soft_gpu = true;
-        else if (strstr(name, "libcuda.so") != name && strstr(name, "libcudart.so") != name)
-            join_variable("LD_PRELOAD", getenv("LD_PRELOAD"), item);
+    char *old = format_text("%s", getenv(variable) ?: ""), *position;
+    bool was_there = false;
+    unsetenv(variable);
+    for (char *item = strtok_r(old, separators, &position); item; item = strtok_r(NULL, separators, &position)) {
+        if (!strcmp(basename(item), name))
+            was_there = true;
+        else
+            join_variable(variable, getenv(variable), item);
     }
     free(old);
-    return had_soft_gpu;
+    return was_there;
 }
 
-/* LD_PRELOAD cannot hold a space. A bare name is found through LD_LIBRARY_PATH, which can. */
-static void preload(const char *folder, const char *name)
+/* What the user named stays in front, as allocators and sanitizers need. LD_PRELOAD cannot hold a space, nor LD_AUDIT a
+ * long path. A bare name is found through LD_LIBRARY_PATH, which can. */
+static void add_library(const char *variable, const char *separators, const char *folder, const char *name)
 {
     char *path = format_text("%s/%s", folder, name);
     if (access(path, R_OK))
         give_up("cannot read %s: %m", path);
-    join_variable("LD_PRELOAD", getenv("LD_PRELOAD"), strchr(path, ' ') ? name : path);
+    join_variable(variable, getenv(variable), strpbrk(path, separators) || strlen(path) >= NAME_MAX ? name : path);
     free(path);
 }
 
@@ -60,14 +62,14 @@ static void use_stack(bool soft)
     const char *folder = stack_folder();
     if (strpbrk(folder, ":;$"))
         give_up("the loader cannot use the folder %s; move it to a path without : ; or $", folder);
-    if (drop_other_stacks() || soft)
-        preload(folder, soft_gpu);
-    preload(folder, "libcudart.so.13");
-    preload(folder, "libcudart.so.12");
-    preload(folder, "libcuda.so.1");
+    if (drop_library("LD_PRELOAD", ": ", soft_gpu) || soft)
+        add_library("LD_PRELOAD", ": ", folder, soft_gpu);
+    drop_library("LD_AUDIT", ":", AUDIT_LIBRARY);
+    add_library("LD_AUDIT", ":", folder, AUDIT_LIBRARY);
     join_variable("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"));
-    /* A program built with AddressSanitizer would otherwise refuse to start behind any preloaded library. */
-    join_variable("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
+    /* AddressSanitizer would refuse to start behind a preloaded library. And it guesses where the loader keeps dynamic
+     * TLS, which under an auditor most libraries have; a wrong guess crashes its search for leaks. */
+    join_variable("ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0", getenv("ASAN_OPTIONS"));
 }
 
 static void set_driver_version(const char *text)
@@ -97,7 +99,7 @@ static int run(int count, char **arguments)
         case SOFT: soft = true; break;
         case GPUS: gpus = optarg; break;
         case DRIVER_VERSION: set_driver_version(optarg); break;
-        default: set_variable("CUDA_LOG_FILE", "stderr");
+        default: set_variable("CUDA_LOG_FILE", "stderr"); set_variable("DOORBELL_FOLD_LOG", "1");
         }
     }
     if (gpus) {

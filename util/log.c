@@ -1,6 +1,7 @@
 #include "util/log.h"
 
 #include "util/file.h"
+#include "util/repeats.h"
 #include "util/variable.h"
 
 #include <errno.h>
@@ -91,12 +92,27 @@ static void write_to_log(bool is_error, const char *format, va_list arguments)
     int saved_errno = errno;
     const char *path = GUARDED_VARIABLE(log_variable);
     char *line = log_enabled() ? format_line(is_error ? "error" : "note", format, arguments) : NULL;
-    if (line && path)
+    if (line && path && !(variable_is_on("DOORBELL_FOLD_LOG") && repeats_note(line)))
         write_to_path(path, line);
     if (line && log_listener)
         log_listener(is_error, line);
     free(line);
     errno = saved_errno;
+}
+
+static void report_repeats(const char *line, size_t count)
+{
+    const char *path = GUARDED_VARIABLE(log_variable);
+    char *report;
+    if (path && asprintf(&report, "%s (and %zu more like it)", line, count) >= 0) {
+        write_to_path(path, report);
+        free(report);
+    }
+}
+
+__attribute__((destructor)) static void end_log(void)
+{
+    repeats_end(report_repeats);
 }
 
 bool log_enabled(void)

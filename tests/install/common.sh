@@ -7,7 +7,7 @@ build=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-unset LD_LIBRARY_PATH LD_PRELOAD MAKEFLAGS MFLAGS BUILD MESON_OPTIONS
+unset LD_AUDIT LD_LIBRARY_PATH LD_PRELOAD MAKEFLAGS MFLAGS BUILD MESON_OPTIONS
 export CUDA_CACHE_PATH=$work/cache DOORBELL_JIT=native CUDA_LOG_FILE=stderr
 
 skip() {
@@ -24,7 +24,7 @@ check_tree() {
     local prefix=$1 folder flags name
     folder=$(dirname "$(find "$prefix" -name libcuda.so.1)")
     [ "$(basename "$folder")" = doorbell ]
-    for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libsoftgpu.so; do
+    for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libsoftgpu.so libdoorbell-audit.so; do
         ls -L "$folder/$name"
     done
     if readelf -d "$folder"/*.so* "$prefix/bin/doorbell" | grep -E "PATH.*($build|$source)"; then

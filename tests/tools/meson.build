@@ -12,10 +12,10 @@ tools_test = {
   'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : '',
           'SANITIZER': ':'.join(preload)},
 }
-foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'outputs', 'run', 'toolkit']
+foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'outputs', 'run', 'toolkit']
   if name != 'toolkit' or nvcc.found()
     test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', '-v', 'test_' + name], kwargs: tools_test,
-         suite: name == 'run' ? ['tools', 'loader'] : 'tools')
+         suite: name in ['loader', 'run'] ? ['tools', 'loader'] : 'tools')
   else
     test('doorbell-' + name, skip, args: no_nvcc, suite: 'tools')
   endif

@@ -1,12 +1,13 @@
 """`doorbell run`, `doorbell cache` and the examples, on the software GPU."""
 
 import os
+import re
 import shutil
 import stat
 
 from support import BUILD, DOORBELL, EXAMPLES, OTHER_USER, Case, entry, fatbin, ptx, ptx_entry
 
-STACK = ["doorbell", "libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libsoftgpu.so"]
+STACK = ["doorbell", "libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libsoftgpu.so", "libdoorbell-audit.so"]
 VECTOR_ADD, BY_HAND = BUILD / "examples/vector_add", BUILD / "examples/fatbin_by_hand"
 
 
@@ -46,13 +47,25 @@ class Run(Case):
         self.assertEqual(self.doorbell("run", "--soft", "sh", "-c", script, "sh", "--help", status=7), "--HELP\n")
 
     def test_loader_variables(self):
-        show = "run", "--", "printenv", "LD_PRELOAD", "LD_LIBRARY_PATH"
-        preloads, folders = self.doorbell(
-            *show, LD_PRELOAD="libm.so.6 libcudart.so.13", LD_LIBRARY_PATH=f"{BUILD}/."
-        ).split()
-        self.assertEqual(preloads.split(":"), ["libm.so.6", *(f"{BUILD}/{STACK[index]}" for index in (2, 3, 1))])
-        self.assertEqual(folders, f"{BUILD}:{BUILD}/.")
-        self.assertEqual(self.doorbell(*show, LD_LIBRARY_PATH="").split()[1], str(BUILD))
+        show = "run", "--soft", "--", "printenv", "LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH"
+        text = self.doorbell("run", DOORBELL, *show, LD_PRELOAD="libm.so.6", LD_LIBRARY_PATH="/mine")
+        wanted = [f"libm.so.6:{BUILD}/libsoftgpu.so", f"{BUILD}/libdoorbell-audit.so", f"{BUILD}:{BUILD}:/mine"]
+        self.assertEqual(text.split(), wanted)
+        self.assertEqual(self.doorbell(*show, LD_LIBRARY_PATH="").split()[2], str(BUILD))
+
+    def test_explain_folds_repeats(self):
+        command = "run", "--soft", BUILD / "tests/tools/cards", *["create"] * 5
+        variables = {"DOORBELL_SOFT_CARDS": "prohibited", "CUDA_LOG_FILE": "stderr"}
+        self.assertEqual(self.doorbell(*command, **variables).count("is prohibited"), 5)
+        lines = re.findall(r"is prohibited.*", self.doorbell(command[0], "--explain", *command[1:], **variables))
+        self.assertEqual(lines, [lines[0], f"{lines[0]} (and 4 more like it)"])
+
+    def test_evictions_are_logged(self):
+        self.doorbell("cache", "warm", self.write("first.ptx", ptx()))
+        run = "run", "--soft", "--explain", "--", VECTOR_ADD
+        self.assertNotIn("evict", self.doorbell(*run, CUDA_CACHE_PATH="roomy"))
+        size = max(path.stat().st_size for path in (self.folder / "roomy/doorbell").iterdir())
+        self.assertRegex(self.doorbell(*run, CUDA_CACHE_MAXSIZE=str(size)), r"evicted 1 .*CUDA_CACHE_MAXSIZE")
 
     def test_wins_over_rpath(self):
         moved = self.copy_stack("moved")

@@ -1,0 +1,3 @@
+#pragma once
+
+#define AUDIT_LIBRARY "libdoorbell-audit.so"
