@@ -229,6 +229,30 @@ static void test_code_at_the_end_of_a_page(void)
     free(text);
 }
 
+static CUdeviceptr address_of(CUmodule module, const char *name)
+{
+    CUdeviceptr address = 0;
+    NEED(cuModuleGetGlobal(&address, NULL, module, name));
+    return address;
+}
+
+static void test_managed_variables_start_as_addresses(void)
+{
+    CUmodule module;
+    NEED(cuModuleLoadData(&module, PTX_HEADER
+                          ".global .u32 first = 1;\n"
+                          ".global .attribute(.managed) .u64 one = generic(first);\n"
+                          ".global .u64 plain = generic(first);\n"
+                          ".global .attribute(.managed) .u64 three[3] = {generic(plain), 5, generic(one)};\n"));
+    const uint64_t *one = (const uint64_t *)address_of(module, "one"),
+                   *three = (const uint64_t *)address_of(module, "three");
+    CHECK_EQUAL(*one, address_of(module, "first"));
+    CHECK_EQUAL(three[0], address_of(module, "plain"));
+    CHECK_EQUAL(three[1], 5);
+    CHECK_EQUAL(three[2], one);
+    NEED(cuModuleUnload(module));
+}
+
 int main(void)
 {
     capture_log();
@@ -238,6 +262,7 @@ int main(void)
     test_a_library_outlives_the_callers_image();
     test_a_preserved_image_needs_no_value();
     test_contexts_share_managed_variables_only();
+    test_managed_variables_start_as_addresses();
     test_a_functions_attribute_beats_its_kernels();
     test_an_assertion_needs_no_stack();
     test_threads_that_race_get_one_module();
