@@ -2,6 +2,7 @@
 #include "kmd-interface/abi/channel.h"
 #include "kmd-interface/rm.h"
 #include "util/log.h"
+#include "util/pages.h"
 
 #include <sys/mman.h>
 
@@ -70,8 +71,7 @@ uint64_t kmd_address_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, 
 
 enum kmd_status kmd_address_alias(uint64_t address, uint64_t original, uint64_t bytes)
 {
-    void *alias = mremap((void *)original, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, (void *)address);
-    return alias == MAP_FAILED ? KMD_OUT_OF_MEMORY : KMD_OK;
+    return pages_alias((void *)address, (void *)original, bytes) ? KMD_OK : KMD_OUT_OF_MEMORY;
 }
 
 void kmd_address_clear(uint64_t address, uint64_t bytes)

@@ -19,8 +19,10 @@ CUresult expected_refusal(CUresult result)
 CUresult entry_failed(const char *symbol, CUresult result)
 {
     TRACE(TRACE_API, "%s returns %s", symbol, result_name(result));
+    /* Short of a launch, this may be a library's probe. Where it is none, the reason was logged as an error. */
+    bool may_probe = result == CUDA_ERROR_NO_BINARY_FOR_GPU && !strstr(symbol, "Launch");
     if (result != CUDA_ERROR_NOT_READY && !refusal_is_expected) /* the first is the ordinary answer of a query */
-        log_error("%s returns %s (%d)", symbol, result_name(result), result);
+        (may_probe ? log_note : log_error)("%s returns %s (%d)", symbol, result_name(result), result);
     refusal_is_expected = false;
     return result;
 }

@@ -7,6 +7,22 @@
 #include "libcuda/wait.h"
 #include "util/log.h"
 
+/* Defines the exported symbol, which C knows as start_SYMBOL, as a jump to export_SYMBOL. UCX hooks a function by
+ * moving its first 13 bytes elsewhere, and can move only a few kinds of instruction. The three before the jump are of
+ * such a kind, and change nothing that a call must keep. */
+#define ENTRY_POINT(symbol)                              \
+    __asm__(".pushsection .text\n"                       \
+            ".globl " #symbol "\n"                       \
+            ".type " #symbol ", @function\n"             \
+            ".p2align 5\n" #symbol ":\n"                 \
+            ".cfi_startproc\n"                           \
+            "mov $0, %eax; mov $0, %eax; mov $0, %eax\n" \
+            "jmp export_" #symbol "\n"                   \
+            ".cfi_endproc\n"                             \
+            ".size " #symbol ", . - " #symbol "\n"       \
+            ".popsection");                              \
+    EXPORT void start_##symbol(void) __asm__(#symbol)
+
 #define AFTER_INIT(call)                    \
     ({                                      \
         CUresult status = driver_status;    \

@@ -136,7 +136,7 @@ def write_export(entry: Entry, symbol: str, call: str | None, tracer: Tracer) ->
     else:
         body = f'return entry_unsupported("{symbol}");'
     head = f"CUresult export_{symbol}({parameters})"
-    return f'EXPORT {head} __asm__("{symbol}");\n{head}\n{{\n    {body}\n}}\n\n'
+    return f"ENTRY_POINT({symbol});\n__attribute__((used)) {head};\n{head}\n{{\n    {body}\n}}\n\n"
 
 
 def write_exports(entries: list[Entry], implemented: set[str], tracer: Tracer) -> str:
@@ -146,7 +146,7 @@ def write_exports(entries: list[Entry], implemented: set[str], tracer: Tracer) -
         for symbol in entry.symbols
     )
     rows = "".join(
-        f'    {{"{entry.base_name}", {entry.since}, export_{entry.name}, export_{entry.symbols[-1]}}},\n'
+        f'    {{"{entry.base_name}", {entry.since}, start_{entry.name}, start_{entry.symbols[-1]}}},\n'
         for entry in sorted(entries, key=lambda entry: (entry.base_name, entry.since or 0))
         if entry.since
     )

@@ -1,5 +1,6 @@
 #include "libcuda/module/code.h"
 
+#include "image/neighbours.h"
 #include "libcuda/module/compile.h"
 #include "util/array.h"
 #include "util/file.h"
@@ -89,12 +90,25 @@ struct load {
     ARRAY(struct link_input) inputs; /* what is to be compiled; it owns the data */
 };
 
+static void explain_refusal(const struct load *load, const struct fatbin *fatbin, enum selection_outcome outcome)
+{
+    bool is_for_others = outcome != SELECTION_JIT_DISABLED && outcome != SELECTION_PTX_TOO_NEW;
+    const char *library = is_for_others ? library_with_usable_module(load->source->image, &load->rules) : NULL;
+    char *text =
+        library ? selection_remedy(&load->rules, outcome) : selection_explain(fatbin, &load->rules, load->gpu_name);
+    if (text && library)
+        log_note("%s has code for this GPU, and tried a module that is for others; `doorbell inspect` lists them. Only "
+                 "if a launch fails with error 209: %s",
+                 library, text);
+    else if (text)
+        log_error("%s", text);
+    free(text);
+}
+
 static CUresult refuse(const struct load *load, const struct fatbin *fatbin, enum selection_outcome outcome)
 {
-    char *reason = log_enabled() ? selection_explain(fatbin, &load->rules, load->gpu_name) : NULL;
-    if (reason)
-        log_error("%s", reason);
-    free(reason);
+    if (log_enabled())
+        explain_refusal(load, fatbin, outcome);
     switch (outcome) {
     case SELECTION_JIT_DISABLED: return CUDA_ERROR_JIT_COMPILATION_DISABLED;
     case SELECTION_PTX_TOO_NEW: return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;

@@ -1,6 +1,7 @@
 /* Memory objects and their mappings for the CPU. Memory that the module hands out is a shared mapping: it is
  * zero, costs nothing until it is touched, and mremap can show it at a second address. */
 #include "softgpu/module/module.h"
+#include "util/pages.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -287,8 +288,7 @@ void *memory_mmap(struct file *file, void *address, size_t bytes, int protection
     void *place = mmap(address, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
     if (place == MAP_FAILED)
         return MAP_FAILED;
-    if (mremap(mapping->memory->host + mapping->offset, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED ||
-        mprotect(place, bytes, protection)) {
+    if (!pages_alias(place, mapping->memory->host + mapping->offset, bytes) || mprotect(place, bytes, protection)) {
         munmap(place, bytes);
         return MAP_FAILED;
     }

@@ -20,3 +20,8 @@ foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'outputs', 
     test('doorbell-' + name, skip, args: no_nvcc, suite: 'tools')
   endif
 endforeach
+
+test('patched entry points',
+     executable('patched', 'patched.c', dependencies: [cuda_headers_dep, util_dep, dependency('dl')],
+                link_with: [libcuda, libcudart['13']]),
+     env: soft_env, depends: stack, suite: 'tools')

@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from support import BUILD, DOORBELL, Case
+from support import BUILD, DOORBELL, Case, fatbin, ptx_entry
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 OUR_VERSION = int(re.findall(r"define CUDART_VERSION (\d+)", (INCLUDE / "cuda_runtime/base.h").read_text())[0])
@@ -52,6 +52,26 @@ void *dlsym(void *handle, const char *name) {
     void *found = ((void *(*)(void *, const char *))dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"))(handle, name);
     lookups++;
     return found;
+}
+"""
+MREMAP_OF_UCX = """
+#include <sys/syscall.h>
+long syscall(long, ...);
+long mremap(void *old, long old_size, long size, int flags) {
+    return syscall(SYS_mremap, old, old_size, size, flags, 1L);
+}
+"""
+PROBER = r"""
+__asm__(".section .nv_fatbin, \"a\"; .p2align 3; modules: .incbin \"modules\"; .text");
+extern const char modules[] __attribute__((visibility("hidden")));
+int cuInit(int), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *);
+int cuModuleLoadData(void **, const void *);
+int probe(void) {
+    void *handle;
+    int failed = cuInit(0) || cuDevicePrimaryCtxRetain(&handle, 0) || cuCtxSetCurrent(handle);
+    for (int i = 0; i < 3; i++)
+        failed |= cuModuleLoadData(&handle, modules) != 209;
+    return failed;
 }
 """
 THREAD_LOCAL = "__thread char NAME[100000] = {1}; int USE(void) { return NAME[0]; }"
@@ -166,6 +186,20 @@ class Loader(Case):
             program = self.build(sanitizer, source, f"-fsanitize={sanitizer}", OURS["libcuda.so.1"])
             self.assertEqual(self.run_on_stack("setarch", "-R", program), "")
 
-    def test_wrapped_dlsym(self):
-        wrapper = self.build("wrapper.so", DLSYM_WRAPPER)
-        self.assertIn("PASS", self.run_on_stack(BUILD / "examples/vector_add", LD_PRELOAD=wrapper))
+    def test_wrapped_functions_of_the_c_library(self):
+        for source in DLSYM_WRAPPER, MREMAP_OF_UCX:
+            wrapper = self.build("wrapper.so", source)
+            self.assertIn("PASS", self.run_on_stack(BUILD / "examples/vector_add", LD_PRELOAD=wrapper))
+
+    def test_probe_of_a_library_is_no_error(self):
+        opener = self.build("opener", OPENER)
+
+        def explain(*architectures):
+            self.write("modules", b"".join(fatbin(ptx_entry(number)) for number in architectures))
+            library = self.build("libprobe.so", PROBER, OURS["libcuda.so.1"])
+            return self.doorbell("run", "--soft", "--explain", opener, library, "probe", "call")
+
+        text = explain(100, 90)
+        self.assertRegex(text, r"note: .*libprobe.so has code for this GPU.*2 more like it")
+        self.assertNotIn("error:", text)
+        self.assertRegex(explain(100, 120), "error: no kernel image.*compute_100")

@@ -33,7 +33,7 @@ bool search_list(struct search *search, const char *list, const struct link_map 
 
 enum { NO_RUNTIME = 0, UNREADABLE_VERSION = -1 };
 
-/* What the library's cudaRuntimeGetVersion would answer. */
+/* What the library's cudaRuntimeGetVersion would answer. NO_RUNTIME if it has none, or is a copy of ours. */
 int runtime_version(const char *path);
 
 /* ---- static_tls.c ---- */
