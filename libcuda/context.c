@@ -8,6 +8,7 @@
 #include "libcuda/memory.h"
 #include "libcuda/queue.h"
 #include "libcuda/staging.h"
+#include "libcuda/users.h"
 #include "libcuda/worker.h"
 
 #include <stdatomic.h>
@@ -174,6 +175,7 @@ void context_end(struct context *context)
     free_parts(context);
     deferred_run_due();
     destructors_await(true);
+    await_visits_to(context);
 
     for (struct context_hook *hook = context->hooks, *next; hook; hook = next) {
         next = hook->next;
@@ -184,6 +186,7 @@ void context_end(struct context *context)
     for (enum context_part part = 0; part < PART_COUNT; part++)
         context->parts[part] = NULL;
     events_end(context);
+    await_users_of_host_memory(context);
     memory_release_context(context);
     heap_trim(&context->device->heap);
     heap_trim(&host_heap);

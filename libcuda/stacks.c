@@ -1,5 +1,6 @@
 #include "libcuda/stacks.h"
 
+#include "libcuda/busy_streams.h"
 #include "libcuda/queue.h"
 
 _Thread_local const struct context *stacks_held_by_task;
@@ -33,6 +34,31 @@ static CUresult grow(struct context *context, struct kmd_group *group, uint32_t 
     if (result != CUDA_SUCCESS)
         group->stack_bytes = 0; /* the engine does not know of it */
     return result;
+}
+
+/* The engine learns of earlier stacks soon, whatever the program does. */
+static bool has_pending_work(struct context *context)
+{
+    FOR_EACH_BUSY_STREAM(stream, context)
+    {
+        struct point point = stream_point(stream), known = context->queues->stacks_known;
+        if (!point_reached(point) && (point.timeline != known.timeline || point.value != known.value))
+            return true;
+    }
+    return false;
+}
+
+void stacks_prepare(struct context *context, uint32_t needed_bytes)
+{
+    struct queues *queues = context->queues;
+    struct kmd_group *group = &queues->engines[KMD_COMPUTE].group;
+    if (needed_bytes > context->device->gpu->generation->max_stack_bytes ||
+        pthread_rwlock_trywrlock(&queues->stacks_lock))
+        return;
+    if (!group->stack_bytes || !has_pending_work(context)) {
+        UNUSED CUresult result = grow(context, group, needed_bytes); /* the launch tries again, and reports it */
+    }
+    pthread_rwlock_unlock(&queues->stacks_lock);
 }
 
 static CUresult hold(struct context *context, uint32_t needed_bytes, uint32_t *stack_bytes)

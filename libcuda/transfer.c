@@ -238,7 +238,7 @@ static CUresult note_if_foreign(struct stream *stream, const struct copy_side *s
         side->owner ? side->owner != stream->context : side->device && side->device != stream->context->device;
     if (LIKELY(!is_foreign))
         return CUDA_SUCCESS;
-    return users_note_visit(stream, side->address,
+    return users_note_visit(stream, side->owner, side->address,
                             (copy->slices - 1) * side->slice_pitch + (copy->rows - 1) * side->pitch + copy->row_bytes);
 }
 
@@ -266,7 +266,9 @@ CUresult transfer_fill(struct stream *stream, const struct fill_work *fill)
         return CUDA_SUCCESS;
     if (fill->device && fill->device != stream->context->device) {
         TRY(courier_enqueue(stream, &(struct work){WORK_FILL, .fill = *fill}));
-        return users_note_visit(stream, fill->address, (fill->rows - 1) * fill->pitch + row_bytes);
+        struct allocation found;
+        return users_note_visit(stream, memory_find(fill->address, &found) ? found.context : NULL, fill->address,
+                                (fill->rows - 1) * fill->pitch + row_bytes);
     }
     if (fill->rows > 1 && fill->pitch != row_bytes)
         return builtin_fill_rows(stream, fill, fill_pattern(fill));

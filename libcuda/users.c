@@ -5,6 +5,7 @@
 
 struct visit {
     struct range range;
+    const struct context *owner;
     struct context *context;
     struct point end;
 };
@@ -22,34 +23,36 @@ static void tidy(void)
     has_visits = visits.count;
 }
 
-CUresult users_note_visit(struct stream *stream, uint64_t address, uint64_t bytes)
+CUresult users_note_visit(struct stream *stream, const struct context *owner, uint64_t address, uint64_t bytes)
 {
     pthread_mutex_lock(&lock);
     bool is_full = visits.count == visits.capacity;
     if (is_full)
         tidy();
     bool noted = (!is_full || ARRAY_RESERVE(&visits, 2 * visits.count)) && /* so that tidying stays rare */
-                 ARRAY_PUSH(&visits, (struct visit){{address, bytes}, stream->context, stream_point(stream)});
+                 ARRAY_PUSH(&visits, (struct visit){{address, bytes}, owner, stream->context, stream_point(stream)});
     has_visits = visits.count;
     pthread_mutex_unlock(&lock);
     return noted ? CUDA_SUCCESS : stream_synchronize(stream);
 }
 
-static bool find_visit(uint64_t address, uint64_t bytes, struct visit *found)
+static bool find_visit(const struct context *owner, struct range range, struct visit *found)
 {
     found->context = NULL;
     pthread_mutex_lock(&lock);
     tidy();
     ARRAY_FOR_EACH (visit, &visits)
-        if (visit->range.start < address + bytes && address < visit->range.start + visit->range.bytes)
+        if (owner ? visit->owner == owner
+                  : visit->range.start < range_end(range) && range.start < range_end(visit->range))
             *found = *visit;
     pthread_mutex_unlock(&lock);
     return found->context;
 }
 
-void await_visits(uint64_t address, uint64_t bytes)
+/* The range counts only if there is no owner. */
+static void await_matching_visits(const struct context *owner, struct range range)
 {
-    for (struct visit visit; UNLIKELY(has_visits) && find_visit(address, bytes, &visit);) {
+    for (struct visit visit; UNLIKELY(has_visits) && find_visit(owner, range, &visit);) {
         if (!context_hold(visit.context))
             continue;
         CUresult result = wait_until(visit.context, visit.end, false);
@@ -57,6 +60,16 @@ void await_visits(uint64_t address, uint64_t bytes)
         if (result == CUDA_ERROR_NOT_PERMITTED) /* the caller is a host function that stands before the visit */
             return;
     }
+}
+
+void await_visits(uint64_t address, uint64_t bytes)
+{
+    await_matching_visits(NULL, (struct range){address, bytes});
+}
+
+void await_visits_to(const struct context *owner)
+{
+    await_matching_visits(owner, (struct range){0});
 }
 
 static CUresult await_user(struct context *user)
@@ -69,17 +82,33 @@ static CUresult await_user(struct context *user)
 }
 
 /* NVIDIA's stack does not wait for the other contexts of the owner's device, unless the memory is managed. */
+static bool reaches(const struct context *context, const struct allocation *allocation)
+{
+    bool is_home = context->device == allocation->device;
+    return allocation_is_on_host(allocation)
+               ? !is_home || !allocation->context || allocation->kind == ALLOCATION_MANAGED
+               : is_home && context == context->device->primary;
+}
+
 static CUresult await_if_it_reaches(struct context *context, const void *data)
 {
     const struct allocation *allocation = data;
-    bool is_home = context->device == allocation->device;
-    bool reaches = allocation_is_on_host(allocation)
-                       ? !is_home || !allocation->context || allocation->kind == ALLOCATION_MANAGED
-                       : is_home && context == context->device->primary;
-    if (reaches && context != current_context && context != allocation->context) {
+    if (reaches(context, allocation) && context != allocation->context) {
         UNUSED CUresult fault = context_synchronize(context); /* it is not the caller's concern */
     }
     return CUDA_SUCCESS;
+}
+
+void await_users_of_host_memory(const struct context *ending)
+{
+    struct allocation entry, widest = {0}; /* whoever reaches any of it reaches this */
+    for (uint64_t from = 0; memory_find_any(from, UINT64_MAX - from, &entry); from = entry.address + entry.bytes)
+        if (entry.context == ending && allocation_is_on_host(&entry) &&
+            (!widest.context || entry.kind == ALLOCATION_MANAGED))
+            widest = entry;
+    if (widest.context) {
+        UNUSED CUresult never_fails = contexts_visit(await_if_it_reaches, &widest);
+    }
 }
 
 CUresult await_users(const struct allocation *allocation)

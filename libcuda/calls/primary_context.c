@@ -2,8 +2,9 @@
  */
 #include "libcuda/calls/arguments.h"
 
-/* Apart from the device's lock, because an ending context calls out to its hooks. They may ask for its state. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+/* Apart from the device's lock, because an ending context calls out to its hooks. They may ask for its state. Each
+ * device has its own, since a context that ends may wait for work that another device has yet to be given. */
+static pthread_mutex_t locks[KMD_MAX_GPUS] = {[0 ... KMD_MAX_GPUS - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static bool is_active(const struct device *device)
 {
@@ -26,14 +27,14 @@ CUresult api_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice ordinal)
     struct context *primary = context_primary(device);
     if (!primary)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&locks[ordinal]);
     CUresult result =
         is_active(device) ? CUDA_SUCCESS : context_start(primary, device->primary_flags | CU_CTX_MAP_HOST);
     if (result == CUDA_SUCCESS) {
         device->primary_references++;
         *handle = context_handle(primary);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&locks[ordinal]);
     return result;
 }
 
@@ -41,11 +42,11 @@ CUresult api_cuDevicePrimaryCtxRelease_v2(CUdevice ordinal)
 {
     struct device *device;
     TRY(device_from_ordinal(ordinal, &device));
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&locks[ordinal]);
     bool retained = device->primary_references;
     if (retained && !--device->primary_references)
         end_primary(device);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&locks[ordinal]);
     return retained ? CUDA_SUCCESS : fail(CUDA_ERROR_INVALID_CONTEXT, "the primary context is not retained");
 }
 
@@ -53,9 +54,9 @@ CUresult api_cuDevicePrimaryCtxReset_v2(CUdevice ordinal)
 {
     struct device *device;
     TRY(device_from_ordinal(ordinal, &device));
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&locks[ordinal]);
     end_primary(device);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&locks[ordinal]);
     return CUDA_SUCCESS;
 }
 
@@ -64,11 +65,11 @@ CUresult api_cuDevicePrimaryCtxSetFlags_v2(CUdevice ordinal, unsigned flags)
     struct device *device;
     TRY(device_from_ordinal(ordinal, &device));
     TRY(check_context_flags(flags));
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&locks[ordinal]);
     device->primary_flags = flags & ~CU_CTX_MAP_HOST;
     if (is_active(device))
         device->primary->flags = flags | CU_CTX_MAP_HOST;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&locks[ordinal]);
     return CUDA_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include "libcuda/calls/arguments.h"
 #include "libcuda/crossing.h"
 #include "libcuda/graph/plan.h"
+#include "libcuda/stacks.h"
 
 #include <search.h>
 
@@ -114,6 +115,21 @@ static struct context *first_context(const struct graph *graph)
     return NULL;
 }
 
+static uint32_t largest_stack(const struct graph *graph, const struct context *context)
+{
+    uint32_t bytes = 0;
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        const struct action *action = &(*node)->action;
+        if (node_is_running_kernel(*node) && action->context == context)
+            bytes = MAX(bytes, stack_needed(action->work.kernel.function));
+        ARRAY_FOR_EACH (body, &action->bodies) {
+            uint32_t inner = largest_stack(*body, context);
+            bytes = MAX(bytes, inner);
+        }
+    }
+    return bytes;
+}
+
 static CUresult check_structure(const struct graph *graph)
 {
     struct node **order = NULL;
@@ -143,11 +159,13 @@ static CUresult instantiate(CUgraphExec *handle, struct graph *graph, uint64_t f
         result = graph_clone(graph, &executable->graph);
     if (!result)
         result = plan_upload(executable->graph, context);
-    if (result)
+    if (result) {
         executable_destroy(executable);
-    else
-        *handle = (CUgraphExec)executable;
-    return result;
+        return result;
+    }
+    stacks_prepare(context, largest_stack(executable->graph, context));
+    *handle = (CUgraphExec)executable;
+    return CUDA_SUCCESS;
 }
 
 CUresult api_cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph handle, unsigned long long flags)

@@ -1,6 +1,7 @@
 /* The life of a module, and the cuModule* calls. */
 #include "libcuda/api.h"
 #include "libcuda/module/library.h"
+#include "libcuda/users.h"
 #include "util/variable.h"
 
 #include <string.h>
@@ -50,6 +51,7 @@ void module_retire(struct module *module)
     if (module->sections) {
         /* A context that has faulted runs nothing any more, which is as good. */
         UNUSED CUresult result = context_synchronize(module->context);
+        await_visits_to(module->context);
     }
     module_free(module);
 }

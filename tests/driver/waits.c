@@ -233,6 +233,92 @@ static void test_frees_wait_for_the_other_device(const struct neighbour *other)
     CHECK_EQUAL(word_at(other->memory), ANSWER);
 }
 
+static void test_ending_context_waits_for_the_other_device(const struct neighbour *other)
+{
+    for (int on_host = 0; on_host < 2; on_host++) {
+        CUcontext ending = open_context(0);
+        CUdeviceptr source = on_host ? (uintptr_t)new_pinned_memory(LARGE_BYTES) : new_device_memory(LARGE_BYTES);
+        REQUIRE(cuMemsetD32(source, ANSWER + on_host, 1));
+        REQUIRE(cuCtxSynchronize());
+        gate_close(&gate, GATE_SOON_POLLS);
+        gate_hold(&gate, other->independent);
+        REQUIRE(cuMemcpyAsync(other->memory, source, sizeof(uint32_t), other->independent));
+        REQUIRE(cuCtxDestroy(ending));
+        settle(other->context);
+        CHECK_EQUAL(word_at(other->memory), ANSWER + on_host);
+    }
+}
+
+static void *reset_first_device(UNUSED void *unused)
+{
+    REQUIRE(cuDevicePrimaryCtxReset(0));
+    return NULL;
+}
+
+static void test_reset_holds_up_no_other_device(void)
+{
+    CUcontext primary;
+    pthread_t resetter;
+    REQUIRE(cuDevicePrimaryCtxRetain(&primary, 0));
+    REQUIRE(cuCtxPushCurrent(primary));
+    gate_close(&gate, GATE_LATE_POLLS);
+    gate_hold(&gate, NULL);
+    REQUIRE(cuCtxPopCurrent(NULL));
+    REQUIRE(pthread_create(&resetter, NULL, reset_first_device, NULL));
+    usleep(GATE_SOON_POLLS * GATE_POLL_US);
+    REQUIRE(cuDevicePrimaryCtxRetain(&primary, 1));
+    CHECK(gate_open(&gate));
+    pthread_join(resetter, NULL);
+    REQUIRE(cuDevicePrimaryCtxRelease(0));
+    REQUIRE(cuDevicePrimaryCtxRelease(1));
+}
+
+/* ---- Stacks ---- */
+
+static CUfunction kernel_with_stack(unsigned bytes)
+{
+    char ptx[KIB];
+    CUmodule module;
+    CUfunction function;
+    snprintf(ptx, sizeof ptx,
+             ".version 7.0\n.target sm_80\n.address_size 64\n"
+             ".visible .entry count(.param .u64 word) { .local .align 4 .b8 stack[%u]; .reg .b64 a, b, c; .reg .b32 r;"
+             "mov.u64 a, stack; cvt.u64.u32 b, %%tid.x; add.u64 b, a, b; st.volatile.local.u32 [b], 1;"
+             "ld.volatile.local.u32 r, [a]; ld.param.u64 c, [word]; red.global.add.u32 [c], r; ret; }\n",
+             bytes);
+    REQUIRE(cuModuleLoadData(&module, ptx));
+    REQUIRE(cuModuleGetFunction(&function, module, "count"));
+    return function;
+}
+
+static void count_in(CUstream stream, CUfunction kernel)
+{
+    REQUIRE(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&memory}, NULL));
+}
+
+static void test_stacks_grow_before_the_launch(void)
+{
+    CUfunction shallow = kernel_with_stack(KIB), deep = kernel_with_stack(2 * KIB);
+    CUstream stream = new_stream();
+    CUgraph graph;
+    CUgraphExec executable;
+    REQUIRE(cuMemsetD32Async(memory, 0, 1, stream));
+    count_in(stream, shallow);
+    REQUIRE(cuCtxSynchronize());
+    REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    count_in(stream, deep);
+    REQUIRE(cuStreamEndCapture(stream, &graph));
+    REQUIRE(cuGraphInstantiate(&executable, graph, 0));
+    gate_close(&gate, GATE_LATE_POLLS);
+    gate_hold(&gate, stream);
+    REQUIRE(cuGraphLaunch(executable, stream));
+    CHECK(gate_open(&gate));
+    REQUIRE(cuCtxSynchronize());
+    CHECK_EQUAL(word_at(memory), 2);
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
+}
+
 /* ---- Conditional nodes ---- */
 
 static CUDA_MEMSET_NODE_PARAMS fill_of(CUdeviceptr word, uint32_t value)
@@ -325,10 +411,14 @@ int main(void)
         for (enum way way = 0; way < WAY_COUNT; way++)
             test_copies_keep_the_owners_order(&other, way);
         test_async_calls_return(&other);
-        if (other.is_abroad)
+        if (other.is_abroad) {
             test_frees_wait_for_the_other_device(&other);
+            test_ending_context_waits_for_the_other_device(&other);
+            test_reset_holds_up_no_other_device();
+        }
         REQUIRE(cuCtxDestroy(other.context));
     }
+    test_stacks_grow_before_the_launch();
     test_conditional_graphs_do_not_wait();
     for (size_t i = 0; i < COUNT_OF(distances); i++)
         test_records_at_any_distance(distances[i], i % 2 * HELD_STREAMS);
