@@ -2,6 +2,7 @@
 
 #include "libcuda/wait.h"
 #include "libcuda/worker.h"
+#include "util/range_tree.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,7 @@ struct call {
 
 /* The calls that wait for one timeline, by rising value. */
 struct line {
+    struct range_node node; /* first, so that a node is its line; it starts at the timeline's address */
     struct list link, calls;
     const _Atomic uint64_t *timeline;
 };
@@ -23,7 +25,8 @@ static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic size_t pending_calls;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest */
-static struct list lines = LIST_EMPTY_VALUE(lines);      /* the last used first */
+static struct list lines = LIST_EMPTY_VALUE(lines);
+static struct range_node *lines_by_timeline;
 static bool calls_have_job;
 
 static pthread_cond_t destructor_ended = PTHREAD_COND_INITIALIZER;
@@ -59,6 +62,7 @@ static void take_due(struct list *due)
             list_append(due, &call->link);
         }
         if (list_is_empty(&line->calls)) {
+            range_tree_remove(&lines_by_timeline, line->node.range.start);
             list_remove(&line->link);
             free(line);
         }
@@ -104,14 +108,12 @@ static enum job_need look_at_calls(UNUSED struct job *job)
 
 static struct line *line_of(const _Atomic uint64_t *timeline)
 {
-    LIST_FOR_EACH (line, &lines, struct line, link)
-        if (line->timeline == timeline) {
-            list_remove(&line->link);
-            return line;
-        }
-    struct line *line = malloc(sizeof *line);
-    if (line)
-        *line = (struct line){.calls = LIST_EMPTY_VALUE(line->calls), .timeline = timeline};
+    struct line *line = (struct line *)range_tree_at(lines_by_timeline, (uintptr_t)timeline);
+    if (line || !(line = malloc(sizeof *line)))
+        return line;
+    *line = (struct line){{{(uintptr_t)timeline, 1}}, .calls = LIST_EMPTY_VALUE(line->calls), .timeline = timeline};
+    range_tree_insert(&lines_by_timeline, &line->node);
+    list_append(&lines, &line->link);
     return line;
 }
 
@@ -125,7 +127,6 @@ static bool file_call(const _Atomic uint64_t *timeline, struct call *call)
         while (before != &line->calls && call_at(before)->value > call->value)
             before = before->previous;
         list_append(before->next, &call->link);
-        list_append(lines.next, &line->link);
         pending_calls++;
         calls_have_job = calls_have_job || worker_add(&job);
     }
