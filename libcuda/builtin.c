@@ -25,9 +25,14 @@ struct rows_parameters {
     uint32_t pattern;
 };
 
+struct reduce_parameters {
+    uint64_t address, value;
+    uint32_t operation, bytes;
+};
+
 struct builtins {
     struct context_hook hook;
-    struct function *copy, *fill, *fill_rows;
+    struct function *copy, *fill, *fill_rows, *reduce;
 };
 
 /* The module itself ends with the context's other modules. */
@@ -49,6 +54,7 @@ static CUresult load_into_current(struct context *context, struct builtins *buil
     TRY(api_cuModuleLoadData(&module, builtin_cubin));
     TRY(load_function(context, module, "copy", &builtins->copy));
     TRY(load_function(context, module, "fill_rows", &builtins->fill_rows));
+    TRY(load_function(context, module, "reduce", &builtins->reduce));
     return load_function(context, module, "fill", &builtins->fill);
 }
 
@@ -132,4 +138,12 @@ CUresult builtin_fill_rows(struct stream *stream, const struct fill_work *fill, 
                                                fill->rows, pattern};
     return launch(stream, builtins->fill_rows, &parameters, parameters.row_bytes,
                   MIN(divide_up(fill->rows, ROWS_PER_THREAD), stream->context->device->gpu->generation->max_grid[1]));
+}
+
+CUresult builtin_reduce(struct stream *stream, const struct value_work *work)
+{
+    struct builtins *builtins;
+    TRY(find_builtins(stream->context, &builtins));
+    const struct reduce_parameters parameters = {work->address, work->value, work->reduction, work->bytes};
+    return launch(stream, builtins->reduce, &parameters, 1, 1);
 }

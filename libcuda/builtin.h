@@ -14,3 +14,5 @@ MUST_CHECK CUresult builtin_copy(struct stream *stream, uint64_t to, uint64_t fr
 /* `pattern` is what each aligned word of the range gets. */
 MUST_CHECK CUresult builtin_fill(struct stream *stream, uint64_t to, uint32_t pattern, size_t bytes);
 MUST_CHECK CUresult builtin_fill_rows(struct stream *stream, const struct fill_work *fill, uint32_t pattern);
+
+MUST_CHECK CUresult builtin_reduce(struct stream *stream, const struct value_work *work);

@@ -2,6 +2,7 @@
 
 #include "libcuda/api.h"
 #include "libcuda/backlog.h"
+#include "libcuda/builtin.h"
 #include "libcuda/busy_streams.h"
 #include "libcuda/cell.h"
 #include "libcuda/chain.h"
@@ -312,6 +313,8 @@ CUresult stream_run(struct stream *stream, const struct work *work)
     case WORK_FILL: return transfer_fill(stream, &work->fill);
     case WORK_CHAIN: return chain_launch(work->chain, stream);
     case WORK_WAIT_VALUE: return wait_for_value(stream, work);
+    case WORK_WRITE_VALUE:
+        return work->value.reduces ? builtin_reduce(stream, &work->value) : stream_enqueue(stream, work, NULL);
     default: return stream_enqueue(stream, work, NULL);
     }
 }

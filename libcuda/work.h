@@ -85,6 +85,8 @@ struct value_work {
     unsigned bytes; /* 4 or 8 */
     unsigned flags; /* CU_STREAM_WAIT_VALUE_* or CU_STREAM_WRITE_VALUE_* */
     bool on_host;
+    bool reduces; /* a write that combines the value with the word */
+    CUstreamAtomicReductionOpType reduction;
 };
 
 /* A few bytes for the GPU, which travel inside the commands. */

@@ -1,5 +1,6 @@
 /* The flags, limits and preferences of the current context. */
 #include "libcuda/calls/arguments.h"
+#include "libcuda/variables.h"
 
 enum { MAX_L2_FETCH_BYTES = 128 };
 
@@ -32,6 +33,8 @@ static CUresult find_limit(CUlimit which, struct context **context, size_t **lim
     case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: *limit = &limits->pending_launches; break;
     case CU_LIMIT_MAX_L2_FETCH_GRANULARITY: *limit = &limits->l2_fetch_bytes; break;
     case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: *limit = &limits->persisting_l2_bytes; break;
+    case CU_LIMIT_PER_BLOCK_MEMORY_SIZE:
+        return driver_offers(CUDA_13_4) ? CUDA_ERROR_UNSUPPORTED_LIMIT : CUDA_ERROR_INVALID_VALUE;
     default: return (unsigned)which < CU_LIMIT_MAX ? CUDA_ERROR_UNSUPPORTED_LIMIT : CUDA_ERROR_INVALID_VALUE;
     }
     return CUDA_SUCCESS;
@@ -54,11 +57,13 @@ CUresult api_cuCtxSetLimit(CUlimit which, size_t value)
 {
     struct context *context;
     size_t *limit;
+    if (which == CU_LIMIT_SHMEM_SIZE)
+        return fail(CUDA_ERROR_NOT_PERMITTED, "the size of shared memory can only be read");
     TRY(find_limit(which, &context, &limit));
     TRY(check_unsafe_call(context));
     unsigned max_stack_bytes = context->device->gpu->generation->max_stack_bytes;
-    if (which == CU_LIMIT_STACK_SIZE && value > max_stack_bytes)
-        return fail(CUDA_ERROR_INVALID_VALUE, "a thread's stack can have at most %u bytes", max_stack_bytes);
+    if (which == CU_LIMIT_STACK_SIZE && value >= max_stack_bytes)
+        return fail(CUDA_ERROR_INVALID_VALUE, "a thread's stack must have fewer than %u bytes", max_stack_bytes);
     if ((which == CU_LIMIT_PRINTF_FIFO_SIZE && context->limits.printf_in_use) ||
         (which == CU_LIMIT_MALLOC_HEAP_SIZE && context->limits.malloc_heap_in_use))
         return fail(CUDA_ERROR_INVALID_VALUE, "a kernel has used that buffer; set its size before the first launch");

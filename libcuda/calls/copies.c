@@ -1,5 +1,6 @@
 /* Copies in one, two and three dimensions. All become a box of rows; transfer.c chooses how it moves. */
 #include "libcuda/calls/arguments.h"
+#include "libcuda/copy_batch.h"
 #include "libcuda/copy_order.h"
 #include "libcuda/memory.h"
 #include "libcuda/texture/texture.h"
@@ -307,19 +308,29 @@ CUresult check_batch_stream(CUstream handle)
     return CUDA_SUCCESS;
 }
 
+static CUresult submit_batch(const copy_batch *batch, CUstream stream)
+{
+    TRY(copy_batch_check(batch, false));
+    for (size_t i = 0, attribute = 0; i < batch->count; i++) {
+        attribute += attribute + 1 < batch->numAttrs && batch->attrsIdxs[attribute + 1] == i;
+        const CUDA_MEMCPY3D copy = copy_batch_box(batch, i);
+        TRY(copy_in_batch(&copy, stream, batch->attrs[attribute].srcAccessOrder));
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult api_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count,
                                    CUmemcpyAttributes *attributes, size_t *attribute_starts, size_t attribute_count,
                                    CUstream stream)
 {
-    if (!to || !from || !bytes || !count || !attributes || !attribute_starts || !attribute_count ||
-        attribute_count > count)
-        return CUDA_ERROR_INVALID_VALUE;
     TRY(check_batch_stream(stream));
-    for (size_t i = 0, attribute = 0; i < count; i++) {
-        while (attribute + 1 < attribute_count && attribute_starts[attribute + 1] <= i)
-            attribute++;
-        const CUDA_MEMCPY3D copy = box_of_run(to[i], CU_MEMORYTYPE_UNIFIED, from[i], CU_MEMORYTYPE_UNIFIED, bytes[i]);
-        TRY(copy_in_batch(&copy, stream, attributes[attribute].srcAccessOrder));
-    }
-    return CUDA_SUCCESS;
+    return submit_batch(&(copy_batch){count, to, from, bytes, attributes, attribute_starts, attribute_count}, stream);
+}
+
+CUresult api_cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUmemcpyAttributes *attributes,
+                                         CUstream stream)
+{
+    if (!bytes)
+        return api_cuMemcpyAsync(to, from, 0, stream);
+    return submit_batch(&(copy_batch){1, &to, &from, &bytes, attributes, &(size_t){0}, 1}, stream);
 }

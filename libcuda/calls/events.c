@@ -91,6 +91,8 @@ static CUresult timed_event(CUevent handle, struct event **event)
 CUresult api_cuEventElapsedTime_v2(float *ms, CUevent start_handle, CUevent end_handle)
 {
     struct event *start, *end;
+    if (!ms)
+        return CUDA_ERROR_INVALID_HANDLE; /* as NVIDIA's driver answers */
     TRY(timed_event(start_handle, &start));
     TRY(timed_event(end_handle, &end));
     if (start->context->device != end->context->device)
@@ -106,6 +108,8 @@ CUresult api_cuEventElapsedTime_v2(float *ms, CUevent start_handle, CUevent end_
 static CUresult context_and_event(CUcontext context_handle, CUevent handle, struct context **context,
                                   struct event **event)
 {
+    if (!context_handle)
+        return CUDA_ERROR_INVALID_CONTEXT;
     TRY(context_from_handle(context_handle, context));
     TRY(event_from_handle(handle, event));
     return (*context)->captures ? capture_check_synchronize(*context) : CUDA_SUCCESS;

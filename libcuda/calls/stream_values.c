@@ -1,6 +1,7 @@
 /* Waits for a value in memory, and writes of one, in stream order. */
 #include "libcuda/calls/arguments.h"
 #include "libcuda/memory.h"
+#include "libcuda/variables.h"
 
 enum { MAX_BATCH = 256 };
 
@@ -25,6 +26,22 @@ static CUresult check_value(const struct context *context, enum work_kind kind, 
     return CUDA_SUCCESS;
 }
 
+static CUresult check_reduction(const struct context *context,
+                                const struct CUstreamMemOpAtomicReductionParams_st *given, struct work *work)
+{
+    CUstreamAtomicReductionOpType operation = given->reductionOp;
+    bool wide = given->dataType == CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64;
+    if (!driver_offers(CUDA_13_1))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (given->flags || (!wide && given->dataType != CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32) ||
+        (operation != CU_STREAM_ATOMIC_REDUCTION_OP_ADD && operation != CU_STREAM_ATOMIC_REDUCTION_OP_AND &&
+         operation != CU_STREAM_ATOMIC_REDUCTION_OP_OR))
+        return fail(CUDA_ERROR_INVALID_VALUE, "a reduction is ADD, AND or OR of 32 or 64 unsigned bits, with no flags");
+    const struct value_work value = {given->address, given->value, wide ? sizeof(uint64_t) : sizeof(uint32_t),
+                                     .reduces = true, .reduction = operation};
+    return check_value(context, WORK_WRITE_VALUE, value, work);
+}
+
 CUresult work_from_memory_operation(const struct context *context, const CUstreamBatchMemOpParams *operation,
                                     struct work *work)
 {
@@ -44,6 +61,7 @@ CUresult work_from_memory_operation(const struct context *context, const CUstrea
         return check_value(context, WORK_WRITE_VALUE,
                            (struct value_work){write->address, write->value64, sizeof write->value64, write->flags},
                            work);
+    case CU_STREAM_MEM_OP_ATOMIC_REDUCTION: return check_reduction(context, &operation->atomicReduction, work);
     case CU_STREAM_MEM_OP_BARRIER: /* every piece of work ends with one */
         *work = (struct work){WORK_COMMANDS};
         return CUDA_SUCCESS;

@@ -85,6 +85,14 @@ CUresult api_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data)
     return submit_host_work(handle, (struct host_work){.function = function, .data = data});
 }
 
+/* The mode is a hint on how the driver's thread waits for its turn. */
+CUresult api_cuLaunchHostFunc_v2(CUstream handle, CUhostFn function, void *data, unsigned mode)
+{
+    if (mode > CU_HOST_TASK_SPINWAIT)
+        return fail(CUDA_ERROR_INVALID_VALUE, "%u is no mode of a host function", mode);
+    return api_cuLaunchHostFunc(handle, function, data);
+}
+
 CUresult api_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data, unsigned flags)
 {
     if (flags)
@@ -132,7 +140,7 @@ CUresult api_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *
     TRY(stream_from_handle(handle, &stream));
     if (green_context)
         *green_context = NULL;
-    return ANSWER(context, context_handle(stream->context));
+    return !context && green_context ? CUDA_SUCCESS : ANSWER(context, context_handle(stream->context));
 }
 
 CUresult api_cuStreamGetAttribute(CUstream handle, CUstreamAttrID attribute, CUstreamAttrValue *value)
@@ -152,11 +160,24 @@ CUresult api_cuStreamGetAttribute(CUstream handle, CUstreamAttrID attribute, CUs
     return CUDA_SUCCESS;
 }
 
+static bool is_valid_hint(CUstreamAttrID attribute, const CUstreamAttrValue *value)
+{
+    enum { SYNC_DOMAINS = 4 }; /* that a program may name on this GPU; they are all one here */
+    switch (attribute) {
+    case CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY:
+        return value->syncPolicy >= CU_SYNC_POLICY_AUTO && value->syncPolicy <= CU_SYNC_POLICY_BLOCKING_SYNC;
+    case CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN: return value->memSyncDomain <= CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE;
+    case CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+        return MAX(value->memSyncDomainMap.default_, value->memSyncDomainMap.remote) < SYNC_DOMAINS;
+    default: return true;
+    }
+}
+
 CUresult api_cuStreamSetAttribute(CUstream handle, CUstreamAttrID attribute, const CUstreamAttrValue *value)
 {
     struct stream *stream;
     TRY(stream_from_handle(handle, &stream));
-    if (!value)
+    if (!value || !is_valid_hint(attribute, value))
         return CUDA_ERROR_INVALID_VALUE;
     switch (attribute) {
     case CU_STREAM_ATTRIBUTE_PRIORITY: stream->priority = clamp_priority(value->priority); break;

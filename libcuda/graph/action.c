@@ -1,7 +1,10 @@
 /* What a node does. An action is made from the program's description or from a stream's captured work. It is checked
  * then, and owns copies of all that it was given. */
+#include "libcuda/copy_batch.h"
 #include "libcuda/graph/allocation.h"
+#include "libcuda/launch_limits.h"
 #include "libcuda/module/library.h"
+#include "libcuda/variables.h"
 
 #include <string.h>
 
@@ -125,6 +128,9 @@ static CUresult keep_contents(struct action *action)
                       sizeof *given->alloc.accessDescs));
         given->alloc.accessDescs = action->storage;
         break;
+    case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
+        action->storage = copy_batch_keep(&given->memcpyBatch);
+        return enough_memory(action->storage);
     case CU_GRAPH_NODE_TYPE_GRAPH: given->graph.graph = (CUgraph)action->bodies.items[0]; break;
     case CU_GRAPH_NODE_TYPE_CONDITIONAL: given->conditional.phGraph_out = (CUgraph *)action->bodies.items; break;
     default: break;
@@ -188,7 +194,8 @@ static CUresult describe_kernel(struct action *action)
         .numAttrs = action->attributes.count,
     };
     CUfunction handle = given->func ? given->func : (CUfunction)given->kern;
-    REFUSE_IF(!handle, "a kernel node needs a function or a kernel");
+    if (!handle)
+        return fail(CUDA_ERROR_INVALID_HANDLE, "a kernel node needs a function or a kernel");
     /* A function knows its context. `kern` and `ctx` count only without one. */
     CUcontext context = given->func ? NULL : given->ctx;
     if (handle_is(handle, MAGIC_FUNCTION))
@@ -237,7 +244,7 @@ static CUresult describe_child(struct action *action)
     struct graph *child;
     CUgraphChildGraphNodeOwnership ownership = action->given.graph.ownership;
     TRY(graph_from_handle(action->given.graph.graph, &child));
-    REFUSE_IF(ownership > CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, "%d is no kind of ownership of a child graph",
+    REFUSE_IF((unsigned)ownership > CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, "%d is no kind of ownership of a child graph",
               ownership);
     REFUSE_IF(ownership && (child->owner || child->is_capturing), "the graph has an owner, so it cannot be moved");
     if (graph_has(child, (ownership ? 0 : MEMORY_NODES) | 1U << CU_GRAPH_NODE_TYPE_CONDITIONAL))
@@ -277,8 +284,15 @@ static CUresult describe(struct action *action)
     case CU_GRAPH_NODE_TYPE_GRAPH: TRY(describe_child(action)); break;
     case CU_GRAPH_NODE_TYPE_CONDITIONAL: TRY(describe_conditional(action)); break;
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: TRY(describe_memory_operations(action)); break;
+    case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
+        REFUSE_IF(!driver_offers(CUDA_13_5), "%d is no type of graph node", given->type);
+        TRY(context_from_handle(given->memcpyBatch.ctx, &action->context));
+        TRY(copy_batch_check(&given->memcpyBatch, true));
+        break;
+    case CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH: return fail(CUDA_ERROR_NOT_SUPPORTED, "no GPU is part of a fabric");
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return event_from_handle(given->eventWait.event, &event);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+        NEED(given->eventRecord.event);
         TRY(event_from_handle(given->eventRecord.event, &event));
         action->context = event->context;
         break;
@@ -315,6 +329,39 @@ CUresult action_set_attributes(struct action *action, const CUlaunchAttribute *a
     return CUDA_SUCCESS;
 }
 
+/* ---- Reading and comparing ---- */
+
+CUgraphNodeParams action_parameters(const struct action *action)
+{
+    CUgraphNodeParams given = action->given;
+    if (given.type == CU_GRAPH_NODE_TYPE_GRAPH) /* the node owns this graph, so it must not be moved into another */
+        given.graph.ownership = CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID;
+    return given;
+}
+
+bool action_keeps_shape(const struct action *action, const CUgraphNodeParams *given)
+{
+    const CUgraphNodeParams *own = &action->given;
+    switch (own->type) {
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return false;
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: return given->memOp.count == own->memOp.count;
+    case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
+        return given->memcpyBatch.count == own->memcpyBatch.count &&
+               given->memcpyBatch.numAttrs == own->memcpyBatch.numAttrs;
+    default: return !action->memory;
+    }
+}
+
+bool same_launch(const struct kernel_work *a, const struct kernel_work *b)
+{
+    const struct kmd_grid *x = &a->grid, *y = &b->grid;
+    return a->function == b->function && !memcmp(x->grid, y->grid, sizeof x->grid) &&
+           !memcmp(x->block, y->block, sizeof x->block) && !memcmp(x->cluster, y->cluster, sizeof x->cluster) &&
+           x->dynamic_shared_bytes == y->dynamic_shared_bytes && x->stack_bytes == y->stack_bytes &&
+           x->carveout_percent == y->carveout_percent && x->priority == y->priority &&
+           x->cooperative == y->cooperative && !memcmp(x->parameters, y->parameters, x->kernel->parameter_bytes);
+}
+
 /* ---- From captured work. The description is made up from the work, for the program to read. ---- */
 
 static CUresult recall_kernel(struct action *action, int priority)
@@ -332,7 +379,8 @@ static CUresult recall_kernel(struct action *action, int priority)
         .blockDimZ = grid->block[2],
         .sharedMemBytes = grid->dynamic_shared_bytes,
     };
-    CUlaunchAttribute attributes[3];
+    const struct function *function = action->work.kernel.function;
+    CUlaunchAttribute attributes[5];
     size_t count = 0;
     if (priority)
         attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PRIORITY, .value.priority = priority};
@@ -342,6 +390,14 @@ static CUresult recall_kernel(struct action *action, int priority)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                 .value.clusterDim = {grid->cluster[0], grid->cluster[1], grid->cluster[2]}};
+    /* Only the launch's own modes can have let it pass the function's limits. */
+    if (grid->dynamic_shared_bytes > dynamic_shared_limit(function, (struct launch_modes){0}))
+        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE,
+                                                  .value.sharedMemoryMode = CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE};
+    if (grid->cluster[0] * grid->cluster[1] * grid->cluster[2] > cluster_limit(function, (struct launch_modes){0}))
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE,
+                                .value.portableClusterSizeMode = CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE};
     return put_attributes(action, attributes, count);
 }
 
@@ -366,6 +422,11 @@ static CUstreamBatchMemOpParams recall_memory_operation(const struct work *work)
 {
     const struct value_work *value = &work->value;
     bool wide = value->bytes == sizeof(uint64_t);
+    if (value->reduces)
+        return (CUstreamBatchMemOpParams){
+            .atomicReduction = {CU_STREAM_MEM_OP_ATOMIC_REDUCTION, 0, value->reduction,
+                                wide ? CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64 : CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32,
+                                value->address, value->value}};
     if (work->kind == WORK_WAIT_VALUE)
         return (CUstreamBatchMemOpParams){
             .waitValue = {wide ? CU_STREAM_MEM_OP_WAIT_VALUE_64 : CU_STREAM_MEM_OP_WAIT_VALUE_32,

@@ -7,7 +7,7 @@
  * One lock guards all of it. It may be taken under a context's or a stream's lock. */
 #include "libcuda/graph/capture.h"
 
-#include "libcuda/graph/graph.h"
+#include "libcuda/graph/recapture.h"
 
 struct frontier {
     ARRAY(CUgraphNode) nodes;
@@ -24,6 +24,7 @@ struct sequence {
     pthread_t thread;
     struct capture *origin;
     struct list streams, events;
+    struct recapture recapture; /* if its graph points here */
 };
 
 /* A stream's part in a sequence. It outlasts a stream that is destroyed, whose work must be joined all the same. */
@@ -41,17 +42,17 @@ struct captured_event {
     struct frontier frontier;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; /* a recapture's callback runs under it */
 static struct list sequences = LIST_EMPTY_VALUE(sequences);
 static uint64_t last_sequence_id, last_mark;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-#define LOCKED(call)                   \
-    ({                                 \
-        pthread_mutex_lock(&lock);     \
-        CUresult under_lock_ = (call); \
-        pthread_mutex_unlock(&lock);   \
-        under_lock_;                   \
+#define LOCKED(call)                                                                                \
+    ({                                                                                              \
+        pthread_mutex_lock(&lock);                                                                  \
+        CUresult under_lock_ = UNLIKELY(in_recapture_callback) ? CUDA_ERROR_NOT_PERMITTED : (call); \
+        pthread_mutex_unlock(&lock);                                                                \
+        under_lock_;                                                                                \
     })
 
 /* ---- Frontiers ---- */
@@ -177,6 +178,7 @@ static struct graph *dissolve(struct sequence *sequence)
     }
     struct graph *own = sequence->owns_graph || sequence->graph->is_abandoned ? sequence->graph : NULL;
     sequence->graph->is_capturing = false;
+    sequence->graph->recapture = NULL;
     list_remove(&sequence->link);
     free(sequence);
     return own;
@@ -229,6 +231,27 @@ CUresult api_cuStreamBeginCaptureToGraph(CUstream handle, CUgraph given, const C
     TRY(graph_to_edit(given, &graph));
     TRY(graph_check_dependencies(graph, after));
     return LOCKED(begin(stream, graph, false, after, mode));
+}
+
+static CUresult begin_again(struct stream *stream, struct graph *graph, CUstreamCaptureMode mode,
+                            struct recapture recapture)
+{
+    TRY(begin(stream, graph, false, (struct dependencies){0}, mode));
+    graph->recapture = &stream->capture->sequence->recapture;
+    *graph->recapture = recapture;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuStreamBeginRecaptureToGraph(CUstream handle, CUstreamCaptureMode mode, CUgraph given,
+                                           CUgraphRecaptureCallback callback, void *data)
+{
+    struct stream *stream;
+    struct graph *graph;
+    TRY(stream_from_handle(handle, &stream));
+    TRY(graph_from_handle(given, &graph));
+    TRY(LOCKED(begin_again(stream, graph, mode, (struct recapture){callback, data})));
+    graph_release_user_objects(graph);
+    return CUDA_SUCCESS;
 }
 
 /* Marks the nodes at which the streams' work ends, and gives their number. */
@@ -297,6 +320,8 @@ static CUresult end(struct stream *stream, struct graph **graph, struct graph **
                             "only a relaxed capture may end in another thread");
     if (!result)
         result = check_joined(sequence);
+    if (!result && sequence->graph->recapture)
+        result = recapture_check_end(sequence->graph);
     *graph = result ? NULL : sequence->graph;
     *own = dissolve(sequence);
     return result;
@@ -554,7 +579,6 @@ CUresult capture_check_unsafe_call(void)
 CUresult api_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 {
     NEED(mode);
-    REFUSE_IF(*mode > CU_STREAM_CAPTURE_MODE_RELAXED, "%d is no capture mode", *mode);
     CUstreamCaptureMode previous = thread_mode;
     thread_mode = *mode;
     *mode = previous;

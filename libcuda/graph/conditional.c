@@ -58,7 +58,8 @@ static void survey(struct branches *branches, const struct action *copy, const s
 /* A worker loads no module: a thread that unloads one holds the loader's lock, and may be waiting for this node. */
 static CUresult prepare_body(struct graph *body, struct context *context)
 {
-    if (graph_has(body, 1U << CU_GRAPH_NODE_TYPE_MEMCPY | 1U << CU_GRAPH_NODE_TYPE_MEMSET))
+    if (graph_has(body, 1U << CU_GRAPH_NODE_TYPE_MEMCPY | 1U << CU_GRAPH_NODE_TYPE_MEMSET |
+                            1U << CU_GRAPH_NODE_TYPE_MEMCPY_BATCH | 1U << CU_GRAPH_NODE_TYPE_BATCH_MEM_OP))
         TRY(builtins_load(context));
     return plan_upload(body, context);
 }

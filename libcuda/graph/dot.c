@@ -16,6 +16,7 @@ static const char *const type_names[] = {
     [CU_GRAPH_NODE_TYPE_MEM_FREE] = "MEM_FREE",
     [CU_GRAPH_NODE_TYPE_BATCH_MEM_OP] = "BATCH_MEM_OP",
     [CU_GRAPH_NODE_TYPE_CONDITIONAL] = "CONDITIONAL",
+    [CU_GRAPH_NODE_TYPE_MEMCPY_BATCH] = "MEMCPY_BATCH",
 };
 
 static const unsigned detail_flags[COUNT_OF(type_names)] = {
@@ -56,7 +57,7 @@ static void print_graph(FILE *file, const struct graph *graph, unsigned flags)
 {
     ARRAY_FOR_EACH (item, &graph->nodes) {
         const struct node *node = *item;
-        fprintf(file, "node%lu [label=\"%zu %s", node->id, node->index, type_names[node_type(node)]);
+        fprintf(file, "node%lu [label=\"%u %s", node->id, node->local_id, type_names[node_type(node)]);
         if (node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
             fprintf(file, "\\n%s",
                     action_has_lapsed(&node->action) ? "(unloaded)" : node->action.work.kernel.function->name);
@@ -66,7 +67,8 @@ static void print_graph(FILE *file, const struct graph *graph, unsigned flags)
         ARRAY_FOR_EACH (edge, &node->dependencies)
             fprintf(file, "node%lu -> node%lu;\n", edge->node->id, node->id);
         for (size_t i = 0; i < node->action.bodies.count; i++) {
-            fprintf(file, "subgraph cluster_%lu_%zu {\nlabel=\"body %zu of node %zu\";\n", node->id, i, i, node->index);
+            fprintf(file, "subgraph cluster_%lu_%zu {\nlabel=\"graph %u, body %zu of node %u\";\n", node->id, i,
+                    node->action.bodies.items[i]->id, i, node->local_id);
             print_graph(file, node->action.bodies.items[i], flags);
             fputs("}\n", file);
         }
@@ -81,7 +83,7 @@ CUresult api_cuGraphDebugDotPrint(CUgraph handle, const char *path, unsigned fla
     FILE *file = fopen(path, "we");
     if (!file)
         return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %m", path);
-    fputs("digraph dot {\nnode [shape=box];\n", file);
+    fprintf(file, "digraph dot {\nlabel=\"graph %u\";\nnode [shape=box];\n", graph->id);
     print_graph(file, graph, flags);
     fputs("}\n", file);
     bool failed = ferror(file);

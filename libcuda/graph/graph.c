@@ -1,11 +1,14 @@
 /* The structure of a graph: its nodes, the graphs inside them, and clones. */
 #include "libcuda/graph/graph.h"
 
+#include "libcuda/graph/recapture.h"
+
 #include "libcuda/graph/layout.h"
 
 static RECORD_POOL(graph_records);
 static RECORD_POOL(node_records);
 static _Atomic uint64_t last_node_id;
+static _Atomic unsigned last_graph_id;
 
 CUresult graph_to_edit(CUgraph handle, struct graph **graph)
 {
@@ -169,6 +172,8 @@ void node_remove(struct node *node)
 
 CUresult graph_add(struct graph *graph, struct dependencies after, struct action *action, struct node **added)
 {
+    if (UNLIKELY(graph->recapture))
+        return recapture_node(graph, after, action, added);
     struct node *node =
         ARRAY_RESERVE(&graph->nodes, graph->nodes.count + 1) ? record_create(&node_records, sizeof *node) : NULL;
     if (!node) {
@@ -179,6 +184,7 @@ CUresult graph_add(struct graph *graph, struct dependencies after, struct action
     node->graph = graph;
     node->index = graph->nodes.count++;
     node->id = node->origin = ++last_node_id;
+    node->local_id = graph->nodes_made++;
     node->action = *action;
     graph->nodes.items[node->index] = node;
     CUresult result = node_connect(node, after);
@@ -213,6 +219,7 @@ CUresult graph_create(struct graph **graph)
     *graph = record_create(&graph_records, sizeof **graph);
     TRY(enough_memory(*graph));
     (*graph)->magic = MAGIC_GRAPH;
+    (*graph)->id = ++last_graph_id;
     return CUDA_SUCCESS;
 }
 
@@ -261,7 +268,9 @@ static CUresult copy_contents(struct graph *clone, const struct graph *graph)
         TRY(action_copy(&action, &(*original)->action));
         TRY(graph_add(clone, (struct dependencies){0}, &action, &node));
         node->origin = (*original)->id;
+        node->local_id = (*original)->local_id;
     }
+    clone->nodes_made = graph->nodes_made;
     ARRAY_FOR_EACH (original, &graph->nodes)
         ARRAY_FOR_EACH (edge, &(*original)->dependencies)
             TRY(edge_link(clone->nodes.items[edge->node->index], clone->nodes.items[(*original)->index], edge->data));

@@ -64,10 +64,11 @@ typedef struct {
 struct node {
     uint32_t magic;
     struct graph *graph;
-    size_t index;    /* in the graph's nodes */
-    uint64_t id;     /* grows with each node that is made */
-    uint64_t origin; /* the id of the node that this is a clone of, else its own */
-    uint64_t mark;   /* of the last walk of a capture that met it */
+    size_t index;      /* in the graph's nodes */
+    uint64_t id;       /* grows with each node that is made */
+    uint64_t origin;   /* the id of the node that this is a clone of, else its own */
+    unsigned local_id; /* counts the nodes made in its graph; a clone has its original's */
+    uint64_t mark;     /* of the last walk of a capture that met it */
     edge_list dependencies, dependents;
     struct action action;
 
@@ -92,6 +93,7 @@ struct condition {
 
 struct graph {
     uint32_t magic;
+    unsigned id, nodes_made;
     ARRAY(struct node *) nodes; /* in the order of their making, and so by `origin` */
     ARRAY(struct held_object) objects;
     ARRAY(struct condition) conditions;
@@ -101,9 +103,10 @@ struct graph {
     size_t node_gaps;
     bool may_have_gaps, may_have_memory_nodes; /* itself, or a graph inside it */
     bool is_capturing;
-    bool is_abandoned;      /* it was destroyed with its owner during a capture, which will finish that */
-    uint64_t checked_after; /* watched_records_ended + 1 when graph_check_actions last passed, or 0 */
-    struct plan *plan;      /* in an executable graph; NULL until it is next needed */
+    struct recapture *recapture; /* while it is captured anew */
+    bool is_abandoned;           /* it was destroyed with its owner during a capture, which will finish that */
+    uint64_t checked_after;      /* watched_records_ended + 1 when graph_check_actions last passed, or 0 */
+    struct plan *plan;           /* in an executable graph; NULL until it is next needed */
 };
 
 static inline CUgraphNodeType node_type(const struct node *node)
@@ -203,6 +206,13 @@ MUST_CHECK CUresult action_copy(struct action *action, const struct action *orig
 MUST_CHECK CUresult action_set_attributes(struct action *action, const CUlaunchAttribute *attributes, size_t count);
 void action_free(struct action *action);
 
+/* As the program reads them back. */
+CUgraphNodeParams action_parameters(const struct action *action);
+
+/* Whether an executable graph could give the action these parameters, which are of its type. */
+bool action_keeps_shape(const struct action *action, const CUgraphNodeParams *given);
+bool same_launch(const struct kernel_work *a, const struct kernel_work *b);
+
 /* Refuses an action whose context, function, event or array has been destroyed. Nothing of those is read before it. */
 MUST_CHECK CUresult action_check(const struct action *action);
 bool action_has_lapsed(const struct action *action);
@@ -219,3 +229,6 @@ MUST_CHECK CUresult graph_add_described(struct graph *graph, struct dependencies
 MUST_CHECK CUresult graph_own(struct graph *graph, CUhostFn destroy, void *data);
 MUST_CHECK CUresult graph_share_objects(struct graph *graph, const struct graph *original);
 void graph_release_objects(struct graph *graph);
+
+/* The same for those that the program made, and not graph_own. */
+void graph_release_user_objects(struct graph *graph);

@@ -1,6 +1,8 @@
 /* Adding nodes, and reading and setting their parameters. Each type has calls of its own, and all of them turn their
  * arguments into a CUgraphNodeParams for one of four functions: add, get, set, and set in an executable graph. */
 #include "libcuda/graph/executable.h"
+#include "libcuda/module/module.h"
+#include "libcuda/variables.h"
 
 #include <string.h>
 
@@ -31,7 +33,7 @@ CUresult api_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CU
     struct context *context;
     NEED(handle);
     TRY(graph_to_edit(given, &graph));
-    TRY(context_from_handle(context_given, &context));
+    TRY(context_given ? context_from_handle(context_given, &context) : CUDA_ERROR_INVALID_CONTEXT);
     REFUSE_IF(flags & ~CU_GRAPH_COND_ASSIGN_DEFAULT, "unknown flags %#x for a conditional handle", flags);
     TRY(enough_memory(ARRAY_RESERVE(&graph->conditions, graph->conditions.count + 1)));
     struct allocation word = {
@@ -89,7 +91,8 @@ CUresult graph_add_described(struct graph *graph, struct dependencies after, CUg
     if (is_memory)
         graph_close_gaps(graph);
     TRY(action_from_parameters(&action, given, NULL));
-    TRY(is_memory ? graph_add_memory_node(graph, after, &action, node) : graph_add(graph, after, &action, node));
+    TRY(is_memory && !graph->recapture ? graph_add_memory_node(graph, after, &action, node)
+                                       : graph_add(graph, after, &action, node));
     struct action *added = &(*node)->action;
     if (moves)
         node_set_child(*node, (struct graph *)given->graph.graph);
@@ -107,6 +110,8 @@ CUresult api_cuGraphAddNode_v2(CUgraphNode *node, CUgraph handle, const CUgraphN
     NEED(node);
     NEED(given);
     TRY(graph_to_edit(handle, &graph));
+    REFUSE_IF(given->reserved0[0] || given->reserved0[1] || given->reserved0[2] || given->reserved2,
+              "the reserved fields of a node's parameters must be zero");
     return graph_add_described(graph, (struct dependencies){dependencies, data, count}, given, (struct node **)node);
 }
 
@@ -143,6 +148,37 @@ CUresult api_cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *given)
     TRY(check_nesting(node->graph, given));
     TRY(action_from_parameters(&action, given, &node->action));
     node_set_action(node, &action);
+    return CUDA_SUCCESS;
+}
+
+/* The earlier forms ignore a kernel node's context if it has a function. */
+static CUresult check_kernel_context(const CUgraphNodeParams *given)
+{
+    NEED(given);
+    const CUDA_KERNEL_NODE_PARAMS_v3 *kernel = &given->kernel;
+    if (given->type == CU_GRAPH_NODE_TYPE_KERNEL && kernel->ctx && handle_is(kernel->func, MAGIC_FUNCTION) &&
+        kernel->ctx != context_handle(((struct module_function *)kernel->func)->function.context))
+        return fail(CUDA_ERROR_INVALID_CONTEXT, "a kernel node names another context than its function's");
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuGraphAddNode_v3(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                               const CUgraphEdgeData *data, size_t count, CUgraphNodeParams *given)
+{
+    return check_kernel_context(given) ?: api_cuGraphAddNode_v2(node, graph, dependencies, data, count, given);
+}
+
+CUresult api_cuGraphNodeSetParams_v2(CUgraphNode node, CUgraphNodeParams *given)
+{
+    return check_kernel_context(given) ?: api_cuGraphNodeSetParams(node, given);
+}
+
+CUresult api_cuGraphNodeGetParams(CUgraphNode handle, CUgraphNodeParams *out)
+{
+    struct node *node;
+    TRY(node_from_handle(handle, &node));
+    NEED(out);
+    *out = action_parameters(&node->action);
     return CUDA_SUCCESS;
 }
 
@@ -240,8 +276,14 @@ static CUresult node_with_attribute(CUgraphNode handle, CUkernelNodeAttrID id, c
     case CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
     case CU_KERNEL_NODE_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
     case CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return CUDA_SUCCESS;
-    default: return fail(CUDA_ERROR_INVALID_VALUE, "%d is no attribute of a kernel node", id);
+    case CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE:
+    case CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE:
+        if (driver_offers(CUDA_13_2))
+            return CUDA_SUCCESS;
+        break;
+    default: break;
     }
+    return fail(CUDA_ERROR_INVALID_VALUE, "%d is no attribute of a kernel node", id);
 }
 
 CUresult api_cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID id, CUkernelNodeAttrValue *value)

@@ -6,6 +6,7 @@
 #include "libcuda/graph/plan.h"
 
 #include "libcuda/backlog.h"
+#include "libcuda/copy_batch.h"
 #include "libcuda/crossing.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/graph/conditional.h"
@@ -294,6 +295,17 @@ static CUresult run_copy(struct work work, struct stream *stream)
     return stream_run(stream, &work);
 }
 
+static CUresult run_copy_batch(const copy_batch *batch, struct stream *stream)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const CUDA_MEMCPY3D box = copy_batch_box(batch, i);
+        struct work work;
+        if (box.WidthInBytes)
+            TRY(work_from_copy(&box, &work) ?: run_copy(work, stream));
+    }
+    return CUDA_SUCCESS;
+}
+
 static CUresult run_memory_operation(const CUstreamBatchMemOpParams *operation, struct stream *stream)
 {
     struct work work;
@@ -310,6 +322,7 @@ static CUresult run_node(struct node *node, const struct lane *lane)
     struct event *event;
     switch (node->disabled ? CU_GRAPH_NODE_TYPE_EMPTY : node_type(node)) {
     case CU_GRAPH_NODE_TYPE_MEMCPY: return run_copy(action->work, stream);
+    case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH: return run_copy_batch(&action->given.memcpyBatch, stream);
     case CU_GRAPH_NODE_TYPE_KERNEL:
     case CU_GRAPH_NODE_TYPE_MEMSET:
     case CU_GRAPH_NODE_TYPE_HOST: return stream_run(stream, &action->work);

@@ -130,6 +130,8 @@ static void list_item(struct listing *listing, struct node *node, struct node *s
 static CUresult end_listing(struct listing *listing)
 {
     size_t found = listing->found;
+    REFUSE_IF(listing->nodes && found && !*listing->count,
+              "the list has room for nothing; pass none to learn the count");
     if (listing->lost_data)
         return fail(CUDA_ERROR_LOSSY_QUERY, "some edges have data, so the call needs a list for it");
     while (listing->nodes && listing->found < *listing->count)

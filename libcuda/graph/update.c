@@ -116,16 +116,6 @@ static CUresult pair_graphs(struct pairing *pairing, const struct graph *ours, c
 
 /* ---- Exchanging ---- */
 
-static bool same_launch(const struct kernel_work *a, const struct kernel_work *b)
-{
-    const struct kmd_grid *x = &a->grid, *y = &b->grid;
-    return a->function == b->function && !memcmp(x->grid, y->grid, sizeof x->grid) &&
-           !memcmp(x->block, y->block, sizeof x->block) && !memcmp(x->cluster, y->cluster, sizeof x->cluster) &&
-           x->dynamic_shared_bytes == y->dynamic_shared_bytes && x->stack_bytes == y->stack_bytes &&
-           x->carveout_percent == y->carveout_percent && x->priority == y->priority &&
-           x->cooperative == y->cooperative && !memcmp(x->parameters, y->parameters, x->kernel->parameter_bytes);
-}
-
 /* `action` gets the node's old one. If the chain cannot take the new kernel, the next launch makes a new plan. */
 static void exchange_action(struct node *node, struct action *action)
 {
@@ -238,10 +228,9 @@ static CUresult find_node(CUgraphExec handle, CUgraphNode given, struct executab
 static CUresult set_node(struct executable *executable, struct node *node, const CUgraphNodeParams *given)
 {
     REFUSE_IF(given->type != node_type(node), "the node has type %d, not %d", node_type(node), given->type);
-    REFUSE_IF(node->action.memory || given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL,
-              "memory nodes and conditional nodes cannot be changed");
-    REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && given->memOp.count != node->action.given.memOp.count,
-              "a node of an executable graph keeps its number of operations");
+    REFUSE_IF(
+        !action_keeps_shape(&node->action, given),
+        "in an executable graph, memory nodes and conditional nodes cannot be changed, and a batch keeps its length");
     conditionals_forget_around(node);
     if (given->type == CU_GRAPH_NODE_TYPE_GRAPH) {
         struct graph *child;
@@ -274,7 +263,8 @@ static CUresult find_switchable(CUgraphExec handle, CUgraphNode given, struct ex
                                 struct node **node)
 {
     TRY(find_node(handle, given, executable, node));
-    REFUSE_IF(node_type(*node) > CU_GRAPH_NODE_TYPE_MEMSET, "only kernel, copy and memset nodes can be disabled");
+    REFUSE_IF(node_type(*node) > CU_GRAPH_NODE_TYPE_MEMSET && node_type(*node) != CU_GRAPH_NODE_TYPE_MEMCPY_BATCH,
+              "only kernel, copy and memset nodes can be disabled");
     return CUDA_SUCCESS;
 }
 

@@ -10,6 +10,7 @@ struct user_object {
     CUhostFn destroy;
     void *data;
     _Atomic size_t place; /* among the objects of the graph that took or moved it last */
+    bool is_internal;
 };
 
 static RECORD_POOL(object_records);
@@ -133,6 +134,7 @@ CUresult graph_own(struct graph *graph, CUhostFn destroy, void *data)
     CUuserObject object;
     TRY(enough_memory(ARRAY_RESERVE(&graph->objects, graph->objects.count + 1)));
     TRY(api_cuUserObjectCreate(&object, data, destroy, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    ((struct user_object *)object)->is_internal = true;
     return api_cuGraphRetainUserObject((CUgraph)graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
 }
 
@@ -150,4 +152,15 @@ void graph_release_objects(struct graph *graph)
     ARRAY_FOR_EACH (held, &graph->objects)
         release(held->object, held->count);
     ARRAY_FREE(&graph->objects);
+}
+
+void graph_release_user_objects(struct graph *graph)
+{
+    for (size_t place = graph->objects.count; place-- > 0;) {
+        struct held_object held = graph->objects.items[place];
+        if (held.object->is_internal)
+            continue;
+        remove_held(graph, place);
+        release(held.object, held.count);
+    }
 }

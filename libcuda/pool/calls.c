@@ -4,6 +4,7 @@
 #include "libcuda/graph/allocation.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/pool/pool.h"
+#include "libcuda/variables.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,12 @@
         locked_result;                     \
     })
 
+/* The calls about pools take a device that is not there for a wrong value, but for cuDeviceGetDefaultMemPool. */
+static CUresult as_wrong_value(CUresult result)
+{
+    return result == CUDA_ERROR_INVALID_DEVICE ? CUDA_ERROR_INVALID_VALUE : result;
+}
+
 static CUresult read_kind(const CUmemLocation *location, CUmemAllocationType type, struct pool_kind *kind)
 {
     if (!location || location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT ||
@@ -25,7 +32,7 @@ static CUresult read_kind(const CUmemLocation *location, CUmemAllocationType typ
     if (type == CU_MEM_ALLOCATION_TYPE_MANAGED && location->type == CU_MEM_LOCATION_TYPE_NONE)
         return CUDA_SUCCESS;
     kind->place = *location;
-    return settle_location(&kind->place);
+    return as_wrong_value(settle_location(&kind->place));
 }
 
 static CUresult get_pool(const CUmemLocation *location, CUmemAllocationType type, bool current, CUmemoryPool *handle)
@@ -70,6 +77,8 @@ CUresult api_cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, 
 
 CUresult api_cuDeviceGetDefaultMemPool(CUmemoryPool *handle, CUdevice ordinal)
 {
+    struct device *device;
+    TRY(device_from_ordinal(ordinal, &device));
     return api_cuMemGetDefaultMemPool(handle, VIDEO_MEMORY_OF(ordinal));
 }
 
@@ -94,6 +103,7 @@ CUresult api_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *propert
         return fail(CUDA_ERROR_INVALID_VALUE, "a pool on the host cannot be shared; ask for no type of handle");
     TRY(check_handle_types(properties->handleTypes));
     TRY(WITH_POOLS_LOCKED(pool_create(kind, properties->maxSize, &pool)));
+    pool->is_bounded = properties->maxSize;
     return ANSWER(handle, pool_handle(pool));
 }
 
@@ -145,6 +155,9 @@ static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute
     int *flag = value;
     cuuint64_t *bytes = value;
     TRY(pool_from_handle(handle, &pool));
+    if (attribute > CU_MEMPOOL_ATTR_USED_MEM_HIGH &&
+        !driver_offers(attribute == CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID ? CUDA_13_4 : CUDA_13_2))
+        return CUDA_ERROR_INVALID_VALUE;
     switch (attribute) {
     case CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES: return ANSWER(flag, pool->follows_events);
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC: return ANSWER(flag, pool->is_opportunistic);
@@ -154,6 +167,13 @@ static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute
     case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return ANSWER(bytes, pool->arena.reserved.high);
     case CU_MEMPOOL_ATTR_USED_MEM_CURRENT: return ANSWER(bytes, pool->used.current);
     case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return ANSWER(bytes, pool->used.high);
+    case CU_MEMPOOL_ATTR_ALLOCATION_TYPE: return ANSWER(flag, pool->kind.type);
+    case CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES: return ANSWER(flag, CU_MEM_HANDLE_TYPE_NONE); /* none can be exported */
+    case CU_MEMPOOL_ATTR_LOCATION_ID: return ANSWER(flag, pool->kind.place.id);
+    case CU_MEMPOOL_ATTR_LOCATION_TYPE: return ANSWER(flag, pool->kind.place.type);
+    case CU_MEMPOOL_ATTR_MAX_POOL_SIZE: return ANSWER(bytes, pool->is_bounded ? pool->arena.max_bytes : 0);
+    case CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED: return ANSWER(flag, false);
+    case CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID: return ANSWER(flag, NO_LOCALITY_DOMAIN);
     default: return fail(CUDA_ERROR_INVALID_VALUE, "%d is no attribute of a pool", attribute);
     }
 }
@@ -212,7 +232,7 @@ CUresult api_cuMemPoolGetAccess(CUmemAccess_flags *access, CUmemoryPool handle, 
     struct heap *heap;
     struct device *asker;
     TRY(WITH_POOLS_LOCKED(find_heap(handle, &heap)));
-    TRY(device_at_location(location, &asker));
+    TRY(as_wrong_value(device_at_location(location, &asker)));
     bool is_open = !heap->device || asker == heap->device;
     return ANSWER(access, is_open ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE);
 }

@@ -20,6 +20,7 @@ struct pool {
     struct list link, unsettled_link; /* among all, and among those that the end of a wait looks at */
     struct pool_kind kind;
     bool is_default, is_chosen; /* among those of its kind; the chosen one, if any, is the current one */
+    bool is_bounded;            /* by the program, and not only by the memory that there is */
     uint64_t release_threshold; /* what it keeps when a wait ends */
     bool follows_events, is_opportunistic, adds_dependencies;
     struct gauge used;

@@ -257,9 +257,9 @@ CUresult shared_event_record(struct shared_event *shared, struct stream *stream)
 CUresult api_cuIpcGetEventHandle(CUipcEventHandle *given, CUevent event_handle)
 {
     struct event *event;
-    TRY(event_from_handle(event_handle, &event));
-    if (!given)
+    if (!given || !event_handle)
         return CUDA_ERROR_INVALID_VALUE;
+    TRY(event_from_handle(event_handle, &event));
     *given = (CUipcEventHandle){0}; /* Warp tells a failure by this */
     pthread_mutex_lock(&lock);
     struct event_handle handle = {{.parcel = PARCEL_EVENTS}, own_index(event->shared)};

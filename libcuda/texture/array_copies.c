@@ -145,3 +145,12 @@ CUresult api_cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *copie
     }
     return CUDA_SUCCESS;
 }
+
+CUresult api_cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *copy, unsigned long long flags, CUstream stream)
+{
+    CUDA_MEMCPY3D box;
+    if (!copy || flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(box_of_batch(copy, &box));
+    return copy_in_batch(&box, stream, copy->srcAccessOrder);
+}

@@ -47,7 +47,8 @@ CUresult api_cuMemGetAllocationGranularity(size_t *granularity, const CUmemAlloc
     struct device *device;
     if (!properties || option > CU_MEM_ALLOC_GRANULARITY_RECOMMENDED)
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(device_at_location(&properties->location, &device));
+    if (properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE) /* NVIDIA's driver answers for any ordinal */
+        TRY(device_at_location(&properties->location, &device));
     return ANSWER(granularity, BACKING_PAGE_BYTES);
 }
 
@@ -59,7 +60,9 @@ CUresult api_cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, con
         return CUDA_ERROR_INVALID_VALUE;
     TRY(check_granules(0, bytes));
     TRY(device_for_properties(properties, &device));
-    return virtual_create(device, bytes, *properties, handle);
+    CUmemAllocationProp settled = *properties;
+    TRY(settle_location(&settled.location));
+    return virtual_create(device, bytes, settled, handle);
 }
 
 CUresult api_cuMemRelease(CUmemGenericAllocationHandle handle)
@@ -111,7 +114,8 @@ CUresult api_cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGen
 
 CUresult api_cuMemUnmap(CUdeviceptr address, size_t bytes)
 {
-    return check_granules(address, bytes) ?: virtual_change(&(struct mapping_change){address, bytes});
+    TRY(check_granules(address, bytes));
+    return virtual_is_bare(address, bytes) ? CUDA_SUCCESS : virtual_change(&(struct mapping_change){address, bytes});
 }
 
 CUresult api_cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *descriptions, size_t count)
@@ -125,6 +129,9 @@ CUresult api_cuMemGetAccess(unsigned long long *access, const CUmemLocation *loc
     struct device *device;
     struct allocation entry;
     TRY(device_at_location(location, &device));
+    if (memory_find(address, &entry) && entry.kind == ALLOCATION_DEVICE)
+        return ANSWER(access,
+                      device == entry.device ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE);
     TRY(virtual_find_mapping(address, &entry));
     return ANSWER(access, device == entry.device ? entry.flags : CU_MEM_ACCESS_FLAGS_PROT_NONE);
 }

@@ -310,6 +310,18 @@ CUresult virtual_change(const struct mapping_change *change)
     return WITH_LOCK(check_change(change, &disturbed) ?: apply_change(change));
 }
 
+bool virtual_is_bare(uint64_t address, uint64_t bytes)
+{
+    struct allocation entry;
+    pthread_mutex_lock(&lock);
+    const struct range *reservation = reservation_at(address);
+    bool is_bare = reservation && bytes <= reservation->start + reservation->bytes - address;
+    for (uint64_t offset = 0; is_bare && offset < bytes; offset += BACKING_PAGE_BYTES)
+        is_bare = !memory_find(address + offset, &entry);
+    pthread_mutex_unlock(&lock);
+    return is_bare;
+}
+
 struct mapping_facts mapping_facts_at(uint64_t address)
 {
     struct mapping_facts facts = {0};

@@ -22,6 +22,9 @@ MUST_CHECK CUresult virtual_properties(CUmemGenericAllocationHandle handle, CUme
 MUST_CHECK CUresult virtual_map(uint64_t address, uint64_t bytes, uint64_t offset, CUmemGenericAllocationHandle handle);
 MUST_CHECK CUresult virtual_find_mapping(uint64_t address, struct allocation *found);
 
+/* Whether the range lies in one reservation and has no mapping. */
+bool virtual_is_bare(uint64_t address, uint64_t bytes);
+
 /* A change to a range of whole mappings. With no descriptions, it removes them. */
 struct mapping_change {
     uint64_t address, bytes;

@@ -46,7 +46,7 @@ attribute_list = custom_target('attributes.inc', output: 'attributes.inc', captu
 foreach name : ['device_attributes', 'drv_arrays', 'drv_capture', 'drv_capture_rules', 'drv_contexts', 'drv_copies', 'drv_error_names',
                 'drv_events', 'drv_graph_edits', 'drv_graph_memory', 'drv_graphs', 'drv_init', 'drv_jit', 'drv_launch',
                 'drv_library', 'drv_memory', 'drv_modules', 'drv_pools', 'drv_primary_context', 'drv_proc_address',
-                'drv_older_launches', 'drv_references',
+                'drv_callers', 'drv_older_launches', 'drv_references', 'drv_wrong',
                 'drv_small_calls', 'drv_streams', 'drv_values', 'drv_virtual_memory']
   built += executable(name, name + '.c', attribute_list, dependencies: [cuda_headers_dep, threads_dep], link_with: libcuda)
 endforeach

@@ -75,6 +75,57 @@ static void test_small_queries(void)
     CHECK_EQUAL(in_effect, CU_TENSOR_MAP_ALLOC_CLASS_SMALL);
 }
 
+static void reduce(CUdeviceptr address, CUstreamAtomicReductionDataType type)
+{
+    const CUstreamAtomicReductionOpType operations[] = {
+        CU_STREAM_ATOMIC_REDUCTION_OP_ADD, CU_STREAM_ATOMIC_REDUCTION_OP_OR, CU_STREAM_ATOMIC_REDUCTION_OP_AND};
+    const uint64_t values[] = {0x100000002, 0x1000000010, 0xfeffffffff};
+    CUstreamBatchMemOpParams batch[COUNT_OF(values)] = {0};
+    for (size_t i = 0; i < COUNT_OF(batch); i++)
+        batch[i].atomicReduction = (struct CUstreamMemOpAtomicReductionParams_st){
+            CU_STREAM_MEM_OP_ATOMIC_REDUCTION, 0, operations[i], type, address, values[i]};
+    OK(cuStreamBatchMemOp(stream, COUNT_OF(batch), batch, 0));
+}
+
+static void test_reductions(void)
+{
+    CUdeviceptr places[] = {0, (uintptr_t)pinned_words(4)};
+    OK(cuMemAlloc(&places[0], 2 * sizeof(uint64_t)));
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        uint64_t words[] = {0x1ffffffff, 0x2ffffffff};
+        CUgraph graph;
+        OK(cuMemcpyHtoDAsync(places[i], words, sizeof words, stream));
+        reduce(places[i], CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32);
+        OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        reduce(places[i] + sizeof *words, CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64);
+        OK(cuStreamEndCapture(stream, &graph));
+        OK(cuGraphLaunch(instantiate(graph), stream));
+        OK(cuMemcpyDtoHAsync(words, places[i], sizeof words, stream));
+        OK(cuStreamSynchronize(stream));
+        CHECK_EQUAL(words[0], 0x100000011);
+        CHECK_EQUAL(words[1], 0x1400000011);
+    }
+}
+
+static void test_locality_domain(void)
+{
+    CUmemLocation domain = {CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN};
+    CUmemPoolProps wanted = {CU_MEM_ALLOCATION_TYPE_PINNED, .location = domain, .maxSize = 4 * MIB};
+    CUmemoryPool pool;
+    int value;
+    cuuint64_t bytes;
+    OK(cuMemPoolCreate(&pool, &wanted));
+    OK(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_LOCATION_TYPE, &value));
+    CHECK_EQUAL(value, CU_MEM_LOCATION_TYPE_DEVICE);
+    OK(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_MAX_POOL_SIZE, &bytes));
+    CHECK_EQUAL(bytes, wanted.maxSize);
+    OK(cuMemGetDefaultMemPool(&pool, &domain, CU_MEM_ALLOCATION_TYPE_PINNED));
+    OK(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_MAX_POOL_SIZE, &bytes));
+    CHECK_EQUAL(bytes, 0);
+    wanted.location.localized.localityDomainId = 1;
+    CHECK_EQUAL(cuMemPoolCreate(&pool, &wanted), CUDA_ERROR_INVALID_VALUE);
+}
+
 int main(void)
 {
     int version;
@@ -87,6 +138,8 @@ int main(void)
     if (version == CUDA_VERSION) {
         test_clusters_without_a_kernel();
         test_small_queries();
+        test_reductions();
+        test_locality_domain();
     }
     return check_summary();
 }

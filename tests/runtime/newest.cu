@@ -116,6 +116,18 @@ static void test_launch_modes()
     cluster.val.portableClusterSizeMode = cudaLaunchPortableClusterModeAllowNonPortable;
     OK(launch_with(cluster, LARGE_CLUSTER, 0));
     CHECK(take_word() == 3);
+
+    // A captured launch keeps its mode, so its node can be checked again.
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaKernelNodeParams parameters;
+    size_t count = 1;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(launch_with(cluster, LARGE_CLUSTER, 0));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphGetNodes(graph, &node, &count));
+    OK(cudaGraphKernelNodeGetParams(node, &parameters));
+    OK(cudaGraphKernelNodeSetParams(node, &parameters));
 }
 
 static void test_host_function()
@@ -124,6 +136,79 @@ static void test_host_function()
     OK(cudaLaunchHostFunc_v2(stream, [](void *data) { ++*(int *)data; }, &calls, cudaHostTaskSpinWait));
     OK(cudaStreamSynchronize(stream));
     CHECK(calls == 1);
+}
+
+static void test_copies_with_attributes()
+{
+    int value = 5;
+    cudaMemcpyAttributes attributes = {cudaMemcpySrcAccessOrderDuringApiCall};
+    OK(cudaMemcpyWithAttributesAsync(word, &value, sizeof value, &attributes, stream));
+    value++;
+    CHECK(take_word() == 5);
+    cudaMemcpy3DBatchOp box = {{cudaMemcpyOperandTypePointer}, {cudaMemcpyOperandTypePointer}, {sizeof value, 1, 1},
+                               cudaMemcpySrcAccessOrderStream};
+    box.src.op.ptr.ptr = &value;
+    box.dst.op.ptr.ptr = word;
+    OK(cudaMemcpy3DWithAttributesAsync(&box, 0, stream));
+    CHECK(take_word() == 6);
+}
+
+static void test_graph_nodes()
+{
+    int value = 4, *result;
+    void *arguments[] = {&word, &value};
+    cudaGraph_t graph, home;
+    cudaGraphNode_t kernel, copy;
+    cudaGraphExec_t executable;
+    cudaGraphNodeParams launch = {cudaGraphNodeTypeKernel}, batch = {cudaGraphNodeTypeMemcpyBatch}, found = {};
+    launch.kernel = {(void *)add, 1, 1, 0, arguments};
+    OK(cudaDeviceGetExecutionCtx(&launch.kernel.ctx, 0));
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphAddNode(&kernel, graph, nullptr, nullptr, 0, &launch));
+    OK(cudaGraphNodeGetParams(kernel, &found));
+    CHECK(found.type == cudaGraphNodeTypeKernel && *(int *)found.kernel.kernelParams[1] == value);
+    CHECK(found.kernel.ctx == launch.kernel.ctx);
+    OK(cudaGraphNodeSetParams(kernel, &found));
+
+    size_t bytes = sizeof value, start = 0;
+    cudaMemcpyAttributes attributes = {cudaMemcpySrcAccessOrderStream};
+    OK(cudaMallocHost(&result, bytes));
+    batch.memcpyBatch = {1, (void **)&result, (void **)&word, &bytes, &attributes, &start, 1};
+    OK(cudaGraphAddNode(&copy, graph, &kernel, nullptr, 1, &batch));
+    OK(cudaGraphInstantiate(&executable, graph, 0));
+    OK(cudaGraphLaunch(executable, stream));
+    CHECK(take_word() == value && *result == value);
+
+    unsigned graph_id, executable_id, kernel_id, copy_id;
+    OK(cudaGraphGetId(graph, &graph_id));
+    OK(cudaGraphExecGetId(executable, &executable_id));
+    OK(cudaGraphNodeGetLocalId(kernel, &kernel_id));
+    OK(cudaGraphNodeGetLocalId(copy, &copy_id));
+    OK(cudaGraphNodeGetContainingGraph(copy, &home));
+    CHECK(graph_id != executable_id && kernel_id != copy_id && home == graph);
+}
+
+static cudaError_t update_node(void *executable, cudaGraphNode_t node, const cudaGraphNodeParams *,
+                               const cudaGraphNodeParams *recaptured, cudaGraphRecaptureStatus status)
+{
+    CHECK(status == cudaGraphRecaptureEligibleForUpdate);
+    return cudaGraphExecNodeSetParams((cudaGraphExec_t)executable, node, (cudaGraphNodeParams *)recaptured);
+}
+
+static void test_recapture()
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    add<<<1, 1, 0, stream>>>(word, 1);
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&executable, graph, 0));
+    cudaGraphRecaptureCallbackData callback = {update_node, executable};
+    OK(cudaStreamBeginRecaptureToGraph(stream, cudaStreamCaptureModeGlobal, graph, &callback));
+    add<<<1, 1, 0, stream>>>(word, 2);
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphLaunch(executable, stream));
+    CHECK(take_word() == 2);
 }
 
 int main()
@@ -135,4 +220,7 @@ int main()
     test_execution_contexts();
     test_launch_modes();
     test_host_function();
+    test_copies_with_attributes();
+    test_graph_nodes();
+    test_recapture();
 }
