@@ -10,10 +10,26 @@ static _Atomic CUcontext primary_contexts[MAX_DEVICES];
 /* Counts cudaDeviceReset, so that each thread looks at its context before its next call. */
 static atomic_uint device_resets;
 
+/* A host function may ask this of the runtime but not of the driver, so the last answer is kept. */
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    static atomic_int known;
+    TRY(driver_start());
+    NEED(count);
+    CUresult result = DRIVER(cuDeviceGetCount)(count);
+    if (result == CUDA_ERROR_NOT_PERMITTED && known) {
+        *count = known;
+        return cudaSuccess;
+    }
+    if (!result && known != *count)
+        known = *count;
+    return record_result(result);
+}
+
 static cudaError_t check_device(int device)
 {
     int count;
-    TRY(CALL(cuDeviceGetCount, &count));
+    TRY(cudaGetDeviceCount(&count));
     REFUSE_IF(device < 0 || device >= MIN(count, MAX_DEVICES), cudaErrorInvalidDevice,
               "there is no device %d: %d are visible", device, count);
     return cudaSuccess;
@@ -89,7 +105,7 @@ static cudaError_t enter_slowly(CUcontext current)
 {
     if (!current) {
         int count;
-        TRY(CALL(cuDeviceGetCount, &count));
+        TRY(cudaGetDeviceCount(&count));
         REFUSE_IF(!count, cudaErrorDevicesUnavailable, "the driver has no device. `doorbell doctor` says why");
         return take_free_device(count);
     }
@@ -133,6 +149,14 @@ cudaError_t cudaGetDevice(int *device)
         return CALL(cuCtxGetDevice, device);
     *device = primary;
     return cudaSuccess;
+}
+
+/* Only a default stream needs a context, so a host function may ask about any other. */
+cudaError_t cudaStreamGetDevice(cudaStream_t stream, int *device)
+{
+    if (!stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
+        TRY(context_enter());
+    return CALL(cuStreamGetDevice, stream, device);
 }
 
 cudaError_t cudaSetValidDevices(int *devices, int count)

@@ -22,6 +22,16 @@ foreach major, compiler : {'13': nvcc, '12': nvcc12}
   endif
 endforeach
 
+# Minor-version compatibility: the newest runtime is newer than the driver that this one poses as.
+if nvcc_newest.found()
+  program = custom_target('vendor_runtime_newest', input: 'vendor_runtime.cu', output: 'vendor_runtime_newest',
+                          command: [nvcc_newest, '-arch=sm_90', '-cudart', 'static', '@INPUT@', '-o', '@OUTPUT@'])
+  test('static runtime newer than the driver', find_program('env'), args: program, depends: stack, suite: 'exports',
+       env: soft_env + {'DOORBELL_DRIVER_VERSION': '13.0'})
+else
+  test('static runtime newer than the driver', skip, args: no_nvcc_newest, suite: 'exports')
+endif
+
 foreach name : ['logs', 'small_calls']
   test(name.replace('_', ' '), executable(name, name + '.c', dependencies: [cuda_headers_dep, util_dep], link_with: libcuda),
        env: soft_env + {'DOORBELL_SOFT_GPUS': '2'}, depends: stack, suite: 'exports')

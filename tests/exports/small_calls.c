@@ -35,6 +35,32 @@ static void test_resources(void)
     CHECK_EQUAL(of_context.type, CU_DEV_RESOURCE_TYPE_SM);
 }
 
+/* drv_callers has the calls that neither wait nor destroy. These are NVIDIA's answers too, but a program that makes
+ * such calls can deadlock its driver, so they are not among the records. */
+static void free_in_callback(void *memory)
+{
+    CHECK_EQUAL(cuMemFree(*(CUdeviceptr *)memory), CUDA_ERROR_NOT_PERMITTED);
+    CHECK_EQUAL(cuMemGetAddressRange(NULL, NULL, *(CUdeviceptr *)memory), CUDA_ERROR_NOT_PERMITTED);
+}
+
+static void destroy_in_callback(void *stream)
+{
+    CHECK_EQUAL(cuStreamSynchronize(stream), CUDA_SUCCESS);
+    CHECK_EQUAL(cuStreamDestroy(stream), CUDA_SUCCESS);
+}
+
+static void test_callbacks(void)
+{
+    CUdeviceptr memory;
+    new_context(0);
+    CUstream stream = new_stream();
+    OK(cuMemAlloc(&memory, KIB));
+    OK(cuLaunchHostFunc(stream, free_in_callback, &memory));
+    OK(cuLaunchHostFunc(stream, destroy_in_callback, new_stream()));
+    OK(cuStreamSynchronize(stream));
+    OK(cuMemFree(memory));
+}
+
 CUresult old_create(CUcontext *context, unsigned flags, CUdevice device) __asm__("cuCtxCreate");
 CUresult old_total(unsigned *bytes, CUdevice device) __asm__("cuDeviceTotalMem");
 CUresult old_info(unsigned *free_bytes, unsigned *total_bytes) __asm__("cuMemGetInfo");
@@ -86,6 +112,7 @@ int main(void)
     test_context();
     test_plain_names();
     test_resources();
+    test_callbacks();
     test_peers();
     test_batches_of_hints();
     return check_summary();

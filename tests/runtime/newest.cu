@@ -13,7 +13,7 @@
 #define GIVES(error, call) CHECK((last_result = (call)) == (error))
 #define OK(call) GIVES(cudaSuccess, call)
 
-static cudaError_t last_result;
+static thread_local cudaError_t last_result;
 static cudaStream_t stream;
 static int *word;
 
@@ -138,6 +138,29 @@ static void test_host_function()
     CHECK(calls == 1);
 }
 
+static void call_from_host_function(void *event)
+{
+    int value;
+    float milliseconds;
+    OK(cudaEventQuery((cudaEvent_t)event));
+    OK(cudaEventElapsedTime(&milliseconds, (cudaEvent_t)event, (cudaEvent_t)event));
+    OK(cudaStreamGetDevice(stream, &value));
+    OK(cudaGetDeviceCount(&value));
+    CHECK(value == 1);
+    GIVES(cudaErrorNotPermitted, cudaGetDevice(&value));
+    GIVES(cudaErrorNotPermitted, cudaFree(word));
+}
+
+static void test_calls_from_host_function()
+{
+    cudaEvent_t event;
+    OK(cudaEventCreate(&event));
+    OK(cudaEventRecord(event, stream));
+    OK(cudaEventSynchronize(event));
+    OK(cudaLaunchHostFunc(stream, call_from_host_function, event));
+    OK(cudaStreamSynchronize(stream));
+}
+
 static void test_copies_with_attributes()
 {
     int value = 5;
@@ -220,6 +243,7 @@ int main()
     test_execution_contexts();
     test_launch_modes();
     test_host_function();
+    test_calls_from_host_function();
     test_copies_with_attributes();
     test_graph_nodes();
     test_recapture();
