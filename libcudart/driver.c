@@ -85,10 +85,9 @@ static cudaError_t check_version(void)
     if (cuda_major(library_version) >= RUNTIME_MAJOR)
         return cudaSuccess;
     const char *forced = VARIABLE("DOORBELL_DRIVER_VERSION");
-    log_error("the driver is too old: this program's runtime is CUDA %d.%u and needs driver API %d.0 or later, but %s "
+    log_error("the driver is too old: this program's runtime is CUDA %d and needs driver API %d.0 or later, but %s "
               "offers %u.%u. %s, or build the program with an older toolkit",
-              RUNTIME_MAJOR, cuda_minor(CUDART_VERSION), RUNTIME_MAJOR, library_path, cuda_major(library_version),
-              cuda_minor(library_version),
+              RUNTIME_MAJOR, RUNTIME_MAJOR, library_path, cuda_major(library_version), cuda_minor(library_version),
               forced ? "Unset DOORBELL_DRIVER_VERSION (doorbell run --driver-version)" : "Install a newer driver");
     return cudaErrorInsufficientDriver;
 }

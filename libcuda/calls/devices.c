@@ -111,12 +111,14 @@ CUresult api_cuDeviceCanAccessPeer(int *can_access, CUdevice ordinal, CUdevice p
 
 CUresult api_cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice ordinal, CUdevice peer)
 {
+    int can_access;
+    TRY(api_cuDeviceCanAccessPeer(&can_access, ordinal, peer));
     if (ordinal == peer)
         return fail(CUDA_ERROR_INVALID_DEVICE, "a device is not its own peer");
     if (attribute < CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK ||
         attribute > CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED)
         return CUDA_ERROR_INVALID_VALUE;
-    return api_cuDeviceCanAccessPeer(value, ordinal, peer);
+    return ANSWER(value, can_access);
 }
 
 static CUresult find_peer(CUcontext handle, struct context **peer)

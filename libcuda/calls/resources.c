@@ -32,6 +32,8 @@ CUresult api_cuDeviceGetDevResource(CUdevice ordinal, CUdevResource *resource, C
 CUresult api_cuCtxGetDevResource(CUcontext handle, CUdevResource *resource, CUdevResourceType type)
 {
     struct context *context;
+    if (!handle)
+        return CUDA_ERROR_INVALID_CONTEXT;
     TRY(context_from_handle(handle, &context));
     return describe(context->device, resource, type);
 }

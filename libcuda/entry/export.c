@@ -18,6 +18,8 @@ CUresult expected_refusal(CUresult result)
 
 CUresult entry_failed(const char *symbol, CUresult result)
 {
+    if (calling_stream && result == CUDA_ERROR_INVALID_CONTEXT) /* a permitted call has named a default stream */
+        result = refuse_in_callback();
     TRACE(TRACE_API, "%s returns %s", symbol, result_name(result));
     /* Short of a launch, this may be a library's probe. Where it is none, the reason was logged as an error. */
     bool may_probe = result == CUDA_ERROR_NO_BINARY_FOR_GPU && !strstr(symbol, "Launch");
@@ -73,7 +75,8 @@ static CUresult refuse_newer(const char *name, int version)
 CUresult api_cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
                                  CUdriverProcAddressQueryResult *status)
 {
-    if (!name || !function || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
+    if (!name || !function ||
+        flags & ~(CU_GET_PROC_ADDRESS_LEGACY_STREAM | CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM))
         return CUDA_ERROR_INVALID_VALUE;
     if (version > 0 && !driver_offers(version))
         return refuse_newer(name, version);

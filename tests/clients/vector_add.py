@@ -45,7 +45,7 @@ CHECKS = [
         "sm90",
         variables={"DOORBELL_DRIVER_VERSION": "12.4"},
         prints=INSUFFICIENT_DRIVER,
-        logs=r"CUDA 13\.0 .*libcuda\.so\.1 offers 12\.4",
+        logs=r"CUDA 13 .*driver API 13\.0 .*libcuda\.so\.1 offers 12\.4",
     ),
     Check("NVIDIA's static runtime", "static"),
     Check("CUDA 12", "12_shared"),
