@@ -1,5 +1,5 @@
 /* The part of a stream that the host carries out: host functions, the driver's tasks, and work that found every
- * channel busy. A worker does the waiting, so such work never stalls the spare channel. */
+ * channel busy or its own full. A worker does the waiting, so such work never stalls the spare channel. */
 #pragma once
 
 #include "libcuda/stream.h"

@@ -56,14 +56,19 @@ static CUresult copy_among(const struct partners *partners, struct stream *strea
     return CUDA_SUCCESS;
 }
 
+static const struct device *home_of(const struct copy_side *side)
+{
+    return side->owner ? side->owner->device : side->device;
+}
+
 CUresult copy_in_order(struct stream *stream, const struct copy_work *copy, bool is_async)
 {
     struct context *to = foreign_owner(stream, &copy->to), *from = foreign_owner(stream, &copy->from);
     if (LIKELY(!to && !from) || (is_async && stream != stream->context->legacy))
         return transfer_copy(stream, copy);
 
-    struct partners partners = {.with_all_streams = !is_async && copy->to.device && copy->from.device &&
-                                                    copy->to.device != copy->from.device};
+    const struct device *to_home = home_of(&copy->to), *from_home = home_of(&copy->from);
+    struct partners partners = {.with_all_streams = !is_async && to_home && from_home && to_home != from_home};
     add_partner(&partners, to);
     add_partner(&partners, from);
     if (partners.with_all_streams)

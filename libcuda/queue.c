@@ -6,6 +6,11 @@
 
 #include <stdlib.h>
 
+enum {
+    STANDSTILL_NS = 200 * 1000000,
+    MAX_PENDING_WORK = 1 << 17, /* of a stream that stands still, so that an endless loop of launches is held too */
+};
+
 CUresult queues_create(struct context *context)
 {
     context->queues = malloc(sizeof *context->queues);
@@ -274,24 +279,42 @@ static void push_in_order(struct kmd_channel *channel, const struct work *work)
     }
 }
 
-CUresult queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
-                      struct point done)
+CUresult queue_await_room(struct stream *stream, enum kmd_engine engine, struct queue **queue)
+{
+    uint64_t awaited = 0, since_ns = 0;
+    for (struct patience patience = {0}; !kmd_channel_has_room((*queue)->channel);) {
+        uint64_t next = *stream->timeline + 1;
+        if (next != awaited) {
+            awaited = next;
+            since_ns = now_ns();
+        } else if (now_ns() - since_ns > STANDSTILL_NS) {
+            stream->stands_before = next;
+        }
+        if (stream->stands_before == next && stream->submitted < next + MAX_PENDING_WORK) {
+            *queue = NULL;
+            return queue_make_spare(stream->context, engine);
+        }
+        TRY(wait_a_little(stream->context, &patience));
+    }
+    return CUDA_SUCCESS;
+}
+
+void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
+                  struct point done)
 {
     struct kmd_channel *channel = queue->channel;
-    for (struct patience patience = {0}; UNLIKELY(!kmd_channel_has_room(channel));)
-        TRY(wait_a_little(context, &patience));
     queue->last = done;
     if (order == ORDER_ACQUIRE)
         kmd_push_acquire(channel, (uint64_t)done.timeline, done.value - 1, sizeof done.value, KMD_AT_LEAST_CIRCULAR);
     if (work->kind == WORK_TIMESTAMP) {
         (order == ORDER_DEPEND ? kmd_push_timed_grid : kmd_push_timestamp)(channel, work->time, fence_of(done));
         kmd_channel_submit(channel, fence_of(done));
-        return CUDA_SUCCESS;
+        return;
     }
     if (work->kind != WORK_KERNEL && work->kind != WORK_CHAIN) {
         push_in_order(channel, work);
         release_and_submit(channel, done);
-        return CUDA_SUCCESS;
+        return;
     }
 
     uint64_t code_generation = context->code_generation;
@@ -304,7 +327,6 @@ CUresult queue_submit(struct context *context, struct queue *queue, const struct
     else
         kmd_push_chain(channel, work->stored_chain, fence_of(done));
     kmd_channel_submit(channel, fence_of(done));
-    return CUDA_SUCCESS;
 }
 
 CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done)
@@ -312,8 +334,9 @@ CUresult queue_submit_spare(struct context *context, const struct work *work, st
     struct queues *queues = context->queues;
     pthread_mutex_lock(&queues->spare_lock);
     struct queue *spare = queues->engines[work_engine(work)].spare;
-    CUresult result = kmd_channel_has_room(spare->channel) ? queue_submit(context, spare, work, ORDER_FREE, done)
-                                                           : CUDA_ERROR_NOT_READY;
+    bool has_room = kmd_channel_has_room(spare->channel);
+    if (has_room)
+        queue_submit(context, spare, work, ORDER_FREE, done);
     pthread_mutex_unlock(&queues->spare_lock);
-    return result;
+    return has_room ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }

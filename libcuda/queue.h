@@ -63,9 +63,13 @@ enum work_order {
     ORDER_ACQUIRE, /* the channel waits for the point before `done` */
 };
 
-/* Sends the work, which then reaches `done`. */
-MUST_CHECK CUresult queue_submit(struct context *context, struct queue *queue, const struct work *work,
-                                 enum work_order order, struct point done);
+/* Waits for room in the stream's full queue while the stream moves. One that stands still may be waiting for the caller
+ * itself, so then this gives NULL for the queue, and the work goes to the backlog. The stream's lock is held. */
+MUST_CHECK CUresult queue_await_room(struct stream *stream, enum kmd_engine engine, struct queue **queue);
+
+/* Sends the work, which then reaches `done`. The channel has room. */
+void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
+                  struct point done);
 
 /* The same on the spare channel, for work that has nothing to wait for. A full one gives CUDA_ERROR_NOT_READY. */
 MUST_CHECK CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done);

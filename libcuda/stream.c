@@ -183,10 +183,12 @@ static CUresult append(struct stream *stream, const struct work *work)
         if (UNLIKELY(!stream->queues[engine]))
             TRY(queue_claim(stream, engine));
         queue = stream->queues[engine];
+        if (UNLIKELY(queue && !kmd_channel_has_room(queue->channel)))
+            TRY(queue_await_room(stream, engine, &queue));
     }
     enum work_order order = order_behind_last(stream, queue, work->kind);
     if (LIKELY(queue))
-        TRY(queue_submit(stream->context, queue, work, order, done));
+        queue_submit(stream->context, queue, work, order, done);
     else
         TRY(backlog_add(stream, work, done.value));
     stream->last_queue = queue;

@@ -39,6 +39,7 @@ struct stream {
     struct queue *queues[KMD_ENGINE_COUNT]; /* that it holds */
     struct queue *last_queue;               /* where its last work went, or NULL */
     enum work_kind last_kind;               /* WORK_KERNEL for all that ran as a grid */
+    uint64_t stands_before;                 /* the point that it last failed to reach while its channel was full */
     struct backlog *backlog;
 };
 

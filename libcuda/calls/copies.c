@@ -44,11 +44,11 @@ static CUresult locate(uint64_t address, uint64_t bytes, CUmemorytype type, bool
                     bytes, address, found.bytes, found.address);
     if (is_written && !memory_is_writable(&found, address, bytes))
         return fail(CUDA_ERROR_INVALID_VALUE, "a copy writes to read-only memory at %#lx", address);
-    if (!allocation_is_on_host(&found)) {
-        side->device = found.device;
-        side->owner = found.context;
-    }
     side->managed = found.kind == ALLOCATION_MANAGED;
+    if (!allocation_is_on_host(&found))
+        side->device = found.device;
+    if (side->device || side->managed)
+        side->owner = found.context;
     side->sync_memops = found.sync_memops;
     return CUDA_SUCCESS;
 }
@@ -214,12 +214,12 @@ CUresult api_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes
     return copy_run(to, CU_MEMORYTYPE_DEVICE, from, CU_MEMORYTYPE_DEVICE, bytes, stream, true);
 }
 
-/* An address says whose it is, so the context counts only for memory that has none. */
+/* An address says whose it is, so the context counts only for memory that has none, or that all share. */
 static CUresult name_owner(struct copy_side *side, CUcontext handle)
 {
     struct context *context;
     TRY(context_from_handle(handle, &context));
-    if (!side->owner && side->device == context->device)
+    if (side->managed || (!side->owner && side->device == context->device))
         side->owner = context;
     return CUDA_SUCCESS;
 }

@@ -117,6 +117,44 @@ static void test_blocked_host_functions_hold_up_nothing_else(void)
     REQUIRE(cuCtxSynchronize());
 }
 
+/* A value is handed along a row of words, by kernels and by a copy engine. Each step needs the one before it. */
+static void test_more_work_than_a_channel_holds(void)
+{
+    enum { STEPS = 1500, VALUE = 42 };
+    const size_t word = sizeof(uint32_t), pitch = 2 * word;
+    CUdeviceptr row = new_device_memory(2 * (STEPS + 1) * pitch);
+    CUstream stream = new_stream();
+    CUgraph graph;
+    CUgraphExec executable;
+    REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    for (size_t step = 0; step < STEPS; step++) {
+        CUdeviceptr from = row + 2 * step * pitch, between = from + pitch;
+        REQUIRE(cuMemcpyDtoDAsync(between, from, word, stream));
+        const CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                    .srcDevice = between,
+                                    .srcPitch = word,
+                                    .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                    .dstDevice = between + pitch,
+                                    .dstPitch = word,
+                                    .WidthInBytes = 1,
+                                    .Height = 2};
+        REQUIRE(cuMemcpy2DAsync(&rows, stream));
+    }
+    REQUIRE(cuStreamEndCapture(stream, &graph));
+    REQUIRE(cuGraphInstantiate(&executable, graph, 0));
+    REQUIRE(cuMemsetD8Async(row, 0, 2 * (STEPS + 1) * pitch, stream));
+    gate_close(&gate, GATE_LATE_POLLS);
+    gate_hold(&gate, stream);
+    REQUIRE(cuMemsetD32Async(row, VALUE, 1, stream));
+    REQUIRE(cuGraphLaunch(executable, stream));
+    CHECK(gate_open(&gate));
+    uint32_t last = 0;
+    REQUIRE(cuMemcpyDtoHAsync(&last, row + 2 * (size_t)STEPS * pitch, word, stream));
+    CHECK_EQUAL(last, VALUE);
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
+}
+
 static void test_over_after_the_wait(void)
 {
     CUstream stream = new_stream();
@@ -219,6 +257,7 @@ int main(int argc, UNUSED char **argv)
     CUcontext context = open_context(0);
     test_few_threads();
     test_blocked_host_functions_hold_up_nothing_else();
+    test_more_work_than_a_channel_holds();
     test_over_after_the_wait();
     test_destructor_needs_no_wait();
     test_pending_objects_stop_no_reuse();

@@ -191,6 +191,19 @@ static void test_copies_keep_the_owners_order(const struct neighbour *other, enu
     settle(other->context);
 }
 
+static void test_managed_copies_keep_the_owners_order(const struct neighbour *other, enum way way)
+{
+    CUdeviceptr managed;
+    REQUIRE(cuCtxPushCurrent(other->context));
+    REQUIRE(cuMemAllocManaged(&managed, sizeof(uint32_t), CU_MEM_ATTACH_GLOBAL));
+    REQUIRE(cuCtxPopCurrent(NULL));
+    write_late(other, other->is_abroad && way == PEER ? other->independent : other->blocking, managed);
+    copy_word(way, memory, home, managed, other->context);
+    settle(other->context);
+    CHECK_EQUAL(word_at(memory), ANSWER);
+    REQUIRE(cuMemFree(managed));
+}
+
 static void test_async_calls_return(const struct neighbour *other)
 {
     CUstream stream = new_stream();
@@ -408,8 +421,10 @@ int main(void)
     test_wait_in_legacy_stream_is_a_barrier();
     for (CUdevice device = 0; device < MIN(device_count, 2); device++) {
         struct neighbour other = new_neighbour(device);
-        for (enum way way = 0; way < WAY_COUNT; way++)
+        for (enum way way = 0; way < WAY_COUNT; way++) {
             test_copies_keep_the_owners_order(&other, way);
+            test_managed_copies_keep_the_owners_order(&other, way);
+        }
         test_async_calls_return(&other);
         if (other.is_abroad) {
             test_frees_wait_for_the_other_device(&other);
