@@ -90,6 +90,7 @@ libcuda_sources = files(
   'graph/user_object.c',
   'memory/backing.c',
   'memory/binding.c',
+  'memory/registration.c',
   'module/attributes.c',
   'module/function.c',
   'module/kernel.c',

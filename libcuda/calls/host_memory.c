@@ -1,20 +1,11 @@
 /* Pinned host memory, allocated or registered. Every device reaches it at its own address. */
 #include "libcuda/calls/arguments.h"
-#include "libcuda/memory.h"
-#include "libcuda/pinning.h"
-
-#include <stdlib.h>
+#include "libcuda/memory/registration.h"
 
 enum {
     ALLOCATION_FLAGS = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED,
     REGISTRATION_FLAGS = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_IOMEMORY |
                          CU_MEMHOSTREGISTER_READ_ONLY,
-};
-
-/* A page that the range fills only in part is pinned apart, because another range may share it. */
-enum { FIRST_PAGE, WHOLE_PAGES, LAST_PAGE, REGISTRATION_PARTS };
-struct registration {
-    struct pinning *parts[REGISTRATION_PARTS];
 };
 
 CUresult api_cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags)
@@ -45,29 +36,6 @@ CUresult api_cuMemFreeHost(void *pointer)
     return memory_free(&found);
 }
 
-static void release_registration(struct allocation *allocation)
-{
-    struct registration *registration = allocation->owner;
-    for (unsigned part = 0; part < REGISTRATION_PARTS; part++)
-        pinning_release(registration->parts[part]);
-    free(registration);
-}
-
-static CUresult pin_registration(const struct allocation *allocation)
-{
-    struct registration *registration = allocation->owner;
-    uint64_t start = allocation->address, end = start + allocation->bytes;
-    uint64_t whole_start = align_up(start, KMD_HOST_PAGE_BYTES);
-    const uint64_t bounds[REGISTRATION_PARTS + 1] = {align_down(start, KMD_HOST_PAGE_BYTES), whole_start,
-                                                     MAX(align_down(end, KMD_HOST_PAGE_BYTES), whole_start),
-                                                     align_up(end, KMD_HOST_PAGE_BYTES)};
-    for (unsigned part = 0; part < REGISTRATION_PARTS; part++)
-        if (bounds[part + 1] > bounds[part])
-            TRY(pinning_create(bounds[part], bounds[part + 1] - bounds[part],
-                               allocation->flags & CU_MEMHOSTREGISTER_READ_ONLY, &registration->parts[part]));
-    return CUDA_SUCCESS;
-}
-
 CUresult api_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags)
 {
     struct context *context;
@@ -82,26 +50,7 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags)
         return fail(CUDA_ERROR_INVALID_VALUE, "%p was allocated by CUDA and needs no registering", pointer);
     if (memory_find_any(address, bytes, &found))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-
-    struct allocation allocation = {.address = address,
-                                    .bytes = bytes,
-                                    .kind = ALLOCATION_REGISTERED,
-                                    .flags = flags | CU_MEMHOSTREGISTER_DEVICEMAP,
-                                    .device = context->device,
-                                    .context = context,
-                                    .owner = calloc(1, sizeof(struct registration)),
-                                    .release = release_registration};
-    if (!allocation.owner)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult result = pin_registration(&allocation);
-    if (result == CUDA_SUCCESS)
-        result = memory_insert(&allocation);
-    else
-        fail(result, "cannot pin %zu bytes at %p; they must be mapped, and writable unless the flags say read-only",
-             bytes, pointer);
-    if (result != CUDA_SUCCESS)
-        release_registration(&allocation);
-    return result == CUDA_ERROR_ALREADY_MAPPED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : result;
+    return memory_register(context, address, bytes, flags | CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
 CUresult api_cuMemHostUnregister(void *pointer)
