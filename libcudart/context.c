@@ -151,14 +151,6 @@ cudaError_t cudaGetDevice(int *device)
     return cudaSuccess;
 }
 
-/* Only a default stream needs a context, so a host function may ask about any other. */
-cudaError_t cudaStreamGetDevice(cudaStream_t stream, int *device)
-{
-    if (!stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
-        TRY(context_enter());
-    return CALL(cuStreamGetDevice, stream, device);
-}
-
 cudaError_t cudaSetValidDevices(int *devices, int count)
 {
     TRY(driver_start());

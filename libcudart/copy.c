@@ -1,4 +1,5 @@
-/* Copies and fills. A call and its Async twin share one function, whose `stream` is null for the blocking one. */
+/* Copies and fills. A call and its Async twin share one function, whose `stream` is null for the blocking one.
+ * As in NVIDIA's runtime, most copies of nothing succeed whatever their other arguments are. */
 #include "libcudart/copy.h"
 
 #include "libcudart/array.h"
@@ -59,10 +60,10 @@ static cudaError_t copy_peer(void *to, int to_device, const void *from, int from
                              const cudaStream_t *stream)
 {
     CUcontext to_context, from_context;
+    if (!bytes)
+        return context_enter();
     TRY(context_of_device(to_device, &to_context));
     TRY(context_of_device(from_device, &from_context));
-    if (!bytes)
-        return cudaSuccess;
     return CALL_EITHER(stream, cuMemcpyPeer, cuMemcpyPeerAsync, device_address(to), to_context, device_address(from),
                        from_context, bytes);
 }
@@ -97,6 +98,8 @@ static cudaError_t copy_to_symbol(const void *symbol, const void *from, size_t b
                                   enum cudaMemcpyKind kind, const cudaStream_t *stream)
 {
     void *to;
+    if (!bytes)
+        return context_enter();
     TRY(copy_symbol_as_target(&to, symbol, bytes, offset, kind));
     return copy_bytes(to, from, bytes, kind, stream);
 }
@@ -105,6 +108,8 @@ static cudaError_t copy_from_symbol(void *to, const void *symbol, size_t bytes, 
                                     const cudaStream_t *stream)
 {
     void *from;
+    if (!bytes)
+        return context_enter();
     TRY(copy_symbol_as_source(&from, symbol, bytes, offset, kind));
     return copy_bytes(to, from, bytes, kind, stream);
 }
@@ -139,6 +144,7 @@ struct end {
     cudaArray_const_t array;
     struct cudaPitchedPtr memory;
     struct cudaPos at;
+    bool is_array; /* by the call's own parameters, even if `array` is null */
 };
 
 static struct end memory_end(const void *pointer, size_t pitch, size_t height)
@@ -148,7 +154,7 @@ static struct end memory_end(const void *pointer, size_t pitch, size_t height)
 
 static struct end array_end(cudaArray_const_t array, size_t x_bytes, size_t y)
 {
-    return (struct end){.array = array, .at = {x_bytes, y}};
+    return (struct end){.array = array, .at = {x_bytes, y}, .is_array = true};
 }
 
 static cudaError_t check_end(const struct end *end, struct cudaExtent box)
@@ -329,6 +335,10 @@ static cudaError_t copy_rectangle(struct end to, struct end from, size_t width, 
                                   const cudaStream_t *stream)
 {
     CUDA_MEMCPY3D copy;
+    if (!width || !height)
+        return context_enter();
+    REFUSE_IF((to.is_array && !to.array) || (from.is_array && !from.array), cudaErrorInvalidResourceHandle,
+              "the array of a copy is null");
     TRY(describe(&copy, to, from, make_cudaExtent(width, height, 1), kind));
     return submit(&copy, stream);
 }

@@ -333,6 +333,13 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t executable, cudaGraphNode
     return CALL(cuGraphExecNodeSetParams, executable, node, &described);
 }
 
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphExecUpdateResultInfo *result)
+{
+    CUgraphExecUpdateResultInfo unwanted;
+    return CALL_IN_CONTEXT(cuGraphExecUpdate, executable, graph,
+                           result ? (CUgraphExecUpdateResultInfo *)result : &unwanted);
+}
+
 /* ---- Recapture ---- */
 
 static CUresult report_mismatch(void *data, CUgraphNode node, const CUgraphNodeParams *original,

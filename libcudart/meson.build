@@ -11,6 +11,7 @@ runtime_sources = files(
   'memory.c',
   'properties.c',
   'registry.c',
+  'stream.c',
   'texture.c',
 )
 

@@ -242,14 +242,10 @@ static CUresult begin_again(struct stream *stream, struct graph *graph, CUstream
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuStreamBeginRecaptureToGraph(CUstream handle, CUstreamCaptureMode mode, CUgraph given,
-                                           CUgraphRecaptureCallback callback, void *data)
+CUresult capture_begin_again(struct stream *stream, struct graph *graph, CUstreamCaptureMode mode,
+                             struct recapture recapture)
 {
-    struct stream *stream;
-    struct graph *graph;
-    TRY(stream_from_handle(handle, &stream));
-    TRY(graph_from_handle(given, &graph));
-    TRY(LOCKED(begin_again(stream, graph, mode, (struct recapture){callback, data})));
+    TRY(LOCKED(begin_again(stream, graph, mode, recapture)));
     graph_release_user_objects(graph);
     return CUDA_SUCCESS;
 }

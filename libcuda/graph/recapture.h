@@ -14,6 +14,10 @@ struct recapture {
 /* True while this thread is in that callback. */
 extern _Thread_local bool in_recapture_callback;
 
+/* In capture.c. It releases the graph's user objects. */
+MUST_CHECK CUresult capture_begin_again(struct stream *stream, struct graph *graph, CUstreamCaptureMode mode,
+                                        struct recapture recapture);
+
 /* Stands in for graph_add. */
 MUST_CHECK CUresult recapture_node(struct graph *graph, struct dependencies after, struct action *action,
                                    struct node **node);

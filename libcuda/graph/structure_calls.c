@@ -1,5 +1,5 @@
 /* The calls that make, change and list the structure of a graph. */
-#include "libcuda/graph/graph.h"
+#include "libcuda/graph/recapture.h"
 
 /* ---- Graphs and nodes ---- */
 
@@ -102,6 +102,16 @@ CUresult api_cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode *fro
     for (size_t i = 0; i < count; i++)
         edge_remove((struct node *)from[i], (struct node *)to[i]);
     return CUDA_SUCCESS;
+}
+
+CUresult api_cuStreamBeginRecaptureToGraph(CUstream handle, CUstreamCaptureMode mode, CUgraph given,
+                                           CUgraphRecaptureCallback callback, void *data)
+{
+    struct stream *stream;
+    struct graph *graph;
+    TRY(stream_from_handle(handle, &stream));
+    TRY(graph_from_handle(given, &graph));
+    return capture_begin_again(stream, graph, mode, (struct recapture){callback, data});
 }
 
 /* ---- Listing. With no list, a call only counts. A list is filled as far as it goes, and its rest is cleared. ---- */

@@ -65,6 +65,11 @@ if nvcc_newest.found()
     test('newest ' + name, find_program('env'), args: programs[run[0]], env: soft_env + run[1], depends: stack,
          suite: 'runtime')
   endforeach
+
+  wrong = custom_target('wrong_arguments', input: 'wrong_arguments.cu', output: 'wrong_arguments',
+                        command: [build, '-cudart=shared'])
+  test('wrong arguments, beside the newest runtime', find_program('same_output.sh'), args: [wrong, newest_toolkit / 'lib'],
+       env: soft_env, depends: stack, suite: 'runtime')
 else
   test('newest toolkit', skip, args: no_nvcc_newest, suite: 'runtime')
 endif
