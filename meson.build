@@ -20,7 +20,7 @@ stack_dir = get_option('libdir') / 'doorbell'
 # Each folder is a library. What it may use is the table in check_layers.py.
 custom_target('layers', output: 'layers.stamp', depfile: 'layers.d', build_by_default: true,
               command: [python, files('util/check_layers.py'), '@OUTPUT@', '@DEPFILE@'])
-foreach folder : ['include', 'util', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'libcuda', 'libcudart',
+foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'libcuda', 'libcudart',
                   'softgpu', 'tools']
   subdir(folder)
 endforeach

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "image/image.h"
+#include "target/target.h"
 
 /* In place of an index. */
 #define CUBIN_NONE UINT32_MAX
@@ -16,7 +17,6 @@ enum {
     CUBIN_BANK_ADDRESSES = 4, /* addresses of globals and externals, filled in by relocations */
     CUBIN_BANK_COUNT = 18,
     CUBIN_CODE_ALIGNMENT = 128,
-    CUBIN_MAX_PARAMETER_BYTES = 32764,
 };
 
 /* The stack_bytes of a kernel that recurses or calls alloca. ptxas 13 writes 0 instead, so give no kernel less than

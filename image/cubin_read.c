@@ -499,7 +499,7 @@ static bool check_kernel(struct reader *reader, const struct cubin_kernel *kerne
     for (uint32_t index = 0; index < kernel->parameter_count; index++)
         if (kernel->parameters[index].offset + kernel->parameters[index].size > kernel->parameter_bytes)
             return damaged(reader, "a parameter lies outside the parameters of", kernel->name);
-    if (kernel->parameter_bytes > CUBIN_MAX_PARAMETER_BYTES ||
+    if (kernel->parameter_bytes > TARGET_MAX_PARAMETER_BYTES ||
         kernel->parameter_base > MAX_BANK_BYTES - kernel->parameter_bytes)
         return damaged(reader, "there are too many bytes of parameters for", kernel->name);
     if (kernel->registers > MAX_REGISTERS || kernel->barriers > MAX_BARRIERS)

@@ -5,7 +5,6 @@
 enum {
     STACK_ALIGNMENT = 8, /* all that NVIDIA's callers keep */
     KERNEL_FRAME_ALIGNMENT = 16,
-    CONSTANT_BANK_ADDRESS = 0xd0, /* in bank 0: the generic address of CUBIN_BANK_VARIABLES */
     TABLE_A_AND_B = 0xc0,
 };
 
@@ -163,8 +162,8 @@ struct ir_operand ir_symbol_address(struct ir_builder *builder, uint32_t symbol)
         return ir_constant_64(function, CUBIN_BANK_ADDRESSES, entry->address_slot);
     if (entry->kind == IR_CONSTANT_SYMBOL)
         return ir_compute(builder, IR_MULTIPLY_ADD_64, IR_PLAIN, 2,
-                          IR_LIST(ir_constant_64(function, 0, CONSTANT_BANK_ADDRESS), ir_immediate_64(function, 1),
-                                  ir_immediate_64(function, entry->bank_offset)));
+                          IR_LIST(ir_constant_64(function, 0, ir_target(function)->bank->constants_address),
+                                  ir_immediate_64(function, 1), ir_immediate_64(function, entry->bank_offset)));
     struct ir_operand low =
         ir_compute(builder, IR_SYMBOL_HALF, IR_PLAIN, 1, IR_LIST(ir_immediate(symbol), ir_immediate(0)));
     struct ir_operand high =

@@ -290,17 +290,23 @@ struct ir_symbol {
     uint32_t address_slot; /* the offset of its address in CUBIN_BANK_ADDRESSES, or CUBIN_NONE */
 };
 
-/* Start from all zero, with `arena` and `options` set. */
+/* Start from all zero, with `arena`, `options` and `target` set. */
 struct ir_module {
     struct arena *arena;
     const struct jit_options *options;
-    struct image_target target;
+    const struct target *target;
+    bool is_specific; /* for exactly that GPU, as sm_90a is */
     unsigned ptx_architecture;
     ARENA_ARRAY(struct ir_symbol) symbols;
     uint64_t constant_bytes; /* the caller checks that they fit a bank */
     uint32_t address_bytes;
     uint32_t local_bytes; /* that each kernel leaves free at the top of its frame */
 };
+
+static inline const struct target *ir_target(const struct ir_function *function)
+{
+    return function->module->target;
+}
 
 /* Returns the symbol's index. A function symbol gets an empty function. Add all symbols before threads start; a
  * variable's data and relocations may be filled in later. */

@@ -259,14 +259,14 @@ static void make_cubin(struct compilation *compilation, struct jit_result *resul
 static void translate(struct compilation *compilation, const struct jit_source *sources, size_t source_count,
                       bool is_complete)
 {
-    if (compilation->options.architecture != JIT_ARCHITECTURE)
-        fail(compilation, JIT_WRONG_TARGET, "error: this compiler writes code only for sm_%d, not for sm_%u\n",
-             JIT_ARCHITECTURE, compilation->options.architecture);
+    compilation->ir.target = target_find(compilation->options.architecture);
+    if (!compilation->ir.target)
+        fail(compilation, JIT_WRONG_TARGET, "error: this compiler writes code only for %s, not for sm_%u\n",
+             target_list().text, compilation->options.architecture);
     for (size_t index = 0; index < source_count; index++)
         ptx_parse(&compilation->ptx, &sources[index], compilation->options.architecture);
     ptx_link(&compilation->ptx);
-    compilation->ir.target =
-        (struct image_target){JIT_ARCHITECTURE, compilation->ptx.target_is_specific ? TARGET_SPECIFIC : TARGET_PLAIN};
+    compilation->ir.is_specific = compilation->ptx.target_is_specific;
     compilation->ir.ptx_architecture = compilation->ptx.target;
     compilation->thread_count = count_threads(compilation);
     lower_declarations(&compilation->lowered, is_complete);
@@ -284,7 +284,7 @@ static enum jit_status run(const struct jit_source *sources, size_t source_count
     if (options)
         compilation->options = *options;
     if (!compilation->options.architecture)
-        compilation->options.architecture = JIT_ARCHITECTURE;
+        compilation->options.architecture = TARGET_DEFAULT->architecture;
     compilation->arena.out_of_memory = compilation->ptx_instructions.out_of_memory = &compilation->failure.jump;
     compilation->ptx = (struct ptx_module){&compilation->arena, &compilation->ptx_instructions, &compilation->failure};
     compilation->ir = (struct ir_module){&compilation->arena, &compilation->options};

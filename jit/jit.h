@@ -1,12 +1,10 @@
 /* The PTX compiler: text in, cubin out. It keeps no state, so any thread may call it at any time. */
 #pragma once
 
+#include "target/target.h"
 #include "util/macros.h"
 
-enum {
-    JIT_NEWEST_PTX_VERSION = 95, /* that it knows whole, as 10 * major + minor. Newer text may compile too */
-    JIT_ARCHITECTURE = 90,       /* the only GPU that it writes code for */
-};
+enum { JIT_NEWEST_PTX_VERSION = 95 }; /* that it knows whole, as 10 * major + minor. Newer text may compile too */
 
 /* How nvcc names the runtime's functions when a kernel calls them, as it does to launch another. */
 #define JIT_DEVICE_API_PREFIX "__cudaCDP"
@@ -35,7 +33,7 @@ struct jit_source {
 
 /* All zero gives the defaults. Every field above `threads` changes the cubin, and so belongs in a cache key. */
 struct jit_options {
-    unsigned architecture;      /* of the GPU, such as 90; 0 means JIT_ARCHITECTURE */
+    unsigned architecture;      /* of the GPU, such as 90; 0 means that of TARGET_DEFAULT */
     unsigned max_registers;     /* for each thread, in kernels with no bound of their own; 0 means no cap */
     unsigned threads_per_block; /* every kernel must fit a block this large; 0 means no such demand */
     bool unoptimized;           /* optimisation level 0; the levels 1 to 4 are all the default */

@@ -101,8 +101,9 @@ jit_sources += files(
 )
 jit_sources += custom_target('build_id.c', input: jit_sources, output: 'build_id.c', depfile: 'build_id.d',
                              command: [python, files('build_id.py'), '@OUTPUT@', '@DEPFILE@', meson.current_source_dir(),
-                                       meson.project_source_root() / 'sass', meson.project_source_root() / 'image'])
+                                       meson.project_source_root() / 'sass', meson.project_source_root() / 'image',
+                                       meson.project_source_root() / 'target'])
 
-jit_uses = [util_dep, m_dep, dependency('libxxhash'), get_variable('sass_dep', []), get_variable('image_dep', [])]
+jit_uses = [util_dep, m_dep, dependency('libxxhash'), sass_dep, image_dep]
 jit_lib = static_library('jit', jit_sources, dependencies: jit_uses)
 jit_dep = declare_dependency(link_with: jit_lib, dependencies: jit_uses)

@@ -231,7 +231,7 @@ bool ir_write_cubin(struct ir_module *module, void **image, size_t *size, struct
         add_variables(&writer, which);
     add_addresses(&writer);
     struct cubin cubin = {
-        .target = module->target,
+        .target = {module->target->architecture, module->is_specific ? TARGET_SPECIFIC : TARGET_PLAIN},
         .ptx_architecture = module->ptx_architecture,
         .section_count = writer.sections.count,
         .symbol_count = writer.symbols.count,

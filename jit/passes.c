@@ -1,9 +1,11 @@
 /* The list of passes that a function goes through. */
 #include "jit/backend.h"
-#include "jit/passes/pass.h"
+#include "jit/passes/list.h"
+#include "util/log.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { OPTIMIZES = 1, LEAVES_SSA = 2, HANDS_ON_SCRATCH = 4 };
 
@@ -93,7 +95,8 @@ static void keep_only_code(struct ir_function *function, struct arena *scratch)
 void ir_compile_function(struct ir_function *function, struct arena *scratch)
 {
     const struct jit_options *options = function->module->options;
-    struct compilation compilation = {function, scratch, !options->unoptimized};
+    struct compilation compilation = {function, ir_target(function), scratch, !options->unoptimized};
+    bool verifies = options->print_passes || options->serialize || trace_enabled(TRACE_VERIFY);
     for (unsigned i = 0; i < COUNT_OF(PASSES); i++) {
         if (PASSES[i].traits & OPTIMIZES && !compilation.optimize)
             continue;
@@ -103,7 +106,7 @@ void ir_compile_function(struct ir_function *function, struct arena *scratch)
                        PASSES[i].name);
             print_function(&compilation);
         }
-        if (PASSES[i].traits & LEAVES_SSA && (options->print_passes || options->serialize))
+        if (PASSES[i].traits & LEAVES_SSA && verifies)
             verify_ssa(&compilation, PASSES[i].name);
         if (!(PASSES[i].traits & HANDS_ON_SCRATCH))
             arena_reset(scratch);

@@ -4,13 +4,9 @@
 #include "jit/passes/pass.h"
 
 enum {
-    SMALL_FUNCTION = 150,          /* instructions; so much is inlined everywhere */
-    LARGEST_CALLER = 20000,        /* nothing that would be copied grows a function past this */
-    DEEPEST_INLINING = 8,          /* which bounds how often an instruction is copied */
-    REGISTERS_PER_QUARTER = 16384, /* a multiprocessor has four, and a warp lives in one */
-    QUARTERS = 4,
-    WARP_SIZE = 32,
-    REGISTER_GRAIN = 8,
+    SMALL_FUNCTION = 150,   /* instructions; so much is inlined everywhere */
+    LARGEST_CALLER = 20000, /* nothing that would be copied grows a function past this */
+    DEEPEST_INLINING = 8,   /* which bounds how often an instruction is copied */
 };
 
 struct node {
@@ -116,15 +112,15 @@ static uint32_t thread_count(const uint32_t shape[3])
 }
 
 /* The most registers with which so many threads fit a multiprocessor. */
-static uint32_t registers_for(uint32_t threads_per_block, uint32_t blocks)
+static uint32_t registers_for(const struct target_limits *limits, uint32_t threads_per_block, uint32_t blocks)
 {
-    uint64_t warps_per_quarter = divide_up(divide_up(threads_per_block, WARP_SIZE) * MAX(blocks, 1), QUARTERS);
-    return align_down(REGISTERS_PER_QUARTER / (warps_per_quarter * WARP_SIZE), REGISTER_GRAIN);
+    return target_registers_for(limits, divide_up(threads_per_block, TARGET_WARP_THREADS) * MAX(blocks, 1));
 }
 
 static uint32_t limit_of_root(const struct ir_function *function)
 {
     const struct jit_options *options = function->module->options;
+    const struct target_limits *limits = &ir_target(function)->limits;
     const struct cubin_kernel *kernel = &function->kernel;
     uint32_t threads = thread_count(kernel->required_threads[0] ? kernel->required_threads : kernel->max_threads);
     uint32_t limit = kernel->register_limit ? kernel->register_limit : threads ? 0 : options->max_registers;
@@ -132,11 +128,10 @@ static uint32_t limit_of_root(const struct ir_function *function)
         limit = MOST_REGISTERS;
     if (threads) {
         /* A count of blocks that can never fit is only a wish. */
-        enum { MOST_THREADS = 2048 };
-        bool can_fit = (uint64_t)threads * function->min_blocks <= MOST_THREADS;
-        limit = MIN(limit, registers_for(threads, can_fit ? function->min_blocks : 1));
+        bool can_fit = (uint64_t)threads * function->min_blocks <= limits->threads_per_sm;
+        limit = MIN(limit, registers_for(limits, threads, can_fit ? function->min_blocks : 1));
     } else if (options->threads_per_block) {
-        limit = MIN(limit, registers_for(options->threads_per_block, 1));
+        limit = MIN(limit, registers_for(limits, options->threads_per_block, 1));
     }
     return MIN(MAX(limit, LEAST_REGISTER_LIMIT), MOST_REGISTERS);
 }

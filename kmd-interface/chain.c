@@ -1,5 +1,5 @@
 /* Chains: grids that stay in video memory and start one another. Many share one buffer. */
-#include "kmd-interface/descriptor.h"
+#include "kmd-interface/grid.h"
 #include "kmd-interface/rm.h"
 
 #include <stdlib.h>
@@ -8,13 +8,6 @@ struct chain_buffer {
     struct list link;
     struct kmd_buffer buffer;
     struct ranges room;
-};
-
-/* One grid of a chain. The next begins after its bank. */
-struct chain_node {
-    struct qmd descriptor;
-    struct grid_workspace workspace;
-    _Alignas(KMD_BANK_ALIGNMENT) uint8_t bank[];
 };
 
 static size_t node_bytes(const struct kmd_grid *grid)
@@ -80,29 +73,6 @@ void kmd_chain_free(struct kmd_space *space, struct kmd_chain *chain)
     *chain = (struct kmd_chain){0};
 }
 
-static void store_node(const struct kmd_space *space, const struct kmd_chain *chain, const struct kmd_grid *grid,
-                       uint64_t address, bool last)
-{
-    const struct kmd_buffer *buffer = &chain->buffer->buffer;
-    struct chain_node *node = (struct chain_node *)(buffer->window.cpu + (address - buffer->address));
-    struct grid_place place = {address, address + offsetof(struct chain_node, bank),
-                               address + offsetof(struct chain_node, workspace), address};
-    struct qmd qmd;
-    struct driver_bank bank;
-    describe_grid(space->gpu->generation, grid, &place, &qmd, &bank);
-    if (last) {
-        set_release(&qmd, 0, (struct kmd_fence){0}); /* each launch says where */
-    } else {
-        end_with_gpu_membar(&qmd);
-        set_dependent(&qmd, 0, DEPENDENT_INVALIDATE_COPY_SCHEDULE, address + node_bytes(grid));
-        enable_dependent(&qmd, 0, true);
-    }
-    node->descriptor = qmd;
-    node->workspace = fresh_workspace;
-    memcpy(node->bank, &bank, sizeof bank);
-    memcpy(node->bank + grid->kernel->parameter_base, grid->parameters, grid->kernel->parameter_bytes);
-}
-
 enum kmd_status kmd_chain_store(struct kmd_space *space, const struct kmd_grid *grids, size_t count,
                                 struct kmd_chain *chain)
 {
@@ -115,9 +85,13 @@ enum kmd_status kmd_chain_store(struct kmd_space *space, const struct kmd_grid *
             KMD_TRY(take_new_buffer(space, bytes, chain));
     }
     uint64_t address = chain->address;
-    for (size_t i = 0; i < count; address += node_bytes(&grids[i++])) {
-        store_node(space, chain, &grids[i], address, i + 1 == count);
+    const struct kmd_buffer *buffer = &chain->buffer->buffer;
+    for (size_t i = 0; i < count; i++) {
+        struct chain_node *node = (struct chain_node *)(buffer->window.cpu + (address - buffer->address));
+        uint64_t next = i + 1 < count ? address + node_bytes(&grids[i]) : 0;
+        space->gpu->generation->qmd->store_node(space->gpu->target, &grids[i], node, address, next);
         chain->last_descriptor = address;
+        address = next;
     }
     kmd_window_flush();
     return KMD_OK;
@@ -125,8 +99,5 @@ enum kmd_status kmd_chain_store(struct kmd_space *space, const struct kmd_grid *
 
 void kmd_push_chain(struct kmd_channel *channel, const struct kmd_chain *chain, struct kmd_fence done)
 {
-    const uint64_t address_and_payload[] = {(uint64_t)done.timeline, done.value};
-    push_store(channel, chain->last_descriptor + QMD_WORD_OF(QMD_RELEASE_ADDRESS) * sizeof(uint32_t),
-               address_and_payload, sizeof address_and_payload);
-    push_scheduler_action(channel, chain->address, PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
+    channel->qmd->push_chain(channel, chain, done);
 }

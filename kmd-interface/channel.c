@@ -13,7 +13,7 @@ enum {
     /* The most that a submission takes of the overflow area: its bank, its commands, and an end that neither fits. */
     MAX_OVERFLOW_BYTES = 128 << 10,
     GRID_ID_BITS = 48,
-    USUAL_SLOT_BYTES = offsetof(struct slot_contents, bank) + KMD_DRIVER_BANK_BYTES + LINE_BYTES,
+    USUAL_SLOT_BYTES = offsetof(struct slot_contents, bank) + BANK_MAX_DRIVER_BYTES + LINE_BYTES,
 };
 
 #define REMEMBERED_BYTES (RING_SLOTS * sizeof(struct slot_contents))
@@ -47,6 +47,7 @@ static enum kmd_status fill_channel(struct kmd_channel *channel)
     struct kmd_group *group = channel->group;
     struct kmd_gpu *gpu = group->space->gpu;
     /* Fresh pages are zero on both sides, so the host remembers them rightly without touching them. */
+    channel->qmd = group->space->gpu->generation->qmd;
     channel->remembered = (struct slot_contents *)kmd_address_reserve(REMEMBERED_BYTES, KMD_HOST_PAGE_BYTES, 0, true);
     if (!channel->remembered)
         return KMD_OUT_OF_MEMORY;

@@ -1,23 +1,22 @@
 /* The commands of a channel, but for launches. */
 #include "kmd-interface/ring.h"
 
-enum { QMD_VERSION = 0x40, OLDEST_QMD_VERSION = 1, TEXTURE_HEADER_VERSION = 1 };
+enum { TEXTURE_HEADER_VERSION = 1 };
 
 static void push_compute_context(struct kmd_channel *channel)
 {
     const struct kmd_group *group = channel->group;
     const struct kmd_gpu *gpu = group->space->gpu;
-    const struct kmd_generation *generation = gpu->generation;
     PUSH(channel, COMPUTE, SHARED_WINDOW_HIGH, HIGH_LOW(group->space->shared_window));
     PUSH(channel, COMPUTE, LOCAL_WINDOW_HIGH, HIGH_LOW(group->space->local_window));
     PUSH(channel, COMPUTE, SET_SPA_VERSION,
-         BITS_PUT(COMPUTE_SET_SPA_VERSION_MAJOR, generation->major) |
-             BITS_PUT(COMPUTE_SET_SPA_VERSION_MINOR, generation->minor));
+         BITS_PUT(COMPUTE_SET_SPA_VERSION_MAJOR, gpu->target->major) |
+             BITS_PUT(COMPUTE_SET_SPA_VERSION_MINOR, gpu->target->minor));
     PUSH(channel, COMPUTE, SET_TEXTURE_HEADER_VERSION, TEXTURE_HEADER_VERSION);
     PUSH(channel, COMPUTE, SET_QMD_VERSION,
-         BITS_PUT(COMPUTE_SET_QMD_VERSION_CURRENT, QMD_VERSION) |
-             BITS_PUT(COMPUTE_SET_QMD_VERSION_OLDEST, OLDEST_QMD_VERSION));
-    unsigned warps = gpu->sm_count * (generation->threads_per_sm / KMD_WARP_THREADS);
+         BITS_PUT(COMPUTE_SET_QMD_VERSION_CURRENT, channel->qmd->version) |
+             BITS_PUT(COMPUTE_SET_QMD_VERSION_OLDEST, channel->qmd->oldest_version));
+    unsigned warps = gpu->sm_count * (gpu->target->limits.threads_per_sm / TARGET_WARP_THREADS);
     for (unsigned counter = COMPUTE_CWD_REF_COUNTERS; counter-- > 0;)
         PUSH(channel, COMPUTE, SET_CWD_REF_COUNTER,
              BITS_PUT(COMPUTE_SET_CWD_REF_COUNTER_SELECT, counter) |
@@ -102,7 +101,7 @@ void kmd_push_local_memory(struct kmd_channel *channel)
     const struct kmd_gpu *gpu = group->space->gpu;
     PUSH(channel, COMPUTE, LOCAL_MEMORY_HIGH, HIGH_LOW(group->local_address));
     PUSH(channel, COMPUTE, LOCAL_BYTES_PER_TPC_HIGH,
-         HIGH_LOW(kmd_local_bytes_per_tpc(gpu->generation, group->stack_bytes)), gpu->tpc_count);
+         HIGH_LOW(kmd_local_bytes_per_tpc(&gpu->target->limits, group->stack_bytes)), gpu->tpc_count);
 }
 
 static uint32_t transfer_flags(uint32_t rows, bool tiled_to, bool tiled_from)

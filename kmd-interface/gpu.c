@@ -9,45 +9,13 @@
 
 enum { PERFORMANCE_LEVELS = 2 }; /* idle and busy */
 
-static const struct kmd_generation generations[] = {
-    {
-        .name = "Hopper",
-        .architecture = RM_ARCHITECTURE_HOPPER,
-        .major = 9,
-        .minor = 0,
-        .usermode_class = RM_CLASS_HOPPER_USERMODE,
-        .channel_class = RM_CLASS_HOPPER_CHANNEL,
-        .compute_class = RM_CLASS_HOPPER_COMPUTE,
-        .copy_class = RM_CLASS_HOPPER_COPY,
-        .max_block_threads = 1024,
-        .max_block = {1024, 1024, 64},
-        .max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
-        .sms_per_tpc = 2,
-        .threads_per_sm = 2048,
-        .blocks_per_sm = 32,
-        .registers_per_sm = 64 * KIB,
-        .warp_register_unit = 256,
-        .sm_partitions = 4,
-        .default_shared_bytes = 48 * KIB,
-        .max_shared_bytes = 227 * KIB,
-        .reserved_shared_bytes = KIB,
-        .shared_unit_bytes = 128,
-        .shared_config_count = 9,
-        .shared_configs_kib = {8, 16, 32, 64, 100, 132, 164, 196, 228},
-        .portable_cluster_blocks = 8,
-        .max_cluster_blocks = 16,
-        .peak_clock_khz = 1980000,
-        .max_stack_bytes = 512 * KIB,
-        .max_parameter_bytes = 32764,
-    },
-};
-
 const struct kmd_obstacle_text kmd_obstacle_texts[] = {
     [KMD_WITHHELD] = {"withheld", "its node is missing or closed to this process",
                       "if the GPU is meant for it, give the container, job or user access to the node"},
     [KMD_REQUEST_FAILED] = {"cannot-open", "the kernel module refused a request",
                             "see its answer with `CUDA_LOG_FILE=stderr doorbell doctor`, and `dmesg | grep NVRM`"},
-    [KMD_OTHER_GENERATION] = {"unsupported-gpu", "it is not supported, since Doorbell drives Hopper GPUs",
+    [KMD_OTHER_GENERATION] = {"unsupported-gpu",
+                              "it is not supported, since Doorbell drives " SUPPORTED_GENERATIONS " GPUs",
                               "use NVIDIA's libcuda for this one"},
     [KMD_PARTITIONED] = {"mig", "MIG divides it into instances, which Doorbell does not drive",
                          "use NVIDIA's libcuda for this one, or ask its administrator for `nvidia-smi -mig 0`"},
@@ -105,6 +73,8 @@ static enum kmd_status find_generation(struct kmd_gpu *gpu)
             lists_class(&list, row->channel_class) && lists_class(&list, row->compute_class) &&
             lists_class(&list, row->copy_class)) {
             gpu->generation = row;
+            gpu->target = row->target;
+            gpu->peak_clock_khz = row->peak_clock_khz;
             return KMD_OK;
         }
     log_note("%s has architecture %#x", gpu->name, chip.architecture);
@@ -158,7 +128,7 @@ static enum kmd_status describe(struct kmd_gpu *gpu)
     enum kmd_status counted = count_units(gpu); /* also for a GPU that is refused, whose speed gives it its index */
     KMD_TRY(find_generation(gpu));
     KMD_TRY(counted);
-    gpu->tpc_count = gpu->sm_count / gpu->generation->sms_per_tpc;
+    gpu->tpc_count = gpu->sm_count / gpu->target->limits.sms_per_tpc;
     return read_sizes(gpu);
 }
 

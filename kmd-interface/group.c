@@ -102,9 +102,9 @@ void kmd_group_destroy(struct kmd_group *group)
     free_local_memory(group);
 }
 
-uint64_t kmd_local_bytes_per_tpc(const struct kmd_generation *generation, uint32_t stack_bytes)
+uint64_t kmd_local_bytes_per_tpc(const struct target_limits *limits, uint32_t stack_bytes)
 {
-    return (uint64_t)(stack_bytes + KMD_STACK_GUARD_BYTES) * generation->threads_per_sm * generation->sms_per_tpc;
+    return (uint64_t)(stack_bytes + KMD_STACK_GUARD_BYTES) * limits->threads_per_sm * limits->sms_per_tpc;
 }
 
 enum kmd_status kmd_group_resize_stacks(struct kmd_group *group, uint32_t stack_bytes)
@@ -113,7 +113,8 @@ enum kmd_status kmd_group_resize_stacks(struct kmd_group *group, uint32_t stack_
     struct kmd_memory *memory = &group->local_memory;
     free_local_memory(group);
     stack_bytes = align_up(stack_bytes, KMD_STACK_ALIGNMENT);
-    KMD_TRY(kmd_memory_allocate(gpu, kmd_local_bytes_per_tpc(gpu->generation, stack_bytes) * gpu->tpc_count, memory));
+    KMD_TRY(
+        kmd_memory_allocate(gpu, kmd_local_bytes_per_tpc(&gpu->target->limits, stack_bytes) * gpu->tpc_count, memory));
     group->local_address = kmd_address_reserve(memory->bytes, KMD_VIDEO_PAGE_BYTES, 0, false);
     enum kmd_status status = group->local_address
                                  ? kmd_memory_map(group->space, memory, 0, memory->bytes, group->local_address, false)

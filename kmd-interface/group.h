@@ -46,7 +46,7 @@ MUST_CHECK enum kmd_status kmd_group_resize_stacks(struct kmd_group *group, uint
 
 /* What the local memory holds for each thread and each TPC, when a stack has that size. */
 enum { KMD_STACK_ALIGNMENT = 16, KMD_STACK_GUARD_BYTES = 16 };
-uint64_t kmd_local_bytes_per_tpc(const struct kmd_generation *generation, uint32_t stack_bytes);
+uint64_t kmd_local_bytes_per_tpc(const struct target_limits *limits, uint32_t stack_bytes);
 
 enum kmd_fault {
     KMD_FAULT_ILLEGAL_ADDRESS,

@@ -4,12 +4,10 @@
 #include "kmd-interface/kmd.h"
 
 enum {
-    KMD_WARP_THREADS = 32,
     KMD_CONSTANT_BANKS = 8,
     KMD_BANK_ALIGNMENT = 256,
     KMD_CODE_PREFETCH_BYTES = 2048, /* an SM reads this far past the last instruction */
-    KMD_DESCRIPTOR_WORDS = 96,
-    KMD_DRIVER_BANK_BYTES = 0x210,
+    KMD_DESCRIPTOR_WORDS = 96,      /* hold a QMD of any version */
     KMD_NO_CARVEOUT = -1,
 };
 
@@ -28,7 +26,7 @@ struct kmd_kernel {
     /* Made from the above by kmd_kernel_prepare, so that a launch only patches them. */
     uint32_t resident_warps;
     uint32_t descriptor[KMD_DESCRIPTOR_WORDS];
-    uint8_t driver_bank[KMD_DRIVER_BANK_BYTES];
+    uint8_t driver_bank[BANK_MAX_DRIVER_BYTES];
 };
 
 struct kmd_grid {
@@ -45,9 +43,6 @@ struct kmd_grid {
 
 void kmd_kernel_prepare(const struct kmd_space *space, struct kmd_kernel *kernel);
 
-/* How many warps an SM holds at once, as its threads and registers allow. */
-unsigned kmd_resident_warps(const struct kmd_generation *generation, unsigned registers);
-
 /* How many such blocks an SM holds at once. 0 if not even one fits. */
-unsigned kmd_resident_blocks(const struct kmd_generation *generation, const struct kmd_kernel *kernel,
+unsigned kmd_resident_blocks(const struct target_limits *limits, const struct kmd_kernel *kernel,
                              unsigned block_threads, size_t dynamic_shared_bytes);

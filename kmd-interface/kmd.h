@@ -2,6 +2,7 @@
  * Channels are in channel.h and kernels in kernel.h. A failed call logs why and leaves nothing behind. */
 #pragma once
 
+#include "target/target.h"
 #include "util/list.h"
 #include "util/ranges.h"
 
@@ -25,22 +26,6 @@ enum {
     KMD_UUID_BYTES = 16,
     KMD_HOST_PAGE_BYTES = 4096,
     KMD_VIDEO_PAGE_BYTES = 2 << 20,
-    KMD_MAX_SHARED_CONFIGS = 12,
-};
-
-/* What all chips of one generation have in common. */
-struct kmd_generation {
-    const char *name;
-    uint32_t architecture; /* as the module numbers it */
-    unsigned major, minor; /* compute capability */
-    uint32_t usermode_class, channel_class, compute_class, copy_class;
-    unsigned max_block_threads, max_block[3], max_grid[3];
-    unsigned sms_per_tpc, threads_per_sm, blocks_per_sm, registers_per_sm, warp_register_unit, sm_partitions;
-    unsigned default_shared_bytes, max_shared_bytes, reserved_shared_bytes, shared_unit_bytes; /* for one block */
-    unsigned shared_config_count, shared_configs_kib[KMD_MAX_SHARED_CONFIGS]; /* how an SM can split its L1 */
-    unsigned portable_cluster_blocks, max_cluster_blocks;
-    unsigned peak_clock_khz; /* the module's open interface does not tell a card's own */
-    unsigned max_stack_bytes, max_parameter_bytes;
 };
 
 struct kmd_pci {
@@ -77,6 +62,8 @@ struct kmd_gpu {
     int fd;
     uint32_t device, subdevice;
     const struct kmd_generation *generation;
+    const struct target *target;
+    unsigned peak_clock_khz;
     char name[KMD_NAME_BYTES];
     uint8_t uuid[KMD_UUID_BYTES];
     uint64_t memory_bytes, window_bytes; /* video memory; how much of it the CPU can map at once (BAR1) */

@@ -1,6 +1,7 @@
 #include "kmd-interface/probe.h"
 
 #include "kmd-interface/abi/releases.h"
+#include "kmd-interface/generations.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/numbers.h"
@@ -17,14 +18,14 @@
 
 enum { DISPLAY_CLASS = 0x03, CLASS_SHIFT = 16, LARGEST_FILE = 64 * KIB };
 
-/* NVIDIA gives each chip a block of PCI device numbers. A row holds up to the next one. */
+/* NVIDIA gives each chip a block of PCI device numbers. A row holds up to the next one. This only names a
+ * GPU that cannot be opened and asked. */
 static const struct chips {
     uint16_t first_id;
     const char *generation;
-    bool is_supported;
 } chips[] = {
     {0x0000, "Volta or older"}, {0x1e00, "Turing"}, {0x2080, "Ampere"},
-    {0x2180, "Turing"},         {0x2200, "Ampere"}, {0x2300, "Hopper", true},
+    {0x2180, "Turing"},         {0x2200, "Ampere"}, {0x2300, "Hopper"},
     {0x2400, "Ampere"},         {0x2600, "Ada"},    {0x2900, "Blackwell or newer"},
 };
 
@@ -88,10 +89,10 @@ static void read_gpu(const char *root, const char *address, struct probe_gpu *gp
 {
     snprintf(gpu->address, sizeof gpu->address, "%.*s", PROBE_WORD_BYTES - 1, address);
     gpu->device_id = read_number(path_in(root, "/sys/bus/pci/devices/%s/device", address), "");
-    for (size_t row = 0; row < COUNT_OF(chips) && chips[row].first_id <= gpu->device_id; row++) {
+    for (size_t row = 0; row < COUNT_OF(chips) && chips[row].first_id <= gpu->device_id; row++)
         gpu->generation = chips[row].generation;
-        gpu->is_supported = chips[row].is_supported;
-    }
+    for (size_t row = 0; row < COUNT_OF(generations); row++)
+        gpu->is_supported |= !strcmp(generations[row].target->name, gpu->generation);
     struct path driver = {""};
     if (readlink(path_in(root, "/sys/bus/pci/devices/%s/driver", address).text, driver.text, sizeof driver.text - 1) >
         0)
@@ -149,8 +150,8 @@ static void judge_gpu(struct probe *probe, const struct probe_gpu *gpu)
 {
     if (!gpu->is_supported)
         report(probe, "unsupported-gpu", "use NVIDIA's libcuda for this GPU, or try `doorbell run --soft`",
-               "the GPU at %s (device %04x) is %s, and Doorbell supports only Hopper GPUs", gpu->address,
-               gpu->device_id, gpu->generation);
+               "the GPU at %s (device %04x) is %s, and Doorbell supports only " SUPPORTED_GENERATIONS " GPUs",
+               gpu->address, gpu->device_id, gpu->generation);
     if (!strcmp(gpu->driver, "nouveau") || !strncasecmp(gpu->driver, "nova", strlen("nova")))
         report(probe, "nouveau",
                "blacklist that driver in /etc/modprobe.d, install NVIDIA's kernel module, rebuild the initramfs and "
@@ -180,7 +181,8 @@ static void judge_system(struct probe *probe)
         report(probe, "wsl", "use NVIDIA's libcuda from /usr/lib/wsl/lib, or try `doorbell run --soft`",
                "this is WSL, where a GPU is reached through Windows (/dev/dxg) and not through the nvidia module");
     else if (!probe->gpu_count && (!probe->has_module || !probe->control_failure))
-        report(probe, "no-gpu", "use a machine with a Hopper GPU, or the software GPU: `doorbell run --soft`",
+        report(probe, "no-gpu",
+               "use a machine with a " SUPPORTED_GENERATIONS " GPU, or the software GPU: `doorbell run --soft`",
                "there is no NVIDIA GPU on the PCI bus%s",
                probe->has_module ? "" : ", and the nvidia kernel module is not loaded");
     else if (!probe->has_module && has_free_gpu)

@@ -6,8 +6,9 @@
  * stores only the lines that differ. */
 #pragma once
 
-#include "kmd-interface/abi/qmd.h"
-#include "kmd-interface/channel.h"
+#include "kmd-interface/abi/methods.h"
+#include "kmd-interface/generations.h"
+#include "kmd-interface/qmd.h"
 
 #include <emmintrin.h>
 #include <string.h>
@@ -22,9 +23,14 @@ enum {
     OVERFLOW_BYTES = 2 * MIB - RING_HEAD_BYTES,
 };
 
+/* Room for a QMD. Only the generation's qmd_operations know what is in it. */
+struct descriptor {
+    uint32_t words[KMD_DESCRIPTOR_WORDS];
+};
+
 /* The part of a slot that the host remembers. */
 struct slot_contents {
-    _Alignas(QMD_ALIGNMENT) struct qmd grid;
+    _Alignas(QMD_ALIGNMENT) struct descriptor grid;
     uint32_t commands[SLOT_COMMAND_WORDS];
     uint8_t bank[SLOT_BANK_BYTES];
 };
@@ -36,7 +42,7 @@ struct grid_workspace {
 
 struct slot {
     struct slot_contents contents;
-    struct qmd gate; /* see launch.c */
+    struct descriptor gate; /* see qmd4/launch.c */
     struct grid_workspace workspace;
 };
 
@@ -58,6 +64,7 @@ struct slot_state {
 
 struct kmd_channel {
     struct kmd_group *group;
+    const struct qmd_operations *qmd;
     struct kmd_buffer buffer;
     struct ring_memory *memory; /* write-combined */
     volatile uint32_t *doorbell;

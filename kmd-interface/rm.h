@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kmd-interface/abi/releases.h"
-#include "kmd-interface/kmd.h"
+#include "kmd-interface/generations.h"
 
 MUST_CHECK enum kmd_status rm_open_node(const char *path, int *fd);
 

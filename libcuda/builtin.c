@@ -12,7 +12,7 @@ enum {
     BYTEWISE_LIMIT = 16 << 20, /* past this an engine is the faster one for ranges that are not aligned alike */
 };
 
-extern const unsigned char builtin_cubin[];
+extern const unsigned char *const builtin_cubins[TARGET_COUNT];
 
 /* As builtin.ptx declares them. */
 struct parameters {
@@ -51,7 +51,7 @@ static CUresult load_function(struct context *context, CUmodule module, const ch
 static CUresult load_into_current(struct context *context, struct builtins *builtins)
 {
     CUmodule module;
-    TRY(api_cuModuleLoadData(&module, builtin_cubin));
+    TRY(api_cuModuleLoadData(&module, builtin_cubins[context->device->gpu->target->row]));
     TRY(load_function(context, module, "copy", &builtins->copy));
     TRY(load_function(context, module, "fill_rows", &builtins->fill_rows));
     TRY(load_function(context, module, "reduce", &builtins->reduce));
@@ -136,8 +136,9 @@ CUresult builtin_fill_rows(struct stream *stream, const struct fill_work *fill, 
     TRY(find_builtins(stream->context, &builtins));
     const struct rows_parameters parameters = {fill->address, fill->pitch, fill->columns * fill->element_bytes,
                                                fill->rows, pattern};
-    return launch(stream, builtins->fill_rows, &parameters, parameters.row_bytes,
-                  MIN(divide_up(fill->rows, ROWS_PER_THREAD), stream->context->device->gpu->generation->max_grid[1]));
+    return launch(
+        stream, builtins->fill_rows, &parameters, parameters.row_bytes,
+        MIN(divide_up(fill->rows, ROWS_PER_THREAD), stream->context->device->gpu->target->limits.max_grid[1]));
 }
 
 CUresult builtin_reduce(struct stream *stream, const struct value_work *work)

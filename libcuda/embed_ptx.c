@@ -1,8 +1,9 @@
-/* A build step: compiles a PTX file of the driver's own with our JIT, and writes the cubin as a C array.
+/* A build step: compiles a PTX file of the driver's own with our JIT, and writes its cubins as C arrays.
  *
  *     embed_ptx NAME MAX_REGISTERS INPUT.ptx OUTPUT.c
  *
- * defines `const unsigned char NAME_cubin[]` and `const size_t NAME_cubin_bytes`. 0 registers means no cap. */
+ * defines `const unsigned char *const NAME_cubins[]` and `const size_t NAME_cubin_bytes[]`, with an element for each
+ * row of `target_table`. 0 registers means no cap. */
 #include "jit/jit.h"
 #include "util/numbers.h"
 
@@ -12,16 +13,26 @@
 enum { BYTES_PER_LINE = 24 };
 enum argument { NAME = 1, MAX_REGISTERS, INPUT, OUTPUT, ARGUMENT_COUNT };
 
-static bool write_array(const char *path, const char *name, const unsigned char *bytes, size_t count)
+static bool write_arrays(const char *path, const char *name, const struct jit_result results[TARGET_COUNT])
 {
     FILE *file = fopen(path, "w");
     if (!file)
         return false;
-    fprintf(file, "#include <stddef.h>\n\nconst size_t %s_cubin_bytes = %zu;\n", name, count);
-    fprintf(file, "_Alignas(max_align_t) const unsigned char %s_cubin[] = {", name);
-    for (size_t i = 0; i < count; i++)
-        fprintf(file, "%s%u,", i % BYTES_PER_LINE ? "" : "\n", bytes[i]);
-    fputs("\n};\n", file);
+    fputs("#include <stddef.h>\n", file);
+    for (unsigned row = 0; row < TARGET_COUNT; row++) {
+        const unsigned char *bytes = results[row].cubin;
+        fprintf(file, "\nstatic _Alignas(max_align_t) const unsigned char cubin_%u[] = {", row);
+        for (size_t i = 0; i < results[row].cubin_bytes; i++)
+            fprintf(file, "%s%u,", i % BYTES_PER_LINE ? "" : "\n", bytes[i]);
+        fputs("\n};\n", file);
+    }
+    fprintf(file, "\nconst unsigned char *const %s_cubins[] = {", name);
+    for (unsigned row = 0; row < TARGET_COUNT; row++)
+        fprintf(file, "cubin_%u,", row);
+    fprintf(file, "};\nconst size_t %s_cubin_bytes[] = {", name);
+    for (unsigned row = 0; row < TARGET_COUNT; row++)
+        fprintf(file, "sizeof cubin_%u,", row);
+    fputs("};\n", file);
     bool failed = ferror(file);
     return !fclose(file) && !failed;
 }
@@ -44,15 +55,21 @@ int main(int count, char **arguments)
 
     struct jit_options options = {.max_registers = strtoul(arguments[MAX_REGISTERS], NULL, DECIMAL),
                                   .export_functions = true};
-    struct jit_result result;
-    bool done = jit_compile(&(struct jit_source){arguments[INPUT], text, length}, 1, &options, &result) == JIT_SUCCESS;
-    if (!done) {
-        fprintf(stderr, "%s\n", result.error_log ? result.error_log : "out of memory");
-    } else if (!write_array(arguments[OUTPUT], arguments[NAME], result.cubin, result.cubin_bytes)) {
+    const struct jit_source source = {arguments[INPUT], text, length};
+    struct jit_result results[TARGET_COUNT] = {0};
+    bool done = true;
+    for (unsigned row = 0; done && row < TARGET_COUNT; row++) {
+        options.architecture = target_table[row].architecture;
+        done = jit_compile(&source, 1, &options, &results[row]) == JIT_SUCCESS;
+        if (!done)
+            fprintf(stderr, "for sm_%u: %s\n", options.architecture, results[row].error_log ?: "out of memory");
+    }
+    if (done && !write_arrays(arguments[OUTPUT], arguments[NAME], results)) {
         perror(arguments[OUTPUT]);
         done = false;
     }
-    jit_result_free(&result);
+    for (unsigned row = 0; row < TARGET_COUNT; row++)
+        jit_result_free(&results[row]);
     free(text);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -27,17 +27,17 @@ static inline uint32_t dynamic_shared_limit(const struct function *function, str
     CUsharedMemoryMode mode = modes.shared_memory ?: function->shared_memory_mode;
     if (LIKELY(mode == CU_SHARED_MEMORY_MODE_DEFAULT))
         return function->max_dynamic_shared_bytes;
-    const struct kmd_generation *generation = function->context->device->gpu->generation;
-    uint32_t whole = mode == CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE ? generation->default_shared_bytes
-                                                                    : generation->max_shared_bytes;
+    const struct target_limits *limits = &function->context->device->gpu->target->limits;
+    uint32_t whole =
+        mode == CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE ? limits->default_shared_bytes : limits->max_shared_bytes;
     return whole - MIN(whole, function->kernel.static_shared_bytes);
 }
 
 static inline unsigned cluster_limit(const struct function *function, struct launch_modes modes)
 {
-    const struct kmd_generation *generation = function->context->device->gpu->generation;
+    const struct target_limits *limits = &function->context->device->gpu->target->limits;
     bool may_exceed = modes.cluster ? modes.cluster == CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE
                                     : function->non_portable_clusters;
-    unsigned blocks = may_exceed ? generation->max_cluster_blocks : generation->portable_cluster_blocks;
+    unsigned blocks = may_exceed ? limits->max_cluster_blocks : limits->portable_cluster_blocks;
     return MIN(blocks, function->max_cluster_blocks ?: blocks);
 }

@@ -4,7 +4,7 @@ offline_lib = static_library('offline', 'module/code.c', 'module/compile.c', 'mo
                              'module/vendor_linker.c', 'variables.c', 'visible.c', dependencies: offline_needs)
 offline_dep = declare_dependency(link_with: offline_lib, dependencies: offline_needs)
 
-# The driver's own GPU code is PTX. embed.process('NAME.ptx', extra_args: 'MAX_REGISTERS') defines NAME_cubin.
+# The driver's own GPU code is PTX. embed.process('NAME.ptx', extra_args: 'MAX_REGISTERS') defines NAME_cubins.
 embed_ptx = executable('embed_ptx', 'embed_ptx.c', dependencies: [util_dep, jit_dep], build_by_default: false)
 embed = generator(embed_ptx, output: '@BASENAME@_cubin.c',
                   arguments: ['@BASENAME@', '@EXTRA_ARGS@', '@INPUT@', '@OUTPUT@'])

@@ -52,7 +52,7 @@ void stacks_prepare(struct context *context, uint32_t needed_bytes)
 {
     struct queues *queues = context->queues;
     struct kmd_group *group = &queues->engines[KMD_COMPUTE].group;
-    if (needed_bytes > context->device->gpu->generation->max_stack_bytes ||
+    if (needed_bytes > context->device->gpu->target->limits.max_stack_bytes ||
         pthread_rwlock_trywrlock(&queues->stacks_lock))
         return;
     if (!group->stack_bytes || !has_pending_work(context)) {
@@ -65,9 +65,9 @@ static CUresult hold(struct context *context, uint32_t needed_bytes, uint32_t *s
 {
     struct queues *queues = context->queues;
     struct kmd_group *group = &queues->engines[KMD_COMPUTE].group;
-    if (needed_bytes > context->device->gpu->generation->max_stack_bytes)
+    if (needed_bytes > context->device->gpu->target->limits.max_stack_bytes)
         return fail(CUDA_ERROR_INVALID_VALUE, "a kernel needs a stack of %u bytes, and a thread can have %u",
-                    needed_bytes, context->device->gpu->generation->max_stack_bytes);
+                    needed_bytes, context->device->gpu->target->limits.max_stack_bytes);
     for (;;) {
         pthread_rwlock_rdlock(&queues->stacks_lock);
         *stack_bytes = group->stack_bytes;

@@ -139,9 +139,7 @@ struct work {
 
 /* ---- Checked work from the API's descriptions, for graph nodes as for streams ---- */
 
-enum { MAX_PARAMETER_BYTES = 32764 };
-
-/* Packs the parameters into `buffer`, which has room for MAX_PARAMETER_BYTES. config->hStream is not read. */
+/* Packs the parameters into `buffer`, which has room for TARGET_MAX_PARAMETER_BYTES. config->hStream is not read. */
 MUST_CHECK CUresult work_from_launch(struct context *context, const CUlaunchConfig *config, CUfunction function,
                                      void **parameters, void **extra, void *buffer, struct work *work);
 MUST_CHECK CUresult work_from_copy(const CUDA_MEMCPY3D *copy, struct work *work);

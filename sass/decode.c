@@ -105,6 +105,7 @@ static bool decode_field(struct decoder *decoder, const struct field *field, con
         return take_field(decoder, field) == field->value || reject(decoder, "an unknown value", field->bit);
     case ROLE_FLAG: decoder->instruction->modifiers.flags |= take_field(decoder, field) << field->value; return true;
     case ROLE_CHOICE: return decode_choice(decoder, field);
+    case ROLE_TARGETS:
     case ROLE_SUFFIX:
     case ROLE_TEXT:
     case ROLE_ADDRESS: return true;
@@ -177,13 +178,14 @@ static unsigned bits_explained(const struct decoder *decoder)
     return __builtin_popcountll(decoder->explained) + __builtin_popcountll(decoder->explained >> 64);
 }
 
-const struct field *sass_decode_form(struct sass_word word, struct sass_instruction *instruction,
-                                     struct sass_error *error)
+const struct field *sass_decode_form(const struct target *target, struct sass_word word,
+                                     struct sass_instruction *instruction, struct sass_error *error)
 {
     unsigned code = word.low & low_bits(CODE_BITS);
     struct decoder closest = {0};
     enum sass_opcode closest_opcode = SASS_INVALID;
-    for (const struct field *form = sass_first_form_with_code(code); form; form = sass_next_form_with_code(form)) {
+    for (const struct field *form = sass_first_form_with_code(target, code); form;
+         form = sass_next_form_with_code(target, form)) {
         enum layout layout = form->width ? code >> BASE_CODE_BITS : LAYOUT_NONE;
         if (form->width ? !(form->width >> layout & 1) : form->value != code)
             continue;
@@ -209,7 +211,8 @@ const struct field *sass_decode_form(struct sass_word word, struct sass_instruct
     return NULL;
 }
 
-bool sass_decode(struct sass_word word, struct sass_instruction *instruction, struct sass_error *error)
+bool sass_decode(const struct target *target, struct sass_word word, struct sass_instruction *instruction,
+                 struct sass_error *error)
 {
-    return sass_decode_form(word, instruction, error);
+    return sass_decode_form(target, word, instruction, error);
 }

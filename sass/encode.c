@@ -252,10 +252,12 @@ static void explain(const struct encoder *encoder, struct sass_error *error)
                  slot < S0 ? slot : slot - S0, encoder->problem);
 }
 
-bool sass_encode(const struct sass_instruction *instruction, struct sass_word *word, struct sass_error *error)
+bool sass_encode(const struct target *target, const struct sass_instruction *instruction, struct sass_word *word,
+                 struct sass_error *error)
 {
     struct encoder closest = {instruction, .problem = "there is no such opcode", .problem_slot = NO_SLOT};
-    for (const struct field *form = sass_first_form(instruction->opcode); form; form = sass_next_form(form)) {
+    for (const struct field *form = sass_first_form(target, instruction->opcode); form;
+         form = sass_next_form(target, form)) {
         struct encoder encoder = {instruction, .progress = 1};
         if (encode_as(&encoder, form) && encode_control(&encoder)) {
             *word = (struct sass_word){encoder.word, encoder.word >> 64};

@@ -339,13 +339,14 @@ static void print_operands(struct printer *printer, const struct field *form, en
     }
 }
 
-char *sass_print_mnemonic(enum sass_opcode opcode, const struct sass_modifiers *modifiers, char text[SASS_TEXT_BYTES])
+char *sass_print_mnemonic(const struct target *target, enum sass_opcode opcode, const struct sass_modifiers *modifiers,
+                          char text[SASS_TEXT_BYTES])
 {
     struct printer printer = {.text = text};
-    const struct field *form = sass_first_form(opcode);
+    const struct field *form = sass_first_form(target, opcode);
     append(&printer, "%s", sass_opcodes[form ? opcode : SASS_INVALID].mnemonic);
     while (form && !sass_form_takes_modifiers(form, modifiers))
-        form = sass_next_form(form);
+        form = sass_next_form(target, form);
     if (form)
         print_modifiers(&printer, form, modifiers);
     else
@@ -354,11 +355,11 @@ char *sass_print_mnemonic(enum sass_opcode opcode, const struct sass_modifiers *
 }
 
 /* What cannot be encoded has no form to follow, so its operands are listed as they are stored. */
-static void print_illegal(struct printer *printer)
+static void print_illegal(const struct target *target, struct printer *printer)
 {
     char mnemonic[SASS_TEXT_BYTES];
     const struct sass_instruction *instruction = printer->instruction;
-    append(printer, "%s", sass_print_mnemonic(instruction->opcode, &instruction->modifiers, mnemonic));
+    append(printer, "%s", sass_print_mnemonic(target, instruction->opcode, &instruction->modifiers, mnemonic));
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
         if (operand_in(instruction, slot)->kind != SASS_NONE) {
             start_operand(printer);
@@ -367,12 +368,14 @@ static void print_illegal(struct printer *printer)
     }
 }
 
-char *sass_print(const struct sass_instruction *instruction, uint64_t address, char text[SASS_TEXT_BYTES])
+char *sass_print(const struct target *target, const struct sass_instruction *instruction, uint64_t address,
+                 char text[SASS_TEXT_BYTES])
 {
     /* Going through the bits picks the form and fills in what the caller left to the defaults. */
     struct sass_word word;
     struct sass_instruction complete;
-    const struct field *form = sass_encode(instruction, &word, NULL) ? sass_decode_form(word, &complete, NULL) : NULL;
+    const struct field *form =
+        sass_encode(target, instruction, &word, NULL) ? sass_decode_form(target, word, &complete, NULL) : NULL;
     struct printer printer = {.instruction = form ? &complete : instruction, .address = address, .text = text};
 
     const struct sass_operand *guard = &instruction->guard;
@@ -382,7 +385,7 @@ char *sass_print(const struct sass_instruction *instruction, uint64_t address, c
         append(&printer, " ");
     }
     if (!form) {
-        print_illegal(&printer);
+        print_illegal(target, &printer);
         return text;
     }
     append(&printer, "%s%s", sass_opcodes[complete.opcode].mnemonic, imad_alias(&complete));

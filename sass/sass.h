@@ -1,8 +1,9 @@
-/* The sm_90 instruction set: decode, encode, print, and the timing rules. All of it comes from one table.
+/* The instruction set: decode, encode, print, and the timing rules. All of it comes from one table.
  * Nothing here allocates, and every function may be called from any thread. docs/sass.md has the background. */
 #pragma once
 
 #include "sass/modifiers.h"
+#include "target/target.h"
 #include "util/macros.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     SASS_ZERO_REGISTER = 255, /* RZ */
     SASS_ZERO_UNIFORM = 63,   /* URZ */
     SASS_TRUE_PREDICATE = 7,  /* PT and UPT */
+    SASS_STACK_POINTER = 1,   /* R1, by NVIDIA's convention */
     SASS_BARRIER_COUNT = 16,
     SASS_SCOREBOARD_COUNT = 6,
     SASS_NO_SCOREBOARD = 7,
@@ -110,18 +112,21 @@ struct sass_error {
 };
 
 /* Fails, saying why, on an unknown opcode, modifier or set bit. `error` may be NULL, here and below. */
-MUST_CHECK bool sass_decode(struct sass_word word, struct sass_instruction *instruction, struct sass_error *error);
+MUST_CHECK bool sass_decode(const struct target *target, struct sass_word word, struct sass_instruction *instruction,
+                            struct sass_error *error);
 
 /* Picks the form that takes the operands. Fails, saying why, rather than drop an operand, modifier or bit of a value.
  * So it also answers whether an instruction is legal. */
-MUST_CHECK bool sass_encode(const struct sass_instruction *instruction, struct sass_word *word,
-                            struct sass_error *error);
+MUST_CHECK bool sass_encode(const struct target *target, const struct sass_instruction *instruction,
+                            struct sass_word *word, struct sass_error *error);
 
 /* Writes nvdisasm's text, without the semicolon, for an instruction at `address`. Returns `text`. */
-char *sass_print(const struct sass_instruction *instruction, uint64_t address, char text[SASS_TEXT_BYTES]);
+char *sass_print(const struct target *target, const struct sass_instruction *instruction, uint64_t address,
+                 char text[SASS_TEXT_BYTES]);
 
 /* The mnemonic with its modifiers alone. */
-char *sass_print_mnemonic(enum sass_opcode opcode, const struct sass_modifiers *modifiers, char text[SASS_TEXT_BYTES]);
+char *sass_print_mnemonic(const struct target *target, enum sass_opcode opcode, const struct sass_modifiers *modifiers,
+                          char text[SASS_TEXT_BYTES]);
 
 /* ---- Opcodes ---- */
 
@@ -162,6 +167,9 @@ struct sass_opcode_info {
 
 extern const struct sass_opcode_info sass_opcodes[SASS_OPCODE_COUNT];
 
+/* Whether the target has some form of the opcode. */
+bool sass_has(const struct target *target, enum sass_opcode opcode);
+
 /* IADD3 for UIADD3 and back, and so on. SASS_INVALID if there is no twin. */
 enum sass_opcode sass_vector_twin(enum sass_opcode uniform);
 enum sass_opcode sass_uniform_twin(enum sass_opcode vector);
@@ -174,7 +182,7 @@ enum {
     SASS_TAKES_INVERT = 1 << 14,
     SASS_TAKES_SWIZZLE = 1 << 15
 };
-unsigned sass_source_accepts(enum sass_opcode opcode, unsigned source);
+unsigned sass_source_accepts(const struct target *target, enum sass_opcode opcode, unsigned source);
 
 /* How many consecutive registers an operand covers. It follows from the opcode and the modifiers (and a texture's
  * channels). */
@@ -188,6 +196,10 @@ struct sass_shape_size {
     uint16_t rows, depth;
 };
 struct sass_shape_size sass_shape_size(enum sass_shape shape);
+
+/* Whether any of these instructions, which need not be aligned or known, computes the stack pointer or stores to local
+ * memory. */
+bool sass_uses_stack(const struct target *target, const void *code, size_t count);
 
 /* ---- Dependences ---- */
 
@@ -224,8 +236,8 @@ struct sass_use sass_use_of(const struct sass_instruction *instruction, struct s
 /* The cycles needed between two uses of a register of this kind: the sum of the stalls from the first instruction up
  * to, but without, the second. If the first is SASS_WAITED, a scoreboard does that job for all that it writes and for
  * what it reads late. */
-unsigned sass_distance(enum sass_dependence dependence, enum sass_kind kind, struct sass_use first,
-                       struct sass_use second, enum sass_margin margin);
+unsigned sass_distance(const struct target *target, enum sass_dependence dependence, enum sass_kind kind,
+                       struct sass_use first, struct sass_use second, enum sass_margin margin);
 
 /* Whether sources of this kind are read some time after issue. Predicates never are, and uniform registers only by the
  * copy engine. */
@@ -237,8 +249,9 @@ enum {
 };
 
 /* The least stall that the instruction itself must carry. */
-unsigned sass_least_stall(const struct sass_instruction *instruction, enum sass_margin margin);
+unsigned sass_least_stall(const struct target *target, const struct sass_instruction *instruction,
+                          enum sass_margin margin);
 
 /* For scheduling only: the usual cycles until the result is there, and between two issues to its pipe. */
-unsigned sass_typical_latency(const struct sass_instruction *instruction);
-unsigned sass_issue_interval(const struct sass_instruction *instruction);
+unsigned sass_typical_latency(const struct target *target, const struct sass_instruction *instruction);
+unsigned sass_issue_interval(const struct target *target, const struct sass_instruction *instruction);

@@ -52,6 +52,10 @@ enum {
 #define ALU(opcode, code, layouts, ...) ROW(opcode, code, layouts, 0, __VA_ARGS__)
 #define UNIFORM_ALU(opcode, code, layouts, ...) ROW(opcode, code, layouts, UNIFORM, __VA_ARGS__)
 
+/* Among the fields of a form that only some targets have. Both architectures are included. */
+#define BETWEEN(first, last) {ROLE_TARGETS, (last), .value = (first)}
+#define SINCE(first) BETWEEN(first, UINT8_MAX)
+
 /* Modifiers. */
 #define FIXED(bit_, width_, value_) {ROLE_FIXED, .bit = (bit_), .width = (width_), .value = (value_)}
 #define SET(bit_) FIXED(bit_, 1, 1)
@@ -97,7 +101,8 @@ static struct {
     uint16_t by_opcode[SASS_OPCODE_COUNT], by_code[1 << BASE_CODE_BITS];
     struct {
         uint16_t same_opcode, same_code;
-    } next[COUNT_OF(sass_table)];
+        uint8_t first_architecture, last_architecture;
+    } forms[COUNT_OF(sass_table)];
 } chains;
 static pthread_once_t chains_once = PTHREAD_ONCE_INIT;
 
@@ -108,37 +113,56 @@ static void link_chains(void)
         if (form->role != ROLE_FORM)
             continue;
         uint16_t *by_code = &chains.by_code[form->value & low_bits(BASE_CODE_BITS)];
-        chains.next[index].same_opcode = chains.by_opcode[form->slot];
-        chains.next[index].same_code = *by_code;
+        chains.forms[index].same_opcode = chains.by_opcode[form->slot];
+        chains.forms[index].same_code = *by_code;
         chains.by_opcode[form->slot] = *by_code = index + 1;
+        chains.forms[index].last_architecture = UINT8_MAX;
+        FOR_EACH_FIELD(field, form)
+        {
+            if (field->role != ROLE_TARGETS)
+                continue;
+            chains.forms[index].first_architecture = field->value;
+            chains.forms[index].last_architecture = field->slot;
+        }
     }
 }
 
-static const struct field *linked(unsigned link)
+enum chain { SAME_OPCODE, SAME_CODE };
+
+/* The first form from this link on that the target has. */
+static const struct field *linked(const struct target *target, unsigned link, enum chain chain)
 {
+    while (link && (target->architecture < chains.forms[link - 1].first_architecture ||
+                    target->architecture > chains.forms[link - 1].last_architecture))
+        link = chain == SAME_OPCODE ? chains.forms[link - 1].same_opcode : chains.forms[link - 1].same_code;
     return link ? &sass_table[link - 1] : NULL;
 }
 
-const struct field *sass_first_form(enum sass_opcode opcode)
+const struct field *sass_first_form(const struct target *target, enum sass_opcode opcode)
 {
     pthread_once(&chains_once, link_chains);
-    return opcode < SASS_OPCODE_COUNT ? linked(chains.by_opcode[opcode]) : NULL;
+    return opcode < SASS_OPCODE_COUNT ? linked(target, chains.by_opcode[opcode], SAME_OPCODE) : NULL;
 }
 
-const struct field *sass_next_form(const struct field *form)
+const struct field *sass_next_form(const struct target *target, const struct field *form)
 {
-    return linked(chains.next[form - sass_table].same_opcode);
+    return linked(target, chains.forms[form - sass_table].same_opcode, SAME_OPCODE);
 }
 
-const struct field *sass_first_form_with_code(unsigned code)
+const struct field *sass_first_form_with_code(const struct target *target, unsigned code)
 {
     pthread_once(&chains_once, link_chains);
-    return linked(chains.by_code[code & low_bits(BASE_CODE_BITS)]);
+    return linked(target, chains.by_code[code & low_bits(BASE_CODE_BITS)], SAME_CODE);
 }
 
-const struct field *sass_next_form_with_code(const struct field *form)
+const struct field *sass_next_form_with_code(const struct target *target, const struct field *form)
 {
-    return linked(chains.next[form - sass_table].same_code);
+    return linked(target, chains.forms[form - sass_table].same_code, SAME_CODE);
+}
+
+bool sass_has(const struct target *target, enum sass_opcode opcode)
+{
+    return sass_first_form(target, opcode);
 }
 
 /* The three places of an ALU source, with the bits of its modifiers. */
@@ -295,17 +319,17 @@ enum sass_opcode sass_uniform_twin(enum sass_opcode vector)
 }
 
 /* Worked out once for all opcodes, because a compiler asks for every operand. */
-static uint16_t accepted[SASS_OPCODE_COUNT][SASS_MAX_SOURCES];
+static uint16_t accepted[TARGET_COUNT][SASS_OPCODE_COUNT][SASS_MAX_SOURCES];
 static pthread_once_t accepted_once = PTHREAD_ONCE_INIT;
 
-static void note_accepted(const struct field *form, enum layout layout)
+static void note_accepted(const struct target *target, const struct field *form, enum layout layout)
 {
     FOR_EACH_FIELD(field, form)
     {
         if (field->role < ROLE_OPERAND || field->slot < S0 || field->traits & NEUTRAL)
             continue;
         struct field placed = sass_place(field, form, layout);
-        accepted[form->slot][field->slot - S0] |=
+        accepted[target->row][form->slot][field->slot - S0] |=
             1 << placed.kind | (placed.negate ? SASS_TAKES_NEGATE : 0) | (placed.absolute ? SASS_TAKES_ABSOLUTE : 0) |
             (placed.invert ? SASS_TAKES_INVERT : 0) | (placed.swizzle ? SASS_TAKES_SWIZZLE : 0);
     }
@@ -313,14 +337,15 @@ static void note_accepted(const struct field *form, enum layout layout)
 
 static void find_accepted(void)
 {
-    for (const struct field *form = sass_table; form < sass_table + COUNT_OF(sass_table) - 1; form++)
-        if (form->role == ROLE_FORM)
-            FOR_EACH_BIT (layout, form->width ? form->width : 1 << LAYOUT_NONE)
-                note_accepted(form, layout);
+    for (const struct target *target = target_table; target < target_table + TARGET_COUNT; target++)
+        for (unsigned opcode = 0; opcode < SASS_OPCODE_COUNT; opcode++)
+            for (const struct field *form = sass_first_form(target, opcode); form; form = sass_next_form(target, form))
+                FOR_EACH_BIT (layout, form->width ? form->width : 1 << LAYOUT_NONE)
+                    note_accepted(target, form, layout);
 }
 
-unsigned sass_source_accepts(enum sass_opcode opcode, unsigned source)
+unsigned sass_source_accepts(const struct target *target, enum sass_opcode opcode, unsigned source)
 {
     pthread_once(&accepted_once, find_accepted);
-    return accepted[opcode][source];
+    return accepted[target->row][opcode][source];
 }

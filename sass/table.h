@@ -48,6 +48,7 @@ enum layout {
 
 enum role {
     ROLE_FORM,    /* slot: the opcode, value: its code, width: a mask of its layouts if it has any */
+    ROLE_TARGETS, /* only the architectures from `value` to `slot` have the form; without it, all do */
     ROLE_FIXED,   /* bits that must equal `value` */
     ROLE_FLAG,    /* value: the flag's number */
     ROLE_CHOICE,  /* slot: the offset of a member of struct sass_modifiers, value: the list in sass_choices */
@@ -122,11 +123,11 @@ struct choice {
 extern const struct field sass_table[];
 extern const struct choice sass_choices[];
 
-/* The forms of an opcode lie together. These give NULL when there is no further one. */
-const struct field *sass_first_form(enum sass_opcode opcode);
-const struct field *sass_next_form(const struct field *form);
-const struct field *sass_first_form_with_code(unsigned code);
-const struct field *sass_next_form_with_code(const struct field *form);
+/* The forms that a target has. These give NULL when there is no further one. */
+const struct field *sass_first_form(const struct target *target, enum sass_opcode opcode);
+const struct field *sass_next_form(const struct target *target, const struct field *form);
+const struct field *sass_first_form_with_code(const struct target *target, unsigned code);
+const struct field *sass_next_form_with_code(const struct target *target, const struct field *form);
 
 #define FOR_EACH_FIELD(each, form) for (const struct field *(each) = (form) + 1; (each)->role != ROLE_FORM; (each)++)
 #define FOR_EACH_CHOICE(each, owner) \
@@ -147,8 +148,8 @@ const struct choice *sass_choose(const struct field *field, const struct sass_mo
 bool sass_form_takes_modifiers(const struct field *form, const struct sass_modifiers *modifiers);
 
 /* sass_decode, which also tells the form. */
-const struct field *sass_decode_form(struct sass_word word, struct sass_instruction *instruction,
-                                     struct sass_error *error);
+const struct field *sass_decode_form(const struct target *target, struct sass_word word,
+                                     struct sass_instruction *instruction, struct sass_error *error);
 
 /* What is wrong with an instruction whose fields are each legal, or NULL. */
 const char *sass_conflict(const struct sass_instruction *instruction);

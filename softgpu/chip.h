@@ -1,4 +1,4 @@
-/* The modelled GPU, an H100 SXM, and the variables that change it. */
+/* The modelled GPU, and the variables that change it. */
 #pragma once
 
 #include "kmd-interface/abi/releases.h"
@@ -6,27 +6,46 @@
 
 #include <time.h>
 
-#define CHIP_NAME "Doorbell software H100"
 #define CHIP_ADDRESS_LIMIT (UINT64_C(1) << 57)
 
+/* The same on all chips. */
 enum {
     CHIP_MAX_GPUS = 8,
-    CHIP_GPCS = 8,
-    CHIP_TPCS_PER_GPC = 9, /* at most */
+    CHIP_MAX_GPCS = 12,
+    CHIP_MAX_SHARED_SIZES = 10,
     CHIP_SMS_PER_TPC = 2,
-    CHIP_TPCS = SM_COUNT / CHIP_SMS_PER_TPC,
     CHIP_COPY_ENGINES = 5,
     CHIP_GRAPHICS_COPY_ENGINES = 2, /* the first ones, which serve compute channels */
     CHIP_CHANNELS = 2048,
     CHIP_SUBCONTEXTS = 64,
     CHIP_WARP_THREADS = 32,
-    CHIP_SM_WARPS = 64,
-    CHIP_SM_BLOCKS = 32,
     CHIP_SM_REGISTERS = 64 * KIB,
     CHIP_SMALL_PAGE = 4 * KIB,
     CHIP_BIG_PAGE = 64 * KIB,
     CHIP_HUGE_PAGE = 2 * MIB,
 };
+
+struct chip {
+    const char *name;
+    uint16_t device_id, subsystem_id;
+    uint32_t architecture, sm_version; /* as the module numbers them */
+    uint32_t sass_version;             /* as a QMD does */
+    uint32_t usermode_class, channel_class, compute_class, copy_class;
+    struct sm_model sm;
+    unsigned gpcs, most_tpcs_per_gpc, tpcs_of_gpc[CHIP_MAX_GPCS];
+    unsigned cores_per_sm, max_cluster_blocks;
+    unsigned shared_sizes_kib[CHIP_MAX_SHARED_SIZES]; /* that an SM can be configured to */
+    uint32_t gpc_khz, memory_khz, memory_bus_bits, l2_bytes, link_capabilities;
+    uint64_t memory_bytes, bar1_bytes; /* unless a variable says otherwise */
+};
+
+/* The first is the one that is modelled. */
+extern const struct chip chips[];
+
+static inline unsigned chip_tpcs(const struct chip *chip)
+{
+    return chip->sm.count / CHIP_SMS_PER_TPC;
+}
 
 /* The words of DOORBELL_SOFT_CARDS */
 enum card_state {
@@ -40,6 +59,7 @@ enum card_state {
 };
 
 struct settings {
+    const struct chip *chip;
     unsigned gpus;
     enum card_state cards[CHIP_MAX_GPUS];
     uint64_t memory_bytes, bar1_bytes, fail_at;

@@ -1,5 +1,5 @@
 softgpu_sources = files(
-  'preload.c', 'settings.c',
+  'chips.c', 'preload.c', 'settings.c',
   'module/address_space.c', 'module/channels.c', 'module/controls.c', 'module/escapes.c', 'module/events.c',
   'module/memory.c', 'module/nodes.c', 'module/objects.c', 'module/reservation.c', 'module/sharing.c',
   'engines/compute.c', 'engines/copy.c', 'engines/delay.c', 'engines/gpu.c', 'engines/group.c', 'engines/host.c',

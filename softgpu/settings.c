@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_RELEASE = 580, DEFAULT_MEMORY_GIB = 80, DEFAULT_BAR1_GIB = 128, MAX_GIB = 1024, UNIT_SHIFT = 10 };
+enum { DEFAULT_RELEASE = 580, MAX_GIB = 1024, UNIT_SHIFT = 10 };
 
 struct settings settings;
 
@@ -62,7 +62,8 @@ static bool read_cards(void)
 bool settings_read(void)
 {
     uint64_t gpus = 1, release = DEFAULT_RELEASE, hazards = 0;
-    settings = (struct settings){.memory_bytes = DEFAULT_MEMORY_GIB * GIB, .bar1_bytes = DEFAULT_BAR1_GIB * GIB};
+    const struct chip *chip = &chips[0];
+    settings = (struct settings){chip, .memory_bytes = chip->memory_bytes, .bar1_bytes = chip->bar1_bytes};
     if (!read_cards() || !read_number("DOORBELL_SOFT_GPUS", 0, CHIP_MAX_GPUS, &gpus) ||
         !read_number("DOORBELL_SOFT_MEMORY", CHIP_HUGE_PAGE, MAX_GIB * GIB, &settings.memory_bytes) ||
         !read_number("DOORBELL_SOFT_BAR1", CHIP_BIG_PAGE, MAX_GIB * GIB, &settings.bar1_bytes) ||

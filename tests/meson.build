@@ -41,7 +41,7 @@ soft_env = {
   'ASAN_OPTIONS': 'detect_leaks=0', # shells and interpreters run under these variables too
 }
 
-foreach folder : ['include', 'util', 'sass', 'image', 'cache', 'sm', 'softgpu', 'kmd-interface', 'kernels', 'api',
+foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'sm', 'softgpu', 'kmd-interface', 'kernels', 'api',
                   'exports', 'modules', 'driver', 'order', 'memory', 'graphs', 'textures', 'runtime', 'ptx', 'jit', 'fuzz',
                   'tools', 'clients', 'robust', 'install']
   if fs.exists(folder / 'meson.build')

@@ -106,10 +106,10 @@ static void warm_module(struct warming *warming, const struct code_module *modul
     warming->without_image += result && !*errors;
 }
 
-static bool warm_file(struct cache *cache, const char *path)
+static bool warm_file(struct cache *cache, const struct target *target, const char *path)
 {
     struct warming warming = {.cache = cache,
-                              .rules = selection_rules_from_environment(JIT_ARCHITECTURE, ptx_version_limit())};
+                              .rules = selection_rules_from_environment(target->architecture, ptx_version_limit())};
     struct cache_counts before = *cache->counts;
     code_file_open(path, &warming.file);
     warming.rules.force_ptx &= !warming.file.is_bare;
@@ -147,7 +147,7 @@ static void warn_if_closed(const struct cache *cache)
     }
 }
 
-static int warm(struct cache cache, char **paths)
+static int warm(struct cache cache, const struct target *target, char **paths)
 {
     struct cache_counts counts = {0};
     bool is_complete = true;
@@ -156,7 +156,7 @@ static int warm(struct cache cache, char **paths)
     if (!*paths)
         give_up("name a file to warm the cache with; see `doorbell cache --help`");
     for (; *paths; paths++)
-        is_complete &= warm_file(&cache, *paths);
+        is_complete &= warm_file(&cache, target, *paths);
     warn_if_closed(&cache);
     if (counts.bytes > cache.max_bytes)
         give_up("the code takes %s, so some was evicted again; raise CUDA_CACHE_MAXSIZE",
@@ -169,9 +169,9 @@ static int manage_cache(int count, char **arguments)
     enum action { LIST, WARM, PRUNE, CLEAR, ACTION_COUNT } action = LIST;
     static const char *const actions[] = {"list", "warm", "prune", "clear"};
     static const struct option options[] = {{"gpu", required_argument, NULL, 'g'}, LAST_OPTIONS};
+    const struct target *target = TARGET_DEFAULT;
     while (next_option(count, arguments, ":", options) != -1)
-        if (parse_gpu(optarg) != JIT_ARCHITECTURE)
-            give_up("the compiler writes code for sm_%d only", JIT_ARCHITECTURE);
+        target = parse_target(optarg);
     if (optind == count)
         give_up("say what to do: list, warm FILE, prune or clear");
     while (action < ACTION_COUNT && strcmp(arguments[optind], actions[action]) != 0)
@@ -190,7 +190,7 @@ static int manage_cache(int count, char **arguments)
     if (cache.why_off)
         give_up("there is no cache, because %s", cache.why_off);
     if (action == WARM)
-        return warm(cache, arguments + optind + 1);
+        return warm(cache, target, arguments + optind + 1);
 
     int folder = cache_open_folder(&cache, false);
     require_success(&cache, folder < 0 && errno != ENOENT ? errno : 0, "use");

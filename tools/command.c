@@ -49,6 +49,14 @@ unsigned parse_gpu(const char *text)
     return target.architecture;
 }
 
+const struct target *parse_target(const char *text)
+{
+    const struct target *target = target_find(parse_gpu(text));
+    if (!target)
+        give_up("the compiler writes code for %s only", target_list().text);
+    return target;
+}
+
 struct size_text format_size(uint64_t bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/image.h"
+#include "target/target.h"
 
 #include <getopt.h>
 
@@ -35,6 +36,8 @@ unsigned parse_number(const char *option, const char *text, unsigned least, unsi
 
 /* The architecture of `--gpu sm_90`. */
 unsigned parse_gpu(const char *text);
+/* The same for a GPU that must have a row. */
+const struct target *parse_target(const char *text);
 
 /* Such as "1.5 MiB". */
 struct size_text {

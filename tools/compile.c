@@ -57,12 +57,10 @@ static const char *read_options(int count, char **arguments, struct jit_options 
         case PRINT: settings->print = true; break;
         case PRINT_PASSES: settings->print_passes = true; break;
         case SERIALIZE: settings->serialize = true; break;
-        case GPU: settings->architecture = parse_gpu(optarg); break;
+        case GPU: settings->architecture = parse_target(optarg)->architecture; break;
         default: settings->max_registers = parse_number("--max-registers", optarg, FEWEST_REGISTERS, MOST_REGISTERS);
         }
     }
-    if (settings->architecture != JIT_ARCHITECTURE)
-        give_up("the compiler writes code for sm_%d only", JIT_ARCHITECTURE);
     if (optind == count)
         give_up("name a PTX file; see `doorbell compile --help`");
     if (!output && !settings->print && !settings->print_passes && !settings->verbose)
@@ -72,7 +70,7 @@ static const char *read_options(int count, char **arguments, struct jit_options 
 
 static int compile(int count, char **arguments)
 {
-    struct jit_options settings = {.architecture = JIT_ARCHITECTURE};
+    struct jit_options settings = {0};
     const char *output = read_options(count, arguments, &settings);
     size_t source_count = count - optind;
     struct jit_source *sources = calloc(source_count, sizeof *sources);

@@ -256,8 +256,8 @@ static void print_gpus(const struct examination *exam)
         if (gpu->obstacle)
             printf(" is left out%s%s\n", *gpu->name ? ": " : "", gpu->name);
         else
-            printf(" opens: %s, sm_%u%u, %u SMs, %s, compute mode %s\n", gpu->name, gpu->generation->major,
-                   gpu->generation->minor, gpu->sm_count, format_size(gpu->memory_bytes).text,
+            printf(" opens: %s, sm_%u%u, %u SMs, %s, compute mode %s\n", gpu->name, gpu->target->major,
+                   gpu->target->minor, gpu->sm_count, format_size(gpu->memory_bytes).text,
                    mode_words[exam->modes[index]]);
     }
     for (unsigned index = 0; index < exam->probe.gpu_count; index++) {
@@ -325,7 +325,7 @@ static void print_gpus_json(const struct examination *exam)
             json_text("obstacle", kmd_obstacle_texts[gpu->obstacle].kind);
         } else {
             json_text("compute_mode", mode_words[exam->modes[index]]);
-            json_number("architecture", short_version(gpu->generation->major, gpu->generation->minor));
+            json_number("architecture", gpu->target->architecture);
             json_number("memory_bytes", gpu->memory_bytes);
         }
         json_close('}');

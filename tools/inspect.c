@@ -346,7 +346,7 @@ static int inspect(int count, char **arguments)
     enum { GPU = 1, JSON };
     static const struct option options[] = {
         {"gpu", required_argument, NULL, GPU}, {"json", no_argument, NULL, JSON}, LAST_OPTIONS};
-    unsigned gpu = JIT_ARCHITECTURE;
+    unsigned gpu = TARGET_DEFAULT->architecture;
     bool json = false;
     for (int option; (option = next_option(count, arguments, ":", options)) != -1;) {
         if (option == GPU)

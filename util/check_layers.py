@@ -9,20 +9,23 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# What each folder may include besides itself and util/: whole folders, or single headers.
+# What each folder may include besides itself and SHARED: whole folders, or single headers.
 MAY_USE = {
     "include": [],
     "util": [],
+    "target": [],
     "sass": [],
     "image": [],
     "cache": [],
     "jit": ["sass/", "image/"],
     "kmd-interface": [],
-    "libcuda": ["include/", "image/", "cache/", "jit/", "kmd-interface/", "sass/label.h"],
+    "libcuda": ["include/", "image/", "cache/", "jit/", "kmd-interface/", "sass/"],
     "libcudart": ["include/"],
     "softgpu": ["sass/", "kmd-interface/abi/"],
     "tools": ["include/", "sass/", "image/", "cache/", "jit/", "kmd-interface/", "libcuda/", "softgpu/"],
 }
+SHARED = ("util/", "target/")
+STANDALONE = ("include", "util", "target")  # these may not use even those
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -40,7 +43,7 @@ def main() -> int:
     read: list[Path] = []
     wrong = 0
     for folder, others in MAY_USE.items():
-        allowed = (f"{folder}/", *others) if folder == "include" else (f"{folder}/", "util/", *others)
+        allowed = (f"{folder}/", *others) if folder in STANDALONE else (f"{folder}/", *SHARED, *others)
         read += (ROOT / folder).glob("meson.build")
         for source in sorted((ROOT / folder).rglob("*.[ch]")):
             read.append(source)

@@ -13,7 +13,8 @@
 
 static const char log_variable[] = "CUDA_LOG_FILE";
 static const char *const topic_names[] = {
-    [TRACE_API] = "api", [TRACE_IOCTL] = "ioctl", [TRACE_PUSH] = "push", [TRACE_JIT] = "jit", [TRACE_CACHE] = "cache",
+    [TRACE_API] = "api", [TRACE_IOCTL] = "ioctl", [TRACE_PUSH] = "push",
+    [TRACE_JIT] = "jit", [TRACE_CACHE] = "cache", [TRACE_VERIFY] = "verify",
 };
 
 unsigned trace_topics;
@@ -34,7 +35,7 @@ static unsigned parse_topics(bool note_unknown)
             topics |= 1U << topic;
         else if (length && note_unknown)
             dprintf(STDERR_FILENO,
-                    "doorbell: note: DOORBELL_DEBUG has no topic `%.*s`; use api, ioctl, push, jit or cache\n",
+                    "doorbell: note: DOORBELL_DEBUG has no topic `%.*s`; use api, ioctl, push, jit, cache or verify\n",
                     (int)length, word);
         word += length;
     }

@@ -76,8 +76,8 @@ static struct address address_of_variable(struct lowering *self, const struct pt
         break;
     default:
         if (variable->is_modules)
-            address.base =
-                subtract(self, ir_constant(0, BANK_STACK_TOP), ir_immediate(self->module->variable_offsets[index]));
+            address.base = subtract(self, ir_constant(0, bank_of(self)->stack_top),
+                                    ir_immediate(self->module->variable_offsets[index]));
         else if (variable->is_parameter && self->function->is_kernel)
             address = (struct address){IN_KERNEL_PARAMETER, .offset = self->storage[index].bank_offset};
         else if ((address.base = self->storage[index].address).kind == IR_NONE)
@@ -86,14 +86,14 @@ static struct address address_of_variable(struct lowering *self, const struct pt
     return displaced(self, address, operand->value);
 }
 
-static enum bank_offset window_of(enum place place)
+static unsigned window_of(const struct lowering *self, enum place place)
 {
-    return place == IN_LOCAL      ? BANK_LOCAL_WINDOW
-           : place == IN_CONSTANT ? BANK_CONSTANTS_ADDRESS
-                                  : BANK_PARAMETERS_ADDRESS;
+    return place == IN_LOCAL      ? bank_of(self)->local_window
+           : place == IN_CONSTANT ? bank_of(self)->constants_address
+                                  : bank_of(self)->parameters_address;
 }
 
-static datum bank_pair(struct lowering *self, enum bank_offset offset)
+static datum bank_pair(struct lowering *self, unsigned offset)
 {
     return ir_constant_64(self->builder.function, 0, offset);
 }
@@ -101,7 +101,8 @@ static datum bank_pair(struct lowering *self, enum bank_offset offset)
 /* A parameter's address counts from the start of bank 0, and its generic address from the first parameter. */
 static datum parameter_shift(struct lowering *self, enum place place, datum address, int sign)
 {
-    return place == IN_KERNEL_PARAMETER ? add(self, low_word(address), ir_immediate(sign * BANK_PARAMETERS)) : address;
+    return place == IN_KERNEL_PARAMETER ? add(self, low_word(address), ir_immediate(sign * bank_of(self)->parameters))
+                                        : address;
 }
 
 datum to_generic(struct lowering *self, enum place place, datum address)
@@ -111,7 +112,7 @@ datum to_generic(struct lowering *self, enum place place, datum address)
     if (place == IN_SHARED || place == IN_CLUSTER)
         return pair(self, low_word(address), read_special(self, SASS_SR_SWINHI));
     address = parameter_shift(self, place, address, -1);
-    return add(self, bank_pair(self, window_of(place)), ir_extend(&self->builder, low_word(address), false));
+    return add(self, bank_pair(self, window_of(self, place)), ir_extend(&self->builder, low_word(address), false));
 }
 
 struct address generic_for_cluster(struct lowering *self, struct address address)
@@ -242,7 +243,7 @@ void lower_convert_address(struct lowering *self)
     } else {
         address = low_word(address);
         if (place != IN_SHARED && place != IN_CLUSTER)
-            address = parameter_shift(self, place, subtract(self, address, ir_constant(0, window_of(place))), 1);
+            address = parameter_shift(self, place, subtract(self, address, ir_constant(0, window_of(self, place))), 1);
         result(self, type, ir_extend(&self->builder, address, false));
     }
 }
@@ -263,7 +264,8 @@ static datum is_within(struct lowering *self, datum address, datum start, datum 
 static datum is_constant(struct lowering *self, datum address)
 {
     uint64_t bytes = self->module->ir->constant_bytes;
-    return bytes ? is_within(self, address, bank_pair(self, BANK_CONSTANTS_ADDRESS), long_immediate(self, bytes))
+    return bytes ? is_within(self, address, bank_pair(self, bank_of(self)->constants_address),
+                             long_immediate(self, bytes))
                  : NEVER;
 }
 
@@ -285,9 +287,10 @@ void lower_is_in_space(struct lowering *self)
     case IN_CLUSTER: answer = is_in_window(self, SASS_SPACE_CLUSTER, address); break;
     case IN_CONSTANT: answer = is_constant(self, address); break;
     default:
-        answer = compare(self, SASS_COMPARE_GE, address, bank_pair(self, BANK_PARAMETERS_ADDRESS), false);
-        answer =
-            both(self, answer, compare(self, SASS_COMPARE_LE, address, bank_pair(self, BANK_PARAMETERS_END), false));
+        answer = compare(self, SASS_COMPARE_GE, address, bank_pair(self, bank_of(self)->parameters_address), false);
+        answer = both(
+            self, answer,
+            compare(self, SASS_COMPARE_LE, address, bank_pair(self, bank_of(self)->parameters_end_address), false));
     }
     result(self, TYPE_PRED, answer);
 }

@@ -105,7 +105,8 @@ datum multiply_high(struct lowering *self, datum a, datum b, bool with_sign)
 datum extreme(struct lowering *self, datum a, datum b, bool with_sign, bool is_minimum)
 {
     if (!is_long(a))
-        return WORD(self, VIMNMX, IR_WITH(.type = word_type(with_sign)), a, b, ir_boolean(is_minimum));
+        return ir_compute(&self->builder, sass_has(target_of(self), SASS_VIMNMX) ? SASS_VIMNMX : SASS_IMNMX,
+                          IR_WITH(.type = word_type(with_sign)), 1, IR_LIST(a, b, ir_boolean(is_minimum)));
     return choose(self, compare(self, is_minimum ? SASS_COMPARE_LT : SASS_COMPARE_GT, a, b, with_sign), a, b);
 }
 

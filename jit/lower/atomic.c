@@ -180,7 +180,7 @@ void lower_atomic(struct lowering *self)
         need(self, DOT_NOFTZ);
     atomic.flushes = atomic.type == TYPE_F32 && !take(self, DOT_NOFTZ);
     if (count > 1 || atomic.type == TYPE_B128)
-        need_target(self, JIT_ARCHITECTURE);
+        need_target(self, PTX_SM_90);
 
     enum place place = take_atomic_place(self, count > 1);
     atomic.address = generic_for_cluster(self, address_of(self, take_operand(self, next++), place));

@@ -142,7 +142,7 @@ void receive_parameters(struct lowering *self)
     if (self->function->is_kernel) {
         for (uint32_t index = 0; index < parameters->count; index++)
             self->storage[parameters->items[index]->variable->declared.index].bank_offset =
-                BANK_PARAMETERS + self->builder.function->kernel.parameters[index].offset;
+                bank_of(self)->parameters + self->builder.function->kernel.parameters[index].offset;
         allocate_storage(self);
         return;
     }

@@ -1,7 +1,7 @@
 /* Barriers, and what the lanes of a warp do together. */
 #include "jit/lower/lowering.h"
 
-enum { BARRIER_COUNT = 16, MAX_BLOCK_THREADS = 1024, LANE_MASK = 0x1f, SHUFFLE_CLAMP_MASK = 0x1f1f };
+enum { BARRIER_COUNT = 16, LANE_MASK = 0x1f, SHUFFLE_CLAMP_MASK = 0x1f1f };
 enum { FIRST_TARGET_WITHOUT_LOCKSTEP = 70, LAST_VERSION_WITH_LOCKSTEP = 63 };
 
 /* `members` is IR_NOTHING for whichever lanes are there. */
@@ -35,8 +35,9 @@ static void cluster_barrier(struct lowering *self)
     if (!is_relaxed)
         take(self, arrives ? DOT_RELEASE : DOT_ACQUIRE);
     struct ir_block *end = new_block(self);
-    struct ir_block *alone = begin_if(
-        self, compare(self, SASS_COMPARE_EQ, ir_constant(0, BANK_IS_EXPLICIT_CLUSTER), ir_immediate(1), false));
+    struct ir_block *alone =
+        begin_if(self, compare(self, SASS_COMPARE_EQ, ir_constant(0, bank_of(self)->is_explicit_cluster),
+                               ir_immediate(1), false));
     if (arrives && !is_relaxed)
         emit_release(self, (struct ordering){DOT_RELEASE, DOT_CLUSTER});
     emit_barrier(self, arrives ? SASS_UCGABAR_ARV : SASS_UCGABAR_WAIT, 0, is_aligned, IR_NOTHING, IR_NOTHING,
@@ -74,7 +75,8 @@ static void block_barrier(struct lowering *self)
     unsigned next = reduces + 1;
     if (mode == SASS_BAR_ARV || operand_count(self) > next + reduces) {
         const struct ptx_operand *count = take_operand(self, next++);
-        if (count->kind == OPERAND_INTEGER && constant_of(self, count, 0, MAX_BLOCK_THREADS) % PTX_WARP_SIZE)
+        if (count->kind == OPERAND_INTEGER &&
+            constant_of(self, count, 0, target_of(self)->limits.max_block_threads) % PTX_WARP_SIZE)
             reject(self, count, "a barrier counts threads in whole warps");
         threads = read_operand(self, count, TYPE_U32);
     }

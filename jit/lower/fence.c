@@ -116,7 +116,7 @@ static bool fence_proxy(struct lowering *self)
     if (take(self, DOT_ALIAS)) {
         fence_aliases(self);
     } else if (take(self, DOT_ASYNC)) {
-        need_target(self, JIT_ARCHITECTURE);
+        need_target(self, PTX_SM_90);
         fence_async_proxy(self, take(self, DOT_GLOBAL)                                       ? IN_GLOBAL
                                 : has(self, DOT_SHARED_CTA) || has(self, DOT_SHARED_CLUSTER) ? take_place(self)
                                                                                              : IN_GENERIC);

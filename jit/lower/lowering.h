@@ -7,7 +7,6 @@
 #pragma once
 
 #include "jit/builder.h"
-#include "jit/lower/bank.h"
 #include "jit/lower/lower.h"
 
 typedef struct ir_operand datum;
@@ -44,6 +43,16 @@ struct lowering {
     uint32_t first_fresh; /* the values from here on were made for it */
     uint64_t adopted;     /* those of them that became registers */
 };
+
+static inline const struct target *target_of(const struct lowering *self)
+{
+    return self->module->ir->target;
+}
+
+static inline const struct bank_layout *bank_of(const struct lowering *self)
+{
+    return target_of(self)->bank;
+}
 
 /* ---- Errors (operand.c) ---- */
 

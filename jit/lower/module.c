@@ -134,22 +134,23 @@ static void describe_kernel(const struct lowered_module *module, const struct pt
 {
     struct cubin_parameter *parameters =
         ARENA_NEW_ARRAY(module->ptx->arena, struct cubin_parameter, function->parameters.count);
-    uint64_t end = BANK_PARAMETERS;
+    const uint32_t base = module->ir->target->bank->parameters;
+    uint64_t end = base;
     for (uint32_t index = 0; index < function->parameters.count; index++) {
         const struct ptx_variable *variable = function->parameters.items[index]->variable;
         uint64_t bytes = is_reference(variable) ? 0 : variable->bytes; /* a reference is bound, not passed */
         end = bytes ? align_up(end, variable->alignment) : end;
-        parameters[index] = (struct cubin_parameter){end - BANK_PARAMETERS, bytes};
+        parameters[index] = (struct cubin_parameter){end - base, bytes};
         end += bytes;
-        if (end - BANK_PARAMETERS > CUBIN_MAX_PARAMETER_BYTES)
+        if (end - base > TARGET_MAX_PARAMETER_BYTES)
             FAIL_ON(module, JIT_INVALID_PTX, &variable->declared, "a kernel's parameters may take at most %d bytes",
-                    CUBIN_MAX_PARAMETER_BYTES);
+                    TARGET_MAX_PARAMETER_BYTES);
     }
     const struct ptx_launch_bounds *bounds = &function->bounds;
     struct cubin_kernel *kernel = &lowered->kernel;
     *kernel = (struct cubin_kernel){.register_limit = bounds->max_registers,
-                                    .parameter_base = BANK_PARAMETERS,
-                                    .parameter_bytes = end - BANK_PARAMETERS,
+                                    .parameter_base = base,
+                                    .parameter_bytes = end - base,
                                     .parameter_count = function->parameters.count,
                                     .parameters = parameters,
                                     .max_cluster_blocks = bounds->max_cluster_rank,

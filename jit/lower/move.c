@@ -23,7 +23,7 @@ static enum sass_special_register performance_counter(unsigned number)
     return SASS_SR_PM0 + number * (SASS_SR_PM1 - SASS_SR_PM0);
 }
 
-static datum bank_word(enum bank_offset offset, unsigned index)
+static datum bank_word(unsigned offset, unsigned index)
 {
     return ir_constant(0, offset + index * WORD_BYTES);
 }
@@ -32,7 +32,7 @@ static datum cluster_of_block(struct lowering *self, unsigned axis)
 {
     datum block = WORD(self, I2FP, IR_WITH(.type = SASS_F32, .source_type = SASS_U32),
                        read_special(self, SASS_SR_CTAID_X + axis));
-    datum quotient = float_multiply(self, IR_PLAIN, block, bank_word(BANK_CLUSTER_SIZE_INVERSE, axis));
+    datum quotient = float_multiply(self, IR_PLAIN, block, bank_word(bank_of(self)->cluster_size_inverse, axis));
     return WORD(self, F2I, IR_WITH(SASS_NTZ, SASS_U32, SASS_F32, .round = SASS_RZ), quotient);
 }
 
@@ -44,15 +44,15 @@ datum special_value(struct lowering *self, const struct ptx_operand *operand)
     switch (operand->special) {
     case SPECIAL_TID: return read_special(self, SASS_SR_TID_X + index);
     case SPECIAL_CTAID: return read_special(self, SASS_SR_CTAID_X + index);
-    case SPECIAL_NTID: return bank_word(BANK_BLOCK_SIZE, index);
-    case SPECIAL_NCTAID: return bank_word(BANK_GRID_SIZE, index);
+    case SPECIAL_NTID: return bank_word(bank_of(self)->block_size, index);
+    case SPECIAL_NCTAID: return bank_word(bank_of(self)->grid_size, index);
     case SPECIAL_LANEID: return read_special(self, SASS_SR_LANEID);
     case SPECIAL_WARPID:
         return masked(self, extract(self, read_special(self, SASS_SR_VIRTID), WARP_FIELD_BYTE, 1, false), WARP_ID_MASK);
     case SPECIAL_NWARPID: return extract(self, read_special(self, SASS_SR_VIRTCFG), WARP_FIELD_BYTE, 1, false);
     case SPECIAL_SMID: return read_special(self, SASS_SR_VIRTUALSMID);
-    case SPECIAL_NSMID: return bank_word(BANK_SM_COUNT, 0);
-    case SPECIAL_GRIDID: return ir_constant_64(self->builder.function, 0, BANK_GRID_ID);
+    case SPECIAL_NSMID: return bank_word(bank_of(self)->sm_count, 0);
+    case SPECIAL_GRIDID: return ir_constant_64(self->builder.function, 0, bank_of(self)->grid_id);
     case SPECIAL_LANEMASK_EQ ... SPECIAL_LANEMASK_GE:
         return read_special(self, SASS_SR_EQMASK + (operand->special - SPECIAL_LANEMASK_EQ));
     case SPECIAL_CLOCK: return read_counter(self, SASS_SR_CLOCKLO, 1);
@@ -63,28 +63,29 @@ datum special_value(struct lowering *self, const struct ptx_operand *operand)
     case SPECIAL_GLOBALTIMER_HI: return read_counter(self, SASS_SR_GLOBALTIMERHI, 1);
     case SPECIAL_BLOCK_MEMORY_OFFSET:
     case SPECIAL_BLOCK_MEMORY_SIZE: refuse(self, "the driver reserves no memory for each block");
-    case SPECIAL_ENVREG: return bank_word(BANK_ENVIRONMENT, index);
+    case SPECIAL_ENVREG: return bank_word(bank_of(self)->environment, index);
     case SPECIAL_TOTAL_SMEM_SIZE:
-        return subtract(self, read_special(self, SASS_SR_SMEMSZ), bank_word(BANK_RESERVED_SHARED_BYTES, 0));
+        return subtract(self, read_special(self, SASS_SR_SMEMSZ), bank_word(bank_of(self)->reserved_shared_bytes, 0));
     case SPECIAL_AGGR_SMEM_SIZE:
-        return extreme(self, read_special(self, SASS_SR_SMEMSZ), bank_word(BANK_MOST_SHARED_BYTES, 0), false, true);
-    case SPECIAL_DYNAMIC_SMEM_SIZE: return bank_word(BANK_DYNAMIC_SHARED_BYTES, 0);
-    case SPECIAL_CURRENT_GRAPH_EXEC: return ir_constant_64(self->builder.function, 0, BANK_GRAPH);
+        return extreme(self, read_special(self, SASS_SR_SMEMSZ), bank_word(bank_of(self)->all_shared_bytes, 0), false,
+                       true);
+    case SPECIAL_DYNAMIC_SMEM_SIZE: return bank_word(bank_of(self)->dynamic_shared_bytes, 0);
+    case SPECIAL_CURRENT_GRAPH_EXEC: return ir_constant_64(self->builder.function, 0, bank_of(self)->graph);
     case SPECIAL_RESERVED_SMEM_BEGIN: return ZERO;
-    case SPECIAL_RESERVED_SMEM_END: return bank_word(BANK_RESERVED_SHARED_END, 0);
-    case SPECIAL_RESERVED_SMEM_CAP: return ir_immediate(cubin_reserved_shared_bytes(JIT_ARCHITECTURE));
-    case SPECIAL_RESERVED_SMEM: return index ? bank_word(BANK_RESERVED_SHARED_1, 0) : ZERO;
+    case SPECIAL_RESERVED_SMEM_END: return bank_word(bank_of(self)->reserved_shared_end, 0);
+    case SPECIAL_RESERVED_SMEM_CAP: return ir_immediate(cubin_reserved_shared_bytes(target_of(self)->architecture));
+    case SPECIAL_RESERVED_SMEM: return index ? bank_word(bank_of(self)->reserved_shared_1, 0) : ZERO;
     case SPECIAL_IS_EXPLICIT_CLUSTER:
-        return compare(self, SASS_COMPARE_EQ, bank_word(BANK_IS_EXPLICIT_CLUSTER, 0), ir_immediate(1), false);
+        return compare(self, SASS_COMPARE_EQ, bank_word(bank_of(self)->is_explicit_cluster, 0), ir_immediate(1), false);
     case SPECIAL_CLUSTERID: return cluster_of_block(self, index);
-    case SPECIAL_NCLUSTERID: return bank_word(BANK_CLUSTER_COUNT, index);
+    case SPECIAL_NCLUSTERID: return bank_word(bank_of(self)->cluster_count, index);
     case SPECIAL_CLUSTER_CTAID: {
-        datum first = multiply(self, cluster_of_block(self, index), bank_word(BANK_CLUSTER_SIZE, index));
+        datum first = multiply(self, cluster_of_block(self, index), bank_word(bank_of(self)->cluster_size, index));
         return subtract(self, read_special(self, SASS_SR_CTAID_X + index), first);
     }
-    case SPECIAL_CLUSTER_NCTAID: return bank_word(BANK_CLUSTER_SIZE, index);
+    case SPECIAL_CLUSTER_NCTAID: return bank_word(bank_of(self)->cluster_size, index);
     case SPECIAL_CLUSTER_CTARANK: return read_special(self, SASS_SR_CGACTAID);
-    case SPECIAL_CLUSTER_NCTARANK: return bank_word(BANK_CLUSTER_BLOCKS, 0);
+    case SPECIAL_CLUSTER_NCTARANK: return bank_word(bank_of(self)->cluster_blocks, 0);
     case SPECIAL_PM: return read_counter(self, performance_counter(index), 1);
     default: return read_counter(self, performance_counter(operand->special - SPECIAL_PM0_64), 2);
     }

@@ -39,7 +39,7 @@ static void add_slot(struct lowered_module *module, struct lowered_function *ker
 
 static uint32_t end_of_parameters(const struct lowered_module *module, const struct ptx_function *kernel)
 {
-    return BANK_PARAMETERS + align_up(lowered(module, kernel)->kernel.parameter_bytes, WORD_BYTES);
+    return module->ir->target->bank->parameters + align_up(lowered(module, kernel)->kernel.parameter_bytes, WORD_BYTES);
 }
 
 /* Lists what the kernel may use, and marks what its functions name. Gives whether they name any. */

@@ -6,7 +6,7 @@
 #include "jit/lower/lowering.h"
 #include "util/array.h"
 
-enum { MAX_STATIC_BYTES = 48 * KIB, MAX_SPECIFIC_STATIC_BYTES = 227 * KIB, DYNAMIC_ALIGNMENT = 16 };
+enum { DYNAMIC_ALIGNMENT = 16 };
 
 struct kernel_layout {
     struct ptx_function *function;
@@ -60,8 +60,9 @@ static void find_users(struct layout *layout)
     struct lowered_module *module = layout->module;
     ARRAY_FOR_EACH (function, &module->ptx->functions)
         if (is_lowered_kernel(module, *function))
-            ARENA_PUSH(module->ptx->arena, &layout->kernels,
-                       (struct kernel_layout){*function, cubin_reserved_shared_bytes(JIT_ARCHITECTURE), 1});
+            ARENA_PUSH(
+                module->ptx->arena, &layout->kernels,
+                (struct kernel_layout){*function, cubin_reserved_shared_bytes(module->ir->target->architecture), 1});
     ARRAY_FOR_EACH (kernel, &layout->kernels) {
         lower_find_reachable(module, kernel->function);
         ARRAY_FOR_EACH (function, &module->reachable)
@@ -103,8 +104,10 @@ static void place_for_kernel(struct layout *layout, struct kernel_layout *kernel
 static void finish_kernel(const struct layout *layout, const struct kernel_layout *kernel)
 {
     const struct ptx_declaration *declared = &kernel->function->declared;
-    uint64_t bytes = kernel->end - cubin_reserved_shared_bytes(JIT_ARCHITECTURE);
-    unsigned limit = declared->source->target_is_specific ? MAX_SPECIFIC_STATIC_BYTES : MAX_STATIC_BYTES;
+    const struct target *target = layout->module->ir->target;
+    uint64_t bytes = kernel->end - cubin_reserved_shared_bytes(target->architecture);
+    unsigned limit =
+        declared->source->target_is_specific ? target->limits.max_shared_bytes : target->limits.default_shared_bytes;
     if (bytes > limit)
         ptx_fail(layout->module->ptx->failure, JIT_INVALID_PTX, declared->source, declared->position,
                  "'%s' has %lu bytes of static shared memory, and the limit is %u; use dynamic shared memory",

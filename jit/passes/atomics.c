@@ -58,7 +58,7 @@ static bool merge(struct compilation *compilation, const struct divergence *dive
     bool counts = atomic->modifiers.mode == SASS_ATOMIC_ADD && is_uniform(divergence, step);
     FOR_EACH_RESULT (result, atomic)
         has_answer |= uses_of(compilation, *result) > 0;
-    if (atomic->has_fallbacks || (has_answer && !counts) ||
+    if (atomic->has_fallbacks || (!counts && (has_answer || !sass_has(compilation->target, SASS_REDUX))) ||
         (is_long && (has_answer || !counts || !is_zero(data.words[1]))))
         return false;
 

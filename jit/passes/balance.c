@@ -62,8 +62,10 @@ static bool move_sum(struct compilation *compilation, struct ir_instruction *sum
         return false;
     } else if (is_register(b)) {
         rewrite(compilation, sum, SASS_IMAD, IR_PLAIN, 1, IR_LIST(a, ir_immediate(1), b));
-    } else {
+    } else if (sass_has(compilation->target, SASS_VIADD)) {
         rewrite(compilation, sum, SASS_VIADD, IR_PLAIN, 1, IR_LIST(a, b));
+    } else {
+        return false;
     }
     return true;
 }
@@ -106,7 +108,7 @@ static bool can_leave_half_pipe(const struct ir_instruction *instruction)
 void balance_halves(struct compilation *compilation)
 {
     enum { FEWEST = 8 };
-    if (!compilation->function->may_have[SASS_HFMA2])
+    if (!compilation->function->may_have[SASS_HFMA2] || !sass_has(compilation->target, SASS_HFMA2_MMA))
         return;
     FOR_EACH_BLOCK (block, compilation->function) {
         int on_pipe[SASS_PIPE_COUNT] = {0}, all = 0, movable = 0;
@@ -136,7 +138,7 @@ void balance_pipes(struct compilation *compilation)
             if (instruction->opcode >= SASS_OPCODE_COUNT)
                 continue;
             unsigned pipe = sass_opcodes[instruction->opcode].pipe;
-            int cycles = sass_issue_interval(&(struct sass_instruction){instruction->opcode});
+            int cycles = sass_issue_interval(compilation->target, &(struct sass_instruction){instruction->opcode});
             excess += pipe == SASS_PIPE_ALU ? cycles : pipe == SASS_PIPE_FMA ? -cycles : 0;
         }
         /* Only after another instruction of the integer pipe, which makes a run of moves alternate. */

@@ -101,6 +101,8 @@ static void combine_sum(struct compilation *compilation, struct ir_instruction *
 
 static void combine_extreme(struct compilation *compilation, struct ir_instruction *extreme)
 {
+    if (!sass_has(compilation->target, SASS_VIMNMX3) || !sass_has(compilation->target, SASS_VIADDMNMX))
+        return;
     for (unsigned i = 0; i < 2 && !extreme->modifiers.flags; i++) {
         const struct ir_instruction *inner = own_maker(compilation, extreme, extreme->sources[i], SASS_VIMNMX);
         if (inner && !memcmp(&inner->modifiers, &extreme->modifiers, sizeof inner->modifiers) &&

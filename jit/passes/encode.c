@@ -10,14 +10,14 @@ static void add_word(struct compilation *compilation, const struct sass_instruct
     struct sass_error error;
     char text[SASS_TEXT_BYTES];
     uint64_t address = function->code.words.count * sizeof word;
-    if (!sass_encode(sass, &word, &error))
+    if (!sass_encode(compilation->target, sass, &word, &error))
         pass_fail(compilation, "the instruction %s cannot be encoded: %s", sass_opcodes[sass->opcode].name, error.text);
     ARENA_PUSH(&function->arena, &function->code.words, word);
     const struct sass_control *control = &sass->control;
     if (function->module->options->print && (sass->opcode != SASS_NOP || control->stall))
         print_text(function, "    /*%04llx wait %02x write %c read %c stall %2u*/ %s ;\n", (unsigned long long)address,
                    control->wait_mask, "012345--"[control->write_scoreboard], "012345--"[control->read_scoreboard],
-                   control -> stall, sass_print(sass, address, text));
+                   control -> stall, sass_print(compilation->target, sass, address, text));
 }
 
 static struct sass_instruction filler(unsigned opcode, unsigned stall)

@@ -249,7 +249,7 @@ static void emit_prologue(struct compilation *compilation, const struct frame *f
     struct ir_builder builder = builder_before(compilation, function->blocks.items[0]->first);
     struct ir_operand stack = fixed(STACK_POINTER, 1);
     if (function->is_kernel && (frame->bytes || function->callees.count || function->moves_stack))
-        emit_move(&builder, stack, ir_constant(0, INITIAL_STACK_POINTER));
+        emit_move(&builder, stack, ir_constant(0, compilation->target->bank->stack_top));
     emit_addition(&builder, stack, stack, -frame->bytes);
     save_or_restore(&builder, frame, true);
     emit_addition(&builder, frame_base(function), stack, 0);

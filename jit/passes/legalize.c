@@ -54,8 +54,10 @@ static struct ir_operand load_pair(struct ir_builder *builder, uint32_t key)
     return pair;
 }
 
-static bool needs_descriptor(const struct ir_instruction *instruction)
+static bool needs_descriptor(const struct target *target, const struct ir_instruction *instruction)
 {
+    if (target->bank->memory_descriptor == BANK_ABSENT)
+        return false;
     bool is_swap =
         instruction->modifiers.mode >= SASS_ATOMIC_CAS && instruction->modifiers.mode <= SASS_ATOMIC_CAST_SPIN;
     switch (instruction->opcode) {
@@ -89,9 +91,9 @@ static void load_lasting_constants(struct legalizer *legalizer)
     ARENA_ARRAY(struct constant_pair) uses = {0};
     FOR_EACH_BLOCK (block, compilation->function) {
         FOR_EACH_INSTRUCTION (instruction, block) {
-            if (needs_descriptor(instruction))
+            if (needs_descriptor(compilation->target, instruction))
                 ARENA_PUSH(compilation->scratch, &uses,
-                           (struct constant_pair){DEFAULT_DESCRIPTOR, frequency_of(block)});
+                           (struct constant_pair){compilation->target->bank->memory_descriptor, frequency_of(block)});
             FOR_EACH_WORD (word, instruction->sources, instruction->opcode == SASS_LDC ? 0 : instruction->source_count)
                 if (word->kind == IR_CONSTANT)
                     ARENA_PUSH(compilation->scratch, &uses, (struct constant_pair){key_of(*word), frequency_of(block)});
@@ -236,7 +238,7 @@ static void legalize_vector(const struct ir_instruction *instruction, struct ir_
 static void legalize_source(struct legalizer *legalizer, struct ir_instruction *instruction, unsigned index)
 {
     struct ir_operand *source = &instruction->sources[index];
-    unsigned accepts = sass_source_accepts(instruction->opcode, index);
+    unsigned accepts = sass_source_accepts(legalizer->compilation->target, instruction->opcode, index);
     if (runs_once_per_warp(instruction))
         accepts &= ~(1U << SASS_REGISTER);
     bool takes_register = accepts & 1 << SASS_REGISTER, takes_uniform = accepts & 1 << SASS_UNIFORM;
@@ -335,10 +337,12 @@ static void legalize_address(struct legalizer *legalizer, struct ir_instruction 
         access->sources[SASS_ADDRESS_BASE] = sum;
         access->sources[SASS_ADDRESS_OFFSET] = ir_immediate(0);
     }
-    if (needs_descriptor(access) && ir_source(access, SASS_ADDRESS_DESCRIPTOR).kind == IR_NONE)
-        set_source(compilation, access, SASS_ADDRESS_DESCRIPTOR,
-                   ir_pair(compilation->function, uniform_of(legalizer, ir_constant(0, DEFAULT_DESCRIPTOR)),
-                           uniform_of(legalizer, ir_constant(0, DEFAULT_DESCRIPTOR + WORD_BYTES))));
+    if (needs_descriptor(compilation->target, access) && ir_source(access, SASS_ADDRESS_DESCRIPTOR).kind == IR_NONE)
+        set_source(
+            compilation, access, SASS_ADDRESS_DESCRIPTOR,
+            ir_pair(compilation->function,
+                    uniform_of(legalizer, ir_constant(0, compilation->target->bank->memory_descriptor)),
+                    uniform_of(legalizer, ir_constant(0, compilation->target->bank->memory_descriptor + WORD_BYTES))));
     base = access->sources[SASS_ADDRESS_BASE];
     /* As instructions of their own, these moves can leave a loop. */
     if (base.kind == IR_VECTOR && !runs_once_per_warp(access) && base.words[0].file == IR_UNIFORM)
@@ -359,7 +363,7 @@ static bool demote_one(struct legalizer *legalizer, struct ir_instruction *instr
             bool is_double = instruction->opcode >= SASS_DADD && instruction->opcode <= SASS_DSETP;
             unsigned rank = source->kind == IR_IMMEDIATE ? 2 * is_double : source->kind == IR_VECTOR ? 2 : 1;
             if (rank != round || is_in_register(*source) || is_predicate_file(source->file) ||
-                !(sass_source_accepts(instruction->opcode, i) & 1 << SASS_REGISTER))
+                !(sass_source_accepts(legalizer->compilation->target, instruction->opcode, i) & 1 << SASS_REGISTER))
                 continue;
             if (is_double && source->kind == IR_IMMEDIATE)
                 *source = ir_pair(legalizer->compilation->function, ir_immediate(0), *source);
@@ -395,12 +399,12 @@ static void legalize_results(struct legalizer *legalizer, struct ir_instruction 
     }
 }
 
-static bool can_encode(const struct ir_instruction *instruction)
+static bool can_encode(const struct legalizer *legalizer, const struct ir_instruction *instruction)
 {
     struct sass_instruction sass;
     struct sass_word word;
     to_machine_form(instruction, &sass);
-    return sass_encode(&sass, &word, NULL);
+    return sass_encode(legalizer->compilation->target, &sass, &word, NULL);
 }
 
 /* All its sources are uniform or known. */
@@ -420,15 +424,15 @@ static void legalize_uniform_instruction(struct legalizer *legalizer, struct ir_
     }
     if (instruction->opcode == SASS_IADD3 && count > 2 && sources[2].kind == IR_IMMEDIATE)
         swap_operands(&sources[1], &sources[2]);
-    instruction->opcode = uniform_opcode(instruction->opcode);
-    for (unsigned i = 0; i < count && !can_encode(instruction); i++)
+    instruction->opcode = sass_uniform_twin(instruction->opcode);
+    for (unsigned i = 0; i < count && !can_encode(legalizer, instruction); i++)
         if (sources[i].kind == IR_IMMEDIATE)
             sources[i] = moved_to(legalizer, IR_UNIFORM, sources[i]);
 }
 
 static void legalize_machine_instruction(struct legalizer *legalizer, struct ir_instruction *instruction)
 {
-    if (uniform_opcode(instruction->opcode) && instruction->results[0].file == IR_UNIFORM) {
+    if (may_become_uniform(instruction->opcode) && instruction->results[0].file == IR_UNIFORM) {
         legalize_uniform_instruction(legalizer, instruction);
         return;
     }
@@ -445,7 +449,7 @@ static void legalize_machine_instruction(struct legalizer *legalizer, struct ir_
         is_plain &= is_in_register(instruction->sources[i]) || is_predicate_file(instruction->sources[i].file);
     }
     /* What can never be encoded is reported when that is tried in earnest. */
-    while (!is_plain && !can_encode(instruction) && demote_one(legalizer, instruction))
+    while (!is_plain && !can_encode(legalizer, instruction) && demote_one(legalizer, instruction))
         continue;
 }
 

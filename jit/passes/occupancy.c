@@ -8,11 +8,14 @@ enum {
     FOR_512_THREADS = 128,
 };
 
-/* The most registers for each number of warps that a multiprocessor then holds. */
+/* The most registers for each number of warps that a multiprocessor then holds. All targets have as many registers, but
+ * those that hold fewer warps gain nothing from the first steps. */
 static const uint8_t STEPS[] = {32, 40, 48, 56, FOR_1024_THREADS, 72, 80, 96, FOR_512_THREADS, 168, MOST_REGISTERS};
 
 static uint32_t step_from(const struct ir_function *function, uint32_t least)
 {
+    const struct target_limits *limits = &ir_target(function)->limits;
+    least = MAX(least, target_registers_for(limits, limits->threads_per_sm / TARGET_WARP_THREADS));
     unsigned step = 0;
     while (step + 1 < COUNT_OF(STEPS) && STEPS[step] < least)
         step++;

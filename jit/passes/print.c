@@ -94,7 +94,7 @@ void print_function(const struct compilation *compilation)
         char text[SASS_TEXT_BYTES];
         const struct machine_instruction *machine = &compilation->machine.items[i];
         print_text(function, machine->target == NO_TARGET ? "%6u  %s\n" : "%6u  %s (to %u)\n", i,
-                   sass_print(&machine->sass, 0, text), machine->target);
+                   sass_print(compilation->target, &machine->sass, 0, text), machine->target);
     }
     if (compilation->machine.count)
         return;

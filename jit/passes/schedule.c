@@ -161,8 +161,8 @@ static void add_node(struct scheduler *scheduler, struct node *node, struct ir_i
     sass.modifiers = instruction->modifiers;
     node->instruction = instruction;
     node->pipe = sass_opcodes[sass.opcode].pipe;
-    node->interval = sass_issue_interval(&sass);
-    node->latency = sass_typical_latency(&sass);
+    node->interval = sass_issue_interval(scheduler->compilation->target, &sass);
+    node->latency = sass_typical_latency(scheduler->compilation->target, &sass);
     for (enum ir_file file = 0; file < (enum ir_file)FILES; file++)
         node->pressure[file] = MIN(scheduler->pressure[file][instruction->position + WRITE_SLOT], INT16_MAX / 2);
     FOR_EACH_USE (use, instruction) {

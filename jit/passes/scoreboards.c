@@ -108,7 +108,7 @@ static void share_out(struct planner *planner, uint32_t index)
     struct sass_instruction *sass = &planner->compilation->machine.items[index].sass;
     const struct footprint *footprint = &planner->footprints[index];
     struct deadlines deadlines = planner->deadlines[index];
-    unsigned latency = sass_typical_latency(sass);
+    unsigned latency = sass_typical_latency(planner->compilation->target, sass);
     bool writes = footprint->count > footprint->read_count || signals_as_write(sass), reads = signals_as_read(sass);
     for (unsigned i = 0; i < footprint->read_count; i++)
         reads |= sass_reads_late(sass->opcode, footprint->accesses[i].kind);

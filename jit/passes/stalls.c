@@ -23,11 +23,12 @@ struct timer {
     int64_t horizon; /* by then nothing is in flight */
 };
 
-static int64_t after(const struct event *events, enum sass_dependence dependence, enum sass_kind kind,
-                     struct sass_use use, int64_t cycle)
+static int64_t after(const struct timer *timer, const struct event *events, enum sass_dependence dependence,
+                     enum sass_kind kind, struct sass_use use, int64_t cycle)
 {
     for (unsigned i = 0; i < REMEMBERED && events[i].cycle + LONGEST_LATENCY > cycle; i++)
-        cycle = MAX(cycle, events[i].cycle + sass_distance(dependence, kind, events[i].use, use, SASS_SAFE));
+        cycle = MAX(cycle, events[i].cycle + sass_distance(timer->compilation->target, dependence, kind, events[i].use,
+                                                           use, SASS_SAFE));
     return cycle;
 }
 
@@ -40,7 +41,7 @@ static int64_t earliest(const struct timer *timer, uint32_t index, int64_t cycle
         return cycle;
     /* The jump's own stall passes before the unknown code starts. */
     if (needs_quiet(sass))
-        cycle = MAX(cycle, timer->horizon - sass_least_stall(sass, SASS_SAFE));
+        cycle = MAX(cycle, timer->horizon - sass_least_stall(timer->compilation->target, sass, SASS_SAFE));
     FOR_EACH_BIT (number, sass->control.wait_mask)
         cycle = MAX(cycle, timer->scoreboard_set[number] + SASS_SCOREBOARD_DISTANCE);
     for (unsigned i = 0; i < footprint->count; i++) {
@@ -48,10 +49,10 @@ static int64_t earliest(const struct timer *timer, uint32_t index, int64_t cycle
         for (unsigned j = 0, cell = cell_of(access); j < access.count; j++, cell++) {
             struct sass_use use = sass_use_of(sass, access, j);
             bool writes = i >= footprint->read_count;
-            cycle = after(timer->writes[cell], writes ? SASS_WRITE_AFTER_WRITE : SASS_READ_AFTER_WRITE, access.kind,
-                          use, cycle);
+            cycle = after(timer, timer->writes[cell], writes ? SASS_WRITE_AFTER_WRITE : SASS_READ_AFTER_WRITE,
+                          access.kind, use, cycle);
             if (writes)
-                cycle = after(timer->reads[cell], SASS_WRITE_AFTER_READ, access.kind, use, cycle);
+                cycle = after(timer, timer->reads[cell], SASS_WRITE_AFTER_READ, access.kind, use, cycle);
         }
     }
     return cycle;
@@ -64,7 +65,7 @@ static int64_t delay_for(const struct timer *timer, uint32_t index, int64_t cycl
     for (; cycle < timer->horizon; index++) {
         const struct machine_instruction *machine = &timer->compilation->machine.items[index];
         delay = MAX(delay, earliest(timer, index, cycle) - cycle);
-        cycle += MAX(sass_least_stall(&machine->sass, SASS_SAFE), 1);
+        cycle += MAX(sass_least_stall(timer->compilation->target, &machine->sass, SASS_SAFE), 1);
         if (machine->sass.opcode == SASS_BRA) {
             int64_t taken = delay_for(timer, machine->target, cycle);
             delay = MAX(delay, taken);
@@ -105,14 +106,15 @@ static void set_stall(struct machine_instruction *machine, int64_t stall)
 }
 
 /* A pipe that takes a warp in two halves cannot start one in the next cycle. */
-static unsigned least_stall(const struct sass_instruction *sass, const struct sass_instruction *next)
+static unsigned least_stall(const struct timer *timer, const struct sass_instruction *sass,
+                            const struct sass_instruction *next)
 {
     unsigned pipe = sass_opcodes[sass->opcode].pipe;
-    bool is_busy =
-        next && sass_opcodes[next->opcode].pipe == pipe && pipe <= SASS_PIPE_TENSOR && sass_issue_interval(sass) > 1;
+    bool is_busy = next && sass_opcodes[next->opcode].pipe == pipe && pipe <= SASS_PIPE_TENSOR &&
+                   sass_issue_interval(timer->compilation->target, sass) > 1;
     if (pipe == SASS_PIPE_WARPGROUP || sass->opcode == SASS_WARPGROUP)
         return WARPGROUP_STALL;
-    return MAX(sass_least_stall(sass, SASS_SAFE), 1U + is_busy);
+    return MAX(sass_least_stall(timer->compilation->target, sass, SASS_SAFE), 1U + is_busy);
 }
 
 static bool reads_three_registers(const struct sass_instruction *sass)
@@ -148,11 +150,11 @@ void set_stalls(struct compilation *compilation, const struct footprint *footpri
         struct machine_instruction *machine = &row[index];
         int64_t cycle = previous;
         if (index) {
-            cycle += serialize ? SASS_MAX_STALL : least_stall(&machine[-1].sass, &machine->sass);
+            cycle += serialize ? SASS_MAX_STALL : least_stall(timer, &machine[-1].sass, &machine->sass);
             if (falls_through(&machine[-1].sass)) {
                 cycle = earliest(timer, index, cycle);
                 if (machine->sass.opcode == SASS_BRA)
-                    cycle += delay_for(timer, machine->target, cycle + least_stall(&machine->sass, NULL));
+                    cycle += delay_for(timer, machine->target, cycle + least_stall(timer, &machine->sass, NULL));
             }
             set_stall(&machine[-1], cycle - previous);
             mark_reuse(&machine[-1].sass, &machine->sass);
@@ -162,7 +164,8 @@ void set_stalls(struct compilation *compilation, const struct footprint *footpri
         record(timer, index, cycle);
         previous = cycle;
     }
-    set_stall(&row[compilation->machine.count - 1], least_stall(&row[compilation->machine.count - 1].sass, NULL));
+    set_stall(&row[compilation->machine.count - 1],
+              least_stall(timer, &row[compilation->machine.count - 1].sass, NULL));
 }
 
 void guard_hazards(struct compilation *compilation)

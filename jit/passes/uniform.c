@@ -19,19 +19,19 @@ struct planner {
     unsigned kept; /* values that were chosen to free a register */
 };
 
-unsigned uniform_opcode(unsigned opcode)
+bool may_become_uniform(unsigned opcode)
 {
     switch (opcode) {
-    case SASS_IADD3: return SASS_UIADD3;
-    case SASS_IMAD: return SASS_UIMAD;
-    case SASS_IMAD_WIDE: return SASS_UIMAD_WIDE;
-    case SASS_LEA: return SASS_ULEA;
-    case SASS_LOP3: return SASS_ULOP3;
-    case SASS_SHF: return SASS_USHF;
-    case SASS_SGXT: return SASS_USGXT;
-    case SASS_LDC: return SASS_ULDC;
-    case SASS_S2R: return SASS_S2UR;
-    default: return SASS_INVALID;
+    case SASS_IADD3:
+    case SASS_IMAD:
+    case SASS_IMAD_WIDE:
+    case SASS_LEA:
+    case SASS_LOP3:
+    case SASS_SHF:
+    case SASS_SGXT:
+    case SASS_LDC:
+    case SASS_S2R: return true;
+    default: return false;
     }
 }
 
@@ -52,7 +52,7 @@ static enum grade own_grade(const struct planner *planner, const struct ir_instr
 {
     const struct ir_operand *sources = instruction->sources;
     unsigned opcode = instruction->opcode;
-    if (!uniform_opcode(opcode) || is_guarded(instruction) || instruction->results[0].kind == IR_NONE ||
+    if (!may_become_uniform(opcode) || is_guarded(instruction) || instruction->results[0].kind == IR_NONE ||
         instruction->modifiers.mode)
         return NOWHERE;
     /* These would need help with their signs. */
@@ -197,7 +197,8 @@ static void choose_operands(struct planner *planner, struct ir_instruction *inst
         split_address(planner, instruction);
     if (is_warpgroup_product(instruction) || runs_once_per_warp(instruction))
         for (unsigned i = 0; i < instruction->source_count; i++)
-            if (runs_once_per_warp(instruction) || !(sass_source_accepts(instruction->opcode, i) & 1 << SASS_REGISTER))
+            if (runs_once_per_warp(instruction) ||
+                !(sass_source_accepts(planner->compilation->target, instruction->opcode, i) & 1 << SASS_REGISTER))
                 FOR_EACH_VALUE(word, &instruction->sources[i], 1)
     choose(planner, *word);
 }

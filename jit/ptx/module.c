@@ -37,7 +37,7 @@ static void set_target(struct parser *parser, const char *text, const char *posi
         FAIL_AT(parser, position, "unknown target '%s'", text);
     source->target = target;
     source->target_is_specific = !strcmp(text + end, "a");
-    if (target > architecture || (source->target_is_specific && target == JIT_ARCHITECTURE && target != architecture))
+    if (target > architecture || (source->target_is_specific && target == PTX_SM_90 && target != architecture))
         ptx_fail(parser->module->failure, JIT_WRONG_TARGET, source, position,
                  "PTX for %s cannot run on sm_%u; build for compute_%u or older", text, architecture, architecture);
 
@@ -45,7 +45,7 @@ static void set_target(struct parser *parser, const char *text, const char *posi
     for (unsigned index = 0; index < COUNT_OF(target_versions); index++)
         if (target_versions[index].target == target && !text[end])
             version = target_versions[index].version;
-    if (source->target_is_specific && target == JIT_ARCHITECTURE)
+    if (source->target_is_specific && target == PTX_SM_90)
         version = SPECIFIC_TARGET_VERSION;
     if (!version)
         FAIL_AT(parser, position, "unknown target '%s'", text);

@@ -6,6 +6,9 @@
 #include "jit/ptx/words.h"
 #include "util/arena.h"
 
+/* The `.target` that introduced clusters, tensor copies and the like. It is a fact of PTX, whatever the GPU. */
+enum { PTX_SM_90 = 90 };
+
 enum {
     PTX_MAX_NESTING = 256,  /* of braces and of parentheses */
     PTX_MAX_OPERANDS = 16,  /* of an instruction */

@@ -4,7 +4,7 @@
 #include "kmd-interface/abi/escapes.h"
 
 /* Ours, the number, NVIDIA's. The parent's class is given with the parameters. */
-#define RM_CLASSES(X)                                        \
+#define RM_COMMON_CLASSES(X)                                 \
     X(SYSTEM_MEMORY, 0x3e, NV01_MEMORY_SYSTEM)               \
     X(VIDEO_MEMORY, 0x40, NV01_MEMORY_LOCAL_USER)            \
     X(CLIENT, 0x41, NV01_ROOT_CLIENT)                        \
@@ -16,11 +16,16 @@
     X(DEBUGGER, 0x83de, GT200_DEBUGGER)                      \
     X(CONTEXT_SHARE, 0x9067, FERMI_CONTEXT_SHARE_A)          \
     X(ADDRESS_SPACE, 0x90f1, FERMI_VASPACE_A)                \
-    X(CHANNEL_GROUP, 0xa06c, KEPLER_CHANNEL_GROUP_A)         \
-    X(HOPPER_USERMODE, 0xc661, HOPPER_USERMODE_A)            \
-    X(HOPPER_CHANNEL, 0xc86f, HOPPER_CHANNEL_GPFIFO_A)       \
-    X(HOPPER_COPY, 0xc8b5, HOPPER_DMA_COPY_A)                \
+    X(CHANNEL_GROUP, 0xa06c, KEPLER_CHANNEL_GROUP_A)
+
+/* A chip has one of each kind of these. */
+#define RM_GENERATION_CLASSES(X)                       \
+    X(HOPPER_USERMODE, 0xc661, HOPPER_USERMODE_A)      \
+    X(HOPPER_CHANNEL, 0xc86f, HOPPER_CHANNEL_GPFIFO_A) \
+    X(HOPPER_COPY, 0xc8b5, HOPPER_DMA_COPY_A)          \
     X(HOPPER_COMPUTE, 0xcbc0, HOPPER_COMPUTE_A)
+
+#define RM_CLASSES(X) RM_COMMON_CLASSES(X) RM_GENERATION_CLASSES(X)
 
 enum rm_class {
 #define X(name, number, theirs) RM_CLASS_##name = (number),

@@ -216,6 +216,9 @@ enum pcas_action {
     PCAS_INCREMENT_CWD_REF_COUNTER = 0xd,
 };
 
+/* Of a QMD of any version. */
+enum { QMD_ALIGNMENT = 256, QMD_ADDRESS_SHIFT = 8 };
+
 /* ---- The copy engine (HOPPER_DMA_COPY_A) ---- */
 
 #define COPY_METHODS(X)               \

@@ -3,7 +3,7 @@
 
 #include "kmd-interface/abi/methods.h"
 
-enum { QMD_WORDS = 96, QMD_ALIGNMENT = 256, QMD_ADDRESS_SHIFT = 8 };
+enum { QMD_WORDS = 96 };
 enum { QMD_PREFETCH_UNIT = 256 }; /* of addresses and sizes alike */
 enum { QMD_RELEASES = 3, QMD_DEPENDENTS = 2, QMD_CONSTANT_BUFFERS = 8 };
 

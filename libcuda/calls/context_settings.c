@@ -47,7 +47,7 @@ CUresult api_cuCtxGetLimit(size_t *value, CUlimit which)
     if (which == CU_LIMIT_CIG_ENABLED) /* cuBLASLt asks. No context shares a channel with graphics */
         return context_current(&context) ?: ANSWER(value, 0);
     if (which == CU_LIMIT_SHMEM_SIZE)
-        return context_current(&context) ?: ANSWER(value, context->device->gpu->generation->max_shared_bytes);
+        return context_current(&context) ?: ANSWER(value, context->device->gpu->target->limits.max_shared_bytes);
     TRY(find_limit(which, &context, &limit));
     return ANSWER(value, *limit);
 }
@@ -61,7 +61,7 @@ CUresult api_cuCtxSetLimit(CUlimit which, size_t value)
         return fail(CUDA_ERROR_NOT_PERMITTED, "the size of shared memory can only be read");
     TRY(find_limit(which, &context, &limit));
     TRY(check_unsafe_call(context));
-    unsigned max_stack_bytes = context->device->gpu->generation->max_stack_bytes;
+    unsigned max_stack_bytes = context->device->gpu->target->limits.max_stack_bytes;
     if (which == CU_LIMIT_STACK_SIZE && value >= max_stack_bytes)
         return fail(CUDA_ERROR_INVALID_VALUE, "a thread's stack must have fewer than %u bytes", max_stack_bytes);
     if ((which == CU_LIMIT_PRINTF_FIFO_SIZE && context->limits.printf_in_use) ||

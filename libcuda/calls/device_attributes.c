@@ -9,10 +9,9 @@ enum { COPY_ENGINES = KMD_ENGINE_COUNT - 1, PCI_ID_BITS = 16 };
 
 /* Those that are not listed here or below are 0. */
 static const int fixed_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
-    ATTRIBUTE(TOTAL_CONSTANT_MEMORY) = 64 << 10,
+    ATTRIBUTE(TOTAL_CONSTANT_MEMORY) = BANK_BYTES,
     ATTRIBUTE(MAX_PITCH) = INT32_MAX,
     ATTRIBUTE(ASYNC_ENGINE_COUNT) = COPY_ENGINES,
-    ATTRIBUTE(SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) = 2,
     ATTRIBUTE(MEM_SYNC_DOMAIN_COUNT) = 1,
     ATTRIBUTE(NUMA_ID) = -1,
     ATTRIBUTE(HOST_NUMA_ID) = -1,
@@ -36,10 +35,8 @@ static const int fixed_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(IPC_EVENT_SUPPORTED) = true,
     ATTRIBUTE(MEMORY_POOLS_SUPPORTED) = true,
     ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED) = true,
-    ATTRIBUTE(CLUSTER_LAUNCH) = true,
     ATTRIBUTE(CAN_USE_64_BIT_STREAM_MEM_OPS) = true,
     ATTRIBUTE(CAN_USE_STREAM_WAIT_VALUE_NOR) = true,
-    ATTRIBUTE(TENSOR_MAP_ACCESS_SUPPORTED) = true,
     ATTRIBUTE(ATOMIC_REDUCTION_SUPPORTED) = true,
 
     ATTRIBUTE(TEXTURE_ALIGNMENT) = 512,
@@ -107,29 +104,32 @@ static const unsigned short first_versions[CU_DEVICE_ATTRIBUTE_MAX] = {
 
 static bool attribute_of_gpu(const struct kmd_gpu *gpu, CUdevice_attribute attribute, int *value)
 {
-    const struct kmd_generation *generation = gpu->generation;
+    const struct target_limits *limits = &gpu->target->limits;
 #define CASE(name, answer) \
     case CU_DEVICE_ATTRIBUTE_##name: *value = (answer); return true
     switch (attribute) {
-        CASE(MAX_THREADS_PER_BLOCK, generation->max_block_threads);
-        CASE(MAX_BLOCK_DIM_X, generation->max_block[0]);
-        CASE(MAX_BLOCK_DIM_Y, generation->max_block[1]);
-        CASE(MAX_BLOCK_DIM_Z, generation->max_block[2]);
-        CASE(MAX_GRID_DIM_X, generation->max_grid[0]);
-        CASE(MAX_GRID_DIM_Y, generation->max_grid[1]);
-        CASE(MAX_GRID_DIM_Z, generation->max_grid[2]);
-        CASE(WARP_SIZE, KMD_WARP_THREADS);
-        CASE(MAX_SHARED_MEMORY_PER_BLOCK, generation->default_shared_bytes);
-        CASE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, generation->max_shared_bytes);
-        CASE(RESERVED_SHARED_MEMORY_PER_BLOCK, generation->reserved_shared_bytes);
-        CASE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, generation->max_shared_bytes + generation->reserved_shared_bytes);
-        CASE(MAX_REGISTERS_PER_BLOCK, generation->registers_per_sm);
-        CASE(MAX_REGISTERS_PER_MULTIPROCESSOR, generation->registers_per_sm);
-        CASE(MAX_THREADS_PER_MULTIPROCESSOR, generation->threads_per_sm);
-        CASE(MAX_BLOCKS_PER_MULTIPROCESSOR, generation->blocks_per_sm);
-        CASE(COMPUTE_CAPABILITY_MAJOR, generation->major);
-        CASE(COMPUTE_CAPABILITY_MINOR, generation->minor);
-        CASE(CLOCK_RATE, generation->peak_clock_khz);
+        CASE(MAX_THREADS_PER_BLOCK, limits->max_block_threads);
+        CASE(MAX_BLOCK_DIM_X, limits->max_block[0]);
+        CASE(MAX_BLOCK_DIM_Y, limits->max_block[1]);
+        CASE(MAX_BLOCK_DIM_Z, limits->max_block[2]);
+        CASE(MAX_GRID_DIM_X, limits->max_grid[0]);
+        CASE(MAX_GRID_DIM_Y, limits->max_grid[1]);
+        CASE(MAX_GRID_DIM_Z, limits->max_grid[2]);
+        CASE(WARP_SIZE, TARGET_WARP_THREADS);
+        CASE(MAX_SHARED_MEMORY_PER_BLOCK, limits->default_shared_bytes);
+        CASE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, limits->max_shared_bytes);
+        CASE(RESERVED_SHARED_MEMORY_PER_BLOCK, limits->reserved_shared_bytes);
+        CASE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, limits->max_shared_bytes + limits->reserved_shared_bytes);
+        CASE(MAX_REGISTERS_PER_BLOCK, limits->registers_per_sm);
+        CASE(MAX_REGISTERS_PER_MULTIPROCESSOR, limits->registers_per_sm);
+        CASE(MAX_THREADS_PER_MULTIPROCESSOR, limits->threads_per_sm);
+        CASE(MAX_BLOCKS_PER_MULTIPROCESSOR, limits->blocks_per_sm);
+        CASE(COMPUTE_CAPABILITY_MAJOR, gpu->target->major);
+        CASE(COMPUTE_CAPABILITY_MINOR, gpu->target->minor);
+        CASE(SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, limits->floats_per_double);
+        CASE(CLUSTER_LAUNCH, target_has(gpu->target, TARGET_HAS_CLUSTERS));
+        CASE(TENSOR_MAP_ACCESS_SUPPORTED, target_has(gpu->target, TARGET_HAS_TENSOR_MAPS));
+        CASE(CLOCK_RATE, gpu->peak_clock_khz);
         CASE(MULTIPROCESSOR_COUNT, gpu->sm_count);
         CASE(LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT, gpu->sm_count);
         CASE(PCI_DOMAIN_ID, gpu->pci.domain);

@@ -90,10 +90,10 @@ static CUresult apply_attribute(const CUlaunchAttribute *attribute, struct kmd_g
     return CUDA_SUCCESS;
 }
 
-static CUresult count_blocks(const struct kmd_generation *generation, struct kmd_grid *grid)
+static CUresult count_blocks(const struct target_limits *limits, struct kmd_grid *grid)
 {
     for (unsigned axis = 0; axis < AXES; axis++)
-        if (grid->grid[axis] > generation->max_grid[axis] / grid->cluster[axis])
+        if (grid->grid[axis] > limits->max_grid[axis] / grid->cluster[axis])
             return fail(CUDA_ERROR_INVALID_VALUE, SHAPE " clusters of " SHAPE " blocks are too large a grid",
                         SHAPE_OF(grid->grid), SHAPE_OF(grid->cluster));
     for (unsigned axis = 0; axis < AXES; axis++)
@@ -101,7 +101,7 @@ static CUresult count_blocks(const struct kmd_generation *generation, struct kmd
     return CUDA_SUCCESS;
 }
 
-static CUresult check_clusters(const struct kmd_generation *generation, const struct function *function,
+static CUresult check_clusters(const struct target_limits *limits, const struct function *function,
                                struct launch_modes modes, struct kmd_grid *grid)
 {
     const uint32_t *required = function->required_cluster;
@@ -120,7 +120,7 @@ static CUresult check_clusters(const struct kmd_generation *generation, const st
         return fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "a cluster of %s has 1 to %u blocks, not " SHAPE, function->name,
                     limit, SHAPE_OF(grid->cluster));
     if (function->grid_counts_clusters)
-        return count_blocks(generation, grid);
+        return count_blocks(limits, grid);
     for (unsigned axis = 0; axis < AXES; axis++)
         if (grid->grid[axis] % grid->cluster[axis])
             return fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "clusters of " SHAPE " do not divide a grid of " SHAPE,
@@ -132,7 +132,7 @@ static CUresult check_clusters(const struct kmd_generation *generation, const st
 static uint64_t resident_on_gpu(const struct kmd_gpu *gpu, const struct kmd_grid *grid)
 {
     unsigned per_sm =
-        kmd_resident_blocks(gpu->generation, grid->kernel, volume(grid->block), grid->dynamic_shared_bytes);
+        kmd_resident_blocks(&gpu->target->limits, grid->kernel, volume(grid->block), grid->dynamic_shared_bytes);
     if (!grid->cluster[0])
         return (uint64_t)gpu->sm_count * per_sm;
     uint64_t cluster_blocks = volume(grid->cluster), blocks = 0;
@@ -145,17 +145,17 @@ static uint64_t resident_on_gpu(const struct kmd_gpu *gpu, const struct kmd_grid
 static CUresult check_shape(const struct function *function, struct launch_modes modes, struct kmd_grid *grid)
 {
     const struct kmd_gpu *gpu = function->context->device->gpu;
-    const struct kmd_generation *generation = gpu->generation;
-    unsigned max_threads = function->bound_threads ? MIN(function->bound_threads, generation->max_block_threads)
-                                                   : generation->max_block_threads;
+    const struct target_limits *limits = &gpu->target->limits;
+    unsigned max_threads =
+        function->bound_threads ? MIN(function->bound_threads, limits->max_block_threads) : limits->max_block_threads;
     if (UNLIKELY(function->required_block[0]) && volume(grid->block) == CU_LAUNCH_KERNEL_REQUIRED_BLOCK_DIM)
         memcpy(grid->block, function->required_block, sizeof grid->block);
-    if (!fits(grid->grid, generation->max_grid))
+    if (!fits(grid->grid, limits->max_grid))
         return fail(CUDA_ERROR_INVALID_VALUE, "a grid of " SHAPE " is empty or over " SHAPE, SHAPE_OF(grid->grid),
-                    SHAPE_OF(generation->max_grid));
-    if (!fits(grid->block, generation->max_block) || volume(grid->block) > max_threads)
+                    SHAPE_OF(limits->max_grid));
+    if (!fits(grid->block, limits->max_block) || volume(grid->block) > max_threads)
         return fail(CUDA_ERROR_INVALID_VALUE, "a block of %s has 1 to %u threads within " SHAPE ", not " SHAPE,
-                    function->name, max_threads, SHAPE_OF(generation->max_block), SHAPE_OF(grid->block));
+                    function->name, max_threads, SHAPE_OF(limits->max_block), SHAPE_OF(grid->block));
     if (function->required_block[0] && memcmp(grid->block, function->required_block, sizeof grid->block) != 0)
         return fail(CUDA_ERROR_INVALID_VALUE, "%s needs blocks of " SHAPE, function->name,
                     SHAPE_OF(function->required_block));
@@ -164,14 +164,14 @@ static CUresult check_shape(const struct function *function, struct launch_modes
                     "%s may have %u bytes of dynamic shared memory, not %u; raise "
                     "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
                     function->name, dynamic_shared_limit(function, modes), grid->dynamic_shared_bytes);
-    TRY(check_clusters(generation, function, modes, grid));
+    TRY(check_clusters(limits, function, modes, grid));
 
-    if (volume(grid->block) > (uint64_t)grid->kernel->resident_warps * KMD_WARP_THREADS)
+    if (volume(grid->block) > (uint64_t)grid->kernel->resident_warps * TARGET_WARP_THREADS)
         return fail(
             CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
             "%lu threads of %s, with %u registers each, do not fit an SM; use smaller blocks or __launch_bounds__",
             volume(grid->block), function->name, grid->kernel->registers);
-    if ((uint64_t)grid->kernel->static_shared_bytes + grid->dynamic_shared_bytes > generation->max_shared_bytes)
+    if ((uint64_t)grid->kernel->static_shared_bytes + grid->dynamic_shared_bytes > limits->max_shared_bytes)
         return fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "the %u bytes of shared memory in %s do not fit an SM",
                     grid->kernel->static_shared_bytes, function->name);
     if (UNLIKELY(grid->cooperative) && volume(grid->grid) > resident_on_gpu(gpu, grid))
@@ -260,7 +260,7 @@ static CUresult record_launch_events(const CUlaunchConfig *config)
 
 CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)
 {
-    char buffer[MAX_PARAMETER_BYTES];
+    char buffer[TARGET_MAX_PARAMETER_BYTES];
     struct stream *stream;
     struct work work;
     if (!config)

@@ -31,12 +31,12 @@ CUresult api_cuFuncSetBlockShape(CUfunction handle, int x, int y, int z)
 {
     struct module_function *function;
     TRY(stored_in(handle, &function));
-    const struct kmd_generation *generation = function->device->gpu->generation;
-    const unsigned block[] = {x, y, z}, *most = generation->max_block;
+    const struct target_limits *limits = &function->device->gpu->target->limits;
+    const unsigned block[] = {x, y, z}, *most = limits->max_block;
     if (block[0] - 1 >= most[0] || block[1] - 1 >= most[1] || block[2] - 1 >= most[2] ||
-        block[0] * block[1] * block[2] > generation->max_block_threads)
+        block[0] * block[1] * block[2] > limits->max_block_threads)
         return fail(CUDA_ERROR_INVALID_VALUE, "a block has 1 to %u threads within %ux%ux%u, not %dx%dx%d",
-                    generation->max_block_threads, most[0], most[1], most[2], x, y, z);
+                    limits->max_block_threads, most[0], most[1], most[2], x, y, z);
     memcpy(function->stored_launch->block, block, sizeof block);
     return CUDA_SUCCESS;
 }
@@ -54,8 +54,8 @@ CUresult api_cuFuncSetSharedSize(CUfunction handle, unsigned bytes)
 
 static CUresult check_parameters_end(int64_t start, int64_t bytes)
 {
-    if (start < 0 || start + bytes > MAX_PARAMETER_BYTES)
-        return fail(CUDA_ERROR_INVALID_VALUE, "parameters lie within %d bytes", MAX_PARAMETER_BYTES);
+    if (start < 0 || start + bytes > TARGET_MAX_PARAMETER_BYTES)
+        return fail(CUDA_ERROR_INVALID_VALUE, "parameters lie within %d bytes", TARGET_MAX_PARAMETER_BYTES);
     return CUDA_SUCCESS;
 }
 

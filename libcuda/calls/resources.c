@@ -17,7 +17,7 @@ static CUresult describe(const struct device *device, CUdevResource *resource, C
         return ANSWER(resource, (CUdevResource){type});
     if (type != CU_DEV_RESOURCE_TYPE_SM)
         return fail(CUDA_ERROR_INVALID_RESOURCE_TYPE, "%d is no type of resource", type);
-    unsigned group = gpu->generation->portable_cluster_blocks; /* a partition must hold a cluster */
+    unsigned group = gpu->target->limits.portable_cluster_blocks; /* a partition must hold a cluster */
     *resource = (CUdevResource){type, .sm = {gpu->sm_count, group, group}};
     return CUDA_SUCCESS;
 }

@@ -8,8 +8,8 @@
 #include <string.h>
 
 /* routines.ptx, compiled by embed_ptx. */
-extern const unsigned char routines_cubin[];
-extern const size_t routines_cubin_bytes;
+extern const unsigned char *const routines_cubins[TARGET_COUNT];
+extern const size_t routines_cubin_bytes[TARGET_COUNT];
 
 enum {
     MIN_RING_BYTES = 4096,
@@ -138,7 +138,8 @@ static CUresult load_routines(struct device_runtime *runtime)
     struct context *context = runtime->context;
     struct load_options options = {.jit.architecture = architecture_of(context->device)};
     struct code code;
-    TRY(code_load(&code, &(struct code_source){routines_cubin, routines_cubin_bytes}, &options,
+    enum target_row row = context->device->gpu->target->row;
+    TRY(code_load(&code, &(struct code_source){routines_cubins[row], routines_cubin_bytes[row]}, &options,
                   context->device->gpu->name));
     CUresult result = module_create(context, &code, NULL, &runtime->module);
     code_free(&code);
@@ -209,7 +210,7 @@ CUresult device_runtime_find(struct context *context, const char *name, uint64_t
     const struct cubin_symbol *symbol = cubin_find(module->cubin, routines[index].own_name ?: name, CUBIN_FUNCTION);
     *address = module_symbol_address(module, symbol);
     needs->services |= routines[index].service;
-    needs->stack |= code_moves_stack_pointer(&module->cubin->sections[symbol->section]);
+    needs->stack |= code_moves_stack_pointer(module, &module->cubin->sections[symbol->section]);
     return CUDA_SUCCESS;
 }
 

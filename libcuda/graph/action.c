@@ -201,7 +201,7 @@ static CUresult describe_kernel(struct action *action)
     if (handle_is(handle, MAGIC_FUNCTION))
         context = context_handle(((struct module_function *)handle)->function.context);
     TRY(context_from_handle(context, &action->context));
-    _Alignas(max_align_t) char parameters[MAX_PARAMETER_BYTES];
+    _Alignas(max_align_t) char parameters[TARGET_MAX_PARAMETER_BYTES];
     TRY(work_from_launch(action->context, &config, handle, given->kernelParams, given->extra, parameters,
                          &action->work));
     return keep_parameters(action);

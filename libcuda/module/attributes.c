@@ -4,10 +4,10 @@
 
 unsigned function_max_threads(const struct module_function *function)
 {
-    const struct kmd_generation *generation = function->device->gpu->generation;
+    const struct target_limits *limits = &function->device->gpu->target->limits;
     const uint32_t *required = function->function.required_block;
-    unsigned threads = MIN(kmd_resident_warps(generation, function->source->registers) * KMD_WARP_THREADS,
-                           generation->max_block_threads);
+    unsigned threads = MIN(target_resident_warps(limits, function->source->registers) * TARGET_WARP_THREADS,
+                           limits->max_block_threads);
     if (function->function.bound_threads)
         threads = MIN(threads, function->function.bound_threads);
     if (required[0])
@@ -71,13 +71,13 @@ static CUresult check_range(const struct module_function *function, const char *
 
 CUresult function_set_attribute(struct module_function *function, CUfunction_attribute attribute, int value)
 {
-    const struct kmd_generation *generation = function->device->gpu->generation;
+    const struct target_limits *limits = &function->device->gpu->target->limits;
     struct function *launched = &function->function;
     TRY(check_offered(attribute));
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         TRY(check_range(function, "the dynamic shared memory", value, 0,
-                        generation->max_shared_bytes - function->source->shared_bytes));
+                        limits->max_shared_bytes - function->source->shared_bytes));
         launched->max_dynamic_shared_bytes = value;
         break;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:

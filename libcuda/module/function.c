@@ -26,7 +26,7 @@ struct module_function *function_describe(const struct cubin *cubin, const struc
         described->parameters[i] =
             (struct function_parameter){source->parameters[i].offset, source->parameters[i].size};
 
-    unsigned default_shared_bytes = device->gpu->generation->default_shared_bytes;
+    unsigned default_shared_bytes = device->gpu->target->limits.default_shared_bytes;
     described->function = (struct function){
         .name = source->name,
         .kernel.code_bytes = cubin->sections[source->code].size,

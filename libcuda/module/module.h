@@ -81,7 +81,7 @@ enum eagerness loading_eagerness(void);
 
 static inline unsigned architecture_of(const struct device *device)
 {
-    return short_version(device->gpu->generation->major, device->gpu->generation->minor);
+    return device->gpu->target->architecture;
 }
 
 MUST_CHECK CUresult module_from_handle(CUmodule handle, struct module **module);
@@ -115,7 +115,7 @@ void module_free_references(struct module *module);
 
 /* stack_use.c */
 
-bool code_moves_stack_pointer(const struct cubin_section *section);
+bool code_moves_stack_pointer(const struct module *module, const struct cubin_section *section);
 
 /* function.c */
 

@@ -9,9 +9,9 @@
 
 enum { MAX_CLUSTERED_BLOCKS_PER_SM = 8 };
 
-static const struct kmd_generation *generation_of(const struct module_function *function)
+static const struct target_limits *limits_of(const struct module_function *function)
 {
-    return function->device->gpu->generation;
+    return &function->device->gpu->target->limits;
 }
 
 /* An SM gives shared memory the smallest of its configurations that meets the preference and holds one block. */
@@ -22,12 +22,12 @@ static unsigned blocks_within_carveout(const struct module_function *function, s
                                       [CU_FUNC_CACHE_PREFER_SHARED] = WHOLE,
                                       [CU_FUNC_CACHE_PREFER_L1] = 0,
                                       [CU_FUNC_CACHE_PREFER_EQUAL] = WHOLE / 2};
-    const struct kmd_generation *generation = generation_of(function);
+    const struct target_limits *limits = limits_of(function);
     int percent = function->function.carveout_percent;
     if (percent == KMD_NO_CARVEOUT)
         percent = percent_for[function->function.cache_config ?: function->function.context->cache_config];
 
-    const unsigned *config = generation->shared_configs_kib, *largest = config + generation->shared_config_count - 1;
+    const unsigned *config = limits->shared_configs_kib, *largest = config + limits->shared_config_count - 1;
     while (config < largest && *config * KIB < MAX(*largest * KIB * percent / WHOLE, block_bytes))
         config++;
     return *config * KIB / block_bytes;
@@ -35,19 +35,19 @@ static unsigned blocks_within_carveout(const struct module_function *function, s
 
 static size_t shared_bytes_of_block(const struct module_function *function, size_t dynamic_bytes)
 {
-    const struct kmd_generation *generation = generation_of(function);
-    return align_up(function->source->shared_bytes + generation->reserved_shared_bytes + dynamic_bytes,
-                    generation->shared_unit_bytes);
+    const struct target_limits *limits = limits_of(function);
+    return align_up(function->source->shared_bytes + limits->reserved_shared_bytes + dynamic_bytes,
+                    limits->shared_unit_bytes);
 }
 
 /* Launch bounds do not count here, as on NVIDIA's driver. */
 static unsigned resident_blocks_in(struct launch_modes modes, const struct module_function *function, unsigned threads,
                                    size_t dynamic_bytes)
 {
-    if (threads > generation_of(function)->max_block_threads ||
+    if (threads > limits_of(function)->max_block_threads ||
         dynamic_bytes > dynamic_shared_limit(&function->function, modes))
         return 0;
-    unsigned blocks = kmd_resident_blocks(generation_of(function), &function->function.kernel, threads, dynamic_bytes);
+    unsigned blocks = kmd_resident_blocks(limits_of(function), &function->function.kernel, threads, dynamic_bytes);
     return MIN(blocks, blocks_within_carveout(function, shared_bytes_of_block(function, dynamic_bytes)));
 }
 
@@ -82,7 +82,7 @@ CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CU
     if (!grid || !block || limit < 0 || flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(function_from_handle(handle, &function));
-    unsigned warp = KMD_WARP_THREADS, most = function_max_threads(function);
+    unsigned warp = TARGET_WARP_THREADS, most = function_max_threads(function);
     most = limit ? MIN(most, (unsigned)limit) : most;
 
     unsigned best_threads = 0, best_blocks = 0;
@@ -112,9 +112,9 @@ CUresult api_cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction h
     if (!bytes || blocks <= 0 || threads <= 0)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(function_from_handle(handle, &function));
-    const struct kmd_generation *generation = generation_of(function);
-    size_t whole = generation->shared_configs_kib[generation->shared_config_count - 1] * KIB;
-    size_t share = align_down(whole / blocks, generation->shared_unit_bytes);
+    const struct target_limits *limits = limits_of(function);
+    size_t whole = limits->shared_configs_kib[limits->shared_config_count - 1] * KIB;
+    size_t share = align_down(whole / blocks, limits->shared_unit_bytes);
     if (resident_blocks(function, threads, 0) < (unsigned)blocks)
         return fail(CUDA_ERROR_INVALID_VALUE, "an SM cannot hold %d blocks of `%s`", blocks, function->function.name);
     /* NVIDIA's driver leaves each block's reserved bytes out of this sum, and programs are tuned to its answer. */
@@ -184,7 +184,7 @@ static CUresult count_clusters_of_whole_sms(int *clusters, const CUlaunchConfig 
     uint64_t size;
     TRY(stream_from_handle(config->hStream, &stream));
     const struct kmd_gpu *gpu = stream->context->device->gpu;
-    TRY(read_cluster(config, (uint32_t[3]){0}, gpu->generation->max_cluster_blocks, &size));
+    TRY(read_cluster(config, (uint32_t[3]){0}, gpu->target->limits.max_cluster_blocks, &size));
     *clusters = size ? clusters_on_gpu(gpu, 1, size) : 0;
     return CUDA_SUCCESS;
 }

@@ -80,7 +80,7 @@ static CUresult upload(const struct part *part, uint32_t index)
     if (label)
         TRY(write_label(part->piece, offset, section->size, label));
     if (section->kind == CUBIN_CODE && !part->needs->stack)
-        part->needs->stack = code_moves_stack_pointer(section);
+        part->needs->stack = code_moves_stack_pointer(module, section);
 
     void *relocated = NULL;
     CUresult result = section->relocation_count ? relocate(module, section, part->needs, &relocated) : CUDA_SUCCESS;

@@ -33,10 +33,10 @@ static CUresult find_reference(struct module_function *function, struct cubin_re
     if (wanted.symbol == CUBIN_NONE)
         return fail(CUDA_ERROR_NOT_SUPPORTED,
                     "`%s` uses a separate sampler (texmode_independent), which is not supported", source->name);
-    if (found->offset + sizeof(uint32_t) > MAX_PARAMETER_BYTES)
+    if (found->offset + sizeof(uint32_t) > TARGET_MAX_PARAMETER_BYTES)
         return fail(CUDA_ERROR_NOT_SUPPORTED,
                     "the parameters of `%s` and 4 bytes for each of its references exceed %d bytes", source->name,
-                    MAX_PARAMETER_BYTES);
+                    TARGET_MAX_PARAMETER_BYTES);
     return module_reference_at(function->module, wanted.symbol, &found->reference);
 }
 

@@ -70,8 +70,8 @@ static enum outcome execute_semaphore(struct channel *channel, uint32_t word)
 
 static enum outcome bind_object(struct channel *channel, enum subchannel subchannel, uint32_t class)
 {
-    bool fits = (subchannel == SUBCHANNEL_COMPUTE && class == RM_CLASS_HOPPER_COMPUTE) ||
-                (subchannel == SUBCHANNEL_COPY && class == RM_CLASS_HOPPER_COPY);
+    bool fits = (subchannel == SUBCHANNEL_COMPUTE && class == settings.chip->compute_class) ||
+                (subchannel == SUBCHANNEL_COPY && class == settings.chip->copy_class);
     if (!fits || !channel->objects[subchannel])
         return channel_fail(channel, XID_BAD_PUSH_BUFFER,
                             "SET_OBJECT: the channel has no object of class %#x for subchannel %u", class, subchannel);

@@ -5,10 +5,8 @@
 
 enum {
     AXES = 3,
-    SASS_VERSION = 0x90,
     MAX_BLOCK_THREADS = 1024,
     MAX_BLOCK_DEPTH = 64,
-    MAX_CLUSTER_BLOCKS = 16,
     MAX_REGISTERS = 255,
     MAX_BARRIERS = 16,
     REGISTER_UNIT = 8, /* a thread's registers are allocated in these */
@@ -56,7 +54,7 @@ static enum outcome read_shape(struct channel *channel, const struct qmd *qmd, s
         launch->grid[axis] = clusters ? count * launch->cluster[axis] : count;
         launch->block[axis] = qmd_get(qmd, fields[axis].block);
     }
-    if (clusters && (!volume(launch->cluster) || volume(launch->cluster) > MAX_CLUSTER_BLOCKS))
+    if (clusters && (!volume(launch->cluster) || volume(launch->cluster) > settings.chip->max_cluster_blocks))
         return REJECT(channel, "a cluster has %" PRIu64 " blocks", volume(launch->cluster));
     if (!volume(launch->block) || volume(launch->block) > MAX_BLOCK_THREADS || launch->block[2] > MAX_BLOCK_DEPTH)
         return REJECT(channel, "a block has %ux%ux%u threads", launch->block[0], launch->block[1], launch->block[2]);
@@ -66,8 +64,8 @@ static enum outcome read_shape(struct channel *channel, const struct qmd *qmd, s
 /* The shared memory of an SM under a configuration, which is KiB / 4 + 1; -1 for one that an SM does not have */
 static int64_t configured_shared_bytes(uint64_t configuration)
 {
-    static const uint8_t sizes_kib[] = {0, 8, 16, 32, 64, 100, 132, 164, 196, 228};
-    for (size_t i = 0; i < COUNT_OF(sizes_kib); i++)
+    const unsigned *sizes_kib = settings.chip->shared_sizes_kib;
+    for (size_t i = 0; i < CHIP_MAX_SHARED_SIZES; i++)
         if (configuration == sizes_kib[i] * KIB / SHARED_CONFIGURATION_UNIT + 1)
             return sizes_kib[i] * KIB;
     return -1;
@@ -87,15 +85,15 @@ static enum outcome check_resources(struct channel *channel, const struct qmd *q
 
     uint64_t warps = divide_up(volume(launch->block), CHIP_WARP_THREADS);
     uint64_t warp_registers = align_up(launch->registers, REGISTER_UNIT) * CHIP_WARP_THREADS;
-    uint64_t sm_warps = MIN(CHIP_SM_REGISTERS / SM_QUARTERS / warp_registers * SM_QUARTERS, CHIP_SM_WARPS);
-    uint64_t sm_blocks = MIN(sm_warps / warps, CHIP_SM_BLOCKS);
+    uint64_t sm_warps = MIN(CHIP_SM_REGISTERS / SM_QUARTERS / warp_registers * SM_QUARTERS, settings.chip->sm.warps);
+    uint64_t sm_blocks = MIN(sm_warps / warps, settings.chip->sm.blocks);
     if (launch->shared_bytes)
         sm_blocks = MIN(sm_blocks, (uint64_t)most / launch->shared_bytes);
     if (!sm_blocks)
         return REJECT(channel, "%" PRIu64 " warps with %u registers do not fit an SM", warps, launch->registers);
-    if (launch->cooperative && volume(launch->grid) > sm_blocks * SM_COUNT)
+    if (launch->cooperative && volume(launch->grid) > sm_blocks * settings.chip->sm.count)
         return REJECT(channel, "only %" PRIu64 " blocks of this cooperative grid fit the GPU at once",
-                      sm_blocks * SM_COUNT);
+                      sm_blocks * settings.chip->sm.count);
     return DONE;
 }
 
@@ -103,20 +101,20 @@ static enum outcome check_resources(struct channel *channel, const struct qmd *q
 static enum outcome check_local_memory(struct channel *channel, const struct sm_launch *launch)
 {
     uint64_t thread_bytes = (uint64_t)launch->local_low_bytes + launch->local_high_bytes;
-    uint64_t needed = thread_bytes * CHIP_WARP_THREADS * CHIP_SM_WARPS * CHIP_SMS_PER_TPC;
+    uint64_t needed = thread_bytes * CHIP_WARP_THREADS * settings.chip->sm.warps * CHIP_SMS_PER_TPC;
     uint64_t tpc_bytes = STATE64(channel->group->compute, COMPUTE_LOCAL_BYTES_PER_TPC);
     uint32_t tpcs = STATE(channel->group->compute, COMPUTE_LOCAL_TPC_COUNT);
     if (!thread_bytes)
         return DONE;
     if (launch->local_low_bytes % LOCAL_UNIT || launch->local_high_bytes % LOCAL_UNIT)
         return REJECT(channel, "local memory sizes are multiples of 16");
-    if (tpc_bytes < needed || tpcs < CHIP_TPCS)
+    if (tpc_bytes < needed || tpcs < chip_tpcs(settings.chip))
         return REJECT(channel,
-                      "%" PRIu64 " bytes of local memory for each thread need %#" PRIx64 " for each of %d TPCs; "
+                      "%" PRIu64 " bytes of local memory for each thread need %#" PRIx64 " for each of %u TPCs; "
                       "the channel has %#" PRIx64 " for each of %u",
-                      thread_bytes, needed, CHIP_TPCS, tpc_bytes, tpcs);
-    return memory_check(channel, STATE64(channel->group->compute, COMPUTE_LOCAL_MEMORY), tpc_bytes * CHIP_TPCS, true,
-                        "local memory");
+                      thread_bytes, needed, chip_tpcs(settings.chip), tpc_bytes, tpcs);
+    return memory_check(channel, STATE64(channel->group->compute, COMPUTE_LOCAL_MEMORY),
+                        tpc_bytes * chip_tpcs(settings.chip), true, "local memory");
 }
 
 static enum outcome read_banks(struct channel *channel, const struct qmd *qmd, struct sm_launch *launch)
@@ -166,7 +164,7 @@ enum outcome launch_from_qmd(struct channel *channel, const struct qmd *qmd, str
         return FAILED;
     if (!volume(launch->grid))
         return DONE;
-    if (qmd_get(qmd, QMD_SASS_VERSION) != SASS_VERSION)
+    if (qmd_get(qmd, QMD_SASS_VERSION) != settings.chip->sass_version)
         return REJECT(channel, "its SASS version is %#" PRIx64, qmd_get(qmd, QMD_SASS_VERSION));
     if (launch->program_address % PROGRAM_ALIGNMENT)
         return REJECT(channel, "the program, at %#" PRIx64 ", is misaligned", launch->program_address);

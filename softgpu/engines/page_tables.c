@@ -36,7 +36,7 @@ static bool translate_for_sm(void *owner, uint64_t address, struct sm_mapping *m
 struct page_tables *page_tables_create(void)
 {
     struct page_tables *tables = calloc(1, sizeof *tables);
-    if (!tables || !(tables->sm_space = sm_space_create(translate_for_sm, tables))) {
+    if (!tables || !(tables->sm_space = sm_space_create(&settings.chip->sm, translate_for_sm, tables))) {
         free(tables);
         return NULL;
     }

@@ -152,7 +152,7 @@ static void report_fault(struct channel *channel, const struct sm_fault *fault)
     struct group_error error = {
         .xid = fault->kind == SM_FAULT_ILLEGAL_ADDRESS ? XID_MMU_FAULT : XID_GRAPHICS_EXCEPTION,
         .address = fault->address,
-        .sm = fault->block[0] % SM_COUNT,
+        .sm = fault->block[0] % settings.chip->sm.count,
         .sm_error = {.warp_error = warp_errors[fault->kind], .address = fault->address, .pc = fault->pc},
     };
     channel_fail_with(channel, &error, "%s", fault->message);

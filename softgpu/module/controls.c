@@ -4,23 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* An H100 SXM5 80GB */
 enum {
     NVIDIA_VENDOR_ID = 0x10de,
-    DEVICE_ID = 0x2330,
-    SUBSYSTEM_ID = 0x16c1,
     REVISION = 0xa1,
-    SM_VERSION = 0x900,
-    CORES_PER_SM = 128,
-    GPC_KHZ = 1980000,
-    MEMORY_KHZ = 2619000,
-    MEMORY_BUS_BITS = 5120,
-    L2_BYTES = 50 * MIB,
     REGISTERS_BYTES = 16 * MIB,
-    LINK_GEN5_X16 = 0x457905,
     GPU_ID_STEP = 0x100,
 };
-static const uint8_t tpcs_of_gpc[CHIP_GPCS] = {8, 8, 8, 8, 8, 8, 9, 9};
 
 static uint32_t pci_bus(const struct gpu *gpu)
 {
@@ -41,7 +30,7 @@ void describe_card(const struct gpu *gpu, struct rm_card_info *card)
 {
     *card = (struct rm_card_info){
         .valid = true,
-        .pci = {.bus = pci_bus(gpu), .vendor_id = NVIDIA_VENDOR_ID, .device_id = DEVICE_ID},
+        .pci = {.bus = pci_bus(gpu), .vendor_id = NVIDIA_VENDOR_ID, .device_id = settings.chip->device_id},
         .gpu_id = gpu_id(gpu),
         .registers_bytes = REGISTERS_BYTES,
         .bar1_bytes = settings.bar1_bytes,
@@ -101,7 +90,7 @@ HANDLER(rm_build_version)
         return refuse(RM_INVALID_PARAM_STRUCT, "each string needs %d bytes", STRING_BYTES);
     describe_release(parameters->release, STRING_BYTES);
     describe_release(parameters->version, STRING_BYTES);
-    snprintf(parameters->title, STRING_BYTES, CHIP_NAME);
+    snprintf(parameters->title, STRING_BYTES, "%s", settings.chip->name);
     return RM_OK;
 }
 
@@ -167,8 +156,12 @@ HANDLER(rm_class_list)
 {
     parameters->count = 0;
 #define X(name, number, theirs) parameters->classes[parameters->count++] = number;
-    RM_CLASSES(X)
+    RM_COMMON_CLASSES(X)
 #undef X
+    const struct chip *chip = settings.chip;
+    const uint32_t own[] = {chip->usermode_class, chip->channel_class, chip->compute_class, chip->copy_class};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        parameters->classes[parameters->count++] = own[i];
     return RM_OK;
 }
 
@@ -176,7 +169,7 @@ HANDLER(rm_name)
 {
     if (parameters->flags)
         return refuse(RM_NOT_SUPPORTED, "only ASCII is modelled");
-    snprintf(parameters->name, sizeof parameters->name, CHIP_NAME);
+    snprintf(parameters->name, sizeof parameters->name, "%s", settings.chip->name);
     return RM_OK;
 }
 
@@ -263,15 +256,15 @@ HANDLER(rm_gpu_info)
 HANDLER(rm_graphics_info)
 {
     enum { MOST_QUESTIONS = 48 };
-    static const struct rm_info facts[] = {
-        {RM_GRAPHICS_GPC_COUNT, CHIP_GPCS},
-        {RM_GRAPHICS_TPC_COUNT, CHIP_TPCS},
-        {RM_GRAPHICS_SM_VERSION, SM_VERSION},
-        {RM_GRAPHICS_WARPS_PER_SM, CHIP_SM_WARPS},
+    const struct rm_info facts[] = {
+        {RM_GRAPHICS_GPC_COUNT, settings.chip->gpcs},
+        {RM_GRAPHICS_TPC_COUNT, chip_tpcs(settings.chip)},
+        {RM_GRAPHICS_SM_VERSION, settings.chip->sm_version},
+        {RM_GRAPHICS_WARPS_PER_SM, settings.chip->sm.warps},
         {RM_GRAPHICS_THREADS_PER_WARP, CHIP_WARP_THREADS},
-        {RM_GRAPHICS_MAX_GPCS, CHIP_GPCS},
-        {RM_GRAPHICS_MAX_TPCS_PER_GPC, CHIP_TPCS_PER_GPC},
-        {RM_GRAPHICS_CORE_COUNT, SM_COUNT * CORES_PER_SM},
+        {RM_GRAPHICS_MAX_GPCS, settings.chip->gpcs},
+        {RM_GRAPHICS_MAX_TPCS_PER_GPC, settings.chip->most_tpcs_per_gpc},
+        {RM_GRAPHICS_CORE_COUNT, settings.chip->sm.count * settings.chip->cores_per_sm},
         {RM_GRAPHICS_SMS_PER_TPC, CHIP_SMS_PER_TPC},
         {RM_GRAPHICS_MAX_SUBCONTEXTS, CHIP_SUBCONTEXTS},
     };
@@ -288,8 +281,8 @@ HANDLER(rm_memory_info)
         {RM_MEMORY_HEAP_KIB, settings.memory_bytes / KIB},
         {RM_MEMORY_HEAP_FREE_KIB, (settings.memory_bytes - object->gpu->video_bytes) / KIB},
         {RM_MEMORY_PROTECTED_KIB, state_of(object) == CARD_CONFIDENTIAL ? settings.memory_bytes / KIB : 0},
-        {RM_MEMORY_BUS_BITS, MEMORY_BUS_BITS},
-        {RM_MEMORY_L2_BYTES, L2_BYTES},
+        {RM_MEMORY_BUS_BITS, settings.chip->memory_bus_bits},
+        {RM_MEMORY_L2_BYTES, settings.chip->l2_bytes},
     };
     return answer(parameters->list, parameters->count, settings.release->memory_infos, facts, COUNT_OF(facts));
 }
@@ -297,7 +290,7 @@ HANDLER(rm_memory_info)
 HANDLER(rm_bus_info)
 {
     const struct rm_info facts[] = {
-        {RM_BUS_LINK_CAPABILITIES, LINK_GEN5_X16},
+        {RM_BUS_LINK_CAPABILITIES, settings.chip->link_capabilities},
         {RM_BUS_NUMBER, pci_bus(object->gpu)},
         {RM_BUS_DEVICE, 0},
         {RM_BUS_DOMAIN, 0},
@@ -321,9 +314,9 @@ HANDLER(rm_sm_order)
     const struct rm_release *release = settings.release;
     unsigned sm = 0;
     memset(parameters, 0, rm_control_bytes(release, RM_GET_SM_ORDER));
-    for (unsigned tpc = 0; tpc < CHIP_TPCS_PER_GPC; tpc++) {
-        for (unsigned gpc = 0; gpc < CHIP_GPCS; gpc++) {
-            for (unsigned half = 0; half < CHIP_SMS_PER_TPC && tpc < tpcs_of_gpc[gpc]; half++, sm++) {
+    for (unsigned tpc = 0; tpc < settings.chip->most_tpcs_per_gpc; tpc++) {
+        for (unsigned gpc = 0; gpc < settings.chip->gpcs; gpc++) {
+            for (unsigned half = 0; half < CHIP_SMS_PER_TPC && tpc < settings.chip->tpcs_of_gpc[gpc]; half++, sm++) {
                 uint16_t *fields = &parameters->fields[rm_sm_order_index(release, sm, 0)];
                 fields[RM_SM_GPC] = fields[RM_SM_VIRTUAL_GPC] = gpc;
                 fields[RM_SM_TPC_IN_GPC] = tpc;
@@ -340,27 +333,29 @@ HANDLER(rm_sm_order)
 
 HANDLER(rm_gpc_mask)
 {
-    parameters->mask = (1U << CHIP_GPCS) - 1;
+    parameters->mask = (1U << settings.chip->gpcs) - 1;
     return RM_OK;
 }
 
 HANDLER(rm_tpc_mask)
 {
-    parameters->mask = parameters->gpc < CHIP_GPCS ? (1U << tpcs_of_gpc[parameters->gpc]) - 1 : 0;
+    parameters->mask =
+        parameters->gpc < settings.chip->gpcs ? (1U << settings.chip->tpcs_of_gpc[parameters->gpc]) - 1 : 0;
     return RM_OK;
 }
 
 HANDLER(rm_architecture)
 {
     *parameters = (struct rm_architecture){
-        state_of(object) == CARD_VOLTA ? RM_ARCHITECTURE_VOLTA : RM_ARCHITECTURE_HOPPER, .revision = REVISION};
+        state_of(object) == CARD_VOLTA ? RM_ARCHITECTURE_VOLTA : settings.chip->architecture, .revision = REVISION};
     return RM_OK;
 }
 
 HANDLER(rm_pci_info)
 {
     *parameters =
-        (struct rm_pci_info){NVIDIA_VENDOR_ID, DEVICE_ID, NVIDIA_VENDOR_ID, SUBSYSTEM_ID, REVISION, DEVICE_ID};
+        (struct rm_pci_info){NVIDIA_VENDOR_ID, settings.chip->device_id, NVIDIA_VENDOR_ID, settings.chip->subsystem_id,
+                             REVISION,         settings.chip->device_id};
     return RM_OK;
 }
 
@@ -380,7 +375,7 @@ HANDLER(rm_performance_level)
         __typeof__(*parameters->clocks) *clock = &parameters->clocks[i];
         if (clock->domain != RM_CLOCK_GPC && clock->domain != RM_CLOCK_MEMORY)
             return refuse(RM_INVALID_ARGUMENT, "clock domain %#x is not modelled", clock->domain);
-        clock->max_khz = clock->domain == RM_CLOCK_GPC ? GPC_KHZ : MEMORY_KHZ;
+        clock->max_khz = clock->domain == RM_CLOCK_GPC ? settings.chip->gpc_khz : settings.chip->memory_khz;
         clock->min_khz = clock->current_khz = clock->default_khz = clock->max_khz;
     }
     return RM_OK;
@@ -409,9 +404,10 @@ HANDLER(rm_sm_errors)
 {
     if (!object_find(object->client, parameters->channel, RM_CLASS_HOPPER_CHANNEL, "channel"))
         return RM_INVALID_OBJECT_HANDLE;
-    if (parameters->count > RM_SMS_PER_READ || parameters->first_sm > SM_COUNT ||
-        parameters->count > SM_COUNT - parameters->first_sm)
-        return refuse(RM_INVALID_ARGUMENT, "at most %d of the %d SMs can be read at once", RM_SMS_PER_READ, SM_COUNT);
+    if (parameters->count > RM_SMS_PER_READ || parameters->first_sm > settings.chip->sm.count ||
+        parameters->count > settings.chip->sm.count - parameters->first_sm)
+        return refuse(RM_INVALID_ARGUMENT, "at most %d of the %u SMs can be read at once", RM_SMS_PER_READ,
+                      settings.chip->sm.count);
     struct group_error error = group_read_error(((struct debugger *)object)->group);
     memset(parameters->sms, 0, sizeof parameters->sms);
     if (error.sm - parameters->first_sm < parameters->count)

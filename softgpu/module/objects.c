@@ -98,6 +98,18 @@ static const struct class *const classes[] = {
     &compute_class,       &copy_class,           &debugger_class,      &event_class,
 };
 
+/* Within the model, the four classes that differ between chips go by Hopper's numbers. */
+static uint32_t number_on_chip(const struct class *class)
+{
+    switch (class->number) {
+    case RM_CLASS_HOPPER_USERMODE: return settings.chip->usermode_class;
+    case RM_CLASS_HOPPER_CHANNEL: return settings.chip->channel_class;
+    case RM_CLASS_HOPPER_COMPUTE: return settings.chip->compute_class;
+    case RM_CLASS_HOPPER_COPY: return settings.chip->copy_class;
+    default: return class->number;
+    }
+}
+
 /* ---- Making and freeing ---- */
 
 static void drop_uses(struct object *object)
@@ -165,7 +177,7 @@ enum rm_status object_alloc(struct file *file, struct rm_alloc *request)
         return create_client(file, request);
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
         const struct class *class = classes[i];
-        if (class->number != request->class)
+        if (number_on_chip(class) != request->class)
             continue;
         if (class->parameter_bytes && !request->parameters)
             return refuse(RM_INVALID_ARGUMENT, "it has no parameters");

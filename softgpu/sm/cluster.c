@@ -5,12 +5,7 @@
 
 #include <stdlib.h>
 
-enum {
-    SM_WARPS = 64,
-    SM_BLOCKS = 32,
-    SM_SHARED_BYTES = 228 * KIB,
-    TURN_COST = 2, /* in jumps: so that a slice of tiny blocks ends too */
-};
+enum { TURN_COST = 2 }; /* in jumps: so that a slice of tiny blocks ends too */
 
 static uint64_t volume(const uint32_t size[3])
 {
@@ -29,6 +24,7 @@ static void locate(uint64_t number, const uint32_t size[3], uint32_t index[3])
 
 void grid_measure(struct grid *grid)
 {
+    const struct sm_model *model = model_of(grid);
     struct sm_launch *launch = &grid->launch;
     bool divides = true;
     for (unsigned axis = 0; axis < 3; axis++) {
@@ -39,7 +35,7 @@ void grid_measure(struct grid *grid)
     uint64_t threads = volume(launch->block);
     if (!threads || threads > MAX_BLOCK_WARPS * WARP_LANES || volume(launch->cluster) > MAX_CLUSTER_BLOCKS ||
         !divides || launch->registers > MAX_REGISTERS || launch->barriers > BLOCK_BARRIERS ||
-        launch->shared_bytes > SM_SHARED_BYTES ||
+        launch->shared_bytes > model->shared_bytes ||
         (uint64_t)launch->local_low_bytes + launch->local_high_bytes > WINDOW_BYTES) {
         fault_of_grid(grid, SM_FAULT_OUT_OF_RANGE, "no SM can hold a block or a cluster of this size");
         return;
@@ -49,9 +45,9 @@ void grid_measure(struct grid *grid)
     grid->cluster_blocks = volume(launch->cluster);
     grid->cluster_count = volume(grid->clusters);
 
-    unsigned sm_blocks = MIN(SM_BLOCKS, SM_WARPS / grid->block_warps);
-    sm_blocks = MIN(sm_blocks, SM_SHARED_BYTES / MAX(launch->shared_bytes, 1));
-    grid->most_resident = launch->cooperative ? UINT32_MAX : SM_COUNT * sm_blocks / grid->cluster_blocks;
+    unsigned sm_blocks = MIN(model->blocks, model->warps / grid->block_warps);
+    sm_blocks = MIN(sm_blocks, model->shared_bytes / MAX(launch->shared_bytes, 1));
+    grid->most_resident = launch->cooperative ? UINT32_MAX : model->count * sm_blocks / grid->cluster_blocks;
 }
 
 void fill_with_junk(void *memory, size_t bytes)

@@ -230,7 +230,8 @@ void code_decode(struct warp *warp, struct step *step)
     struct sass_word word = page->words[step - page->steps];
     struct sass_instruction *instruction = &page->instructions[step - page->steps];
     struct sass_error error;
-    if (!sass_decode(word, instruction, &error))
+    const struct target *target = model_of(warp->worker->grid)->target;
+    if (!sass_decode(target, word, instruction, &error))
         fault(warp, first_lane(warp->active), SM_FAULT_ILLEGAL_INSTRUCTION,
               "illegal instruction %016" PRIx64 "%016" PRIx64 ": %s", word.high, word.low, error.text);
     step->instruction = instruction;
@@ -260,6 +261,6 @@ void code_decode(struct warp *warp, struct step *step)
     step->wrapped = behaviour->run;
     step->run = needs_preparing ? prepare_and_run : behaviour->run;
     step->prepared = &page->prepared[step - page->steps];
-    hazard_prepare(instruction, step->prepared);
+    hazard_prepare(target, instruction, step->prepared);
     step->registers = registers;
 }

@@ -50,7 +50,7 @@ FAULTS static void report(struct warp *warp, unsigned lane, enum sm_fault_kind k
     uint64_t offset = is_inside ? record->pc - program : record->pc;
     char text[SASS_TEXT_BYTES] = "";
     if (step && step->instruction)
-        sass_print(step->instruction, (int64_t)offset, text);
+        sass_print(model_of(worker->grid)->target, step->instruction, (int64_t)offset, text);
     snprintf(record->instruction, sizeof record->instruction, "%.*s", (int)sizeof record->instruction - 1, text);
     char message[sizeof record->message + sizeof record->kernel];
     snprintf(message, sizeof message, "%s, in kernel %s, block (%u,%u,%u), thread (%u,%u,%u), %s%#" PRIx64 "%s%s",

@@ -93,13 +93,15 @@ static bool reuses_result(const struct sass_instruction *instruction)
     return false;
 }
 
-void hazard_prepare(const struct sass_instruction *instruction, struct hazard_instruction *prepared)
+void hazard_prepare(const struct target *target, const struct sass_instruction *instruction,
+                    struct hazard_instruction *prepared)
 {
     *prepared = (struct hazard_instruction){
+        .target = target,
         .control = instruction->control,
         .opcode = instruction->opcode,
         .variant = sass_use_of(instruction, (struct sass_access){0}, 0).variant,
-        .least_stall = sass_least_stall(instruction, SASS_LEAST),
+        .least_stall = sass_least_stall(target, instruction, SASS_LEAST),
         .read_queue = read_queue_of(instruction),
         .write_queue = write_queue_of(instruction),
         .counted_scoreboard = SASS_NO_SCOREBOARD,
@@ -207,7 +209,8 @@ static bool is_far_enough(const struct check *check, enum sass_dependence depend
     unsigned distance = check->state->cycle - earlier->cycle;
     if (distance >= SASS_MAX_DISTANCE)
         return true;
-    unsigned needed = sass_distance(dependence, check->kind, earlier->use, check->use, SASS_LEAST);
+    unsigned needed =
+        sass_distance(check->instruction->target, dependence, check->kind, earlier->use, check->use, SASS_LEAST);
     if (distance >= needed)
         return true;
     snprintf(check->why, check->why_bytes,

@@ -16,6 +16,7 @@ enum {
 
 /* What the checker needs of an instruction, worked out once. */
 struct hazard_instruction {
+    const struct target *target;
     struct sass_access reads[SASS_MAX_ACCESSES], writes[SASS_TRUE_PREDICATE];
     struct sass_control control;
     uint16_t opcode;
@@ -50,7 +51,8 @@ struct hazard_state {
     } registers[HAZARD_REGISTERS];
 };
 
-void hazard_prepare(const struct sass_instruction *instruction, struct hazard_instruction *prepared);
+void hazard_prepare(const struct target *target, const struct sass_instruction *instruction,
+                    struct hazard_instruction *prepared);
 
 /* Call it before each instruction that the warp issues, whether or not its guard holds: `active_lanes` issue it, and
  * `executing_lanes` are those whose guard holds. Gives false, with the reason in `why`, on a hazard. */

@@ -212,10 +212,16 @@ struct grid {
 /* ---- Workers ---- */
 
 struct sm_space {
+    const struct sm_model *model;
     sm_translate_fn *translate;
     void *owner;
     _Atomic uint64_t mapping_version, code_version; /* no two spaces ever share a version */
 };
+
+static inline const struct sm_model *model_of(const struct grid *grid)
+{
+    return grid->launch.space->model;
+}
 
 enum { TLB_ENTRIES = 64, CODE_BUCKETS = 1024 };
 

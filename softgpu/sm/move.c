@@ -111,7 +111,8 @@ static uint64_t warp_special(struct warp *warp, enum sass_special_register speci
     case SASS_SR_CGACTAID: return block->rank;
     case SASS_SR_NTID: return grid->block_threads;
     case SASS_SR_VIRTCFG: return SM_WARP_SLOTS << WARP_FIELD_SHIFT | WARP_LANES;
-    case SASS_SR_VIRTUALSMID: return (block->cluster->number * grid->cluster_blocks + block->rank) % SM_COUNT;
+    case SASS_SR_VIRTUALSMID:
+        return (block->cluster->number * grid->cluster_blocks + block->rank) % model_of(grid)->count;
     case SASS_SR_SWINHI: return launch->shared_window >> 32;
     case SASS_SR_SWINLO: return (uint32_t)launch->shared_window;
     case SASS_SR_LWINHI: return launch->local_window >> 32;

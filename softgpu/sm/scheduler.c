@@ -273,11 +273,11 @@ void sm_cancel(const void *argument)
     pthread_mutex_unlock(&pool.lock);
 }
 
-struct sm_space *sm_space_create(sm_translate_fn *translate, void *owner)
+struct sm_space *sm_space_create(const struct sm_model *model, sm_translate_fn *translate, void *owner)
 {
     struct sm_space *space = malloc(sizeof *space);
     if (space)
-        *space = (struct sm_space){translate, owner, ++pool.last_version, ++pool.last_version};
+        *space = (struct sm_space){model, translate, owner, ++pool.last_version, ++pool.last_version};
     return space;
 }
 

@@ -1,13 +1,21 @@
 /*
- * The streaming multiprocessors of the software GPU: an sm_90 interpreter on a pool of host threads.
+ * The streaming multiprocessors of the software GPU: an interpreter on a pool of host threads.
  * The engines hand it grids and tell it how GPU addresses map to host memory. Every function may be called from any
  * thread.
  */
 #pragma once
 
+#include "target/target.h"
 #include "util/macros.h"
 
-enum { SM_CONSTANT_BANKS = 8, SM_COUNT = 132 };
+enum { SM_CONSTANT_BANKS = 8 };
+
+/* The SMs of a chip. Of the target they use only the instruction set: their limits check the driver's. */
+struct sm_model {
+    const struct target *target;
+    unsigned count;
+    unsigned warps, blocks, shared_bytes; /* that one holds at once */
+};
 
 /* GPU addresses that are contiguous in host memory. Address and size are multiples of 4 KiB. */
 struct sm_mapping {
@@ -23,7 +31,7 @@ typedef bool sm_translate_fn(void *owner, uint64_t address, struct sm_mapping *m
 struct sm_space;
 
 /* Gives NULL when memory runs out. */
-MUST_CHECK struct sm_space *sm_space_create(sm_translate_fn *translate, void *owner);
+MUST_CHECK struct sm_space *sm_space_create(const struct sm_model *model, sm_translate_fn *translate, void *owner);
 
 /* No grid of the space may be running. */
 void sm_space_destroy(struct sm_space *space);

@@ -37,7 +37,7 @@ foreach name : kernel_files
   foreach suffix, module : modules
     kernel_modules += module
     test(f'@name@.@suffix@', kernel_harness, args: [kernel_check, module], depends: stack, timeout: 300,
-         env: soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr'},
+         env: soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr', 'DOORBELL_DEBUG': 'verify'},
          suite: ['kernels', suffix == 'cubin' ? 'kernels-cubin' : 'kernels-ptx'])
   endforeach
 endforeach

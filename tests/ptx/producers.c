@@ -2,7 +2,6 @@
  * texture, sampler and surface references. */
 #include "image/cubin.h"
 #include "jit/jit.h"
-#include "jit/lower/bank.h"
 #include "tests/modules/driver_test.h"
 
 #define HEADER(version, target) ".version " version "\n.target " target "\n.address_size 64\n"
@@ -77,7 +76,7 @@ static int slot_of(const struct cubin *cubin, const char *kernel_name, const cha
     const struct cubin_kernel *kernel = &cubin->kernels[cubin_find(cubin, kernel_name, CUBIN_KERNEL)->kernel];
     for (const struct cubin_reference *at = kernel->references; at < kernel->references + kernel->reference_count; at++)
         if (at->symbol == CUBIN_NONE ? !name : name && !strcmp(cubin->symbols[at->symbol].name, name))
-            return (int)(at->offset - BANK_PARAMETERS);
+            return (int)(at->offset - TARGET_DEFAULT->bank->parameters);
     return -1;
 }
 

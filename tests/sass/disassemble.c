@@ -12,13 +12,14 @@ int main(void)
         struct sass_instruction instruction;
         struct sass_error error;
         char text[SASS_TEXT_BYTES];
-        if (!sass_decode(word, &instruction, &error) || !sass_encode(&instruction, &again, &error))
+        if (!sass_decode(TARGET_DEFAULT, word, &instruction, &error) ||
+            !sass_encode(TARGET_DEFAULT, &instruction, &again, &error))
             printf("! %s\n", error.text);
         else if (again.low != word.low || again.high != word.high)
             printf("! encoding changes the bits 0x%016" PRIx64 "%016" PRIx64 "\n", again.high ^ word.high,
                    again.low ^ word.low);
         else
-            puts(sass_print(&instruction, address, text));
+            puts(sass_print(TARGET_DEFAULT, &instruction, address, text));
     }
     return 0;
 }

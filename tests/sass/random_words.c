@@ -77,7 +77,7 @@ static bool write_word(const struct field *form, enum layout layout)
         bits128 bits = random_word(form, layout);
         struct sass_word word = {bits, bits >> 64};
         struct sass_instruction instruction;
-        if (sass_decode_form(word, &instruction, NULL) == form)
+        if (sass_decode_form(TARGET_DEFAULT, word, &instruction, NULL) == form)
             return fwrite(&word, sizeof word, 1, stdout) == 1;
     }
     return false;
@@ -100,7 +100,8 @@ int main(int argc, char **argv)
     unsigned long each = argc > 1 ? strtoul(argv[1], NULL, 0) : 1;
     srand48(1);
     for (unsigned opcode = SASS_INVALID + 1; opcode < SASS_OPCODE_COUNT; opcode++)
-        for (const struct field *form = sass_first_form(opcode); form; form = sass_next_form(form))
+        for (const struct field *form = sass_first_form(TARGET_DEFAULT, opcode); form;
+             form = sass_next_form(TARGET_DEFAULT, form))
             if (!write_words(form, each))
                 return 1;
     return 0;

@@ -19,7 +19,7 @@ static bool issue_for(uint32_t lanes, struct sass_instruction instruction, unsig
 {
     struct hazard_instruction prepared;
     instruction.control = (struct sass_control){stall, true, write, read, wait_mask};
-    hazard_prepare(&instruction, &prepared);
+    hazard_prepare(TARGET_DEFAULT, &instruction, &prepared);
     return hazard_check(&state, &prepared, ALL_LANES, lanes, why, sizeof why);
 }
 

@@ -7,7 +7,7 @@
 static void check_text(struct sass_instruction instruction, const char *wanted)
 {
     char text[SASS_TEXT_BYTES];
-    sass_print(&instruction, 0x100, text);
+    sass_print(TARGET_DEFAULT, &instruction, 0x100, text);
     CHECK_CONTAINS(text, wanted);
     CHECK_EQUAL(strlen(text), strlen(wanted));
 }
@@ -16,7 +16,7 @@ static void check_text(struct sass_instruction instruction, const char *wanted)
 static void check_bits(struct sass_instruction instruction, const char *text, uint64_t high, uint64_t low)
 {
     struct sass_word word = {0};
-    CHECK(sass_encode(&instruction, &word, NULL));
+    CHECK(sass_encode(TARGET_DEFAULT, &instruction, &word, NULL));
     CHECK_EQUAL(word.low, low);
     CHECK_EQUAL(word.high, high);
     check_text(instruction, text);
@@ -26,7 +26,7 @@ static void check_refused(struct sass_instruction instruction, const char *reaso
 {
     struct sass_word word;
     struct sass_error error = {""};
-    CHECK(!sass_encode(&instruction, &word, &error));
+    CHECK(!sass_encode(TARGET_DEFAULT, &instruction, &word, &error));
     CHECK_CONTAINS(error.text, reason);
 }
 
@@ -34,7 +34,7 @@ static void check_undecodable(uint64_t high, uint64_t low, const char *reason)
 {
     struct sass_instruction instruction;
     struct sass_error error = {""};
-    CHECK(!sass_decode((struct sass_word){low, high}, &instruction, &error));
+    CHECK(!sass_decode(TARGET_DEFAULT, (struct sass_word){low, high}, &instruction, &error));
     CHECK_CONTAINS(error.text, reason);
 }
 
@@ -97,9 +97,9 @@ static void test_accesses(void)
     CHECK_EQUAL(sass_writes(&INSTRUCTION(R2P, FROM(R(0), IMMEDIATE(0x85))), accesses), 2);
     CHECK_EQUAL(accesses[1].index, 2);
 
-    CHECK_EQUAL(sass_source_accepts(SASS_SEL, 0), 1 << SASS_REGISTER);
-    CHECK(sass_source_accepts(SASS_FFMA, 2) & 1 << SASS_IMMEDIATE);
-    CHECK(sass_source_accepts(SASS_FFMA, 2) & SASS_TAKES_ABSOLUTE);
+    CHECK_EQUAL(sass_source_accepts(TARGET_DEFAULT, SASS_SEL, 0), 1 << SASS_REGISTER);
+    CHECK(sass_source_accepts(TARGET_DEFAULT, SASS_FFMA, 2) & 1 << SASS_IMMEDIATE);
+    CHECK(sass_source_accepts(TARGET_DEFAULT, SASS_FFMA, 2) & SASS_TAKES_ABSOLUTE);
     CHECK_EQUAL(sass_vector_twin(sass_uniform_twin(SASS_LOP3)), SASS_LOP3);
     CHECK_EQUAL(sass_uniform_twin(SASS_FADD), SASS_INVALID);
 }
@@ -115,8 +115,9 @@ static void test_safe_is_never_below_least(void)
                 (struct sass_use){lrand48() % SASS_OPCODE_COUNT, slots[lrand48() % COUNT_OF(slots)], lrand48() % 4};
         enum sass_dependence dependence = lrand48() % (SASS_WRITE_AFTER_READ + 1);
         enum sass_kind kind = SASS_REGISTER + lrand48() % SASS_BARRIER;
-        unsigned safe = sass_distance(dependence, kind, uses[0], uses[1], SASS_SAFE);
-        wrong += safe > SASS_MAX_DISTANCE || safe < sass_distance(dependence, kind, uses[0], uses[1], SASS_LEAST);
+        unsigned safe = sass_distance(TARGET_DEFAULT, dependence, kind, uses[0], uses[1], SASS_SAFE);
+        wrong += safe > SASS_MAX_DISTANCE ||
+                 safe < sass_distance(TARGET_DEFAULT, dependence, kind, uses[0], uses[1], SASS_LEAST);
     }
     CHECK_EQUAL(wrong, 0);
 }

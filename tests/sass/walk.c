@@ -76,7 +76,7 @@ static bool walk(struct function *function, size_t index, bool reports)
         if (!hazard_check(&walker.state, &step->prepared, LANE, executes, why, sizeof why)) {
             if (reports)
                 printf("%s: %s+%#zx: %s: %s\n", function->file, function->name, index * SASS_INSTRUCTION_BYTES,
-                       sass_print(&step->instruction, index * SASS_INSTRUCTION_BYTES, text), why);
+                       sass_print(TARGET_DEFAULT, &step->instruction, index * SASS_INSTRUCTION_BYTES, text), why);
             return false;
         }
         index = executes ? next_step(&walker, &step->instruction, index) : index + 1;
@@ -138,9 +138,9 @@ static void check_function(struct function *function, const struct sass_word *wo
         struct sass_error error;
         struct sass_word word;
         memcpy(&word, &words[index], sizeof word);
-        is_good = sass_decode(word, &step->instruction, &error);
+        is_good = sass_decode(TARGET_DEFAULT, word, &step->instruction, &error);
         if (is_good)
-            hazard_prepare(&step->instruction, &step->prepared);
+            hazard_prepare(TARGET_DEFAULT, &step->instruction, &step->prepared);
         else
             printf("%s: %s: %s\n", function->file, function->name, error.text);
     }

@@ -62,7 +62,7 @@ static void emit_with(struct sass_control control, struct sass_instruction instr
 {
     struct sass_error error;
     instruction.control = control;
-    rig_require(sass_encode(&instruction, code++, &error), error.text);
+    rig_require(sass_encode(TARGET_DEFAULT, &instruction, code++, &error), error.text);
 }
 
 static void emit(struct sass_instruction instruction)
@@ -396,7 +396,7 @@ static void test_all_blocks_meet(unsigned blocks, enum sass_order order, bool co
  * that spins for another's store must not hold up the wave. */
 static void test_blocks_run_in_waves(bool one_spins)
 {
-    enum { THREADS = 1024, WAVE_BLOCKS = 2 * SM_COUNT };
+    enum { THREADS = 1024, WAVE_BLOCKS = 2 * RIG_SMS };
     struct sm_launch launch = begin(WAVE_BLOCKS, THREADS);
     EMIT(LDG, TO(R(0)), FROM(GLOBAL(0)), WIDE, .modifiers.order = SASS_READ_ONLY);
     EMIT(IADD3, TO(R(0)), FROM(R(0), IMMEDIATE(1), RZ));
@@ -554,7 +554,7 @@ int main(int argc, char **argv)
     test_grids_wait_for_each_other_and_the_host();
     test_all_blocks_meet(5, SASS_WEAK, false);
     test_all_blocks_meet(50, SASS_STRONG_GPU, false);
-    test_all_blocks_meet(2 * SM_COUNT, SASS_STRONG_GPU, true);
+    test_all_blocks_meet(2 * RIG_SMS, SASS_STRONG_GPU, true);
     test_warpgroup("ca", 32);
     test_warpgroup("caw", 128);
     test_warpgroup("cap", 128);

@@ -10,9 +10,12 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { RIG_PAGE = 4096, RIG_TIMEOUT_SECONDS = 60 };
+enum { RIG_PAGE = 4096, RIG_SMS = 132, RIG_TIMEOUT_SECONDS = 60 };
 
 #define RIG_BYTES (256 * MIB)
+
+static const struct sm_model rig_model = {&target_table[TARGET_SM_90], .count = RIG_SMS, .warps = 64, .blocks = 32,
+                                          .shared_bytes = 228 * KIB};
 
 /* Its last page is read-only. */
 static struct {
@@ -47,7 +50,7 @@ static inline void rig_require(bool holds, const char *what)
 static inline void rig_open(void)
 {
     rig.memory = mmap(NULL, RIG_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    rig.space = sm_space_create(rig_translate, NULL);
+    rig.space = sm_space_create(&rig_model, rig_translate, NULL);
     rig_require(rig.memory != MAP_FAILED && rig.space, "making the memory");
 }
 

@@ -58,7 +58,7 @@ static void assemble(void)
         struct sass_error error = {""};
         code[i].control =
             (struct sass_control){SASS_MAX_STALL, false, waited ? 0 : SASS_NO_SCOREBOARD, SASS_NO_SCOREBOARD, 1};
-        check_that(sass_encode(&code[i], &program[i], &error), error.text, __FILE__, __LINE__);
+        check_that(sass_encode(TARGET_DEFAULT, &code[i], &program[i], &error), error.text, __FILE__, __LINE__);
     }
 }
 

@@ -10,8 +10,8 @@
  * Passing a gate takes half a microsecond. So the submission of N+1 also changes one word of N, from the first
  * dependent to the second. If the scheduler has read N already, the gate does the work. If not, N starts N+1 itself and
  * the gate never opens. Either way N+1 starts once. */
-#include "kmd-interface/descriptor.h"
 #include "kmd-interface/push_print.h"
+#include "kmd-interface/qmd4/descriptor.h"
 #include "util/log.h"
 
 enum { THROUGH_GATE, DIRECTLY };
@@ -40,7 +40,7 @@ static void store_gate(struct kmd_channel *channel, struct slot *slot)
     qmd_set(&gate, QMD_SELF_COPY_ON_COMPLETION, true);
     qmd_set(&gate, QMD_DEPENDENT_ENABLE, true);
     set_dependent(&gate, 0, DEPENDENT_INVALIDATE_COPY_SCHEDULE, ring_address(channel, &slot->contents.grid));
-    slot->gate = gate;
+    memcpy(&slot->gate, &gate, sizeof gate);
 }
 
 static void store_descriptor(struct kmd_channel *channel, unsigned index, const struct qmd *qmd)
@@ -93,7 +93,7 @@ static void store_bank(struct kmd_channel *channel, unsigned index, const struct
         memcpy(staged + kernel->parameter_base, grid->parameters, kernel->parameter_bytes);
         store_changed_lines(to, channel->remembered[index].bank, staged, bytes);
     } else {
-        memcpy(to, staged, sizeof(struct driver_bank));
+        memcpy(to, staged, QMD4_BANK.parameters);
         memcpy(to + kernel->parameter_base, grid->parameters, kernel->parameter_bytes);
     }
 }
@@ -110,7 +110,7 @@ static bool links_alone(struct kmd_channel *channel)
     return channel->alone;
 }
 
-void kmd_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows)
+void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows)
 {
     unsigned index = channel->submitted % RING_SLOTS;
     struct slot *slot = &channel->memory->slots[index];
@@ -119,25 +119,22 @@ void kmd_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, str
     struct grid_place place = {ring_address(channel, &slot->contents.grid), ring_address(channel, bank),
                                ring_address(channel, &slot->workspace), channel->first_grid_id + channel->submitted};
     struct qmd qmd;
-    union {
-        struct driver_bank words;
-        uint8_t bytes[SLOT_BANK_BYTES + LINE_BYTES];
-    } staged;
-    describe_grid(channel->group->space->gpu->generation, grid, &place, &qmd, &staged.words);
+    _Alignas(__m128i) uint8_t staged[SLOT_BANK_BYTES + LINE_BYTES];
+    qmd4_describe_grid(&channel->group->space->gpu->target->limits, grid, &place, &qmd, staged);
     set_release(&qmd, 0, done);
     channel->release_flushes = follows && links_alone(channel);
     if (channel->release_flushes) { /* the next grid starts sooner, but the host hears later */
         end_with_gpu_membar(&qmd);
         flush_before_release(&qmd, 0);
     }
-    store_bank(channel, index, grid, bank, staged.bytes);
+    store_bank(channel, index, grid, bank, staged);
     channel->pushed_code = grid->kernel->code_address;
     if (grid->cooperative)
         slot->workspace = fresh_workspace;
     push_descriptor(channel, &qmd, follows);
 }
 
-void kmd_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
+void qmd4_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
 {
     struct qmd qmd = empty_grid();
     qmd_set(&qmd, QMD_RELEASE_ENABLE, true);

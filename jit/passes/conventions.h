@@ -1,0 +1,67 @@
+/* Which registers and barriers serve what, within a function and across calls. */
+#pragma once
+
+#include "jit/passes/compilation.h"
+
+enum {
+    /* NVIDIA's calling convention. */
+    STACK_POINTER = SASS_STACK_POINTER,
+    FRAME_POINTER = 2, /* ours, in functions whose stack pointer moves */
+    FIRST_ARGUMENT = 4,
+    ARGUMENT_REGISTERS = 12,
+    CALL_TARGET = 16, /* ours: the pair that holds the address of an indirect call */
+    RETURN_ADDRESS = 20,
+    FRAME_ALIGNMENT = 16,
+
+    HARDWARE_REGISTERS = 2, /* counted in a kernel's registers, but not for it to use */
+    LEAST_REGISTER_LIMIT = 24,
+    MOST_REGISTERS = 255,
+
+    /* A warp has one set of uniform registers, even while its threads are apart. Code that may be divergent writes
+     * only the scratch ones, and keeps nothing there while another path may run. */
+    FIRST_SCRATCH_UNIFORM = 4,
+    FIRST_LASTING_UNIFORM = 36,
+
+    /* Convergence barriers. A function uses only those below FUNCTION_BARRIERS, so the others outlive calls. */
+    FUNCTION_BARRIERS = 6,
+    COLLECTIVE_BARRIER = 5, /* these two go around single instructions */
+    CALL_BARRIER = 15,
+
+    /* A collective that may find the warp apart has this source too: a predicate that says so, or the uniform mask for
+     * BRA.DIV to test. Its slow path has the operands in fixed registers, from FIRST_ARGUMENT. */
+    COLLECTIVE_CHECK = IR_MEMBER_MASK + 1,
+    COLLECTIVE_REGISTERS = 4,
+};
+
+/* ---- Sets of registers ---- */
+
+static inline bool set_has(const struct ir_register_set *set, unsigned number)
+{
+    return set->bits[number / 64] >> number % 64 & 1;
+}
+
+static inline void set_add(struct ir_register_set *set, unsigned first, unsigned count)
+{
+    for (unsigned number = first; number < first + count; number++)
+        set->bits[number / 64] |= UINT64_C(1) << number % 64;
+}
+
+static inline void set_unite(struct ir_register_set *set, const struct ir_register_set *other)
+{
+    for (unsigned i = 0; i < COUNT_OF(set->bits); i++)
+        set->bits[i] |= other->bits[i];
+}
+
+/* ---- Calls ---- */
+
+/* The callee, if it is a private leaf, whose code is then known. */
+const struct ir_function *known_callee(const struct compilation *compilation, const struct ir_instruction *call);
+
+/* The registers of a file that the instruction destroys after it has read its sources. False if there are none. */
+bool clobbered_by(const struct compilation *compilation, const struct ir_instruction *instruction, enum ir_file file,
+                  struct ir_register_set *set);
+
+bool is_kept_by_callee(unsigned number);
+
+/* After lower_calls, the operands of IR_PARAMETERS, IR_CALL and IR_RETURN stand for fixed registers. */
+unsigned fixed_register(const struct ir_instruction *instruction, bool is_result, unsigned index);

@@ -1,0 +1,71 @@
+#include "target/target.h"
+
+#include <stdio.h>
+
+enum { KIB = 1 << 10 };
+
+const struct target target_table[TARGET_COUNT] = {
+    {
+        .row = TARGET_SM_90,
+        .name = "Hopper",
+        .architecture = 90,
+        .major = 9,
+        .minor = 0,
+        .features = TARGET_HAS_CLUSTERS | TARGET_HAS_TENSOR_MAPS,
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_90,
+        .limits.max_block_threads = 1024,
+        .limits.max_block = {1024, 1024, 64},
+        .limits.max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
+        .limits.sms_per_tpc = 2,
+        .limits.threads_per_sm = 2048,
+        .limits.blocks_per_sm = 32,
+        .limits.registers_per_sm = 64 * KIB,
+        .limits.sm_partitions = 4,
+        .limits.warp_register_unit = 256,
+        .limits.default_shared_bytes = 48 * KIB,
+        .limits.max_shared_bytes = 227 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        .limits.shared_config_count = 9,
+        .limits.shared_configs_kib = {8, 16, 32, 64, 100, 132, 164, 196, 228},
+        .limits.portable_cluster_blocks = 8,
+        .limits.max_cluster_blocks = 16,
+        .limits.max_stack_bytes = 512 * KIB,
+        .limits.floats_per_double = 2,
+    },
+};
+
+const struct target *target_find(unsigned architecture)
+{
+    for (const struct target *target = target_table; target < target_table + TARGET_COUNT; target++)
+        if (target->architecture == architecture)
+            return target;
+    return NULL;
+}
+
+struct target_list target_list(void)
+{
+    struct target_list list;
+    size_t length = 0;
+    for (unsigned row = 0; row < TARGET_COUNT; row++)
+        length += snprintf(list.text + length, sizeof list.text - length, "%ssm_%u", row ? ", " : "",
+                           target_table[row].architecture);
+    return list;
+}
+
+unsigned target_resident_warps(const struct target_limits *limits, unsigned registers)
+{
+    uint64_t unit = limits->warp_register_unit, wanted = (uint64_t)(registers ?: 1) * TARGET_WARP_THREADS;
+    uint64_t warp_registers = (wanted + unit - 1) / unit * unit;
+    unsigned by_registers = limits->registers_per_sm / limits->sm_partitions / warp_registers * limits->sm_partitions;
+    unsigned by_threads = limits->threads_per_sm / TARGET_WARP_THREADS;
+    return by_registers < by_threads ? by_registers : by_threads;
+}
+
+unsigned target_registers_for(const struct target_limits *limits, uint64_t warps)
+{
+    uint64_t warps_per_partition = (warps + limits->sm_partitions - 1) / limits->sm_partitions;
+    unsigned warp_registers = limits->registers_per_sm / limits->sm_partitions / warps_per_partition;
+    return (warp_registers - warp_registers % limits->warp_register_unit) / TARGET_WARP_THREADS;
+}
