@@ -22,6 +22,7 @@ enum {
     MOST_KERNEL_US = 300,
     MOST_HOST_FUNCTION_US = 1500,
     MOST_HOLD_US = 5000,
+    MOST_RECORDS_US = 25000, /* long enough for that many records to end in another stream */
     MOST_GATED_STEPS = 12,
 };
 
@@ -81,7 +82,7 @@ static void declare_buffers(struct generator *g)
         buffer->memory = PICK(g, DEVICE, DEVICE, DEVICE, PINNED, PINNED, REGISTERED);
         buffer->context = any_context(g);
         buffer->words = sizes[one_in(g, 5)];
-        if (uses(program, USE_PAGEABLE) && one_in(g, 4))
+        if (uses(program, USE_PAGEABLE) && (i == 1 || one_in(g, 6)))
             buffer->memory = PAGEABLE;
         else if (uses(program, USE_POOLS) && one_in(g, 3))
             buffer->memory = POOL;
@@ -102,7 +103,7 @@ static void declare_streams(struct generator *g)
         if (one_in(g, 2))
             g->streams[g->stream_count++] = legacy_stream(g->contexts[i]) + PER_THREAD;
     }
-    for (unsigned left = uses(program, USE_MANY_STREAMS) ? MANY_STREAMS : 1 + below(g, FEW_STREAMS); left; left--) {
+    for (unsigned left = uses(program, USE_MANY_STREAMS) ? MANY_STREAMS : 2 + below(g, FEW_STREAMS); left; left--) {
         enum stream_kind kind = PICK(g, BLOCKING, NON_BLOCKING);
         g->streams[g->stream_count++] = program->stream_count;
         program->streams[program->stream_count++] = (struct stream){kind, one_in(g, 2) ? *g->contexts : any_context(g)};
@@ -122,7 +123,7 @@ static void declare_objects(struct generator *g)
     program->event_count = g->context_count + below(g, MAX_EVENTS - g->context_count + 1);
     for (unsigned i = 0; i < program->event_count; i++) {
         struct event *event = &program->events[i];
-        event->kind = uses(program, USE_INTERPROCESS) && one_in(g, 2) ? INTERPROCESS : PICK(g, TIMED, UNTIMED);
+        event->kind = uses(program, USE_INTERPROCESS) && !one_in(g, 4) ? INTERPROCESS : PICK(g, TIMED, UNTIMED);
         event->context = g->contexts[i % g->context_count];
         event->transient = one_in(g, 3);
     }
@@ -462,31 +463,14 @@ static void add_access(struct generator *g, int stream)
         add(g, KERNEL, stream);
 }
 
-/* Slow work, an event, and a stream that waits for it. Later records of the event must not change that wait. */
-static void add_handover(struct generator *g)
-{
-    int producer = any_stream(g), consumer = g->streams[below(g, g->stream_count)];
-    add(g, HOLD, producer);
-    add_access(g, producer);
-    if (!add(g, RECORD, producer))
-        return;
-    struct step wait = new_step(g, WAIT, consumer), again = new_step(g, RECORD, any_stream(g));
-    wait.object = again.object = g->last_event;
-    again.times = 1 + below(g, MOST_RECORDS);
-    append(g, wait);
-    add_access(g, consumer);
-    if (context_of(g->program, &again) == g->program->events[again.object].context)
-        append(g, again);
-}
-
-/* A step of this kind that names the buffer, in the stream if that is not NONE */
+/* A step of this kind that names the buffer. `stream` may be NONE. A free may drop what a kernel has just written. */
 static bool add_on(struct generator *g, enum step_kind kind, int stream, int buffer)
 {
     for (unsigned i = 0; i < CANDIDATES * CANDIDATES; i++) {
         struct step step = new_step(g, kind, stream == NONE ? any_stream(g) : stream);
         bool names_it =
             draw_step(g, &step) && (step.transfer_count ? step.transfers->from == buffer : step.buffer == buffer);
-        if (names_it && append(g, step))
+        if (names_it && (kind == FREE || score(g, &step)) && append(g, step))
             return true;
     }
     return false;
@@ -504,23 +488,75 @@ static void add_reuse(struct generator *g, int buffer)
         add_on(g, PICK(g, KERNEL, FILL), NONE, buffer);
 }
 
+/* A stream of the context that is not its legacy one */
+static int side_stream(struct generator *g, int context)
+{
+    for (unsigned i = 0; i < CANDIDATES; i++) {
+        int stream = g->streams[below(g, g->stream_count)];
+        if (g->program->streams[stream].context == context && stream != legacy_stream(context))
+            return stream;
+    }
+    return legacy_stream(context) + PER_THREAD;
+}
+
+static bool add_use(struct generator *g, int stream, int buffer)
+{
+    return add_on(g, PICK(g, KERNEL, KERNEL, COPY, HOST_FUNCTION), stream, buffer) || add_on(g, KERNEL, stream, buffer);
+}
+
+/* Slow work, an event, and a stream that waits for it. Later records of the event must not change that wait. */
+static void add_handover(struct generator *g, int buffer)
+{
+    int context = g->program->buffers[buffer].context;
+    int producer = one_in(g, 4) ? any_stream(g) : side_stream(g, context), consumer = any_stream(g);
+    struct step hold = new_step(g, HOLD, producer);
+    hold.delay_us = 1 + below(g, uses(g->program, USE_INTERPROCESS) ? MOST_RECORDS_US : MOST_HOLD_US);
+    append(g, hold);
+    add_use(g, producer, buffer);
+    if (!add(g, RECORD, producer))
+        return;
+    struct step wait = new_step(g, WAIT, consumer == producer ? side_stream(g, context) : consumer);
+    struct step again = new_step(g, RECORD, side_stream(g, g->program->events[g->last_event].context));
+    wait.object = again.object = g->last_event;
+    again.times = 1 + below(g, MOST_RECORDS);
+    for (unsigned i = 0; i < CANDIDATES && (again.stream == producer || again.stream == wait.stream); i++)
+        again.stream = side_stream(g, context_of(g->program, &again));
+    append(g, wait);
+    add_use(g, wait.stream, buffer);
+    append(g, again);
+}
+
 /* A slow host function, and a copy that must wait for it */
 static void add_late_source(struct generator *g, int buffer)
 {
-    if (add_on(g, HOST_FUNCTION, NONE, buffer))
-        add_on(g, uses(g->program, USE_BATCHES) ? PICK(g, COPY, BATCH) : COPY, NONE, buffer);
+    int stream = any_stream(g);
+    struct step writer = new_step(g, HOST_FUNCTION, stream);
+    writer.buffer = buffer;
+    writer.writes = true;
+    writer.delay_us = MOST_HOST_FUNCTION_US;
+    if (!append(g, writer))
+        return;
+    for (unsigned i = 0; i < CANDIDATES * CANDIDATES; i++) {
+        enum step_kind kind = uses(g->program, USE_BATCHES) ? PICK(g, COPY, BATCH) : COPY;
+        struct step copy = new_step(g, kind, kind == COPY ? legacy_stream(context_of(g->program, &writer)) : stream);
+        if (draw_step(g, &copy) && copy.transfers->from == buffer &&
+            !is_on_host(&g->program->buffers[copy.transfers->to]) && score(g, &copy) && append(g, copy))
+            return;
+    }
 }
 
 /* Slow work, then any call in the legacy stream, and work that only this call orders behind the first */
 static void add_barrier(struct generator *g, int buffer)
 {
-    int context = g->program->buffers[buffer].context, slow = g->streams[below(g, g->stream_count)];
+    int context = g->program->buffers[buffer].context, slow = side_stream(g, context);
     enum step_kind kind = one_in(g, 2) ? WAIT : any_kind(g);
     if (kind == WAIT && one_in(g, 2))
         add(g, RECORD, legacy_stream(context));
     add(g, HOLD, slow);
-    if (add_on(g, KERNEL, slow, buffer) && kind != GATE && add(g, kind, legacy_stream(context)))
-        add_on(g, KERNEL, one_in(g, 2) ? NONE : legacy_stream(context) + PER_THREAD, buffer);
+    if (!add_on(g, KERNEL, slow, buffer) || kind == GATE || !add(g, kind, legacy_stream(context)))
+        return;
+    int next = side_stream(g, context);
+    add_on(g, KERNEL, next == slow ? legacy_stream(context) + PER_THREAD : next, buffer);
 }
 
 static void add_any(struct generator *g)
@@ -528,13 +564,14 @@ static void add_any(struct generator *g)
     enum step_kind kind = any_kind(g);
     struct step step;
     int buffer = below(g, g->program->buffer_count);
+    bool is_pageable = g->program->buffers[buffer].memory == PAGEABLE;
     if (kind == RECORD && one_in(g, 2)) {
-        add_handover(g);
+        add_handover(g, buffer);
     } else if (kind == WAIT && one_in(g, 2)) {
         add_barrier(g, buffer);
     } else if ((kind == ALLOCATE || kind == FREE) && g->program->buffers[buffer].transient) {
         add_reuse(g, buffer);
-    } else if (kind == HOST_FUNCTION && g->program->buffers[buffer].memory == PAGEABLE) {
+    } else if (kind >= HOST_FUNCTION && kind <= BATCH && is_pageable && one_in(g, 2)) {
         add_late_source(g, buffer);
     } else if (kind == LAUNCH && g->program->graph_count < MAX_GRAPHS && one_in(g, g->program->graph_count + 1)) {
         add_graph(g, any_stream(g));
@@ -544,6 +581,8 @@ static void add_any(struct generator *g)
         append(g, step);
         if (kind == GATE && !g->gated_steps)
             g->gated_steps = 2 + below(g, MOST_GATED_STEPS);
+        if (kind == GATE && uses(g->program, USE_GRAPHS) && g->program->graph_count < MAX_GRAPHS && one_in(g, 2))
+            add_graph(g, step.stream);
         if (kind >= RECORD && kind != HOLD && one_in(g, 2)) /* use the order that it has made */
             add_access(g, NONE);
     }

@@ -249,7 +249,7 @@ static void beware_early_copy(struct model *model, const struct step *step, cons
     if (step->kind == BATCH && from->memory != PAGEABLE)
         require(model, includes(&model->host, &source->writer));
     if (step->kind == BATCH && is_on_host(to))
-        require(model, includes(&certain, &destination->writer) && includes(&certain, &destination->readers));
+        require(model, includes(&model->host, &destination->writer) && includes(&model->host, &destination->readers));
 }
 
 static void copy(struct model *model, const struct step *step)
