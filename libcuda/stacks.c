@@ -61,6 +61,12 @@ void stacks_prepare(struct context *context, uint32_t needed_bytes)
     pthread_rwlock_unlock(&queues->stacks_lock);
 }
 
+void stacks_follow_limit(struct context *context)
+{
+    if (context->queues->engines[KMD_COMPUTE].group.stack_bytes)
+        stacks_prepare(context, context->limits.stack_bytes);
+}
+
 static CUresult hold(struct context *context, uint32_t needed_bytes, uint32_t *stack_bytes)
 {
     struct queues *queues = context->queues;

@@ -18,6 +18,9 @@ void stacks_release(struct context *context);
 /* Grows the stacks ahead of a launch if that means no wait, so that the launch need not wait for pending work. */
 void stacks_prepare(struct context *context, uint32_t needed_bytes);
 
+/* The same for the context's limit, if it has stacks. */
+void stacks_follow_limit(struct context *context);
+
 /* Set while a worker launches for a task that was enqueued with the stacks held. They cannot change until that task has
  * ended, and whoever wants to change them waits for it with the lock in hand. */
 extern _Thread_local const struct context *stacks_held_by_task;

@@ -18,7 +18,7 @@ struct copy_side {
     uint64_t address; /* of the box's first byte */
     size_t pitch, slice_pitch;
     struct device *device; /* NULL for host memory */
-    struct context *owner; /* of device memory, if it has one */
+    struct context *owner; /* of device or managed memory, if it has one */
     bool pageable;         /* no GPU can reach it */
     bool managed;
     bool sync_memops;     /* the program wants calls without Async to wait for copies of it */

@@ -1,5 +1,6 @@
 /* The flags, limits and preferences of the current context. */
 #include "libcuda/calls/arguments.h"
+#include "libcuda/stacks.h"
 #include "libcuda/variables.h"
 
 enum { MAX_L2_FETCH_BYTES = 128 };
@@ -72,6 +73,8 @@ CUresult api_cuCtxSetLimit(CUlimit which, size_t value)
     if (which == CU_LIMIT_PERSISTING_L2_CACHE_SIZE) /* a hint, which is clamped to what can be set aside */
         value = 0;
     *limit = which == CU_LIMIT_STACK_SIZE ? align_up(value, KMD_STACK_ALIGNMENT) : value;
+    if (which == CU_LIMIT_STACK_SIZE)
+        stacks_follow_limit(context);
     return CUDA_SUCCESS;
 }
 

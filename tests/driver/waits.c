@@ -327,7 +327,14 @@ static void test_stacks_grow_before_the_launch(void)
     REQUIRE(cuGraphLaunch(executable, stream));
     CHECK(gate_open(&gate));
     REQUIRE(cuCtxSynchronize());
-    CHECK_EQUAL(word_at(memory), 2);
+
+    REQUIRE(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 3 * KIB));
+    gate_close(&gate, GATE_LATE_POLLS);
+    gate_hold(&gate, stream);
+    count_in(stream, shallow);
+    CHECK(gate_open(&gate));
+    REQUIRE(cuCtxSynchronize());
+    CHECK_EQUAL(word_at(memory), 3);
     REQUIRE(cuGraphExecDestroy(executable));
     REQUIRE(cuGraphDestroy(graph));
 }
