@@ -32,11 +32,11 @@ test: configured
 	@rm -f $(BUILD)/meson-logs/testlog.json
 	ninja -C $(BUILD)
 	-meson test -C $(BUILD) --no-rebuild --print-errorlogs $(TEST_OPTIONS)
-	@python3 tests/report.py $(BUILD)/meson-logs/testlog.json
+	@python3 tests/support/report.py $(BUILD)/meson-logs/testlog.json
 
 test-clients: configured
 	ninja -C $(BUILD) stack
-	tests/clients/releases.py $(BUILD)/doorbell $(CLIENT_OPTIONS)
+	tests/system/clients/releases.py $(BUILD)/doorbell $(CLIENT_OPTIONS)
 
 # clang-tidy needs the generated headers. ruff and mypy come from PyPI. mypy takes one folder at a time, since scripts
 # in different folders share names.

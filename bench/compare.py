@@ -17,7 +17,8 @@ from collections import defaultdict
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
-CORPUS = BENCH.parent / "tests/kernels"
+KERNELS = "tests/conformance/kernels"
+CORPUS = BENCH.parent / KERNELS
 TIMEOUT_SECONDS = 120
 PARTS = ("overheads", "torch", "cache", "kernels")
 FULL_CACHE_ENTRIES = 50_000
@@ -84,13 +85,13 @@ def compare_caches(ours: Command, theirs: Command, build: Path) -> list[Figures]
 
 
 def time_kernels(stack: Command, build: Path, modules: list[Path]) -> list[list[str]]:
-    harness: Command = [build / "tests/kernels/harness", "time", CORPUS / "manifest.txt", CORPUS / "expected"]
+    harness: Command = [build / KERNELS / "harness", "time", CORPUS / "manifest.txt", CORPUS / "expected"]
     return rows_of(["env", "CUDA_CACHE_DISABLE=1", *stack, *harness, *modules])[1:]
 
 
 def compare_kernels(ours: Command, theirs: Command, build: Path) -> list[Figures]:
     """Both compilers' code runs on NVIDIA's driver, which holds the GPU at full clock between the short runs."""
-    texts = sorted(path for path in (build / "tests/kernels").glob("apps_*.ptx") if len(path.suffixes) == 1)
+    texts = sorted(path for path in (build / KERNELS).glob("apps_*.ptx") if len(path.suffixes) == 1)
     with tempfile.TemporaryDirectory() as folder:
         cubins = [Path(folder, text.stem + ".cubin") for text in texts]
         for text, cubin in zip(texts, cubins, strict=True):

@@ -1,6 +1,6 @@
 /* The speed of the software GPU's interpreter, in thread-instructions for each second of CPU time on one core. */
 #include "image/cubin.h"
-#include "tests/sm/rig.h"
+#include "tests/softgpu/sm/rig.h"
 #include "util/file.h"
 
 #include <sched.h>

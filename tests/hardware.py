@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
+API, KERNELS, CLIENTS, PTX = "conformance/api", "conformance/kernels", "system/clients", "jit/ptx"
 FAULT = re.compile(
     r"the context is lost|timed out|has not returned|^\+exit: timeout"
     r"|^\+.*(ILLEGAL_(ADDRESS|INSTRUCTION)|LAUNCH_FAILED|MISALIGNED|Illegal(Address|Instruction)|LaunchFailure)"
@@ -29,12 +30,12 @@ TIMEOUT_SECONDS = 300
 SHOWN_LINES = 25
 JOBS = "8"
 SPARE = "no-faults"  # leaves a program's deliberate faults to the software GPU
-DRIVER_PROGRAMS = (
-    "driver/streams", "driver/copies", "driver/waits", f"driver/pending {SPARE}", f"driver/dead_recorder {SPARE}",
-    "driver/capabilities", "driver/visibility 10000", "order/order --devices 1 --count 300",
+DRIVER_PROGRAMS = (  # in libcuda/
+    "streams/streams", "streams/copies", "streams/waits", f"streams/pending {SPARE}", f"streams/dead_recorder {SPARE}",
+    "streams/capabilities", "streams/visibility 10000", "order/order --devices 1 --count 300",
     "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting",
     "memory/sharing_test", "memory/fork_test", "memory/remap_test", "memory/graph_memory_test",
-    "memory/random_memory_test", "modules/loading", "modules/grid_barrier", "modules/im2col", "sm/host_modes",
+    "memory/random_memory_test", "modules/loading", "modules/grid_barrier", "modules/im2col",
 )  # fmt: skip
 
 
@@ -49,15 +50,15 @@ class Check:
 
 
 def kernel_checks(built: Path) -> Iterator[Check]:
-    harness: list[str | Path] = [built / "kernels/harness", "check", "--timeout", "10"]
-    records = [TESTS / "kernels/manifest.txt", TESTS / "kernels/expected"]
+    harness: list[str | Path] = [built / KERNELS / "harness", "check", "--timeout", "10"]
+    records = [TESTS / KERNELS / "manifest.txt", TESTS / KERNELS / "expected"]
     for title, suffix in (("cubins", "cubin"), ("PTX", "ptx"), ("-G", "debug.ptx"), ("compute_75", "compute_75.ptx")):
-        modules = sorted(path for path in (built / "kernels").glob("*.*") if path.name.partition(".")[2] == suffix)
+        modules = sorted(path for path in (built / KERNELS).glob("*.*") if path.name.partition(".")[2] == suffix)
         yield Check("kernels", f"corpus, {title}", [*harness, *records, *modules])
 
 
 def api_checks(built: Path, part: str, names: list[str]) -> Iterator[Check]:
-    run: list[str | Path] = [sys.executable, TESTS / "api/run.py", built / "api", "check", "-j", JOBS]
+    run: list[str | Path] = [sys.executable, TESTS / API / "run.py", built / API, "check", "-j", JOBS]
     faults = part == "faults"
     yield Check(part, "transcripts", [*run, *names], faults=faults)
     runtime_names = [name for name in names if not name.startswith("drv")]
@@ -66,28 +67,29 @@ def api_checks(built: Path, part: str, names: list[str]) -> Iterator[Check]:
 
 def all_checks(build: Path) -> Iterator[Check]:
     built, python, doorbell = build / "tests", sys.executable, build / "doorbell"
-    yield Check("vector-add", "in every way", [python, TESTS / "clients/vector_add.py", build], False, shown=True)
+    yield Check("vector-add", "in every way", [python, TESTS / CLIENTS / "vector_add.py", build], False, shown=True)
     yield from kernel_checks(built)
     yield from api_checks(built, "api", ["drv_*", "rt_*", "device_*", "selection_*", "cache_*"])
     for program, *arguments in map(str.split, DRIVER_PROGRAMS):
-        yield Check("driver", program, [built / program, *arguments])
-    yield Check("jit", "additions", [built / "ptx/additions", TESTS / "ptx/additions.ptx"])
+        yield Check("driver", program, [built / "libcuda" / program, *arguments])
+    yield Check("driver", "sm/host_modes", [built / "softgpu/sm/host_modes"])
+    yield Check("jit", "additions", [built / PTX / "additions", TESTS / PTX / "additions.ptx"])
     for program in ("libraries", "groups", "producers", "refusals", "host_modes"):
-        yield Check("jit", program, [built / "ptx" / program])
-    yield Check("jit", "language", [built / "ptx/language", TESTS / "ptx/language.ptx"])
+        yield Check("jit", program, [built / PTX / program])
+    yield Check("jit", "language", [built / PTX / "language", TESTS / PTX / "language.ptx"])
     for level in ("O0", "O2"):
-        yield Check("jit", f"clang -{level}", [built / "ptx/from_clang", built / f"ptx/from_clang_{level}.ptx"])
-    yield Check("triton", "Triton's PTX against its cubins", [python, TESTS / "ptx/compare_triton.py"])
-    yield Check("forms", "instruction forms against ptxas", [python, TESTS / "ptx/compare_forms.py"])
-    fuzz: list[str | Path] = [python, TESTS / "fuzz/fuzz.py", "--compare", built / "fuzz/compare"]
+        yield Check("jit", f"clang -{level}", [built / PTX / "from_clang", built / PTX / f"from_clang_{level}.ptx"])
+    yield Check("triton", "Triton's PTX against its cubins", [python, TESTS / PTX / "compare_triton.py"])
+    yield Check("forms", "instruction forms against ptxas", [python, TESTS / PTX / "compare_forms.py"])
+    fuzz: list[str | Path] = [python, TESTS / "jit/fuzz/fuzz.py", "--compare", built / "jit/fuzz/compare"]
     yield Check("fuzz", "random programs against ptxas", [*fuzz, "--count", "1000"])
-    yield Check("stress", "50 million launches", [built / "robust/stress", "8", "25", "250000"], shown=True)
-    yield Check("stress", "200 contexts", [built / "robust/stress", "200"], shown=True)
-    yield Check("stress", "8 processes", [built / "robust/crowd", "8", "1000"])
-    clients: list[str | Path] = [python, TESTS / "clients/libraries.py", doorbell]
+    yield Check("stress", "50 million launches", [built / "libcuda/robust/stress", "8", "25", "250000"], shown=True)
+    yield Check("stress", "200 contexts", [built / "libcuda/robust/stress", "200"], shown=True)
+    yield Check("stress", "8 processes", [built / "libcuda/robust/crowd", "8", "1000"])
+    clients: list[str | Path] = [python, TESTS / CLIENTS / "libraries.py", doorbell]
     yield Check("clients", "NVIDIA's libraries and Python", clients, False, shown=True)
     for program in ("cublas_sweep", "cudnn_sweep"):
-        yield Check("sweeps", program, [built / "clients" / program])
+        yield Check("sweeps", program, [built / CLIENTS / program])
     speed: list[str | Path] = [python, TESTS.parent / "bench/compare.py", build]
     yield Check("speed", "benchmarks beside NVIDIA's stack", speed, False, shown=True)
     yield from api_checks(built, "faults", ["fault_*"])
@@ -128,7 +130,7 @@ def main() -> int:
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
     build = options.build.resolve()
-    if not (build / "tests/kernels/harness").exists():
+    if not (build / "tests/conformance/kernels/harness").exists():
         parser.error(f"{build} holds no tests; run `make test` first")
 
     rows, failed = [], 0

@@ -4,9 +4,10 @@
 #   skip           test(NAME, skip, args: no_nvcc) stands in for a test that cannot run
 #   needs          test(NAME, needs, args: [TOOL..., '--', COMMAND...]) skips unless those tools of the toolkit work
 #   soft_env       a dictionary of variables that put a test on this build and the software GPU; pass `depends: stack`
-# Tests that need a real GPU are in the suite `gpu`, and those that choose the loader's libraries themselves in `loader`.
-skip = find_program('skip')
-needs = find_program('needs')
+#   suite          the parts of the folder's path, such as ['libcuda', 'graphs']; pass `suite: suite`
+# Tests that need a real GPU are in the suite `gpu`. Those that choose the preloaded libraries are also in `no-sanitizer`.
+skip = find_program('support/skip')
+needs = find_program('support/needs')
 toolkit_tools = {}
 tool_faults = {}
 foreach name : ['nvcc', 'nvcc-12', 'nvcc-newest', 'ptxas']
@@ -41,17 +42,36 @@ soft_env = {
   'ASAN_OPTIONS': 'detect_leaks=0', # shells and interpreters run under these variables too
 }
 
-foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'sm', 'softgpu', 'kmd-interface', 'kernels', 'api',
-                  'exports', 'modules', 'driver', 'order', 'memory', 'graphs', 'textures', 'runtime', 'ptx', 'jit', 'fuzz',
-                  'tools', 'clients', 'robust', 'install']
-  if fs.exists(folder / 'meson.build')
-    wanted = folder in get_option('nvcc_tests') or 'all' in get_option('nvcc_tests')
-    nvcc = wanted ? installed_nvcc : find_program('', required: false)
-    nvcc12 = wanted ? installed_nvcc12 : nvcc
-    nvcc_newest = wanted ? installed_nvcc_newest : nvcc
-    missing_nvcc = nvcc.found() ? 'nvcc-12' : 'nvcc'
-    no_nvcc = wanted ? tool_faults[missing_nvcc] : 'needs nvcc and -Dnvcc_tests=' + folder
-    no_nvcc_newest = wanted ? tool_faults['nvcc-newest'] : no_nvcc
-    subdir(folder)
-  endif
+# The tree mirrors the source tree. A folder may use what an earlier one defines.
+test_folders = [
+  'include', 'util', 'target', 'sass', 'image', 'cache',
+  'jit/ptx', 'jit/passes', 'jit/fuzz',
+  'softgpu', 'softgpu/sm',
+  'libcuda/exports', 'libcuda/modules', 'libcuda/streams', 'libcuda/order', 'libcuda/memory', 'libcuda/graphs',
+  'libcuda/robust',
+  'libcudart', 'tools',
+  'conformance/kernels', 'conformance/api',
+  'system/clients', 'system/install',
+]
+custom_target('test folders', output: 'folders.stamp', depfile: 'folders.d', build_by_default: true,
+              command: [python, files('support/check_folders.py'), '@OUTPUT@', '@DEPFILE@', test_folders])
+
+folder_names = ['all']
+foreach folder : test_folders
+  suite = folder.split('/')
+  folder_names += suite
+  wanted = false
+  foreach name : suite + 'all'
+    wanted = wanted or name in get_option('nvcc_tests')
+  endforeach
+  nvcc = wanted ? installed_nvcc : find_program('', required: false)
+  nvcc12 = wanted ? installed_nvcc12 : nvcc
+  nvcc_newest = wanted ? installed_nvcc_newest : nvcc
+  missing_nvcc = nvcc.found() ? 'nvcc-12' : 'nvcc'
+  no_nvcc = wanted ? tool_faults[missing_nvcc] : 'needs nvcc and -Dnvcc_tests=' + suite[-1]
+  no_nvcc_newest = wanted ? tool_faults['nvcc-newest'] : no_nvcc
+  subdir(folder)
+endforeach
+foreach name : get_option('nvcc_tests')
+  assert(name in folder_names, f'nvcc_tests names "@name@", but tests/ has no folder of that name')
 endforeach

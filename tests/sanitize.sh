@@ -6,11 +6,11 @@ build=${1:?usage: sanitize.sh BUILD}
 trap 'meson configure "$build" -Db_sanitize=none && ninja -C "$build"' EXIT
 rm -f "$build"/meson-logs/{address,thread}.json
 
-# The suite `install` builds trees of its own, and `loader` leaves no room for a runtime that must be loaded first.
+# The suite `install` builds trees of its own, and `no-sanitizer` leaves no room for a runtime that must be loaded first.
 meson configure "$build" -Db_sanitize=address,undefined
 ninja -C "$build"
-meson test -C "$build" --no-rebuild --print-errorlogs --logbase address --no-suite={install,loader,gpu} || true
+meson test -C "$build" --no-rebuild --print-errorlogs --logbase address --no-suite={install,no-sanitizer,gpu} || true
 
 meson configure "$build" -Db_sanitize=thread
-ninja -C "$build" stack tests/robust/stress
+ninja -C "$build" stack tests/libcuda/robust/stress
 meson test -C "$build" --no-rebuild --print-errorlogs --logbase thread '16 threads' || true

@@ -1,5 +1,5 @@
 /* A tensor map as Hopper's copy unit reads it. PTX's tensormap.replace writes these fields, which is how most are
- * known. The rest are from a recording of NVIDIA's encoder, tests/modules/tensor-maps.txt. */
+ * known. The rest are from a recording of NVIDIA's encoder, tests/libcuda/modules/tensor-maps.txt. */
 #pragma once
 
 #include <stdint.h>

@@ -2,7 +2,7 @@
 #include "cache/cache.h"
 #include "cache/folder.h"
 #include "cache/upkeep.h"
-#include "tests/check.h"
+#include "tests/support/check.h"
 #include "util/file.h"
 
 #include <fcntl.h>

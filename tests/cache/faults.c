@@ -3,7 +3,7 @@
 #include "cache/cache.h"
 #include "cache/folder.h"
 #include "cache/upkeep.h"
-#include "tests/check.h"
+#include "tests/support/check.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 test('cache', executable('cache_test', 'cache_test.c', dependencies: cache_dep, link_args: '-Wl,--wrap=write'),
-     suite: 'cache', timeout: 120)
+     suite: suite, timeout: 120)
 
 wrapped = []
 foreach name : ['open64', 'openat64', 'mkdir', 'fchmod', 'fstat64', 'fstatat64', 'ftruncate64', 'futimens', 'renameat',
@@ -7,7 +7,7 @@ foreach name : ['open64', 'openat64', 'mkdir', 'fchmod', 'fstat64', 'fstatat64',
   wrapped += '-Wl,--wrap=' + name
 endforeach
 test('failing file operations', executable('faults', 'faults.c', dependencies: cache_dep, link_args: wrapped),
-     suite: 'cache', timeout: 120)
+     suite: suite, timeout: 120)
 
-# tests/fuzz/libfuzzer.sh links and runs it.
+# tests/jit/fuzz/libfuzzer.sh links and runs it.
 static_library('cache_fuzzer', 'fuzz_cache.c', dependencies: cache_dep)

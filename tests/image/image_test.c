@@ -2,7 +2,7 @@
 #include "image/cubin.h"
 #include "image/fatbin_format.h"
 #include "image/selection.h"
-#include "tests/check.h"
+#include "tests/support/check.h"
 
 #include <elf.h>
 #include <lz4.h>

@@ -1,7 +1,7 @@
-test('image', executable('image_test', 'image_test.c', dependencies: image_dep), suite: 'image', timeout: 120)
-test('cubins', needs, suite: 'image', timeout: 300,
+test('image', executable('image_test', 'image_test.c', dependencies: image_dep), suite: suite, timeout: 120)
+test('cubins', needs, suite: suite, timeout: 300,
      args: ['nvcc', 'nvdisasm', 'cuobjdump', '--', python.full_path(), files('check_cubins.py'),
             executable('rewrite', 'rewrite.c', dependencies: image_dep)])
 
-# tests/fuzz/libfuzzer.sh links and runs these with clang. Compiling them here keeps them in step with the code.
+# tests/jit/fuzz/libfuzzer.sh links and runs these with clang. Compiling them here keeps them in step with the code.
 static_library('image_fuzzers', 'fuzz_cubin.c', 'fuzz_fatbin.c', dependencies: image_dep)

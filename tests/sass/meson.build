@@ -1,12 +1,12 @@
 hazard_source = files('../../softgpu/sm/hazard.c')
-test('table', executable('test_table', 'test_table.c', dependencies: sass_dep), suite: 'sass')
-test('hazard rules', executable('test_hazards', 'test_hazards.c', hazard_source, dependencies: sass_dep), suite: 'sass')
+test('table', executable('test_table', 'test_table.c', dependencies: sass_dep), suite: suite)
+test('hazard rules', executable('test_hazards', 'test_hazards.c', hazard_source, dependencies: sass_dep), suite: suite)
 
-# tests/kernels runs these two on the corpus.
+# tests/conformance/kernels runs these two on the corpus.
 test_nvdisasm = ['nvdisasm', '--', files('test_nvdisasm.py')]
 sass_walk = executable('walk', 'walk.c', hazard_source, dependencies: [sass_dep, dependency('libelf')])
 
 sass_disassemble = executable('disassemble', 'disassemble.c', dependencies: sass_dep)
 random_words = executable('random_words', 'random_words.c', dependencies: sass_dep)
-test('random words', needs, args: [test_nvdisasm, sass_disassemble, 'random', random_words], suite: 'sass',
+test('random words', needs, args: [test_nvdisasm, sass_disassemble, 'random', random_words], suite: suite,
      timeout: 120)

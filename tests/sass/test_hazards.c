@@ -1,7 +1,7 @@
 /* Each rule of the hazard checker, on the shortest code that obeys it and the same code broken. */
 #include "softgpu/sm/hazard.h"
-#include "tests/check.h"
 #include "tests/sass/instructions.h"
+#include "tests/support/check.h"
 
 enum { NONE = SASS_NO_SCOREBOARD, ALL_LANES = -1 };
 

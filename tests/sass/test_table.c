@@ -1,6 +1,6 @@
 /* The interface of sass/, as the compiler and the interpreter use it. test_nvdisasm.py checks the table's contents. */
-#include "tests/check.h"
 #include "tests/sass/instructions.h"
+#include "tests/support/check.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
 
 #include "kmd-interface/abi/qmd.h"
 #include "kmd-interface/abi/releases.h"
-#include "tests/check.h"
 #include "tests/softgpu/hooks.h"
+#include "tests/support/check.h"
 #include "util/macros.h"
 
 /* A client with one GPU, and an arena of pinned pages that it has at ARENA_ADDRESS */

@@ -1,6 +1,6 @@
 /* The text of DOORBELL_DEBUG=push. */
 #include "kmd-interface/push_print.h"
-#include "tests/check.h"
+#include "tests/support/check.h"
 #include "util/macros.h"
 
 #include <stdlib.h>

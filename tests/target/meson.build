@@ -1,1 +1,1 @@
-test('rows', executable('rows', 'rows.c', dependencies: [kmd_dep, sass_dep]), suite: 'target')
+test('rows', executable('rows', 'rows.c', dependencies: [kmd_dep, sass_dep]), suite: suite)

@@ -2,7 +2,7 @@
 #include "kmd-interface/generations.h"
 #include "kmd-interface/qmd.h"
 #include "sass/sass.h"
-#include "tests/check.h"
+#include "tests/support/check.h"
 #include "util/numbers.h"
 
 #include <emmintrin.h>

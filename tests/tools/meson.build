@@ -15,13 +15,13 @@ tools_test = {
 foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'outputs', 'run', 'toolkit']
   if name != 'toolkit' or nvcc.found()
     test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', '-v', 'test_' + name], kwargs: tools_test,
-         suite: name in ['loader', 'run'] ? ['tools', 'loader'] : 'tools')
+         suite: name in ['loader', 'run'] ? suite + 'no-sanitizer' : suite)
   else
-    test('doorbell-' + name, skip, args: no_nvcc, suite: 'tools')
+    test('doorbell-' + name, skip, args: no_nvcc, suite: suite)
   endif
 endforeach
 
 test('patched entry points',
      executable('patched', 'patched.c', dependencies: [cuda_headers_dep, util_dep, dependency('dl')],
                 link_with: [libcuda, libcudart['13']]),
-     env: soft_env, depends: stack, suite: 'tools')
+     env: soft_env, depends: stack, suite: suite)

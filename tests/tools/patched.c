@@ -1,5 +1,5 @@
 /* Hooks an entry point as UCX does: it moves the first instructions aside, and puts a jump in their place. */
-#include "tests/check.h"
+#include "tests/support/check.h"
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>

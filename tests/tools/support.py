@@ -10,7 +10,7 @@ from pathlib import Path
 BUILD = Path(os.environ["BUILD"]).resolve()
 DOORBELL = BUILD / "doorbell"
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-NEEDS = Path(__file__).resolve().parents[1] / "needs"
+NEEDS = Path(__file__).resolve().parents[1] / "support/needs"
 PTX, CUBIN, SPECIFIC = 1, 2, 0x100000
 OTHER_USER = 65534
 

@@ -1,5 +1,5 @@
 /* The modes are plain between the two calls, and afterwards as they were. */
-#include "tests/check.h"
+#include "tests/support/check.h"
 #include "util/host_modes.h"
 
 #include <float.h>

@@ -1,5 +1,5 @@
 /* Random insertions, removals and searches, against a plain array of who owns each address. */
-#include "tests/check.h"
+#include "tests/support/check.h"
 #include "util/range_tree.h"
 
 #include <stdlib.h>

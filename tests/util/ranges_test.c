@@ -1,5 +1,5 @@
 /* Random takes and gives, against a map of the units that are taken. */
-#include "tests/check.h"
+#include "tests/support/check.h"
 #include "util/ranges.h"
 
 enum { START = 256, UNITS = 256, FENCE = 64, SLOTS = 48, LARGEST = 12, STEPS = 20000 };

@@ -1,0 +1,48 @@
+test('manifest', find_program('manifest.sh'), args: '--check', suite: suite)
+
+# Without contraction the generated inputs are the same on every host.
+kernel_harness = executable('harness', 'harness.c', c_args: '-ffp-contract=off',
+                            dependencies: [cuda_headers_dep, m_dep], link_with: libcuda)
+if not nvcc.found()
+  test('kernel corpus', skip, args: no_nvcc, suite: suite)
+  subdir_done()
+endif
+
+kernel_files = []
+foreach line : fs.read('manifest.txt').strip().split('\n')
+  name = line.split()[0]
+  if name != '#' and name not in kernel_files
+    kernel_files += name
+  endif
+endforeach
+
+kernel_check = ['check', files('manifest.txt'), meson.current_source_dir() / 'expected']
+kernel_modules = []
+kernel_cubins = []
+foreach name : kernel_files
+  arch = name.endswith('_90a') ? '90a' : '90'
+  variants = {'ptx': [f'-arch=compute_@arch@']}
+  if name.startswith('apps_')
+    variants += {'debug.ptx': [f'-arch=compute_@arch@', '-G'], 'compute_75.ptx': ['-arch=compute_75']}
+  endif
+  modules = {}
+  foreach suffix, flags : variants
+    modules += {suffix: custom_target(output: f'@name@.@suffix@', input: name + '.cu',
+                                      depend_files: ['corpus.cuh', 'mbarrier.cuh'],
+                                      command: [nvcc, '-std=c++17', flags, '-ptx', '@INPUT@', '-o', '@OUTPUT@'])}
+  endforeach
+  modules += {'cubin': custom_target(output: name + '.cubin', input: modules['ptx'],
+                                     command: [nvcc, f'-arch=sm_@arch@', '-cubin', '@INPUT@', '-o', '@OUTPUT@'])}
+  kernel_cubins += modules['cubin']
+  foreach suffix, module : modules
+    kernel_modules += module
+    test(f'@name@.@suffix@', kernel_harness, args: [kernel_check, module], depends: stack, timeout: 300,
+         env: soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr', 'DOORBELL_DEBUG': 'verify'},
+         suite: suite + (suffix == 'cubin' ? 'kernels-cubin' : 'kernels-ptx'))
+  endforeach
+endforeach
+test('corpus as nvdisasm prints it', needs, args: [test_nvdisasm, sass_disassemble, 'cubins', kernel_cubins],
+     suite: 'sass', timeout: 120)
+test('corpus has no hazard', sass_walk, args: kernel_cubins, suite: 'sass')
+test('faults in the corpus are found', sass_walk, args: ['--mutate', kernel_cubins[0], kernel_cubins[1]], suite: 'sass')
+alias_target('kernel-corpus', kernel_harness, kernel_modules)

@@ -1,0 +1,2 @@
+test('passes', executable('passes', 'passes.c', dependencies: jit_dep), suite: suite)
+test('ordering', executable('ordering', 'ordering.c', dependencies: jit_dep), suite: suite)

@@ -1,0 +1,192 @@
+/* What the passes must and must not do, read from the listing. The corpus and the random programs check results, but
+ * they see neither a lost optimisation nor a hang or fault that needs the right timing or address. */
+#include "jit/jit.h"
+#include "tests/support/check.h"
+
+enum { TEXT_BYTES = 16 << 10 };
+
+static struct jit_result result;
+
+/* In the body, `out` points to global memory, `own` to the thread's word of it, and t is the thread's index. */
+static void compile(const char *body)
+{
+    char text[TEXT_BYTES];
+    snprintf(text, sizeof text,
+             ".version 8.0 .target sm_90 .address_size 64 .entry main(.param .u64 pointer, .param .u32 count) {\n"
+             ".reg .b32 t, n, i, j, x, y; .reg .b64 out, own, a, b; .reg .pred p; .shared .u32 cells[64];\n"
+             "ld.param.u64 out, [pointer]; ld.param.u32 n, [count]; mov.u32 t, %%tid.x; mad.wide.u32 own, t, 4, out;\n"
+             "mov.u32 i, t; mov.u32 x, 0; mov.u32 y, 0;\n%s\nst.global.v2.u32 [own], {x, y}; END: ret; }",
+             body);
+    jit_result_free(&result);
+    struct jit_options options = {.print = true};
+    if (!CHECK_EQUAL(jit_compile(&(struct jit_source){NULL, text, SIZE_MAX}, 1, &options, &result), JIT_SUCCESS))
+        fputs(result.error_log, stderr);
+}
+
+static const char *find(const char *part)
+{
+    return result.listing ? strstr(result.listing, part) : NULL;
+}
+
+static bool comes_before(const char *first, const char *second)
+{
+    return CHECK(find(first) && find(second)) && find(first) < find(second);
+}
+
+#define WHILE_COUNTING(body) "L: " body " add.u32 i, i, 32; setp.lt.u32 p, i, n; @p bra L;"
+#define UNTIL_SET(body) "W: " body " setp.eq.u32 p, x, 0; @p bra W;"
+#define POLL "ld.volatile.global.u32 x, [own]; add.u32 y, y, x;"
+#define ADD_FLOAT "atom.shared.add.f32 x, [cells], t;"
+
+static void test_yields(void)
+{
+    static const struct {
+        const char *body;
+        bool may_wait;
+    } loops[] = {
+        {UNTIL_SET(POLL), true},
+        {WHILE_COUNTING(POLL), false},
+        {WHILE_COUNTING(POLL "add.u32 i, i, x;"), true},
+        {WHILE_COUNTING(POLL "setp.ne.u32 p, x, 0; @p bra END;"), true},
+        {WHILE_COUNTING(POLL "st.shared.u32 [cells], x; bar.warp.sync 1; ld.shared.u32 n, [cells];"), true},
+        {UNTIL_SET("mov.u32 i, t;" WHILE_COUNTING(POLL)), true},
+        {"W:" POLL "st.global.u32 [out], x; setp.ne.u32 p, x, 0; @p exit; setp.ne.u32 p, t, 0; @p bra W;", true},
+        {ADD_FLOAT, false},
+        {WHILE_COUNTING(ADD_FLOAT), false},
+        {UNTIL_SET(ADD_FLOAT), true},
+    };
+    for (unsigned i = 0; i < COUNT_OF(loops); i++) {
+        compile(loops[i].body);
+        if (!CHECK_EQUAL(find("YIELD") != NULL, loops[i].may_wait))
+            fprintf(stderr, "  in: %s\n", loops[i].body);
+    }
+}
+
+/* The vote keeps it a branch. */
+#define IF_THEN_LOAD(arm) "setp.lt.u32 p, t, n; @p bra J; activemask.b32 y; " arm " J: ld.global.u32 x, [own+64];"
+
+static void test_lifting(void)
+{
+    static const struct {
+        const char *body;
+        bool lifts;
+    } cases[] = {
+        {IF_THEN_LOAD(""), true},
+        {IF_THEN_LOAD("st.shared.u32 [cells], y;"), true},
+        {IF_THEN_LOAD("st.global.u32 [out], y;"), false},
+        {IF_THEN_LOAD("fence.acq_rel.gpu;"), false},
+        {IF_THEN_LOAD("setp.eq.u32 p, y, 1; @p bra END;"), false},
+        {IF_THEN_LOAD("setp.eq.u32 p, y, 1; @p trap;"), false},
+    };
+    for (unsigned i = 0; i < COUNT_OF(cases); i++) {
+        compile(cases[i].body);
+        if (!CHECK_EQUAL(comes_before("LDG", "VOTE"), cases[i].lifts))
+            fprintf(stderr, "  in: %s\n", cases[i].body);
+    }
+}
+
+/* Each lane reads what its neighbour has just stored. */
+static void test_lockstep(void)
+{
+    compile("mul.hi.u32 j, t, n; st.global.u32 [own+4], j; ld.global.u32 x, [own];");
+    CHECK(comes_before("LDG", "STG"));
+    compile("mul.hi.u32 j, t, n; st.global.u32 [own+4], j; setp.eq.u32 p, t, 0; @p bra J; ld.global.u32 x, [own]; J:");
+    CHECK(comes_before("STG", "LDG"));
+}
+
+/* More uniform values than there are uniform registers, which all meet other values after a divergent branch. */
+static void test_uniform_values_in_ordinary_phis(void)
+{
+    enum { VALUES = 100 };
+    char body[TEXT_BYTES];
+    char *end = body + sprintf(body, ".reg .b32 v<%d>; .const .b32 table[999]; mov.u64 a, table;", VALUES);
+    end = stpcpy(end, "mad.wide.u32 a, n, 4, a;");
+    for (int i = 0; i < VALUES; i++)
+        end += sprintf(end, "ld.const.u32 v%d, [a+%d];", i, i * 4);
+    end = stpcpy(end, "setp.lt.u32 p, t, n; @p bra J;");
+    for (int i = 0; i < VALUES; i++)
+        end += sprintf(end, "ld.global.u32 v%d, [own+%d];", i, i * 4);
+    end = stpcpy(end, "J:");
+    for (int i = 0; i < VALUES; i++)
+        end += sprintf(end, "st.global.u32 [out+%d], v%d;", i * 4, i);
+    compile(body);
+    CHECK(find("ULDC"));
+}
+
+static void test_offsets(void)
+{
+    compile("ld.global.u64 a, [own]; add.u64 b, a, 3; mad.lo.u64 b, b, 16, out; ld.global.u32 x, [b+4];");
+    CHECK_CONTAINS(result.listing, ".64+0x34]");
+    /* The index wraps at 32 bits, and the address does not. */
+    compile("add.u32 j, t, 3; mad.wide.u32 b, j, 16, out; ld.global.u32 x, [b+4];");
+    CHECK_CONTAINS(result.listing, ".64+0x4]");
+}
+
+static void test_null_addresses(void)
+{
+    compile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [x], t, [y];");
+    CHECK_CONTAINS(result.listing, "STAS [R");
+}
+
+#define SMALL_ARRAY(words, then)                                                                          \
+    ".local .b32 array[" #words "]; mov.u64 a, array; mad.wide.u32 b, t, 4, a; st.local.u32 [b], n;" then \
+    "ld.local.u32 x, [a+4];"
+
+static void test_promotion(void)
+{
+    compile(SMALL_ARRAY(6, ""));
+    CHECK(!find("LDL") && !find("STL"));
+    compile(SMALL_ARRAY(7, ""));
+    CHECK(find("STL"));
+    compile(SMALL_ARRAY(6, "st.local.u8 [b], t;"));
+    CHECK(find("STL"));
+    compile(SMALL_ARRAY(6, "cvta.local.u64 b, a; st.global.u64 [out], b; ld.global.u64 b, [own]; st.u32 [b], t;"));
+    CHECK(find("STL"));
+}
+
+/* Threads that break out of the first `if` come to a second one while the others are still in the first. */
+static void test_barriers(void)
+{
+    compile("setp.lt.u32 p, t, n; @p bra JOIN; activemask.b32 y; setp.lt.u32 p, t, y; @p bra LEAVE;"
+            "JOIN: activemask.b32 x; bra BOTH;"
+            "LEAVE: setp.eq.u32 p, t, 3; @p bra SECOND; activemask.b32 x; SECOND: activemask.b32 y;"
+            "BOTH: bar.sync 0;");
+    const char *leaves = find("BREAK B");
+    if (!CHECK(leaves))
+        return;
+    char setting[] = "BSSY B?";
+    *strchr(setting, '?') = leaves[strlen("BREAK B")];
+    CHECK(find(setting) && !strstr(find(setting) + 1, setting));
+}
+
+#define NESTED_LOOPS(leave)                                                  \
+    "OUTER: mov.u32 j, t; MIDDLE: mov.u32 y, t;"                             \
+    "INNER: ld.global.u32 x, [own]; st.global.u32 [out], y;" leave           \
+    "add.u32 y, y, x; setp.lt.u32 p, y, n; @p bra INNER;"                    \
+    "activemask.b32 x; add.u32 j, j, x; setp.lt.u32 p, j, n; @p bra MIDDLE;" \
+    "activemask.b32 x; add.u32 i, i, x; setp.lt.u32 p, i, n; @p bra OUTER;"  \
+    "OUT: shfl.sync.idx.b32 x, x, 3, 31, -1;"
+
+/* On the chip, the outermost barrier does not always gather a warp once some of its threads have broken out. */
+static void test_meeting_after_breaks(void)
+{
+    compile(NESTED_LOOPS("setp.eq.u32 p, x, 77; @p bra OUT;"));
+    CHECK(comes_before("BREAK B2", "BREAK B1") && comes_before("WARPSYNC", "SHFL"));
+    compile(NESTED_LOOPS(""));
+    CHECK(find("SHFL") && !find("WARPSYNC"));
+}
+
+int main(void)
+{
+    test_yields();
+    test_lifting();
+    test_lockstep();
+    test_uniform_values_in_ordinary_phis();
+    test_offsets();
+    test_null_addresses();
+    test_promotion();
+    test_barriers();
+    test_meeting_after_breaks();
+    jit_result_free(&result);
+    return check_summary();
+}

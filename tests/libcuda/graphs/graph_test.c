@@ -1,0 +1,278 @@
+/* What graphs promise beyond their results: overlap, order between launches, lifetimes, memory and conditions. */
+#include "tests/libcuda/graphs/fixture.h"
+
+#include <unistd.h>
+
+static CUcontext context;
+static CUfunction mix;
+
+/* *word = 15 * *word + seed */
+static CUgraphNode add_mix(CUgraph graph, const CUgraphNode *after, void *word, unsigned seed)
+{
+    CUgraphNode node;
+    CUDA_KERNEL_NODE_PARAMS kernel = one_thread(mix, (void *[]){&word, &word, &word, &word, &seed});
+    OK(cuGraphAddKernelNode(&node, graph, after, after != NULL, &kernel));
+    return node;
+}
+
+static CUgraphNode add_call(CUgraph graph, const CUgraphNode *after, CUhostFn function, void *data)
+{
+    CUgraphNode node;
+    OK(cuGraphAddHostNode(&node, graph, after, after != NULL, &(CUDA_HOST_NODE_PARAMS){function, data}));
+    return node;
+}
+
+static sem_t *new_gate(void)
+{
+    static sem_t gates[16];
+    static size_t used;
+    sem_init(&gates[used], 0, 0);
+    return &gates[used++];
+}
+
+static void test_a_held_branch_holds_no_other(void)
+{
+    CUgraph graph = new_graph();
+    CUgraphNode record;
+    CUevent event;
+    uint32_t *word = pinned_words(1);
+    sem_t *gate = new_gate();
+    OK(cuEventCreate(&event, 0));
+    add_call(graph, NULL, wait_at_gate, gate);
+    CUgraphNode kernel = add_mix(graph, NULL, word, 1);
+    OK(cuGraphAddEventRecordNode(&record, graph, &kernel, 1, event));
+    OK(cuGraphLaunch(instantiate(graph), NULL));
+    OK(cuEventSynchronize(event));
+    CHECK_EQUAL(*word, 1);
+    CHECK_EQUAL(cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
+    open_gate(gate);
+    OK(cuStreamSynchronize(NULL));
+}
+
+/* The first launch is held while the graph is updated, launched in another stream, and destroyed. */
+static void test_launches_keep_their_order_and_their_parameters(void)
+{
+    CUgraph graph = new_graph();
+    CUstream first = new_stream(), second = new_stream();
+    CUuserObject object;
+    uint32_t *word = pinned_words(1), seed = 4;
+    sem_t *gate = new_gate(), *destroyed = new_gate();
+    CUgraphNode head = add_mix(graph, NULL, word, 1), tail = add_mix(graph, &head, word, 2);
+    OK(cuUserObjectCreate(&object, destroyed, open_gate, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    OK(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
+    CUgraphExec executable = instantiate(graph);
+
+    OK(cuLaunchHostFunc(first, wait_at_gate, gate));
+    OK(cuGraphLaunch(executable, first));
+    CUDA_KERNEL_NODE_PARAMS kernel = one_thread(mix, (void *[]){&word, &word, &word, &word, &seed});
+    OK(cuGraphExecKernelNodeSetParams(executable, tail, &kernel));
+    OK(cuGraphLaunch(executable, second));
+    OK(cuGraphDestroy(graph));
+    OK(cuGraphExecDestroy(executable));
+    CHECK(sem_trywait(destroyed) != 0);
+    open_gate(gate);
+    wait_at_gate(destroyed);
+    CHECK_EQUAL(*word, ((1 * 15 + 2) * 15 + 1) * 15 + 4);
+}
+
+static void store_seven(void *word)
+{
+    *(uint32_t *)word = 7;
+}
+
+static void test_pageable_memory_is_read_in_order(void)
+{
+    static uint32_t pageable;
+    CUgraph graph;
+    CUstream stream = new_stream();
+    CUdeviceptr device;
+    OK(cuMemAlloc(&device, sizeof pageable));
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    OK(cuLaunchHostFunc(stream, store_seven, &pageable));
+    OK(cuMemcpyHtoDAsync(device, &pageable, sizeof pageable, stream));
+    OK(cuStreamEndCapture(stream, &graph));
+    OK(cuGraphLaunch(instantiate(graph), NULL));
+    uint32_t seen = 0;
+    OK(cuMemcpyDtoH(&seen, device, sizeof seen));
+    CHECK_EQUAL(seen, 7);
+}
+
+static CUdeviceptr add_allocation(CUgraph graph, CUgraphNode *node, size_t dependencies, size_t bytes)
+{
+    CUDA_MEM_ALLOC_NODE_PARAMS given = {
+        .poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}},
+        .bytesize = bytes,
+    };
+    OK(cuGraphAddMemAllocNode(node, graph, &(CUgraphNode){*node}, dependencies, &given));
+    return given.dptr;
+}
+
+static uint64_t reserved_bytes(void)
+{
+    cuuint64_t bytes;
+    OK(cuDeviceGetGraphMemAttribute(0, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes));
+    return bytes;
+}
+
+static void test_memory_is_reused_only_after_its_free(void)
+{
+    enum { BYTES = 1 << 20 };
+    CUgraph graph = new_graph();
+    CUgraphNode node = NULL, beside = NULL;
+    CUdeviceptr first = add_allocation(graph, &node, 0, BYTES);
+    OK(cuGraphAddMemFreeNode(&node, graph, &(CUgraphNode){node}, 1, first));
+    CUdeviceptr unordered = add_allocation(graph, &beside, 0, BYTES),
+                later = add_allocation(graph, &node, 1, BYTES / 2);
+    CHECK(unordered != first && later == first);
+
+    CUgraphExec executable = instantiate(graph);
+    OK(cuGraphLaunch(executable, NULL));
+    OK(cuCtxSynchronize());
+    OK(cuGraphExecDestroy(executable));
+    OK(cuGraphDestroy(graph));
+    OK(cuDeviceGraphMemTrim(0));
+    CHECK(reserved_bytes() >= 2 * BYTES);
+    OK(cuMemFree(unordered));
+    OK(cuMemFree(later));
+    OK(cuDeviceGraphMemTrim(0));
+    CHECK_EQUAL(reserved_bytes(), 0);
+}
+
+/* count_down: the condition becomes --*counter */
+static const char count_down_ptx[] =
+    ".version 8.0\n.target sm_80\n.address_size 64\n"
+    ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n"
+    ".visible .entry count_down(.param .u64 condition, .param .u64 counter) {\n"
+    "  .reg .u64 %p, %handle; .reg .u32 %v;\n"
+    "  ld.param.u64 %p, [counter]; ld.global.u32 %v, [%p]; sub.u32 %v, %v, 1; st.global.u32 [%p], %v;\n"
+    "  ld.param.u64 %handle, [condition];\n"
+    "  { .param .b64 a; .param .b32 b; st.param.b64 [a], %handle; st.param.b32 [b], %v;\n"
+    "    call.uni cudaGraphSetConditional, (a, b); }\n"
+    "  ret;\n}\n";
+
+static CUgraph *add_conditional(CUgraph graph, CUgraphConditionalNodeType type, unsigned bodies, unsigned initial,
+                                CUgraphConditionalHandle *handle)
+{
+    CUgraphNode node;
+    OK(cuGraphConditionalHandleCreate(handle, graph, context, initial, CU_GRAPH_COND_ASSIGN_DEFAULT));
+    CUgraphNodeParams given = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL,
+                               .conditional = {*handle, type, bodies, NULL, context}};
+    OK(cuGraphAddNode(&node, graph, NULL, NULL, 0, &given));
+    return given.conditional.phGraph_out;
+}
+
+static void test_conditions(void)
+{
+    static const struct {
+        CUgraphConditionalNodeType type;
+        unsigned bodies, value, wanted; /* the body that runs, from 1 */
+    } cases[] = {
+        {CU_GRAPH_COND_TYPE_IF, 1, 9, 1},     {CU_GRAPH_COND_TYPE_IF, 1, 0, 0},     {CU_GRAPH_COND_TYPE_IF, 2, 0, 2},
+        {CU_GRAPH_COND_TYPE_SWITCH, 3, 2, 3}, {CU_GRAPH_COND_TYPE_SWITCH, 3, 3, 0}, {CU_GRAPH_COND_TYPE_WHILE, 1, 0, 0},
+    };
+    uint32_t *words = pinned_words(2), *counter = &words[1];
+    CUgraphConditionalHandle handle;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        CUgraph graph = new_graph(),
+                *bodies = add_conditional(graph, cases[i].type, cases[i].bodies, cases[i].value, &handle);
+        for (unsigned body = 0; body < cases[i].bodies; body++)
+            add_mix(bodies[body], NULL, words, body + 1);
+        words[0] = 0;
+        OK(cuGraphLaunch(instantiate(graph), NULL));
+        OK(cuCtxSynchronize());
+        CHECK_EQUAL(words[0], cases[i].wanted);
+    }
+
+    CUgraph graph = new_graph(), body = *add_conditional(graph, CU_GRAPH_COND_TYPE_WHILE, 1, 1, &handle);
+    CUgraphNode node = add_mix(body, NULL, words, 1), last;
+    CUDA_KERNEL_NODE_PARAMS kernel =
+        one_thread(load_function(count_down_ptx, "count_down"), (void *[]){&handle, &counter});
+    OK(cuGraphAddKernelNode(&last, body, &node, 1, &kernel));
+    CUgraphExec executable = instantiate(graph);
+    OK(cuGraphDestroy(graph));
+    for (int launch = 0; launch < 2; launch++) {
+        words[0] = 0;
+        *counter = 3;
+        OK(cuGraphLaunch(executable, NULL));
+        OK(cuCtxSynchronize());
+        CHECK_EQUAL(words[0], (1 * 15 + 1) * 15 + 1);
+    }
+}
+
+static void test_dot_file(void)
+{
+    char path[] = "/tmp/doorbell-graph-XXXXXX", text[BUFSIZ] = "";
+    int file = mkstemp(path);
+    CUgraph graph = new_graph();
+    CUgraphNode kernel = add_mix(graph, NULL, NULL, 0);
+    add_call(graph, &kernel, open_gate, NULL);
+    OK(cuGraphDebugDotPrint(graph, path, CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE));
+    CHECK(read(file, text, sizeof text - 1) > 0);
+    CHECK_CONTAINS(text, "KERNEL\\nmix\\n<<<(1,1,1)");
+    CHECK_CONTAINS(text, " -> ");
+    OK(cuGraphDebugDotPrint(graph, path, CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_NODE_PARAMS));
+    CHECK(pread(file, text, sizeof text - 1, 0) > 0);
+    CHECK_CONTAINS(text, "KERNEL\\nmix\"");
+    unlink(path);
+    CHECK_EQUAL(cuGraphDebugDotPrint(graph, "/dev/full", 0), CUDA_ERROR_OPERATING_SYSTEM);
+}
+
+/* The second context is on another GPU if there is one. It ends while the graph still exists. */
+static void test_two_contexts(void)
+{
+    int devices;
+    CUgraph graph = new_graph();
+    OK(cuDeviceGetCount(&devices));
+    uint32_t *word = pinned_words(1);
+    CUfunction own_mix = mix;
+    CUgraphNode node = add_mix(graph, NULL, word, 1);
+    CUcontext other = new_context(devices > 1);
+    mix = load_function(mix_ptx, "mix");
+    node = add_mix(graph, &node, word, 2);
+    node = add_mix(graph, &node, word, 3);
+    OK(cuCtxPopCurrent(NULL));
+    mix = own_mix;
+    add_mix(graph, &node, word, 4);
+
+    CUgraphExec executable = instantiate(graph);
+    OK(cuGraphLaunch(executable, NULL));
+    OK(cuStreamSynchronize(NULL));
+    CHECK_EQUAL(*word, ((1 * 15 + 2) * 15 + 3) * 15 + 4);
+    OK(cuCtxDestroy(other));
+    CHECK_EQUAL(cuGraphLaunch(executable, NULL), CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    OK(cuGraphExecDestroy(executable));
+    OK(cuGraphDestroy(graph));
+}
+
+static void test_a_capture_ends_with_its_stream(void)
+{
+    CUstream stream = new_stream();
+    CUdeviceptr pointer;
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    OK(cuStreamDestroy(stream));
+    OK(cuMemAlloc(&pointer, 1));
+    OK(cuCtxSynchronize());
+}
+
+static void test_a_graph_is_not_its_own_child(void)
+{
+    CUgraph graph = new_graph();
+    CUgraphNode node;
+    CHECK_EQUAL(cuGraphAddChildGraphNode(&node, graph, NULL, 0, graph), CUDA_ERROR_INVALID_VALUE);
+}
+
+int main(void)
+{
+    context = new_context(0);
+    mix = load_function(mix_ptx, "mix");
+    test_a_held_branch_holds_no_other();
+    test_launches_keep_their_order_and_their_parameters();
+    test_pageable_memory_is_read_in_order();
+    test_memory_is_reused_only_after_its_free();
+    test_dot_file();
+    test_two_contexts();
+    test_a_capture_ends_with_its_stream();
+    test_a_graph_is_not_its_own_child();
+    test_conditions();
+    return check_summary();
+}

@@ -1,0 +1,97 @@
+/* Fails each request to the kernel module, or each allocation, in turn: from start-up through a module load to a
+ * launch. Each run is a fresh process. It must get an error code or the right result, leave nothing behind, and then
+ * work. Under AddressSanitizer "nothing" includes the heap.
+ *
+ * Usage: failures requests|allocations job|tour [NUMBER] */
+#include "tests/libcuda/robust/job.h"
+#include "tests/softgpu/hooks.h"
+#include "tests/support/check.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+enum { NOT_REACHED = 100, FEWEST_FAILURES = 20 };
+
+/* ---- The allocator, which fails once on the thread that asks for it ---- */
+
+static _Thread_local unsigned allocations_left;
+
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
+#define FAILING(name, parameters, arguments)                                 \
+    __attribute__((visibility("default"))) UNSANITIZED void *name parameters \
+    {                                                                        \
+        static __typeof__(&(name)) next;                                     \
+        if (allocations_left && !--allocations_left) {                       \
+            errno = ENOMEM;                                                  \
+            return NULL;                                                     \
+        }                                                                    \
+        if (!next)                                                           \
+            next = dlsym(RTLD_NEXT, #name);                                  \
+        return next arguments; /* NOLINT(bugprone-macro-parentheses) */      \
+    }
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+FAILING(malloc, (size_t bytes), (bytes))
+FAILING(calloc, (size_t count, size_t bytes), (count, bytes))
+FAILING(realloc, (void *old, size_t bytes), (old, bytes))
+FAILING(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* ---- The runs ---- */
+
+static bool fails_allocations;
+static CUresult (*program)(void);
+
+/* What an undisturbed run leaves, which the driver keeps for the life of the process. Children share it. */
+static struct softgpu_counts *kept;
+
+static int measure_kept(unsigned unused)
+{
+    (void)unused;
+    CHECK_EQUAL(program(), CUDA_SUCCESS);
+    *kept = counts();
+    return checks_failed;
+}
+
+static int run_with_failure(unsigned number)
+{
+    checks_failed = 0;
+    if (fails_allocations)
+        allocations_left = number;
+    else
+        SOFTGPU(fail_at)(number);
+    CUresult result = program();
+    bool reached = fails_allocations ? !allocations_left : counts().requests >= number;
+    allocations_left = 0;
+    SOFTGPU(fail_at)(0);
+    CHECK(reached || result == CUDA_SUCCESS);
+    CHECK(result != CUDA_ERROR_UNKNOWN);
+
+    CHECK_EQUAL(program(), CUDA_SUCCESS);
+    struct softgpu_counts left = counts();
+    CHECK_EQUAL(left.descriptors, kept->descriptors);
+    CHECK_EQUAL(left.objects, kept->objects);
+    CHECK_EQUAL(left.cpu_mappings, kept->cpu_mappings);
+    CHECK_EQUAL(left.gpu_mappings, kept->gpu_mappings);
+    CHECK_EQUAL(left.refusals + left.faults, 0);
+    return checks_failed ? EXIT_FAILURE : reached ? EXIT_SUCCESS : NOT_REACHED;
+}
+
+int main(int count, char **arguments)
+{
+    fails_allocations = count > 1 && !strcmp(arguments[1], "allocations");
+    program = count > 2 && !strcmp(arguments[2], "tour") ? job_tour : job_run;
+    if (count > 3) /* one run, for a debugger; it has nothing to compare the counts with */
+        return kept = &(struct softgpu_counts){0}, run_with_failure(strtoul(arguments[3], NULL, 10));
+    kept = mmap(NULL, sizeof *kept, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (!CHECK_EQUAL(in_child(measure_kept, 0), 0))
+        return check_summary();
+    unsigned number = 1;
+    for (int status; (status = in_child(run_with_failure, number)) != NOT_REACHED && checks_failed < FEWEST_FAILURES;
+         number++)
+        if (!CHECK_EQUAL(status, EXIT_SUCCESS))
+            fprintf(stderr, "  when number %u failed\n", number);
+    printf("failed %u calls in turn\n", number - 1);
+    CHECK(number > FEWEST_FAILURES);
+    return check_summary();
+}

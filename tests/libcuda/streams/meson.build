@@ -1,0 +1,20 @@
+driver_tests = {}
+foreach name : ['streams', 'copies', 'exhaustion', 'capabilities', 'visibility', 'waits', 'pending', 'dead_recorder']
+  driver_tests += {name: executable(name, name + '.c', link_with: libcuda, include_directories: root_inc,
+                                    dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
+endforeach
+
+foreach name, setup : {
+  'streams': ['streams', {}],
+  'visibility': ['visibility', {}],
+  'waits': ['waits', {'DOORBELL_SOFT_GPUS': '2'}],
+  'pending': ['pending', {}],
+  'a dead recorder': ['dead_recorder', {}],
+  'copies': ['copies', {}],
+  'copies between GPUs': ['copies', {'DOORBELL_SOFT_GPUS': '2'}],
+  'copies with a small BAR1': ['copies', {'DOORBELL_SOFT_BAR1': '32M'}],
+  'capabilities': ['capabilities', {'DOORBELL_SOFT_GPUS': '2'}],
+  'exhaustion': ['exhaustion', {'DOORBELL_SOFT_MEMORY': '1G'}],
+}
+  test(name, driver_tests[setup[0]], env: soft_env + setup[1], depends: stack, suite: suite, timeout: 300)
+endforeach

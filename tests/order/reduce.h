@@ -1,6 +1,0 @@
-/* Makes a failing program smaller. */
-#pragma once
-
-#include "tests/order/program.h"
-
-void reduce(struct program *program, bool (*fails)(const struct program *));

@@ -1,8 +1,0 @@
-sm_grids = executable('grids', 'grids.c', dependencies: sm_dep)
-test('grids', sm_grids, suite: 'sm', timeout: 300)
-test('grids on one worker', sm_grids, args: '--one-worker', suite: 'sm', timeout: 300)
-
-test('the host\'s floating-point modes',
-     executable('host_modes', 'host_modes.c', link_with: libcuda, include_directories: root_inc,
-                dependencies: [cuda_headers_dep, m_dep]),
-     env: soft_env + {'CUDA_CACHE_DISABLE': '1'}, depends: stack, suite: 'sm')

@@ -1,0 +1,570 @@
+/* Faults, scheduling and invalidation, on programs of a few instructions that no compiler would write. */
+#include "sass/label.h"
+#include "sass/sass.h"
+#include "tests/softgpu/sm/rig.h"
+#include "tests/support/check.h"
+
+#include <fenv.h>
+#include <sched.h>
+
+#define R(number)               \
+    {                           \
+        SASS_REGISTER, (number) \
+    }
+#define RZ R(SASS_ZERO_REGISTER)
+#define P(number)                \
+    {                            \
+        SASS_PREDICATE, (number) \
+    }
+#define B(number)              \
+    {                          \
+        SASS_BARRIER, (number) \
+    }
+#define IMMEDIATE(number)                 \
+    {                                     \
+        SASS_IMMEDIATE, .value = (number) \
+    }
+#define CONSTANT(bank, offset)                   \
+    {                                            \
+        SASS_CONSTANT, (bank), .value = (offset) \
+    }
+#define SKIP(instructions)                                          \
+    {                                                               \
+        SASS_TARGET, .value = (instructions)*SASS_INSTRUCTION_BYTES \
+    }
+#define EMIT(opcode_, ...) emit((struct sass_instruction){.opcode = SASS_##opcode_, __VA_ARGS__})
+#define TO(...) .destinations = {__VA_ARGS__}
+#define FROM(...) .sources = {__VA_ARGS__}
+#define GLOBAL(offset)               \
+    R(DATA), {0}, IMMEDIATE(offset), \
+    {                                \
+        0                            \
+    }
+#define WIDE .modifiers.flags = SASS_E
+
+enum {
+    DATA = 2,
+    THREAD = 4,
+    BLOCK = 5,
+    VALUE = 6,
+    REGISTERS = 16,
+    SHARED_BYTES = 2048,
+    STACK_BYTES = 64,
+    STACK_TOP = 1 << 24
+};
+
+static const char kernel_name[] = "probe";
+static struct sass_word *code;
+static volatile uint32_t *data;
+static struct run run;
+
+static void emit_with(struct sass_control control, struct sass_instruction instruction)
+{
+    struct sass_error error;
+    instruction.control = control;
+    rig_require(sass_encode(TARGET_DEFAULT, &instruction, code++, &error), error.text);
+}
+
+static void emit(struct sass_instruction instruction)
+{
+    emit_with((struct sass_control){SASS_MAX_STALL, false, SASS_NO_SCOREBOARD, SASS_NO_SCOREBOARD}, instruction);
+}
+
+static void point_at(const volatile void *memory)
+{
+    EMIT(MOV, TO(R(DATA)), FROM(IMMEDIATE((uint32_t)(uintptr_t)memory)));
+    EMIT(MOV, TO(R(DATA + 1)), FROM(IMMEDIATE((uintptr_t)memory >> 32)));
+}
+
+/* Starts a labelled program that has fresh data and its thread's and block's numbers in registers. */
+static struct sm_launch begin(unsigned blocks, unsigned threads)
+{
+    uint8_t *start = (uint8_t *)rig_allocate(4 * RIG_PAGE) + RIG_PAGE;
+    struct sass_label label = {sizeof kernel_name - 1, RIG_PAGE, SASS_LABEL_MAGIC};
+    memcpy(start - sizeof label, &label, sizeof label);
+    memcpy(start - sizeof label - label.name_bytes, kernel_name, label.name_bytes);
+    code = (struct sass_word *)start;
+    data = rig_allocate(RIG_PAGE);
+    point_at(data);
+    EMIT(S2R, TO(R(THREAD)), FROM({SASS_SPECIAL, SASS_SR_TID_X}));
+    EMIT(S2R, TO(R(BLOCK)), FROM({SASS_SPECIAL, SASS_SR_CTAID_X}));
+    return (struct sm_launch){.program_address = (uintptr_t)start,
+                              .grid = {blocks, 1, 1},
+                              .block = {threads, 1, 1},
+                              .registers = REGISTERS,
+                              .barriers = 2,
+                              .shared_bytes = SHARED_BYTES,
+                              .local_high_bytes = STACK_BYTES,
+                              .constant_banks[0] = {(uintptr_t)data, 16}};
+}
+
+static void start(struct run *into, struct sm_launch launch)
+{
+    EMIT(EXIT);
+    rig_start(into, launch);
+}
+
+static enum sm_fault_kind finish(struct sm_launch launch)
+{
+    start(&run, launch);
+    return rig_wait(&run);
+}
+
+static void set_if(enum sass_compare compare, unsigned predicate, unsigned source, unsigned value)
+{
+    EMIT(ISETP, TO(P(predicate)), FROM(R(source), IMMEDIATE(value)), .modifiers.compare = compare);
+}
+
+static void store(unsigned index, uint32_t value)
+{
+    EMIT(MOV, TO(R(VALUE)), FROM(IMMEDIATE(value)));
+    EMIT(STG, FROM(GLOBAL(4 * index), R(VALUE)), WIDE);
+}
+
+static void spin_until(unsigned index, uint32_t value)
+{
+    EMIT(LDG, TO(R(VALUE)), FROM(GLOBAL(4 * index)), WIDE);
+    set_if(SASS_COMPARE_NE, 1, VALUE, value);
+    EMIT(BRA, FROM(SKIP(-3)), .guard = P(1));
+}
+
+static void await_store(unsigned index)
+{
+    for (time_t deadline = time(NULL) + RIG_TIMEOUT_SECONDS; !data[index]; sched_yield())
+        rig_require(time(NULL) < deadline, "waiting for a kernel's store");
+}
+
+/* ---- Faults ---- */
+
+static void test_stray_store_is_named(void)
+{
+    struct sm_launch launch = begin(3, 64);
+    point_at((void *)0x1230);
+    EMIT(IMAD, TO(R(VALUE)), FROM(R(BLOCK), IMMEDIATE(64), R(THREAD)));
+    set_if(SASS_COMPARE_EQ, 0, VALUE, 2 * 64 + 37);
+    EMIT(STG, FROM(GLOBAL(8), R(VALUE)), WIDE, .guard = P(0));
+    CHECK_EQUAL(finish(launch), SM_FAULT_ILLEGAL_ADDRESS);
+    CHECK(run.fault.address == 0x1238 && run.fault.is_write && run.fault.pc == launch.program_address + 0x80);
+    CHECK_CONTAINS(run.fault.message, "illegal address: write of 4 bytes at global address 0x1238, in kernel probe, "
+                                      "block (2,0,0), thread (37,0,0), at +0x80: @P0 STG.E");
+}
+
+static void test_fault_beyond_the_kernel_has_no_offset(void)
+{
+    struct sm_launch launch = begin(1, 32);
+    ((struct sass_label *)launch.program_address)[-1].code_bytes = sizeof *code;
+    point_at((void *)0x1230);
+    EMIT(STG, FROM(GLOBAL(8), R(THREAD)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_ILLEGAL_ADDRESS);
+    CHECK_CONTAINS(run.fault.message, "thread (0,0,0), in a function outside it, at 0x");
+}
+
+static void check_fault(struct sass_instruction instruction, enum sm_fault_kind kind, const char *text)
+{
+    struct sm_launch launch = begin(1, 32);
+    EMIT(MOV, TO(R(VALUE)), FROM(IMMEDIATE(STACK_TOP)));
+    emit(instruction);
+    CHECK_EQUAL(finish(launch), kind);
+    CHECK_CONTAINS(run.fault.message, text);
+}
+
+#define FAULT(kind, text, opcode_, ...) \
+    check_fault((struct sass_instruction){.opcode = SASS_##opcode_, __VA_ARGS__}, SM_FAULT_##kind, text)
+
+static void test_each_limit(void)
+{
+    FAULT(MISALIGNED, "read of 8 bytes", LDG, TO(R(0)), FROM(GLOBAL(4)), WIDE, .modifiers.type = SASS_U64);
+    FAULT(MISALIGNED, "thread (1,0,0)", LDS, TO(R(0)), FROM(R(THREAD)));
+    FAULT(NONE, "", LDS, TO(R(0)), FROM(RZ, {0}, IMMEDIATE(SHARED_BYTES - 4)));
+    FAULT(OUT_OF_RANGE, "shared address 0x800", LDS, TO(R(0)), FROM(RZ, {0}, IMMEDIATE(SHARED_BYTES)));
+    FAULT(OUT_OF_RANGE, "shared address 0x1000000", LDS, TO(R(0)), FROM(R(VALUE)));
+    FAULT(NONE, "", LDL, TO(R(0)), FROM(R(VALUE), {0}, IMMEDIATE(-STACK_BYTES)));
+    FAULT(OUT_OF_RANGE, "local address 0xffffbc", LDL, TO(R(0)), FROM(R(VALUE), {0}, IMMEDIATE(-STACK_BYTES - 4)));
+    FAULT(OUT_OF_RANGE, "constant bank 0", LDC, TO(R(0)), FROM(CONSTANT(0, 16)));
+    FAULT(OUT_OF_RANGE, "constant bank 3", LDC, TO(R(0)), FROM(CONSTANT(3, 0), R(BLOCK)));
+    FAULT(NONE, "", MOV, TO(R(REGISTERS - 3)), FROM(RZ));
+    FAULT(REGISTER, "R14 needs a count of 17, but the launch declares 16", MOV, TO(R(REGISTERS - 2)), FROM(RZ));
+    FAULT(ILLEGAL_INSTRUCTION, "barrier 2, but the launch declares 2", BAR, FROM(IMMEDIATE(2)));
+    FAULT(DEADLOCK, "at a block barrier", BAR, FROM(IMMEDIATE(1), IMMEDIATE(64)));
+    FAULT(ILLEGAL_PC, "no instruction at address 0x4000", JMP, FROM(IMMEDIATE(0x4000)));
+    FAULT(TRAP, "trap, in kernel probe", BPT, FROM(IMMEDIATE(1)));
+    FAULT(ILLEGAL_INSTRUCTION, "does not implement this opcode", FSWZADD, TO(R(0)), FROM(R(0), R(0), IMMEDIATE(0)));
+}
+
+static void test_other_faults(void)
+{
+    struct sm_launch launch = begin(1, 1);
+    *code++ = (struct sass_word){0x7fff, 0};
+    CHECK_EQUAL(finish(launch), SM_FAULT_ILLEGAL_INSTRUCTION);
+    CHECK_CONTAINS(run.fault.message, "00000000000000000000000000007fff");
+
+    launch = begin(1, 1);
+    point_at(rig.memory + RIG_BYTES - RIG_PAGE);
+    EMIT(LDG, TO(R(0)), FROM(GLOBAL(0)), WIDE);
+    store(0, 1);
+    CHECK_EQUAL(finish(launch), SM_FAULT_ILLEGAL_ADDRESS);
+    CHECK_CONTAINS(run.fault.message, "write of 4 bytes at read-only");
+
+    /* No instruction here sets a scoreboard. */
+    launch = begin(1, 1);
+    launch.check_hazards = true;
+    EMIT(MOV, TO(R(0)), FROM(R(THREAD)));
+    CHECK_EQUAL(finish(launch), SM_FAULT_HAZARD);
+
+    CHECK_EQUAL(finish(begin(1, 1025)), SM_FAULT_OUT_OF_RANGE);
+    CHECK_EQUAL(finish(begin(0, 32)), SM_FAULT_NONE);
+}
+
+/* Lanes leave an inner region without BREAK, so each half waits for the other at its own BSYNC. */
+static void test_missing_break(bool breaks)
+{
+    struct sm_launch launch = begin(1, 32);
+    set_if(SASS_COMPARE_LT, 0, THREAD, 16);
+    EMIT(BSSY, TO(B(0)), FROM(SKIP(5)));
+    EMIT(BSSY, TO(B(1)), FROM(SKIP(3)));
+    EMIT(BREAK, FROM(B(breaks ? 1 : 2)), .guard = P(0));
+    EMIT(BRA, FROM(SKIP(1)), .guard = P(0));
+    EMIT(BSYNC, FROM(B(1)));
+    EMIT(BSYNC, FROM(B(0)));
+    EMIT(VOTE, TO(R(VALUE)), .modifiers.mode = SASS_VOTE_ANY);
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    CHECK_EQUAL(finish(launch), breaks ? SM_FAULT_NONE : SM_FAULT_DEADLOCK);
+    CHECK_EQUAL(data[0], breaks ? UINT32_MAX : 0);
+}
+
+/* Both halves leave a region and still come to its BSYNC, one after the other. */
+static void test_bsync_after_break(void)
+{
+    struct sm_launch launch = begin(1, 32);
+    set_if(SASS_COMPARE_LT, 0, THREAD, 16);
+    EMIT(BSSY, TO(B(0)), FROM(SKIP(6)));
+    EMIT(BSSY, TO(B(1)), FROM(SKIP(4)));
+    EMIT(BREAK, FROM(B(1)), .guard = P(0));
+    EMIT(BREAK, FROM(B(1)), .guard = {SASS_PREDICATE, 0, .invert = true});
+    EMIT(BRA, FROM(SKIP(0)), .guard = P(0));
+    EMIT(BSYNC, FROM(B(1)));
+    EMIT(BSYNC, FROM(B(0)));
+    EMIT(VOTE, TO(R(VALUE)), .modifiers.mode = SASS_VOTE_ANY);
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], UINT32_MAX);
+}
+
+/* Half of the lanes come by the BSSY a second time, and still meet the others. */
+static void test_loop_through_bssy(void)
+{
+    struct sm_launch launch = begin(1, 32);
+    EMIT(BSSY, TO(B(0)), FROM(SKIP(4)));
+    set_if(SASS_COMPARE_LT, 0, THREAD, 16);
+    EMIT(MOV, TO(R(THREAD)), FROM(IMMEDIATE(16)));
+    EMIT(BRA, FROM(SKIP(-4)), .guard = P(0));
+    EMIT(BSYNC, FROM(B(0)));
+    EMIT(VOTE, TO(R(VALUE)), .modifiers.mode = SASS_VOTE_ANY);
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], UINT32_MAX);
+}
+
+/* Starts the program anew, with the scoreboard that the hazard checker wants. */
+static void await_thread_number(struct sm_launch launch)
+{
+    struct sass_control sets = {SASS_MAX_STALL, .write_scoreboard = 0, .read_scoreboard = SASS_NO_SCOREBOARD};
+    struct sass_control waits = {SASS_MAX_STALL, false, SASS_NO_SCOREBOARD, SASS_NO_SCOREBOARD, .wait_mask = 1};
+    code = (struct sass_word *)launch.program_address;
+    emit_with(sets, (struct sass_instruction){.opcode = SASS_S2R, TO(R(THREAD)), FROM({SASS_SPECIAL, SASS_SR_TID_X})});
+    emit_with(waits, (struct sass_instruction){.opcode = SASS_NOP});
+}
+
+/* Half of the lanes break out of B0's region and start another, while the rest have yet to reach its end. */
+static void test_barrier_is_set_again(unsigned barrier, enum sm_fault_kind kind)
+{
+    struct sm_launch launch = begin(1, 32);
+    launch.check_hazards = true;
+    await_thread_number(launch);
+    set_if(SASS_COMPARE_LT, 0, THREAD, 16);
+    EMIT(BSSY, TO(B(0)), FROM(SKIP(6)));
+    EMIT(BRA, FROM(SKIP(4)), .guard = P(0));
+    EMIT(BREAK, FROM(B(0)));
+    EMIT(BSSY, TO(B(barrier)), FROM(SKIP(1)));
+    EMIT(BSYNC, FROM(B(barrier)));
+    EMIT(EXIT);
+    EMIT(BSYNC, FROM(B(0)));
+    CHECK_EQUAL(finish(launch), kind);
+    if (kind)
+        CHECK_CONTAINS(run.fault.message, "hazard: B0 is set again while lanes 0xffff still need it");
+}
+
+/* ---- Values ---- */
+
+static void test_nothing_starts_as_zero(void)
+{
+    struct sm_launch launch = begin(1, 1);
+    EMIT(MOV, TO(R(9)), FROM({SASS_UNIFORM, 40}));
+    EMIT(LDS, TO(R(10)), FROM(RZ, {0}, IMMEDIATE(1024)));
+    EMIT(LDL, TO(R(11)), FROM(RZ, {0}, IMMEDIATE(-8)));
+    EMIT(STG, FROM(GLOBAL(0), R(8)), WIDE, .modifiers.type = SASS_U128);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK(data[0] && data[1] && data[2] && data[3]);
+}
+
+/* main has set another rounding mode than the GPU's. ptxas never reads a constant as an operand. */
+static void test_rounding_with_constants(void)
+{
+    const uint32_t one = 0x3f800000, tiny = 0x30000000;
+    struct sm_launch launch = begin(1, 1);
+    data[0] = one;
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(tiny)));
+    EMIT(FADD, TO(R(8)), FROM(R(0), CONSTANT(0, 0)));
+    EMIT(FADD, TO(R(9)), FROM(R(0), CONSTANT(0, 0)), .modifiers.round = SASS_RP);
+    EMIT(STG, FROM(GLOBAL(8), R(8)), WIDE, .modifiers.type = SASS_U64);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[2], one);
+    CHECK_EQUAL(data[3], one + 1);
+}
+
+/* ptxas makes this of an fma and an fma.relu on the two sides of a branch. */
+static void test_relu_under_a_predicate(void)
+{
+    const uint32_t minus_ones = 0xbc00bc00, ones = 0x3c003c00; /* pairs of halves */
+    struct sm_launch launch = begin(1, 2);
+    set_if(SASS_COMPARE_EQ, 0, THREAD, 0);
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(minus_ones)));
+    EMIT(MOV, TO(R(1)), FROM(IMMEDIATE(ones)));
+    EMIT(HFMA2, TO(R(VALUE)), FROM(R(0), R(1), RZ, P(0)), .modifiers.flags = SASS_RELU);
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE, .guard = P(0));
+    EMIT(STG, FROM(GLOBAL(4), R(VALUE)), WIDE, .guard = {SASS_PREDICATE, 0, .invert = true});
+    data[0] = ones;
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], 0);
+    CHECK_EQUAL(data[1], minus_ones);
+}
+
+static void test_long_code_is_counted(void)
+{
+    enum { ADDITIONS = 600, OTHERS = 7, BLOCKS = 5, THREADS = 40 };
+    _Atomic uint64_t count = 0;
+    struct sm_launch launch = begin(BLOCKS, THREADS);
+    launch.thread_instructions = &count;
+    EMIT(MOV, TO(R(VALUE)), FROM(RZ));
+    for (unsigned i = 0; i < ADDITIONS; i++)
+        EMIT(VIADD, TO(R(VALUE)), FROM(R(VALUE), IMMEDIATE(1)));
+    EMIT(REDG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], BLOCKS * THREADS * ADDITIONS);
+    CHECK_EQUAL(count, BLOCKS * THREADS * (ADDITIONS + OTHERS));
+}
+
+/* ---- Progress ---- */
+
+static void test_grids_wait_for_each_other_and_the_host(void)
+{
+    struct run first;
+    struct sm_launch launch = begin(1, 64);
+    volatile uint32_t *flags = data;
+    store(0, 1);
+    spin_until(2, 1);
+    start(&first, launch);
+    await_store(0);
+
+    launch = begin(1, 32);
+    point_at(flags);
+    spin_until(1, 1);
+    store(2, 1);
+    start(&run, launch);
+    CHECK(sem_trywait(&first.ended));
+    flags[1] = 1;
+    CHECK_EQUAL(rig_wait(&first), SM_FAULT_NONE);
+    CHECK_EQUAL(rig_wait(&run), SM_FAULT_NONE);
+}
+
+static void test_all_blocks_meet(unsigned blocks, enum sass_order order, bool cooperative)
+{
+    struct sm_launch launch = begin(blocks, 1);
+    launch.cooperative = cooperative;
+    EMIT(MOV, TO(R(VALUE)), FROM(IMMEDIATE(1)));
+    EMIT(REDG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    EMIT(LDG, TO(R(VALUE)), FROM(GLOBAL(0)), WIDE, .modifiers.order = order);
+    if (cooperative)
+        EMIT(YIELD);
+    set_if(SASS_COMPARE_NE, 1, VALUE, blocks);
+    EMIT(BRA, FROM(SKIP(-3 - cooperative)), .guard = P(1));
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], blocks);
+}
+
+/* Every block adds one to a word in place. All of a wave read it before any writes. A block
+ * that spins for another's store must not hold up the wave. */
+static void test_blocks_run_in_waves(bool one_spins)
+{
+    enum { THREADS = 1024, WAVE_BLOCKS = 2 * RIG_SMS };
+    struct sm_launch launch = begin(WAVE_BLOCKS, THREADS);
+    EMIT(LDG, TO(R(0)), FROM(GLOBAL(0)), WIDE, .modifiers.order = SASS_READ_ONLY);
+    EMIT(IADD3, TO(R(0)), FROM(R(0), IMMEDIATE(1), RZ));
+    EMIT(BAR, FROM(IMMEDIATE(0)));
+    if (one_spins) {
+        set_if(SASS_COMPARE_NE, 0, BLOCK, 1);
+        EMIT(BRA, FROM(SKIP(3)), .guard = P(0));
+        spin_until(0, 1);
+    }
+    EMIT(STG, FROM(GLOBAL(0), R(0)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], 1);
+}
+
+/* (x^63 + x + 1) * (x + 1) is x^64 + x^63 + x^2 + 1. The second factor comes through a uniform load. */
+static void test_carryless_product(void)
+{
+    enum { ADDRESS = 4, FACTOR = 6, FACTOR_WORD = 8 };
+    struct sm_launch launch = begin(1, 1);
+    data[FACTOR_WORD] = 3;
+    EMIT(UMOV, TO({SASS_UNIFORM, ADDRESS}), FROM(IMMEDIATE((uint32_t)(uintptr_t)data)));
+    EMIT(UMOV, TO({SASS_UNIFORM, ADDRESS + 1}), FROM(IMMEDIATE((uintptr_t)data >> 32)));
+    EMIT(ULDC_GLOBAL, TO({SASS_UNIFORM, FACTOR}), .modifiers.type = SASS_U64,
+         FROM({0}, {SASS_UNIFORM, ADDRESS}, IMMEDIATE(4 * FACTOR_WORD), {0},
+              {SASS_UNIFORM_PREDICATE, SASS_TRUE_PREDICATE, .invert = true}));
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(3)));
+    EMIT(MOV, TO(R(1)), FROM(IMMEDIATE(1U << 31)));
+    EMIT(CLMAD, TO(R(VALUE)), FROM(R(0), {SASS_UNIFORM, FACTOR}, RZ));
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE, .modifiers.type = SASS_U64);
+    EMIT(CLMAD, TO(R(VALUE)), FROM(R(0), {SASS_UNIFORM, FACTOR}, R(0)), .modifiers.flags = SASS_HI);
+    EMIT(STG, FROM(GLOBAL(8), R(VALUE)), WIDE, .modifiers.type = SASS_U64);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(((volatile uint64_t *)data)[0], 0x8000000000000005);
+    CHECK_EQUAL(((volatile uint64_t *)data)[1], 0x8000000000000002);
+}
+
+static void emit_group_product(void)
+{
+    enum { DESCRIPTORS = 4, SUMS = 8 };
+    for (unsigned word = 0; word < 4; word++)
+        EMIT(UMOV, TO({SASS_UNIFORM, DESCRIPTORS + word}), FROM(IMMEDIATE(0)));
+    EMIT(HGMMA, TO(R(SUMS)), FROM({0}, {SASS_UNIFORM, DESCRIPTORS}, RZ),
+         .modifiers = {SASS_COMMIT, SASS_F32, SASS_F16, .columns = 1});
+}
+
+/* Each thread counts itself (c), and the first one reads the count at the end. The other letters stand for ARRIVE,
+ * WAIT, a product and DEPBAR. A second warpgroup starts only after the first, which must not wait for it. */
+static void test_warpgroup(const char *steps, unsigned counted_threads)
+{
+    enum { GROUP_THREADS = 128 };
+    struct sm_launch launch = begin(1, 2 * GROUP_THREADS);
+    set_if(SASS_COMPARE_GE, 0, THREAD, GROUP_THREADS);
+    EMIT(BAR, FROM(IMMEDIATE(0)), .guard = P(0));
+    EMIT(MOV, TO(R(VALUE)), FROM(IMMEDIATE(1)));
+    for (; *steps; steps++) {
+        switch (*steps) {
+        case 'c': EMIT(REDG, FROM(GLOBAL(0), R(VALUE)), WIDE); break;
+        case 'a': EMIT(WARPGROUP, .modifiers.mode = SASS_WARPGROUP_ARRIVE); break;
+        case 'w': EMIT(WARPGROUP, .modifiers.mode = SASS_WARPGROUP_WAIT); break;
+        case 'd': EMIT(WARPGROUP, FROM(IMMEDIATE(0)), .modifiers.mode = SASS_WARPGROUP_DEPBAR); break;
+        default: emit_group_product();
+        }
+    }
+    EMIT(LDG, TO(R(VALUE)), FROM(GLOBAL(0)), WIDE);
+    set_if(SASS_COMPARE_EQ, 1, THREAD, 0);
+    EMIT(STG, FROM(GLOBAL(4), R(VALUE)), WIDE, .guard = P(1));
+    EMIT(BAR, FROM(IMMEDIATE(0)), .guard = {SASS_PREDICATE, 0, .invert = true});
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[1], counted_threads);
+    CHECK_EQUAL(data[0], 2 * GROUP_THREADS);
+}
+
+/* The low half is an ordinary NaN, and the marker counts only in a factor. */
+static void test_out_of_bounds_factor(void)
+{
+    const uint32_t marker_and_nan = 0xfff77ff6, ones = 0x3c003c00;
+    struct sm_launch launch = begin(1, 1);
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(marker_and_nan)));
+    EMIT(MOV, TO(R(1)), FROM(IMMEDIATE(ones)));
+    EMIT(HFMA2, TO(R(VALUE)), FROM(R(1), R(0), R(1)), .modifiers.flags = SASS_OOB);
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    EMIT(HFMA2, TO(R(VALUE)), FROM(R(1), R(1), R(0)), .modifiers.flags = SASS_OOB);
+    EMIT(STG, FROM(GLOBAL(4), R(VALUE)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], 0x00007fff);
+    CHECK_EQUAL(data[1], 0x7fff7fff);
+}
+
+static struct sm_launch endless(unsigned blocks)
+{
+    struct sm_launch launch = begin(blocks, 32);
+    store(0, 1);
+    spin_until(1, 1);
+    return launch;
+}
+
+static void test_stopping(void)
+{
+    start(&run, endless(INT32_MAX));
+    await_store(0);
+    sm_cancel(&run);
+    CHECK_EQUAL(rig_wait(&run), SM_FAULT_CANCELLED);
+
+    start(&run, endless(1));
+    await_store(0);
+    rig.unmapped = true;
+    sm_invalidate_mappings(rig.space);
+    CHECK_EQUAL(rig_wait(&run), SM_FAULT_ILLEGAL_ADDRESS);
+    rig.unmapped = false;
+}
+
+static void test_code_is_read_again(void)
+{
+    struct sm_launch launch = begin(1, 1);
+    struct sass_word *changing = code;
+    for (uint32_t value = 1; value <= 3; value++) {
+        code = changing;
+        store(0, value);
+        EMIT(EXIT);
+        sm_invalidate_code(rig.space);
+        CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+        CHECK_EQUAL(data[0], value);
+    }
+}
+
+/* The pool has a worker for each core that the process may use. */
+static void keep_one_core(void)
+{
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(sched_getcpu(), &cores);
+    CHECK(!sched_setaffinity(0, sizeof cores, &cores));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && !strcmp(argv[1], "--one-worker"))
+        keep_one_core();
+    fesetround(FE_UPWARD);
+    rig_open();
+    test_rounding_with_constants();
+    test_relu_under_a_predicate();
+    test_stray_store_is_named();
+    test_fault_beyond_the_kernel_has_no_offset();
+    test_each_limit();
+    test_other_faults();
+    test_missing_break(true);
+    test_missing_break(false);
+    test_bsync_after_break();
+    test_loop_through_bssy();
+    test_barrier_is_set_again(0, SM_FAULT_HAZARD);
+    test_barrier_is_set_again(1, SM_FAULT_NONE);
+    test_nothing_starts_as_zero();
+    test_long_code_is_counted();
+    test_grids_wait_for_each_other_and_the_host();
+    test_all_blocks_meet(5, SASS_WEAK, false);
+    test_all_blocks_meet(50, SASS_STRONG_GPU, false);
+    test_all_blocks_meet(2 * RIG_SMS, SASS_STRONG_GPU, true);
+    test_warpgroup("ca", 32);
+    test_warpgroup("caw", 128);
+    test_warpgroup("cap", 128);
+    test_warpgroup("apcpd", 128);
+    test_out_of_bounds_factor();
+    test_blocks_run_in_waves(false);
+    test_blocks_run_in_waves(true);
+    test_carryless_product();
+    test_stopping();
+    test_code_is_read_again();
+    sm_space_destroy(rig.space);
+    return check_summary();
+}
