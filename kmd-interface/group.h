@@ -26,7 +26,7 @@ struct kmd_group {
     enum kmd_engine engine;
     uint32_t handle, engine_type, context_share;
     uint32_t channel_count, first_channel, debugger;
-    _Atomic uint32_t tickets; /* see launch.c */
+    _Atomic uint32_t tickets; /* see qmd4/launch.c */
     struct kmd_buffer spans;  /* the compute scheduler's overflow area */
     uint32_t span_bytes;
 
