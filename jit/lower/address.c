@@ -72,7 +72,8 @@ static struct address address_of_variable(struct lowering *self, const struct pt
         break;
     case SPACE_SHARED:
         address.place = IN_SHARED;
-        address.base = shift_left(self, read_special(self, SASS_SR_CGACTAID), ir_immediate(RANK_SHIFT));
+        if (target_has(target_of(self), TARGET_HAS_CLUSTERS))
+            address.base = shift_left(self, read_special(self, SASS_SR_CGACTAID), ir_immediate(RANK_SHIFT));
         break;
     default:
         if (variable->is_modules)
@@ -110,7 +111,10 @@ datum to_generic(struct lowering *self, enum place place, datum address)
     if (is_long_place(place))
         return address;
     if (place == IN_SHARED || place == IN_CLUSTER)
-        return pair(self, low_word(address), read_special(self, SASS_SR_SWINHI));
+        return pair(self, low_word(address),
+                    target_has(target_of(self), TARGET_HAS_CLUSTERS)
+                        ? read_special(self, SASS_SR_SWINHI)
+                        : ir_constant(0, bank_of(self)->shared_window + WORD_BYTES));
     address = parameter_shift(self, place, address, -1);
     return add(self, bank_pair(self, window_of(self, place)), ir_extend(&self->builder, low_word(address), false));
 }

@@ -42,7 +42,8 @@ void emit_release(struct lowering *self, struct ordering ordering)
     emit_membar(self, ordering.semantics == DOT_SC ? SASS_MEMBAR_SC : SASS_MEMBAR_ALL, ordering.scope);
     if (ordering.scope != DOT_CTA) {
         emit_plain(self, SASS_ERRBAR, 0);
-        emit_plain(self, SASS_CGAERRBAR, 0);
+        if (target_has(target_of(self), TARGET_HAS_CLUSTERS))
+            emit_plain(self, SASS_CGAERRBAR, 0);
     }
 }
 
