@@ -20,8 +20,8 @@ stack_dir = get_option('libdir') / 'doorbell'
 # Each folder is a library. What it may use is the table in check_layers.py.
 custom_target('layers', output: 'layers.stamp', depfile: 'layers.d', build_by_default: true,
               command: [python, files('util/check_layers.py'), '@OUTPUT@', '@DEPFILE@'])
-foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'libcuda', 'libcudart',
-                  'softgpu', 'tools']
+foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'loader', 'libcuda',
+                  'libcudart', 'softgpu', 'tools']
   subdir(folder)
 endforeach
 

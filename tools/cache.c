@@ -1,8 +1,8 @@
 /* `doorbell cache`: list, warm, prune and clear. */
 #include "cache/folder.h"
 #include "cache/upkeep.h"
-#include "libcuda/module/code.h"
-#include "libcuda/module/compile.h"
+#include "loader/code.h"
+#include "loader/compile.h"
 #include "tools/code_file.h"
 #include "tools/command.h"
 

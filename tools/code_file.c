@@ -3,7 +3,7 @@
 #include "image/cubin.h"
 #include "image/fatbin_format.h"
 #include "jit/jit.h"
-#include "libcuda/module/code.h"
+#include "loader/code.h"
 #include "tools/command.h"
 #include "tools/offload.h"
 #include "util/file.h"

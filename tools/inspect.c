@@ -1,9 +1,9 @@
 /* `doorbell inspect` lists the GPU code in a file, and asks the driver's own selection what would run. */
 #include "image/cubin.h"
 #include "jit/jit.h"
-#include "libcuda/module/code.h"
-#include "libcuda/module/compile.h"
-#include "libcuda/variables.h"
+#include "loader/code.h"
+#include "loader/compile.h"
+#include "loader/variables.h"
 #include "tools/code_file.h"
 #include "tools/command.h"
 #include "tools/json.h"

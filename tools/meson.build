@@ -6,7 +6,7 @@ doorbell_product = {
                    'libraries.c', 'main.c', 'offload.c', 'run.c'),
   'c_args': ['-DDOORBELL_VERSION="@0@"'.format(meson.project_version()),
              '-DSTACK_FROM_BINDIR="@0@"'.format(stack_from_bindir)],
-  'dependencies': [offline_dep, kmd_dep],
+  'dependencies': [loader_dep, kmd_dep],
 }
 # It runs in every process that `doorbell run` starts, beside any C library, so it links none and has no sanitizer.
 audit_product = {

@@ -19,10 +19,11 @@ MAY_USE = {
     "cache": [],
     "jit": ["sass/", "image/"],
     "kmd-interface": [],
-    "libcuda": ["include/", "image/", "cache/", "jit/", "kmd-interface/", "sass/"],
+    "loader": ["include/", "image/", "cache/", "jit/", "kmd-interface/kmd.h"],
+    "libcuda": ["include/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "sass/"],
     "libcudart": ["include/"],
     "softgpu": ["sass/", "kmd-interface/abi/"],
-    "tools": ["include/", "sass/", "image/", "cache/", "jit/", "kmd-interface/", "libcuda/", "softgpu/"],
+    "tools": ["include/", "sass/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "softgpu/"],
 }
 SHARED = ("util/", "target/")
 STANDALONE = ("include", "util", "target")  # these may not use even those

@@ -1,10 +1,10 @@
 /* What a node does. An action is made from the program's description or from a stream's captured work. It is checked
  * then, and owns copies of all that it was given. */
-#include "libcuda/copy_batch.h"
 #include "libcuda/graph/allocation.h"
-#include "libcuda/launch_limits.h"
+#include "libcuda/launch/limits.h"
 #include "libcuda/module/library.h"
-#include "libcuda/variables.h"
+#include "libcuda/work/copy_batch.h"
+#include "loader/variables.h"
 
 #include <string.h>
 
@@ -25,7 +25,7 @@ void action_free(struct action *action)
 
 static struct watch watch_array(CUarray handle)
 {
-    return handle ? record_watch(handle) : (struct watch){0};
+    return handle ? handle_watch(handle) : (struct watch){0};
 }
 
 static void set_watches(struct action *action)
@@ -33,9 +33,9 @@ static void set_watches(struct action *action)
     const struct work *work = &action->work;
     action->context_id = action->context ? action->context->id : 0;
     switch (action->given.type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL: action->watches[0] = record_watch(action->given.kernel.func); break;
-    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: action->watches[0] = record_watch(action->given.eventWait.event); break;
-    case CU_GRAPH_NODE_TYPE_EVENT_RECORD: action->watches[0] = record_watch(action->given.eventRecord.event); break;
+    case CU_GRAPH_NODE_TYPE_KERNEL: action->watches[0] = handle_watch(action->given.kernel.func); break;
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: action->watches[0] = handle_watch(action->given.eventWait.event); break;
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD: action->watches[0] = handle_watch(action->given.eventRecord.event); break;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         action->watches[0] = watch_array(work->copy.from.array);
         action->watches[1] = watch_array(work->copy.to.array);

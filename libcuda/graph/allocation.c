@@ -1,7 +1,7 @@
 #include "libcuda/graph/allocation.h"
 
 #include "libcuda/graph/plan.h"
-#include "libcuda/users.h"
+#include "libcuda/memory/pending_access.h"
 
 struct graph_memory {
     struct range_node node; /* first, so that a node is its memory */
@@ -239,7 +239,7 @@ static struct graph_memory *end_life(uint64_t address, struct use last_use)
 
 CUresult graph_memory_free(const struct allocation *region, uint64_t address)
 {
-    TRY(await_users(region));
+    TRY(await_accesses(region));
     struct graph_memory *memory = end_life(address, (struct use){0});
     if (!memory)
         return refuse_free(address);

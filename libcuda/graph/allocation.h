@@ -5,7 +5,7 @@
 #pragma once
 
 #include "libcuda/graph/layout.h"
-#include "libcuda/memory.h"
+#include "libcuda/memory/allocation.h"
 
 void graph_memory_retain(struct graph_memory *memory);
 void graph_memory_release(struct graph_memory *memory);

@@ -1,7 +1,7 @@
 /* What streams and events ask of stream capture. */
 #pragma once
 
-#include "libcuda/event.h"
+#include "libcuda/event/event.h"
 
 /* For a stream whose `capture` is set. */
 MUST_CHECK CUresult capture_work(struct stream *stream, const struct work *work);

@@ -1,8 +1,8 @@
 #include "libcuda/graph/conditional.h"
 
-#include "libcuda/builtin.h"
 #include "libcuda/graph/plan.h"
-#include "libcuda/stacks.h"
+#include "libcuda/launch/stacks.h"
+#include "libcuda/transfer/builtin.h"
 
 struct branches {
     _Atomic unsigned references;    /* the node's, and one for each launch that is pending */
@@ -55,7 +55,7 @@ static void survey(struct branches *branches, const struct action *copy, const s
     }
 }
 
-/* A worker loads no module: a thread that unloads one holds the loader's lock, and may be waiting for this node. */
+/* A worker loads no module: a thread that unloads one holds the modules' lock, and may be waiting for this node. */
 static CUresult prepare_body(struct graph *body, struct context *context)
 {
     if (graph_has(body, 1U << CU_GRAPH_NODE_TYPE_MEMCPY | 1U << CU_GRAPH_NODE_TYPE_MEMSET |

@@ -1,10 +1,10 @@
 /* Instantiating and launching. */
 #include "libcuda/graph/executable.h"
 
-#include "libcuda/calls/arguments.h"
-#include "libcuda/crossing.h"
+#include "libcuda/api/arguments.h"
 #include "libcuda/graph/plan.h"
-#include "libcuda/stacks.h"
+#include "libcuda/launch/stacks.h"
+#include "libcuda/stream/foreign_wait.h"
 
 #include <search.h>
 
@@ -12,7 +12,7 @@
     (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD | \
      CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
 
-static RECORD_POOL(executable_records);
+static HANDLE_POOL(executable_handles);
 
 CUresult executable_from_handle(CUgraphExec handle, struct executable **executable)
 {
@@ -89,7 +89,7 @@ static void executable_destroy(struct executable *executable)
         drop_claim(executable->claim);
     graph_memory_forget(&executable->memory);
     pthread_mutex_destroy(&executable->lock);
-    record_end(&executable_records, executable);
+    handle_end(&executable_handles, executable);
 }
 
 CUresult api_cuGraphExecDestroy(CUgraphExec handle)
@@ -147,7 +147,7 @@ static CUresult instantiate(CUgraphExec *handle, struct graph *graph, uint64_t f
     struct context *context;
     TRY(context_from_handle(context_handle(first_context(graph)), &context));
     TRY(check_unsafe_call_here());
-    struct executable *executable = record_create(&executable_records, sizeof *executable);
+    struct executable *executable = handle_create(&executable_handles, sizeof *executable);
     TRY(enough_memory(executable));
     *executable = (struct executable){.magic = MAGIC_EXECUTABLE,
                                       .flags = flags,

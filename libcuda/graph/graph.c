@@ -5,8 +5,8 @@
 
 #include "libcuda/graph/layout.h"
 
-static RECORD_POOL(graph_records);
-static RECORD_POOL(node_records);
+static HANDLE_POOL(graph_handles);
+static HANDLE_POOL(node_handles);
 static _Atomic uint64_t last_node_id;
 static _Atomic unsigned last_graph_id;
 
@@ -154,7 +154,7 @@ static void node_free(struct node *node)
     action_free(&node->action);
     ARRAY_FREE(&node->dependencies);
     ARRAY_FREE(&node->dependents);
-    record_end(&node_records, node);
+    handle_end(&node_handles, node);
 }
 
 void node_remove(struct node *node)
@@ -175,7 +175,7 @@ CUresult graph_add(struct graph *graph, struct dependencies after, struct action
     if (UNLIKELY(graph->recapture))
         return recapture_node(graph, after, action, added);
     struct node *node =
-        ARRAY_RESERVE(&graph->nodes, graph->nodes.count + 1) ? record_create(&node_records, sizeof *node) : NULL;
+        ARRAY_RESERVE(&graph->nodes, graph->nodes.count + 1) ? handle_create(&node_handles, sizeof *node) : NULL;
     if (!node) {
         action_free(action);
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -216,7 +216,7 @@ void node_set_child(struct node *node, struct graph *child)
 
 CUresult graph_create(struct graph **graph)
 {
-    *graph = record_create(&graph_records, sizeof **graph);
+    *graph = handle_create(&graph_handles, sizeof **graph);
     TRY(enough_memory(*graph));
     (*graph)->magic = MAGIC_GRAPH;
     (*graph)->id = ++last_graph_id;
@@ -237,7 +237,7 @@ void graph_destroy(struct graph *graph)
     ARRAY_FREE(&graph->nodes);
     ARRAY_FREE(&graph->conditions);
     graph_layout_free(graph->layout);
-    record_end(&graph_records, graph);
+    handle_end(&graph_handles, graph);
 }
 
 static CUresult check_actions(const struct graph *graph)
@@ -253,7 +253,7 @@ static CUresult check_actions(const struct graph *graph)
 
 CUresult graph_check_actions(struct graph *graph)
 {
-    uint64_t now = watched_records_ended + 1;
+    uint64_t now = watched_handles_ended + 1;
     if (graph->checked_after != now)
         TRY(check_actions(graph));
     graph->checked_after = now;

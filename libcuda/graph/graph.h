@@ -6,9 +6,9 @@
 #pragma once
 
 #include "libcuda/api.h"
-#include "libcuda/deferred.h"
-#include "libcuda/event.h"
-#include "libcuda/record.h"
+#include "libcuda/base/deferred.h"
+#include "libcuda/base/handle_pool.h"
+#include "libcuda/event/event.h"
 
 #include <string.h>
 
@@ -105,7 +105,7 @@ struct graph {
     bool is_capturing;
     struct recapture *recapture; /* while it is captured anew */
     bool is_abandoned;           /* it was destroyed with its owner during a capture, which will finish that */
-    uint64_t checked_after;      /* watched_records_ended + 1 when graph_check_actions last passed, or 0 */
+    uint64_t checked_after;      /* watched_handles_ended + 1 when graph_check_actions last passed, or 0 */
     struct plan *plan;           /* in an executable graph; NULL until it is next needed */
 };
 

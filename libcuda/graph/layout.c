@@ -1,6 +1,6 @@
 #include "libcuda/graph/layout.h"
 
-#include "libcuda/memory.h"
+#include "libcuda/memory/allocation.h"
 
 /* A region leaves room for what may follow its first allocation, since it cannot grow. Addresses cost next to nothing,
  * but a process has only some thousand times a GPU's memory of them, so regions past a budget get little room. */

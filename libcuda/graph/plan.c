@@ -5,12 +5,12 @@
  * chain. A step first waits for at most one step of each other lane. */
 #include "libcuda/graph/plan.h"
 
-#include "libcuda/backlog.h"
-#include "libcuda/copy_batch.h"
-#include "libcuda/crossing.h"
+#include "libcuda/base/worker.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/graph/conditional.h"
-#include "libcuda/worker.h"
+#include "libcuda/stream/foreign_wait.h"
+#include "libcuda/stream/host_queue.h"
+#include "libcuda/work/copy_batch.h"
 
 /* A wait between lanes costs more than a link in a chain, so more lanes would seldom pay. */
 enum { LANES_IN_A_CONTEXT = 4 };

@@ -1,7 +1,7 @@
 #include "libcuda/graph/scratch.h"
 
-#include "libcuda/crossing.h"
-#include "libcuda/memory/binding.h"
+#include "libcuda/device/binding.h"
+#include "libcuda/stream/foreign_wait.h"
 #include "util/log.h"
 
 /* Slots have 2, 2, 4, 8 and 16 MiB, and then 32 each. A frame has one of these sizes. */

@@ -6,8 +6,8 @@
  * that has been submitted, and while an allocation in it is live; its frame then serves no other. */
 #pragma once
 
-#include "libcuda/memory/gauge.h"
-#include "libcuda/stream.h"
+#include "libcuda/device/gauge.h"
+#include "libcuda/stream/stream.h"
 
 /* The first slots are smaller and double up to this, so that a small graph holds little. */
 #define SCRATCH_SLOT_BYTES (32 * MIB)

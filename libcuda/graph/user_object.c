@@ -13,14 +13,14 @@ struct user_object {
     bool is_internal;
 };
 
-static RECORD_POOL(object_records);
+static HANDLE_POOL(object_handles);
 
 static void release(struct user_object *object, size_t count)
 {
     if (atomic_fetch_sub(&object->references, count) > count)
         return;
     run_destructor(object->destroy, object->data);
-    record_end(&object_records, object);
+    handle_end(&object_handles, object);
 }
 
 static CUresult check_count(unsigned count)
@@ -43,7 +43,7 @@ CUresult api_cuUserObjectCreate(CUuserObject *handle, void *data, CUhostFn destr
     TRY(check_count(count));
     REFUSE_IF(flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC,
               "a user object needs the flag CU_USER_OBJECT_NO_DESTRUCTOR_SYNC");
-    struct user_object *object = record_create(&object_records, sizeof *object);
+    struct user_object *object = handle_create(&object_handles, sizeof *object);
     TRY(enough_memory(object));
     *object = (struct user_object){MAGIC_USER_OBJECT, count, destroy, data};
     *handle = (CUuserObject)object;

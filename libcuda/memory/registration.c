@@ -1,6 +1,6 @@
 #include "libcuda/memory/registration.h"
 
-#include "libcuda/pinning.h"
+#include "libcuda/device/pinning.h"
 
 /* A page that the range fills only in part is pinned apart, because another range may share it. */
 enum { FIRST_PAGE, WHOLE_PAGES, LAST_PAGE, REGISTRATION_PARTS };

@@ -1,6 +1,6 @@
 /* The attributes of a function, which the cuFunc* and cuKernel* calls share. */
 #include "libcuda/module/module.h"
-#include "libcuda/variables.h"
+#include "loader/variables.h"
 
 unsigned function_max_threads(const struct module_function *function)
 {

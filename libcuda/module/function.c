@@ -1,18 +1,18 @@
 /* From a CUfunction or CUkernel handle to a loaded function, and the cuFunc* calls. */
 #include "image/refusals.h"
 #include "libcuda/api.h"
-#include "libcuda/device_runtime/device_runtime.h"
+#include "libcuda/module/device_runtime.h"
 #include "libcuda/module/library.h"
 
 #include <string.h>
 
-static RECORD_POOL(function_records);
+static HANDLE_POOL(function_handles);
 
 struct module_function *function_describe(const struct cubin *cubin, const struct cubin_kernel *source,
                                           struct device *device)
 {
     struct function_parameter *parameters = calloc(source->parameter_count + 1, sizeof *parameters);
-    struct module_function *described = parameters ? record_create(&function_records, sizeof *described) : NULL;
+    struct module_function *described = parameters ? handle_create(&function_handles, sizeof *described) : NULL;
     if (!described) {
         free(parameters);
         return NULL;
@@ -58,7 +58,7 @@ void function_free(struct module_function *function)
     free(function->parameters);
     free(function->function.references);
     free(function->stored_launch);
-    record_end(&function_records, function);
+    handle_end(&function_handles, function);
 }
 
 static CUresult load(struct module_function *function)
@@ -69,9 +69,9 @@ static CUresult load(struct module_function *function)
                     "`%s` could not be compiled. What only our compiler lacks runs from SASS for this GPU, or with "
                     "libnvJitLink installed and DOORBELL_JIT unset. The reason: %s",
                     function->source->name, refusal);
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = function_place(function);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     return result;
 }
 
@@ -125,9 +125,9 @@ static CUresult set_attribute(CUfunction handle, CUfunction_attribute attribute,
 {
     struct module_function *function;
     TRY(plain_function(handle, &function));
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = function_set_attribute(function, attribute, value);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     return result;
 }
 

@@ -2,7 +2,7 @@
 #include "libcuda/api.h"
 #include "libcuda/module/library.h"
 
-static RECORD_POOL(kernel_records);
+static HANDLE_POOL(kernel_handles);
 
 static CUresult find_in_code(const struct kernel *kernel, const struct code *code, uint32_t *index)
 {
@@ -57,15 +57,15 @@ CUresult kernel_bind(struct kernel *kernel, struct context *context, struct modu
 {
     struct code *code;
     TRY(library_code_for(kernel->library, context->device, &code));
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = bind_locked(kernel, context, code, function);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     return result;
 }
 
 struct kernel *kernel_create(struct library *library, const char *name)
 {
-    struct kernel *kernel = record_create(&kernel_records, sizeof *kernel + device_count * sizeof *kernel->on_device);
+    struct kernel *kernel = handle_create(&kernel_handles, sizeof *kernel + device_count * sizeof *kernel->on_device);
     if (kernel)
         *kernel = (struct kernel){MAGIC_KERNEL, library, name};
     return kernel;
@@ -81,7 +81,7 @@ void kernel_free(struct kernel *kernel)
     }
     for (unsigned i = 0; i < device_count; i++)
         function_free(kernel->on_device[i]);
-    record_end(&kernel_records, kernel);
+    handle_end(&kernel_handles, kernel);
 }
 
 static CUresult kernel_from_handle(CUkernel handle, struct kernel **kernel)
@@ -105,11 +105,11 @@ static CUresult description_of(CUkernel handle, CUdevice ordinal, struct module_
 
     TRY(library_code_for(kernel->library, device, &code));
     TRY(find_in_code(kernel, code, &index));
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     if (!kernel->on_device[ordinal])
         kernel->on_device[ordinal] = function_describe(&code->cubin, &code->cubin.kernels[index], device);
     *description = kernel->on_device[ordinal];
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     return *description ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -177,12 +177,12 @@ static CUresult set_attribute(CUkernel handle, CUdevice device, CUfunction_attri
 {
     struct module_function *description;
     TRY(description_of(handle, device, &description));
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = function_set_attribute(description, attribute, value);
     for (struct kernel_binding *binding = ((struct kernel *)handle)->bindings; binding; binding = binding->next)
         if (binding->context && binding->function->device == description->device)
             function_inherit(binding->function, description);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     return result;
 }
 

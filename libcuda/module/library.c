@@ -4,7 +4,7 @@
 
 #include "libcuda/api.h"
 
-static RECORD_POOL(library_records);
+static HANDLE_POOL(library_handles);
 
 /* Needs the library's lock. */
 static CUresult load_code(struct library *library, struct device *device, struct load_options *options,
@@ -99,15 +99,15 @@ CUresult api_cuLibraryUnload(CUlibrary handle)
     struct library *library = (struct library *)handle;
     library->magic = 0;
 
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     while (!list_is_empty(&library->modules)) {
         struct module *module = CONTAINER_OF(library->modules.next, struct module, library_link);
         module_detach(module);
-        pthread_mutex_unlock(&loader_lock);
+        pthread_mutex_unlock(&modules_lock);
         module_retire(module);
-        pthread_mutex_lock(&loader_lock);
+        pthread_mutex_lock(&modules_lock);
     }
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
 
     managed_variables_free(&library->managed);
     for (uint32_t i = 0; library->directory && i < library->directory->kernel_count; i++)
@@ -120,14 +120,14 @@ CUresult api_cuLibraryUnload(CUlibrary handle)
     }
     code_source_free(&library->source);
     pthread_mutex_destroy(&library->lock);
-    record_end(&library_records, library);
+    handle_end(&library_handles, library);
     return CUDA_SUCCESS;
 }
 
 /* Takes over the source. */
 static CUresult create(CUlibrary *handle, struct code_source *source, struct load_options *options)
 {
-    struct library *library = record_create(&library_records, sizeof *library);
+    struct library *library = handle_create(&library_handles, sizeof *library);
     if (!library) {
         code_source_free(source);
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -245,9 +245,9 @@ CUresult api_cuLibraryGetModule(CUmodule *found, CUlibrary handle)
         return CUDA_ERROR_INVALID_HANDLE;
     TRY(context_current(&context));
     TRY(library_code_for(library, context->device, &code));
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = library_module_in(library, context, code, &module);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     if (!result)
         *found = (CUmodule)module;
     return result;
@@ -271,11 +271,11 @@ CUresult api_cuLibraryGetManaged(CUdeviceptr *address, size_t *bytes, CUlibrary 
         return fail(CUDA_ERROR_NOT_FOUND, "the library has no managed variable `%s`", name);
 
     /* NVIDIA's runtime asks before it has a context. */
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = managed_create(&library->managed, library->directory, symbol, likely_device());
     if (!result && address)
         *address = managed_find(&library->managed, name)->piece.address;
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     if (!result && bytes)
         *bytes = symbol->size;
     return result;

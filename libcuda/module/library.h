@@ -21,7 +21,7 @@ struct library {
     const struct cubin *directory; /* the first code that loaded, which numbers the kernels */
     struct kernel **kernels;       /* NULL until they are asked for */
 
-    /* Under loader_lock. */
+    /* Under modules_lock. */
     struct list modules;
     managed_variables managed;
 };
@@ -46,7 +46,7 @@ struct kernel {
 
 MUST_CHECK CUresult library_code_for(struct library *library, struct device *device, struct code **code);
 
-/* Finds or makes the library's module in a context. It needs loader_lock, and the code for that device. */
+/* Finds or makes the library's module in a context. It needs modules_lock, and the code for that device. */
 MUST_CHECK CUresult library_module_in(struct library *library, struct context *context, struct code *code,
                                       struct module **module);
 

@@ -1,13 +1,13 @@
 /* The life of a module, and the cuModule* calls. */
 #include "libcuda/api.h"
+#include "libcuda/memory/pending_access.h"
 #include "libcuda/module/library.h"
-#include "libcuda/users.h"
 #include "util/variable.h"
 
 #include <string.h>
 
-pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
-static RECORD_POOL(module_records);
+pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
+static HANDLE_POOL(module_handles);
 
 enum eagerness loading_eagerness(void)
 {
@@ -43,7 +43,7 @@ static void module_free(struct module *module)
     module_free_references(module);
     managed_variables_free(&module->own_managed);
     code_free(&module->own_code);
-    record_end(&module_records, module);
+    handle_end(&module_handles, module);
 }
 
 void module_retire(struct module *module)
@@ -51,7 +51,7 @@ void module_retire(struct module *module)
     if (module->sections) {
         /* A context that has faulted runs nothing any more, which is as good. */
         UNUSED CUresult result = context_synchronize(module->context);
-        await_visits_to(module->context);
+        await_foreign_accesses_to(module->context);
     }
     module_free(module);
 }
@@ -65,12 +65,12 @@ struct module_owner {
 static void context_ending(struct context_hook *hook)
 {
     struct module_owner *owner = CONTAINER_OF(hook, struct module_owner, hook);
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     LIST_FOR_EACH (module, &owner->modules, struct module, link) {
         module_detach(module);
         module_free(module);
     }
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     free(owner);
 }
 
@@ -90,7 +90,7 @@ CUresult module_create(struct context *context, struct code *code, struct librar
 {
     TRY(attach_owner(context));
     struct module_function **functions = calloc(code->cubin.kernel_count + 1, sizeof *functions);
-    struct module *module = functions ? record_create(&module_records, sizeof *module) : NULL;
+    struct module *module = functions ? handle_create(&module_handles, sizeof *module) : NULL;
     if (!module) {
         free(functions);
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -149,7 +149,7 @@ static CUresult load(CUmodule *handle, struct context *context, const struct cod
     TRY(code_load(&code, source, options, context->device->gpu->name));
 
     struct module *module;
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = module_create(context, &code, NULL, &module);
     if (!result) {
         result = module_load_eagerly(module);
@@ -158,7 +158,7 @@ static CUresult load(CUmodule *handle, struct context *context, const struct cod
             module_free(module);
         }
     }
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     code_free(&code);
     if (!result)
         *handle = (CUmodule)module;
@@ -206,12 +206,12 @@ CUresult api_cuModuleUnload(CUmodule handle)
     /* Programs do unload modules whose context has ended, or is ending in another thread. */
     struct module *module = (struct module *)handle;
     CUresult result = CUDA_ERROR_INVALID_HANDLE;
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     if (handle_is(handle, MAGIC_MODULE))
         result = module->library ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS;
     if (!result)
         module_detach(module);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     if (!result)
         module_retire(module);
     return result;
@@ -245,11 +245,11 @@ CUresult api_cuModuleGetFunction(CUfunction *found, CUmodule handle, const char 
                     name);
 
     struct module_function *function;
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = module_function_at(module, symbol->kernel, &function);
     if (!result)
         result = function_place(function);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     if (!result)
         *found = (CUfunction)function;
     return result;
@@ -272,13 +272,13 @@ CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, C
         return CUDA_ERROR_INVALID_VALUE;
     TRY(module_from_handle(handle, &module));
     CUresult result = CUDA_SUCCESS;
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     for (uint32_t i = 0; i < MIN(count, module->cubin->kernel_count) && !result; i++) {
         struct module_function *function = NULL;
         result = module_function_at(module, i, &function);
         functions[i] = (CUfunction)function;
     }
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     return result;
 }
 
@@ -295,11 +295,11 @@ CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule 
     if (!symbol)
         return fail(CUDA_ERROR_NOT_FOUND, "the module has no variable `%s`", name);
 
-    pthread_mutex_lock(&loader_lock);
+    pthread_mutex_lock(&modules_lock);
     CUresult result = module_place(module);
     if (!result && address)
         *address = module_symbol_address(module, symbol);
-    pthread_mutex_unlock(&loader_lock);
+    pthread_mutex_unlock(&modules_lock);
     if (!result && bytes)
         *bytes = symbol->size;
     return result;

@@ -1,13 +1,13 @@
 /* A module is one cubin in one context. It goes to the GPU in parts: what its kernels share at the first use of any
  * kernel or variable, and each kernel's code at that kernel's first use. docs/modules.md has the whole picture.
  *
- * Lock order: a library's lock, loader_lock, then those of context.h. */
+ * Lock order: a library's lock, modules_lock, then those of context.h. */
 #pragma once
 
-#include "libcuda/function.h"
-#include "libcuda/module/code.h"
-#include "libcuda/module/managed.h"
-#include "libcuda/record.h"
+#include "libcuda/base/handle_pool.h"
+#include "libcuda/module/function.h"
+#include "libcuda/module/managed_variables.h"
+#include "loader/code.h"
 
 /* The first word of each handle. A launch accepts functions and kernels alike, and tells them apart by it. */
 enum handle_magic {
@@ -24,7 +24,7 @@ static inline bool handle_is(const void *handle, enum handle_magic magic)
 }
 
 /* Guards the lists of modules and all that is loaded lazily into them. Nothing is compiled or waited for under it. */
-extern pthread_mutex_t loader_lock;
+extern pthread_mutex_t modules_lock;
 
 /* What calling a stretch of code asks of a launch. */
 struct code_needs {
@@ -70,7 +70,7 @@ struct module_function {
     int cluster_policy;
     uint64_t attributes_set; /* a bit for each that the program set on this very handle */
     struct function_parameter *parameters;
-    struct stored_launch *_Atomic stored_launch; /* of calls/older_launches.c; one block for free() */
+    struct stored_launch *_Atomic stored_launch; /* of api/legacy/launches.c; one block for free() */
 };
 
 /* module.c */
@@ -86,17 +86,17 @@ static inline unsigned architecture_of(const struct device *device)
 
 MUST_CHECK CUresult module_from_handle(CUmodule handle, struct module **module);
 
-/* These need loader_lock. The module takes over `code`, unless that fails or it has a library. */
+/* These need modules_lock. The module takes over `code`, unless that fails or it has a library. */
 MUST_CHECK CUresult module_create(struct context *context, struct code *code, struct library *library,
                                   struct module **module);
 MUST_CHECK CUresult module_function_at(struct module *module, uint32_t index, struct module_function **function);
 MUST_CHECK CUresult module_load_eagerly(struct module *module);
 
-/* Takes a module out of every list, under loader_lock; then, without it, waits for the GPU and frees the module. */
+/* Takes a module out of every list, under modules_lock; then, without it, waits for the GPU and frees the module. */
 void module_detach(struct module *module);
 void module_retire(struct module *module);
 
-/* placement.c. All need loader_lock, and do nothing the second time. */
+/* placement.c. All need modules_lock, and do nothing the second time. */
 
 MUST_CHECK CUresult module_place(struct module *module);
 MUST_CHECK CUresult function_place(struct module_function *function);
@@ -107,7 +107,7 @@ uint64_t module_symbol_address(const struct module *module, const struct cubin_s
 /* This needs no lock: the module is detached. */
 void module_unplace(struct module *module);
 
-/* references.c. The first two need loader_lock. */
+/* references.c. The first two need modules_lock. */
 
 MUST_CHECK CUresult module_reference_at(struct module *module, uint32_t symbol, struct reference **reference);
 MUST_CHECK CUresult function_find_references(struct module_function *function);

@@ -3,8 +3,8 @@
  * A kernel's code and its own constant bank get a piece of memory when that kernel is first used. All else is the
  * module's shared part, and so is a kernel whose address other sections hold. */
 #include "image/refusals.h"
-#include "libcuda/device_runtime/device_runtime.h"
-#include "libcuda/memory.h"
+#include "libcuda/memory/allocation.h"
+#include "libcuda/module/device_runtime.h"
 #include "libcuda/module/module.h"
 #include "sass/label.h"
 

@@ -1,6 +1,6 @@
 #include "libcuda/pool/arena.h"
 
-#include "libcuda/memory/binding.h"
+#include "libcuda/device/binding.h"
 
 #define SLAB_PAGES (SLAB_BYTES / BACKING_PAGE_BYTES)
 

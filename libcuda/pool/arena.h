@@ -5,7 +5,7 @@
  * in front of a pending free may still use it, and goes when all its pages have left and those frees have passed. */
 #pragma once
 
-#include "libcuda/memory/gauge.h"
+#include "libcuda/device/gauge.h"
 #include "libcuda/pool/spans.h"
 
 #define SLAB_BYTES (32 * MIB)

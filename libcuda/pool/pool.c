@@ -1,6 +1,6 @@
 #include "libcuda/pool/pool.h"
 
-#include "libcuda/record.h"
+#include "libcuda/base/handle_pool.h"
 
 #include <unistd.h>
 
@@ -20,7 +20,7 @@ struct request {
 };
 
 pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
-static RECORD_POOL(pool_records);
+static HANDLE_POOL(pool_handles);
 static struct list pools = LIST_EMPTY_VALUE(pools), unsettled = LIST_EMPTY_VALUE(unsettled);
 static _Atomic bool any_is_unsettled;
 
@@ -55,7 +55,7 @@ static void tidy(struct pool *pool)
     }
     list_remove(&pool->link);
     spans_destroy(&pool->arena.spans);
-    record_end(&pool_records, pool);
+    handle_end(&pool_handles, pool);
 }
 
 /* The heap calls this before it reports that memory has run out, whoever asks it. */
@@ -108,7 +108,7 @@ static CUresult watch_waits(struct context *context)
 
 CUresult pool_create(struct pool_kind kind, uint64_t max_bytes, struct pool **created)
 {
-    struct pool *pool = record_create(&pool_records, sizeof *pool);
+    struct pool *pool = handle_create(&pool_handles, sizeof *pool);
     if (!pool)
         return CUDA_ERROR_OUT_OF_MEMORY;
     bool is_video = kind.type == CU_MEM_ALLOCATION_TYPE_PINNED && kind.place.type == CU_MEM_LOCATION_TYPE_DEVICE;

@@ -6,7 +6,7 @@
  * anything else. */
 #pragma once
 
-#include "libcuda/memory.h"
+#include "libcuda/memory/allocation.h"
 #include "libcuda/pool/arena.h"
 
 /* The place is settled. Only pinned memory on a device is video memory. */

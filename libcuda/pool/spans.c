@@ -1,6 +1,6 @@
 #include "libcuda/pool/spans.h"
 
-#include "libcuda/memory/backing.h"
+#include "libcuda/device/backing.h"
 
 enum {
     STOCK_LIMIT = 64, /* records that come back beyond this are freed */

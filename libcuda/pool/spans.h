@@ -5,7 +5,7 @@
  * all can use is never tied to one stream. */
 #pragma once
 
-#include "libcuda/stream.h"
+#include "libcuda/stream/stream.h"
 
 struct span {
     struct range_node node; /* first, so that a node is its span */

@@ -2,12 +2,12 @@
  * Points may outlive their events, so no board is ever unmapped. */
 #include "libcuda/sharing/events.h"
 
-#include "libcuda/calls/arguments.h"
-#include "libcuda/crossing.h"
-#include "libcuda/event.h"
-#include "libcuda/pinning.h"
-#include "libcuda/sharing/post.h"
-#include "libcuda/wait.h"
+#include "libcuda/api/arguments.h"
+#include "libcuda/device/pinning.h"
+#include "libcuda/event/event.h"
+#include "libcuda/sharing/fd_server.h"
+#include "libcuda/stream/foreign_wait.h"
+#include "libcuda/stream/wait.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -19,7 +19,7 @@
 
 enum { BOARD_EVENTS = 4096, TRACKS = 31, SHARED_EVENT_BYTES = 1024, LOOK_EVERY_NS = 100 * 1000000 };
 
-/* A track's `recorder` is one of these, or the post of an importer. */
+/* A track's `recorder` is one of these, or the server of an importer. */
 enum { RECORDER_GONE, RECORDER_IS_OWNER };
 
 /* Records on different streams end in any order, and a timeline must not fall. So the records that are pending on one
@@ -32,7 +32,7 @@ struct track {
 
 struct shared_event {
     _Alignas(SHARED_EVENT_BYTES) _Atomic uint64_t last; /* the last record's value * TRACKS + its track */
-    _Atomic uint64_t owner;                             /* that process's post, once it has exported the event */
+    _Atomic uint64_t owner;                             /* that process's server, once it has exported the event */
     _Atomic uint64_t last_look;                         /* for a recorder's life, in units of LOOK_EVERY_NS */
     struct track tracks[TRACKS];
 };
@@ -42,7 +42,7 @@ _Static_assert(sizeof(struct shared_event) == SHARED_EVENT_BYTES, "a point's eve
 
 struct board {
     struct list link;
-    uint64_t post;
+    uint64_t server;
     struct shared_event *events;
 };
 
@@ -56,7 +56,7 @@ _Static_assert(sizeof(struct event_handle) == sizeof(CUipcEventHandle), "it is c
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list foreign_boards = LIST_EMPTY_VALUE(foreign_boards);
 static struct shared_event *own_events;
-static _Atomic int own_fd = -1; /* the post reads it without the lock, which a fetch from another post may hold */
+static _Atomic int own_fd = -1; /* the server reads it without the lock, which a fetch from another server may hold */
 static bool taken[BOARD_EVENTS];
 static unsigned next_index;
 
@@ -143,8 +143,8 @@ CUresult shared_record_check(struct point point)
     uint64_t recorder = track->recorder, tick = now_ns() / LOOK_EVERY_NS;
     if (recorder != RECORDER_GONE && atomic_exchange(&shared->last_look, tick) != tick)
         for (struct track *each = shared->tracks; each < shared->tracks + TRACKS; each++) {
-            uint64_t seen = each->recorder, post = seen == RECORDER_IS_OWNER ? shared->owner : seen;
-            if (each->timeline < each->submitted && post && !post_is_open(post))
+            uint64_t seen = each->recorder, server = seen == RECORDER_IS_OWNER ? shared->owner : seen;
+            if (each->timeline < each->submitted && server && !fd_server_is_open(server))
                 atomic_compare_exchange_strong(&each->recorder, &seen, RECORDER_GONE);
         }
     if (track->recorder != RECORDER_GONE || point_reached(point))
@@ -176,7 +176,7 @@ static CUresult tell_of_fault(struct context_hook *hook, CUresult result)
     pthread_mutex_lock(&lock);
     abandon_on(own_events, watch->context, RECORDER_IS_OWNER);
     LIST_FOR_EACH (board, &foreign_boards, struct board, link)
-        abandon_on(board->events, watch->context, post_name());
+        abandon_on(board->events, watch->context, fd_server_name());
     pthread_mutex_unlock(&lock);
     return result;
 }
@@ -205,8 +205,8 @@ static CUresult recorder_name(const struct shared_event *shared, uint64_t *recor
     struct ticket ticket;
     if (own_fd >= 0 && own_index(shared) < BOARD_EVENTS)
         return ANSWER(recorder, RECORDER_IS_OWNER);
-    TRY(post_sign(&ticket));
-    return ANSWER(recorder, ticket.post);
+    TRY(fd_server_sign(&ticket));
+    return ANSWER(recorder, ticket.server);
 }
 
 /* In order of choice: the track of the stream's pending records, an idle one, and any whose records can still end. */
@@ -266,8 +266,8 @@ CUresult api_cuIpcGetEventHandle(CUipcEventHandle *given, CUevent event_handle)
     pthread_mutex_unlock(&lock);
     if (!event->shared || handle.index >= BOARD_EVENTS)
         return fail(CUDA_ERROR_INVALID_HANDLE, "only an event made here with CU_EVENT_INTERPROCESS has such a handle");
-    TRY(post_sign(&handle.ticket));
-    event->shared->owner = handle.ticket.post;
+    TRY(fd_server_sign(&handle.ticket));
+    event->shared->owner = handle.ticket.server;
     memcpy(given, &handle, sizeof handle);
     return CUDA_SUCCESS;
 }
@@ -283,10 +283,10 @@ CUresult shared_events_descriptor(int *fd)
 static CUresult find_board(const struct ticket *ticket, struct shared_event **events)
 {
     LIST_FOR_EACH (board, &foreign_boards, struct board, link)
-        if (board->post == ticket->post)
+        if (board->server == ticket->server)
             return ANSWER(events, board->events);
     int fd;
-    TRY(post_fetch(ticket, &fd));
+    TRY(fd_server_fetch(ticket, &fd));
     struct board *board = malloc(sizeof *board);
     CUresult result = board ? map_board(fd, events) : CUDA_ERROR_OUT_OF_MEMORY;
     close(fd);
@@ -294,7 +294,7 @@ static CUresult find_board(const struct ticket *ticket, struct shared_event **ev
         free(board);
         return result;
     }
-    *board = (struct board){.post = ticket->post, .events = *events};
+    *board = (struct board){.server = ticket->server, .events = *events};
     list_append(&foreign_boards, &board->link);
     return CUDA_SUCCESS;
 }

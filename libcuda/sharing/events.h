@@ -1,7 +1,7 @@
 /* Events that other processes can wait for and record. Their state is in memory that those processes pin too. */
 #pragma once
 
-#include "libcuda/stream.h"
+#include "libcuda/stream/stream.h"
 
 struct shared_event;
 

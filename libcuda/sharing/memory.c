@@ -29,7 +29,7 @@ CUresult shared_memory_offer(const struct allocation *allocation, struct memory_
     *handle = (struct memory_handle){{.parcel = PARCEL_MEMORY, .address = allocation->address, .id = allocation->id},
                                      allocation->address - binding_range_at(allocation->address).start,
                                      allocation->bytes};
-    return post_sign(&handle->ticket);
+    return fd_server_sign(&handle->ticket);
 }
 
 /* If the allocation still lives after its memory was looked up, that is the right memory. */
@@ -68,7 +68,7 @@ static void release(struct allocation *allocation)
 static CUresult fetch_block(const struct import *import, struct backing **block)
 {
     int fd;
-    TRY(post_fetch(&import->handle.ticket, &fd));
+    TRY(fd_server_fetch(&import->handle.ticket, &fd));
     CUresult result = backing_import(import->context->device, fd, block);
     close(fd);
     if (result == CUDA_ERROR_NO_DEVICE)

@@ -1,8 +1,8 @@
 /* cuMemAlloc's memory in other processes. The importer maps the whole block that holds the allocation. */
 #pragma once
 
-#include "libcuda/memory.h"
-#include "libcuda/sharing/post.h"
+#include "libcuda/memory/allocation.h"
+#include "libcuda/sharing/fd_server.h"
 
 struct memory_handle {
     struct ticket ticket;

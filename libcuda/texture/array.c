@@ -1,6 +1,6 @@
 /* Arrays and mipmapped arrays. */
+#include "libcuda/memory/pending_access.h"
 #include "libcuda/texture/texture.h"
-#include "libcuda/users.h"
 
 enum { ARRAY_MAGIC = 0x59415241 /* "ARAY" */, MIPMAP_MAGIC = 0x5350494d /* "MIPS" */ };
 
@@ -11,8 +11,8 @@ enum {
                         CUDA_ARRAY3D_VIDEO_ENCODE_DECODE,
 };
 
-static RECORD_POOL(array_records);
-static RECORD_POOL(mipmap_records);
+static HANDLE_POOL(array_handles);
+static HANDLE_POOL(mipmap_handles);
 
 CUresult array_from_handle(CUarray handle, struct array **array)
 {
@@ -103,7 +103,7 @@ static CUresult create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
                       image.layers * tiling_layer_bytes(image.tiling, kmd_texel_bytes(image.texel), image.levels),
                       &piece));
     image.address = piece.address;
-    struct mipmap *mipmap = record_create(&mipmap_records, sizeof *mipmap);
+    struct mipmap *mipmap = handle_create(&mipmap_handles, sizeof *mipmap);
     if (!mipmap) {
         heap_free(&piece);
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -111,7 +111,7 @@ static CUresult create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
     *mipmap = (struct mipmap){levels ? MIPMAP_MAGIC : 0, .context = context, .piece = piece, .description = *shape,
                               .image = image};
     for (unsigned level = 0; level < image.levels; level++) {
-        mipmap->levels[level] = record_create(&array_records, sizeof(struct array));
+        mipmap->levels[level] = handle_create(&array_handles, sizeof(struct array));
         if (!mipmap->levels[level]) {
             mipmap_free(mipmap);
             return CUDA_ERROR_OUT_OF_MEMORY;
@@ -129,8 +129,8 @@ void mipmap_free(struct mipmap *mipmap)
 {
     heap_free(&mipmap->piece);
     for (unsigned level = 0; level < mipmap->image.levels && mipmap->levels[level]; level++)
-        record_end(&array_records, mipmap->levels[level]);
-    record_end(&mipmap_records, mipmap);
+        handle_end(&array_handles, mipmap->levels[level]);
+    handle_end(&mipmap_handles, mipmap);
 }
 
 static CUresult destroy(struct mipmap *mipmap)
@@ -138,7 +138,7 @@ static CUresult destroy(struct mipmap *mipmap)
     struct textures *textures;
     TRY(check_unsafe_call(mipmap->context));
     TRY(context_synchronize(mipmap->context));
-    await_visits(mipmap->piece.address, mipmap->piece.bytes);
+    await_foreign_accesses(mipmap->piece.address, mipmap->piece.bytes);
     TRY(textures_of(mipmap->context, &textures));
     pthread_mutex_lock(&textures->lock);
     list_remove(&mipmap->link);

@@ -5,11 +5,11 @@ enum {
         CU_TRSF_READ_AS_INTEGER | CU_TRSF_NORMALIZED_COORDINATES | CU_TRSF_SRGB | CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION
 };
 
-static RECORD_POOL(reference_records);
+static HANDLE_POOL(reference_handles);
 
 struct reference *reference_create(enum reference_magic magic, const char *name, struct context *context)
 {
-    struct reference *reference = record_create(&reference_records, sizeof *reference);
+    struct reference *reference = handle_create(&reference_handles, sizeof *reference);
     if (!reference)
         return NULL;
     *reference = (struct reference){magic, name, context, {.format = CU_AD_FORMAT_FLOAT, .channels = 1}};
@@ -132,7 +132,7 @@ void reference_drop_binding(struct reference *reference)
 void reference_destroy(struct reference *reference)
 {
     reference_drop_binding(reference);
-    record_end(&reference_records, reference);
+    handle_end(&reference_handles, reference);
 }
 
 CUresult references_refuse_graph(const struct function *function)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kmd-interface/texture.h"
-#include "libcuda/calls/arguments.h"
-#include "libcuda/record.h"
+#include "libcuda/api/arguments.h"
+#include "libcuda/base/handle_pool.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "libcuda/virtual/virtual.h"
 
-#include "libcuda/calls/arguments.h"
-#include "libcuda/calls/location.h"
-#include "libcuda/users.h"
+#include "libcuda/api/arguments.h"
+#include "libcuda/device/location.h"
+#include "libcuda/memory/pending_access.h"
 #include "util/range_tree.h"
 
 #include <search.h>
@@ -305,7 +305,7 @@ CUresult virtual_change(const struct mapping_change *change)
     FOR_EACH_BIT (ordinal, disturbed) {
         const struct allocation range = {change->address, change->bytes, ALLOCATION_MAPPING,
                                          .device = &devices[ordinal]};
-        UNUSED CUresult fault = await_users(&range); /* after a fault the range can go all the same */
+        UNUSED CUresult fault = await_accesses(&range); /* after a fault the range can go all the same */
     }
     return WITH_LOCK(check_change(change, &disturbed) ?: apply_change(change));
 }

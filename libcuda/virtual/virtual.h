@@ -5,7 +5,7 @@
  * them belongs to a context. */
 #pragma once
 
-#include "libcuda/memory.h"
+#include "libcuda/memory/allocation.h"
 
 /* Addresses and sizes have been checked to be whole pages. */
 MUST_CHECK CUresult virtual_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, CUdeviceptr *pointer);

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-ENTRY_POINTS = HERE / "../../../libcuda/entry/entry_points.txt"
+ENTRY_POINTS = HERE / "../../../libcuda/api/entry/entry_points.txt"
 RECORDED_VERSION = 13000
 PER_THREAD = 2
 NOT_INITIALIZED, NOT_SUPPORTED = 3, 801

@@ -1,6 +1,6 @@
 /* Counters that start anew: a stream's timeline as it passes 32 bits, a channel's ring, and its area for long commands.
  * No test can wait for 2^32 launches, so this one reaches into the stream and moves its timeline on. */
-#include "libcuda/stream.h"
+#include "libcuda/stream/stream.h"
 #include "tests/libcuda/robust/job.h"
 #include "tests/support/check.h"
 

@@ -1,0 +1,150 @@
+/* Created contexts, and a thread's stack of contexts. */
+#include "libcuda/api/arguments.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { CONTEXT_API_VERSION = 3020 }; /* the last that changed what a context is */
+
+CUresult check_context_flags(unsigned flags)
+{
+    unsigned schedule = flags & CU_CTX_SCHED_MASK;
+    if (flags & ~CU_CTX_FLAGS_MASK || (schedule && !is_power_of_two(schedule)))
+        return fail(CUDA_ERROR_INVALID_VALUE, "context flags %#x have an unknown bit, or two ways to wait", flags);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *parameters, unsigned flags, CUdevice ordinal)
+{
+    struct device *device;
+    TRY(device_from_ordinal(ordinal, &device));
+    TRY(check_context_flags(flags));
+    if (!handle)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (parameters && parameters->numExecAffinityParams)
+        return fail(CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY, "a context cannot be held to some SMs");
+    if (parameters && parameters->cigParams)
+        return fail(CUDA_ERROR_NOT_SUPPORTED, "a context cannot be shared with graphics");
+
+    struct context *context = context_allocate(device);
+    CUresult result = context ? context_start(context, flags) : CUDA_ERROR_OUT_OF_MEMORY;
+    if (result == CUDA_SUCCESS && (result = context_push(context)) != CUDA_SUCCESS)
+        context_end(context);
+    if (result == CUDA_SUCCESS)
+        *handle = context_handle(context);
+    else if (context)
+        context_retire(context);
+    return result;
+}
+
+CUresult api_cuCtxDestroy_v2(CUcontext handle)
+{
+    struct context *context = context_of_handle(handle);
+    if (!handle)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!context || context == context->device->primary)
+        return fail(CUDA_ERROR_INVALID_CONTEXT, "%p is no context that cuCtxCreate made", handle);
+    if (context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    context_end(context);
+    if (context == current_context)
+        context_pop();
+    context_retire(context);
+    return CUDA_SUCCESS;
+}
+
+/* These two are from before CUDA 4, and PyCUDA still ends its contexts so. The creator holds one reference. */
+CUresult api_cuCtxAttach(CUcontext *handle, unsigned flags)
+{
+    struct context *context;
+    TRY(context_current(&context));
+    if (!handle || flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    context->attachments++;
+    return ANSWER(handle, context_handle(context));
+}
+
+CUresult api_cuCtxDetach(CUcontext handle)
+{
+    if (!handle || handle != context_handle(current_context))
+        return fail(CUDA_ERROR_INVALID_CONTEXT, "only the current context can be detached");
+    for (unsigned count = current_context->attachments; count;)
+        if (atomic_compare_exchange_weak(&current_context->attachments, &count, count - 1))
+            return CUDA_SUCCESS;
+    return api_cuCtxDestroy_v2(handle);
+}
+
+CUresult api_cuCtxPushCurrent_v2(CUcontext handle)
+{
+    struct context *context = context_of_handle(handle);
+    return context ? context_push(context) : handle ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult api_cuCtxPopCurrent_v2(CUcontext *handle)
+{
+    struct context *popped = context_pop();
+    if (popped && handle)
+        *handle = context_handle(popped);
+    return popped ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult api_cuCtxSetCurrent(CUcontext handle)
+{
+    if (handle && !context_of_handle(handle))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (handle)
+        current_context = context_of_handle(handle);
+    else
+        context_pop();
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxGetCurrent(CUcontext *handle)
+{
+    return ANSWER(handle, context_handle(current_context));
+}
+
+/* What a context is can still be asked after a fault. */
+static CUresult context_to_describe(CUcontext handle, struct context **context)
+{
+    CUresult result = context_from_handle(handle, context);
+    return result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED ? result : CUDA_SUCCESS;
+}
+
+CUresult api_cuCtxGetDevice_v2(CUdevice *ordinal, CUcontext handle)
+{
+    struct context *context;
+    CUresult result = context_to_describe(handle, &context);
+    if (!handle && !current_context) /* this is how NVIDIA's runtime asks whether there is one */
+        return expected_refusal(result);
+    if (result != CUDA_ERROR_CONTEXT_IS_DESTROYED || context != context->device->primary) /* it keeps its device */
+        TRY(result);
+    return ANSWER(ordinal, context->device->ordinal);
+}
+
+CUresult api_cuCtxGetId(CUcontext handle, unsigned long long *id)
+{
+    struct context *context;
+    TRY(context_to_describe(handle, &context));
+    return ANSWER(id, context->id);
+}
+
+CUresult api_cuCtxGetApiVersion(CUcontext handle, unsigned *version)
+{
+    struct context *context;
+    CUresult result = context_to_describe(handle, &context);
+    /* NVIDIA's runtime asks this of a primary context that was reset, and goes on only after this answer. */
+    TRY(result == CUDA_ERROR_CONTEXT_IS_DESTROYED ? CUDA_ERROR_INVALID_CONTEXT : result);
+    return ANSWER(version, CONTEXT_API_VERSION);
+}
+
+CUresult api_cuCtxSynchronize_v2(CUcontext handle)
+{
+    struct context *context;
+    TRY(context_from_handle(handle, &context));
+    if (context->captures)
+        TRY(capture_check_synchronize(context));
+    CUresult result = context_synchronize(context);
+    destructors_await(true);
+    return result;
+}

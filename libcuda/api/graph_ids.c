@@ -1,0 +1,40 @@
+/* The numbers by which tools, and cuGraphDebugDotPrint, know graphs and their nodes. */
+#include "libcuda/api/arguments.h"
+#include "libcuda/graph/executable.h"
+
+enum { LOCAL_ID_BITS = 32 };
+
+CUresult api_cuGraphGetId(CUgraph handle, unsigned *id)
+{
+    struct graph *graph;
+    TRY(graph_to_edit(handle, &graph));
+    return ANSWER(id, graph->id);
+}
+
+CUresult api_cuGraphExecGetId(CUgraphExec handle, unsigned *id)
+{
+    struct executable *executable;
+    TRY(executable_from_handle(handle, &executable));
+    return ANSWER(id, executable->graph->id);
+}
+
+CUresult api_cuGraphNodeGetContainingGraph(CUgraphNode handle, CUgraph *graph)
+{
+    struct node *node;
+    TRY(node_from_handle(handle, &node));
+    return ANSWER(graph, (CUgraph)node->graph);
+}
+
+CUresult api_cuGraphNodeGetLocalId(CUgraphNode handle, unsigned *id)
+{
+    struct node *node;
+    TRY(node_from_handle(handle, &node));
+    return ANSWER(id, node->local_id);
+}
+
+CUresult api_cuGraphNodeGetToolsId(CUgraphNode handle, unsigned long long *id)
+{
+    struct node *node;
+    TRY(node_from_handle(handle, &node));
+    return ANSWER(id, (uint64_t)node->graph->id << LOCAL_ID_BITS | node->local_id);
+}

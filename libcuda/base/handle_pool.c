@@ -1,0 +1,92 @@
+#include "libcuda/base/handle_pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
+enum { RESTING_RECORDS = 256, FIRST_SLAB_BYTES = 4 * KIB, LAST_SLAB_BYTES = MIB };
+
+struct header {
+    struct list link;
+    _Atomic uint64_t life; /* counts the objects that it has served */
+    uint32_t bytes;
+    _Atomic bool is_watched;
+    _Alignas(max_align_t) char record[];
+};
+
+_Atomic uint64_t watched_handles_ended;
+
+static struct header *take_rested(struct handle_pool *pool)
+{
+    struct header *header = CONTAINER_OF(pool->resting.next, struct header, link);
+    list_remove(&header->link);
+    pool->resting_count--;
+    return header;
+}
+
+/* In slabs the nodes of a graph lie in a row, which the processor reads ahead along. */
+static bool add_slab(struct handle_pool *pool, size_t least_bytes)
+{
+    size_t bytes = MIN(MAX(2 * pool->slab_bytes, FIRST_SLAB_BYTES), LAST_SLAB_BYTES);
+    while (bytes < least_bytes)
+        bytes *= 2;
+    char *slab = aligned_alloc(HOST_CACHE_LINE_BYTES, bytes);
+    if (!slab)
+        return false;
+    pool->fresh = slab;
+    pool->fresh_bytes = pool->slab_bytes = bytes;
+    return true;
+}
+
+static struct header *take_fresh(struct handle_pool *pool, size_t bytes)
+{
+    size_t whole_bytes = align_up(sizeof(struct header) + bytes, HOST_CACHE_LINE_BYTES);
+    if (pool->fresh_bytes < whole_bytes && !add_slab(pool, whole_bytes))
+        return NULL;
+    struct header *header = (struct header *)pool->fresh;
+    pool->fresh += whole_bytes;
+    pool->fresh_bytes -= whole_bytes;
+    *header = (struct header){.bytes = bytes};
+    return header;
+}
+
+void *handle_create(struct handle_pool *pool, size_t bytes)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct header *header = pool->resting_count > RESTING_RECORDS ? take_rested(pool) : take_fresh(pool, bytes);
+    pthread_mutex_unlock(&pool->lock);
+    if (!header)
+        return NULL;
+    ASAN_UNPOISON_MEMORY_REGION(header->record, bytes);
+    return memset(header->record, 0, bytes);
+}
+
+void handle_end(struct handle_pool *pool, void *record)
+{
+    struct header *header = CONTAINER_OF(record, struct header, record);
+    _Atomic uint32_t *magic = record;
+    *magic = 0;
+    header->life++;
+    if (header->is_watched) {
+        header->is_watched = false;
+        watched_handles_ended++;
+    }
+    ASAN_POISON_MEMORY_REGION(magic + 1, header->bytes - sizeof *magic);
+    pthread_mutex_lock(&pool->lock);
+    list_append(&pool->resting, &header->link);
+    pool->resting_count++;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+struct watch handle_watch(const void *record)
+{
+    struct header *header = CONTAINER_OF(record, struct header, record);
+    header->is_watched = true;
+    return (struct watch){&header->life, header->life};
+}

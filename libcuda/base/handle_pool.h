@@ -1,0 +1,39 @@
+/* The memory behind handles. It is never returned to the system, so a stale handle can be read and refused. A record
+ * that has ended rests for a while, and then serves another object of its kind.
+ *
+ * A record starts with a 32-bit magic number, which is 0 once it has ended. Its pool's lock is taken last of all. */
+#pragma once
+
+#include "util/list.h"
+
+#include <pthread.h>
+
+struct handle_pool {
+    pthread_mutex_t lock;
+    struct list resting; /* the oldest first */
+    size_t resting_count;
+    char *fresh; /* what is left of its newest slab */
+    size_t fresh_bytes, slab_bytes;
+};
+
+#define HANDLE_POOL(name) struct handle_pool name = {PTHREAD_MUTEX_INITIALIZER, LIST_EMPTY_VALUE((name).resting)}
+
+/* Gives zeros, or NULL without memory. All records of a pool have one size. */
+MUST_CHECK void *handle_create(struct handle_pool *pool, size_t bytes);
+void handle_end(struct handle_pool *pool, void *record);
+
+/* How an object names a record that the program may destroy first. All zero names nothing, and never lapses. */
+struct watch {
+    const _Atomic uint64_t *life;
+    uint64_t seen;
+};
+
+struct watch handle_watch(const void *record);
+
+static inline bool watch_has_lapsed(struct watch watch)
+{
+    return watch.life && *watch.life != watch.seen;
+}
+
+/* Counts the ends of records that were ever watched. While it stands still, no watch lapses. */
+extern _Atomic uint64_t watched_handles_ended;

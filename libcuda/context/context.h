@@ -1,0 +1,141 @@
+/* A context: its streams, the channels under them, and its settings.
+ *
+ * Lock order: device, staging, chain, stacks, event, context, stream, busy streams, host queue, queues, foreign_waits,
+ * deferred calls, workers, semaphores, pools, graph memory, heap, pinnings, bindings, allocation table.
+ */
+#pragma once
+
+#include "libcuda/device/device.h"
+
+/* All zero is a point that has been reached. Timelines only grow and are never freed. */
+struct point {
+    const _Atomic uint64_t *timeline;
+    uint64_t value;
+};
+
+/* Lets another part of the library keep state in a context. Each function may be NULL, and none runs under a lock. */
+struct context_hook {
+    struct context_hook *next;
+
+    /* A wait for the GPU has ended, with or without a fault. The wait returns what this returns. */
+    CUresult (*waited)(struct context_hook *hook, CUresult result);
+
+    /* The context ends and its GPU is idle. This may free the hook. The hook attached last is called first. */
+    void (*ending)(struct context_hook *hook);
+};
+
+/* The hooks that are found by name. */
+enum context_part {
+    PART_MODULES,
+    PART_DEVICE_RUNTIME,
+    PART_PRIVATE,
+    PART_TEXTURES,
+    PART_POOLS,
+    PART_BUILTINS,
+    PART_SHARED_EVENTS,
+    PART_COUNT
+};
+
+struct context_limits {
+    size_t stack_bytes, printf_bytes, malloc_heap_bytes, pending_launches, l2_fetch_bytes, persisting_l2_bytes;
+    bool printf_in_use, malloc_heap_in_use; /* their sizes can change no more */
+};
+
+/* See busy_streams.h. */
+struct busy_streams {
+    pthread_mutex_t lock;
+    struct stream *_Atomic first;
+    _Atomic size_t count;
+};
+
+/* A context is never freed, so a stale handle still finds its status. A primary context starts anew in place. */
+struct context {
+    uint32_t magic;
+    _Atomic CUresult status; /* CUDA_SUCCESS, a sticky fault, or CUDA_ERROR_CONTEXT_IS_DESTROYED */
+    struct device *device;
+    uint64_t id; /* new at each start */
+    _Atomic unsigned flags;
+    _Atomic unsigned attachments; /* by cuCtxAttach */
+    CUfunc_cache cache_config;
+    struct context_limits limits;
+    struct context_hook *_Atomic hooks, *_Atomic parts[PART_COUNT];
+
+    pthread_mutex_t lock; /* guards the next three, and the making of streams and hooks */
+    struct list events, destroyed_streams;
+    ARRAY(struct point) awaited;    /* by all its streams */
+    struct stream *_Atomic streams; /* only grows, so it is read without a lock */
+    struct busy_streams busy;
+    struct stream *legacy;
+    _Atomic bool blocking_work;       /* a blocking stream has work that the legacy stream has not waited for */
+    _Atomic unsigned captures;        /* streams of this context that capture */
+    _Atomic uint64_t code_generation; /* counts uploads of code */
+    struct queues *queues;
+    struct staging *staging;
+    _Atomic unsigned holds;
+    struct list link; /* among the live contexts, or the retired ones */
+};
+
+/* The top of this thread's stack. It may be NULL or destroyed. */
+extern _Thread_local struct context *current_context __attribute__((tls_model("initial-exec")));
+
+/* Fails if there is none, or it has faulted or ended. */
+MUST_CHECK static inline CUresult context_current(struct context **context)
+{
+    *context = current_context;
+    return LIKELY(*context) ? (*context)->status : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+/* NULL for what is no context. */
+struct context *context_of_handle(CUcontext handle);
+
+/* As context_current, for a handle. NULL means the current context. */
+MUST_CHECK CUresult context_from_handle(CUcontext handle, struct context **context);
+
+static inline CUcontext context_handle(struct context *context)
+{
+    return (CUcontext)context;
+}
+
+/* This thread's stack of contexts. Popping an empty one gives NULL. */
+MUST_CHECK CUresult context_push(struct context *context);
+struct context *context_pop(void);
+
+/* The device's primary context, whether active or not. NULL only if memory runs out. */
+struct context *context_primary(struct device *device);
+
+/* Attaches `hook` as that part unless another thread was first, and returns the one that is attached. */
+struct context_hook *context_attach(struct context *context, enum context_part part, struct context_hook *hook);
+
+/* Keeps a context that the caller does not own from ending under it. False if it has ended. Every wait in it returns
+ * when it is about to end. */
+MUST_CHECK bool context_hold(struct context *context);
+void context_release(struct context *context);
+
+/* Holds each live context in turn and calls the function, until one call fails. */
+MUST_CHECK CUresult contexts_visit(CUresult (*visit)(struct context *context, const void *data), const void *data);
+
+/* Waits for all that its streams hold. */
+MUST_CHECK CUresult context_synchronize(struct context *context);
+
+/* Does the frees that are due, tells the hooks that a wait has ended, and makes a fault that they name the sticky one.
+ */
+MUST_CHECK CUresult context_waited(struct context *context, CUresult result);
+
+/* The context's status, after a look at whether the GPU has reported a fault: in it, or in a context that it waits
+ * for. The second looks only at the context itself. */
+MUST_CHECK CUresult context_check(struct context *context);
+MUST_CHECK CUresult context_check_alone(struct context *context);
+
+/* Call after writing code, so that the next launch drops what the SMs have cached. */
+static inline void context_code_changed(struct context *context)
+{
+    context->code_generation++;
+}
+
+/* Makes a context that has ended, starts it in place, and ends it. */
+MUST_CHECK struct context *context_allocate(struct device *device);
+MUST_CHECK CUresult context_start(struct context *context, unsigned flags);
+void context_end(struct context *context);
+
+/* Lets a context that has ended for good serve, much later, as a new one. */
+void context_retire(struct context *context);

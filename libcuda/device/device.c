@@ -1,0 +1,72 @@
+#include "libcuda/device/device.h"
+
+#include "libcuda/device/pinning.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct device devices[KMD_MAX_GPUS];
+unsigned device_count;
+
+CUresult device_from_ordinal(CUdevice ordinal, struct device **device)
+{
+    if (ordinal < 0 || (unsigned)ordinal >= device_count)
+        return fail(CUDA_ERROR_INVALID_DEVICE, "there is no device %d; the process sees %u", ordinal, device_count);
+    *device = &devices[ordinal];
+    return CUDA_SUCCESS;
+}
+
+CUresult device_activate(struct device *device)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (device->active)
+        return CUDA_SUCCESS;
+    pthread_mutex_lock(&lock);
+    CUresult result = CUDA_SUCCESS;
+    if (!device->active && (result = result_of_kmd(kmd_space_create(device->gpu, &device->space))) == CUDA_SUCCESS) {
+        result = pinnings_add_device(device);
+        if (result != CUDA_SUCCESS)
+            kmd_space_destroy(&device->space);
+    }
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+static CUresult explain(enum visibility outcome, unsigned numbered_count)
+{
+    const char *order = getenv("CUDA_DEVICE_ORDER"), *list = getenv("CUDA_VISIBLE_DEVICES");
+    switch (outcome) {
+    case VISIBLE_ONLY_SKIPPED:
+        return fail(CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES=\"%s\" names only GPUs that are left out", list);
+    case VISIBLE_NONE:
+        if (strstr(list, MIG_PREFIX))
+            return fail(CUDA_ERROR_NO_DEVICE,
+                        "CUDA_VISIBLE_DEVICES=\"%s\" names a MIG instance, which Doorbell does not drive; use NVIDIA's "
+                        "libcuda for it",
+                        list);
+        return fail(CUDA_ERROR_NO_DEVICE,
+                    "CUDA_VISIBLE_DEVICES=\"%s\" hides every GPU; unset it, or begin it with an index below %u", list,
+                    numbered_count);
+    case VISIBLE_TWICE: return fail(CUDA_ERROR_INVALID_DEVICE, "CUDA_VISIBLE_DEVICES=\"%s\" names a GPU twice", list);
+    case VISIBLE_UNKNOWN_ORDER:
+        return fail(CUDA_ERROR_INVALID_DEVICE, "CUDA_DEVICE_ORDER is \"%s\"; use FASTEST_FIRST or PCI_BUS_ID", order);
+    default: return CUDA_SUCCESS;
+    }
+}
+
+CUresult devices_select(struct kmd_driver *driver)
+{
+    struct gpu_choice choice;
+    enum visibility outcome = choose_visible(driver, &choice);
+    TRY(explain(outcome, choice.numbered.count));
+    device_count = choice.visible.count;
+    for (unsigned i = 0; i < device_count; i++) {
+        devices[i] = (struct device){.ordinal = i, .gpu = choice.visible.gpus[i], .lock = PTHREAD_MUTEX_INITIALIZER};
+        heap_init(&devices[i].heap, &devices[i]);
+    }
+    for (unsigned i = 0; i < driver->gpu_count; i++)
+        if (!gpu_list_has(&choice.visible, &driver->gpus[i]))
+            kmd_gpu_close(&driver->gpus[i]);
+    heap_init(&host_heap, NULL);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,32 @@
+/* A visible GPU. Its contexts share one address space and one heap. */
+#pragma once
+
+#include "libcuda/base/status.h"
+#include "libcuda/device/heap.h"
+#include "loader/visible_gpus.h"
+
+struct device {
+    CUdevice ordinal;
+    struct kmd_gpu *gpu;
+    pthread_mutex_t lock; /* guards the rest, but for the heap */
+    _Atomic bool active;  /* `space` and `heap` exist */
+    struct kmd_space space;
+    struct heap heap;
+    struct context *_Atomic primary;
+    struct context *courier;          /* hidden; it serves copies that other devices' streams ask for */
+    struct context *_Atomic reserver; /* the one context of a card in the exclusive mode */
+    _Atomic unsigned primary_references, primary_flags;
+    bool has_details;
+    struct kmd_gpu_details details;
+};
+
+extern struct device devices[KMD_MAX_GPUS];
+extern unsigned device_count;
+
+MUST_CHECK CUresult device_from_ordinal(CUdevice ordinal, struct device **device);
+
+/* Fills `devices` with the visible ones of the GPUs that have opened, and closes the others. */
+MUST_CHECK CUresult devices_select(struct kmd_driver *driver);
+
+/* Creates the address space, if this is its first use. */
+MUST_CHECK CUresult device_activate(struct device *device);

@@ -1,0 +1,15 @@
+/* Host pages that every active device can reach, at their own address. */
+#pragma once
+
+#include "libcuda/device/device.h"
+
+struct pinning;
+
+/* Whole pages. Pinning the very same pages again shares the pinning. */
+MUST_CHECK CUresult pinning_create(uint64_t address, uint64_t bytes, bool read_only, struct pinning **pinning);
+
+/* NULL is none. */
+void pinning_release(struct pinning *pinning);
+
+/* Maps all pinned pages for a device that has just got its address space, and makes it active. */
+MUST_CHECK CUresult pinnings_add_device(struct device *device);

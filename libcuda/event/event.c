@@ -1,0 +1,152 @@
+#include "libcuda/event/event.h"
+
+#include "libcuda/base/handle_pool.h"
+#include "libcuda/device/semaphore.h"
+#include "libcuda/graph/capture.h"
+#include "libcuda/sharing/events.h"
+#include "libcuda/stream/foreign_wait.h"
+#include "libcuda/stream/wait.h"
+
+#include <stdlib.h>
+
+enum { EVENT_MAGIC = 0x746e7665 };
+
+static HANDLE_POOL(event_handles);
+
+CUresult event_create(struct context *context, unsigned flags, struct event **created)
+{
+    struct event *event = handle_create(&event_handles, sizeof *event);
+    if (!event)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *event =
+        (struct event){.magic = EVENT_MAGIC, .context = context, .flags = flags, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_lock(&context->lock);
+    list_append(&context->events, &event->link);
+    pthread_mutex_unlock(&context->lock);
+    *created = event;
+    return CUDA_SUCCESS;
+}
+
+void event_destroy(struct event *event)
+{
+    if (event->captured)
+        capture_forget_event(event);
+    if (event->timestamp)
+        semaphore_give(event->timestamp, event->point);
+    if (event->shared)
+        shared_event_give(event->shared);
+    pthread_mutex_lock(&event->context->lock);
+    list_remove(&event->link);
+    pthread_mutex_unlock(&event->context->lock);
+    handle_end(&event_handles, event);
+}
+
+void events_end(struct context *context)
+{
+    LIST_FOR_EACH (event, &context->events, struct event, link)
+        event_destroy(event);
+}
+
+CUresult event_from_handle(CUevent handle, struct event **event)
+{
+    *event = (struct event *)handle;
+    if ((uintptr_t)handle < KMD_HOST_PAGE_BYTES || (*event)->magic != EVENT_MAGIC)
+        return fail(CUDA_ERROR_INVALID_HANDLE, "%p is no event; it or its context may have been destroyed", handle);
+    return (*event)->context->status;
+}
+
+/* A record that is pending on another stream could overwrite this one's time, so it keeps the old semaphore. */
+static CUresult record_time(struct event *event, struct stream *stream, struct point *point)
+{
+    if (!event->timestamp || (event->point.timeline != stream->timeline && !point_reached(event->point))) {
+        struct semaphore *old = event->timestamp;
+        TRY(semaphore_take(&event->timestamp));
+        if (old)
+            semaphore_give(old, event->point);
+    }
+    struct semaphore *semaphore = event->timestamp;
+    const struct work work = {WORK_TIMESTAMP, .time = {(uint64_t)&semaphore->timestamp, semaphore->last_serial + 1}};
+    TRY(stream_enqueue(stream, &work, point));
+    semaphore->last_serial = work.time.serial;
+    return CUDA_SUCCESS;
+}
+
+CUresult event_time(const struct event *event, uint64_t *nanoseconds)
+{
+    const struct semaphore *semaphore = event->timestamp;
+    for (struct patience patience = {0}; semaphore->timestamp.serial != semaphore->last_serial;)
+        TRY(wait_a_little(event->context, &patience));
+    *nanoseconds = semaphore->timestamp.nanoseconds;
+    return CUDA_SUCCESS;
+}
+
+/* An event without timing costs the GPU nothing: the stream's last work writes its point anyway. */
+CUresult event_record(struct event *event, struct stream *stream)
+{
+    struct point point = {0};
+    pthread_mutex_lock(&event->lock);
+    CUresult result = event->shared                            ? shared_event_record(event->shared, stream)
+                      : event->flags & CU_EVENT_DISABLE_TIMING ? stream_mark(stream, &point)
+                                                               : record_time(event, stream, &point);
+    if (result == CUDA_SUCCESS) {
+        event->recorded = true;
+        event->point = point;
+    }
+    pthread_mutex_unlock(&event->lock);
+    return result;
+}
+
+struct point event_point(struct event *event)
+{
+    if (event->shared)
+        return shared_event_point(event->shared);
+    pthread_mutex_lock(&event->lock);
+    struct point point = event->point;
+    pthread_mutex_unlock(&event->lock);
+    return point;
+}
+
+/* As foreign_wait_add wants it. */
+static struct context *recorder_of(const struct event *event)
+{
+    return event->shared ? NULL : event->context;
+}
+
+CUresult stream_wait_for_event(struct stream *stream, struct event *event)
+{
+    struct point point = event_point(event);
+    TRY(stream_wait_across(stream, recorder_of(event), point));
+    /* In the legacy stream it parts the blocking streams' work, even if there is nothing left to wait for. */
+    return stream == stream->context->legacy && point.timeline ? stream_mark(stream, &point) : CUDA_SUCCESS;
+}
+
+CUresult context_wait_for_event(struct context *context, struct event *event)
+{
+    struct point point = event_point(event);
+    TRY(foreign_wait_add(context, recorder_of(event), point));
+    return context_wait_for(context, point);
+}
+
+static CUresult state_of(const struct event *event, struct point point)
+{
+    if (point_reached(point))
+        return CUDA_SUCCESS;
+    return (event->shared ? shared_record_check(point) : CUDA_SUCCESS) ?: CUDA_ERROR_NOT_READY;
+}
+
+CUresult event_state(struct event *event)
+{
+    return state_of(event, event_point(event));
+}
+
+CUresult event_wait(struct event *event)
+{
+    struct point point = event_point(event);
+    struct patience patience = {.sleeps = event->flags & CU_EVENT_BLOCKING_SYNC};
+    if (!event->shared)
+        return wait_until(event->context, point, patience.sleeps);
+    CUresult state;
+    while ((state = state_of(event, point)) == CUDA_ERROR_NOT_READY)
+        TRY(wait_a_little(event->context, &patience));
+    return context_check(event->context) ?: state;
+}

@@ -1,0 +1,182 @@
+#include "libcuda/memory/allocation.h"
+
+#include "libcuda/memory/advice.h"
+#include "libcuda/memory/pending_access.h"
+#include "util/range_tree.h"
+
+#include <stdlib.h>
+
+struct entry {
+    struct range_node node; /* first, so that a node is its entry */
+    struct allocation allocation;
+};
+
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct range_node *table;
+static uint64_t last_id;
+
+static struct allocation *entry_in(uint64_t address, uint64_t bytes)
+{
+    struct entry *entry = (struct entry *)range_tree_find(table, (struct range){address, bytes});
+    return entry ? &entry->allocation : NULL;
+}
+
+CUresult memory_insert(const struct allocation *allocation)
+{
+    struct entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    entry->node.range = (struct range){allocation->address, allocation->bytes};
+    entry->allocation = *allocation;
+    pthread_rwlock_wrlock(&lock);
+    entry->allocation.id = ++last_id;
+    bool overlaps = range_tree_find(table, entry->node.range);
+    if (!overlaps)
+        range_tree_insert(&table, &entry->node);
+    pthread_rwlock_unlock(&lock);
+    if (overlaps)
+        free(entry);
+    return overlaps ? CUDA_ERROR_ALREADY_MAPPED : CUDA_SUCCESS;
+}
+
+/* An id of 0 matches any entry. */
+static bool remove_entry(uint64_t address, uint64_t id, struct allocation *removed)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct entry *entry = (struct entry *)range_tree_remove(&table, address);
+    bool is_another = entry && id && entry->allocation.id != id;
+    if (is_another)
+        range_tree_insert(&table, &entry->node);
+    pthread_rwlock_unlock(&lock);
+    if (!entry || is_another)
+        return false;
+    if (entry->allocation.kind == ALLOCATION_MANAGED)
+        advice_forget(&entry->allocation);
+    if (removed)
+        *removed = entry->allocation;
+    free(entry);
+    return true;
+}
+
+bool memory_remove(uint64_t address, struct allocation *removed)
+{
+    return remove_entry(address, 0, removed);
+}
+
+CUresult memory_remove_found(const struct allocation *found, struct allocation *removed)
+{
+    if (!remove_entry(found->address, found->id, removed))
+        return fail(CUDA_ERROR_INVALID_VALUE, "another thread has freed %#lx", found->address);
+    return CUDA_SUCCESS;
+}
+
+bool memory_find_any(uint64_t address, uint64_t bytes, struct allocation *found)
+{
+    pthread_rwlock_rdlock(&lock);
+    const struct allocation *entry = entry_in(address, bytes);
+    if (entry)
+        *found = *entry;
+    pthread_rwlock_unlock(&lock);
+    return entry;
+}
+
+bool memory_find(uint64_t address, struct allocation *found)
+{
+    return memory_find_any(address, 1, found);
+}
+
+static bool mappings_allow(const struct allocation *first, uint64_t address, uint64_t bytes, unsigned access)
+{
+    for (struct allocation entry = *first; (entry.flags & access) == access;) {
+        if (bytes <= entry.address + entry.bytes - address)
+            return true;
+        if (!memory_find(entry.address + entry.bytes, &entry) || entry.kind != ALLOCATION_MAPPING ||
+            entry.device != first->device)
+            break;
+    }
+    return false;
+}
+
+bool memory_holds(const struct allocation *first, uint64_t address, uint64_t bytes)
+{
+    return first->kind == ALLOCATION_MAPPING ? mappings_allow(first, address, bytes, CU_MEM_ACCESS_FLAGS_PROT_READ)
+                                             : bytes <= first->address + first->bytes - address;
+}
+
+bool memory_is_writable(const struct allocation *first, uint64_t address, uint64_t bytes)
+{
+    if (first->kind == ALLOCATION_REGISTERED)
+        return !(first->flags & CU_MEMHOSTREGISTER_READ_ONLY);
+    return first->kind != ALLOCATION_MAPPING ||
+           mappings_allow(first, address, bytes, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+}
+
+void memory_set_bytes(uint64_t address, uint64_t bytes)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct entry *entry = (struct entry *)range_tree_at(table, address);
+    if (entry)
+        entry->node.range.bytes = entry->allocation.bytes = bytes;
+    pthread_rwlock_unlock(&lock);
+}
+
+void memory_set_flags(uint64_t address, unsigned flags)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct allocation *entry = entry_in(address, 1);
+    if (entry)
+        entry->flags = flags;
+    pthread_rwlock_unlock(&lock);
+}
+
+void memory_set_sync_memops(uint64_t address, bool value)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct allocation *entry = entry_in(address, 1);
+    if (entry)
+        entry->sync_memops = value;
+    pthread_rwlock_unlock(&lock);
+}
+
+void memory_release_context(struct context *context)
+{
+    struct allocation entry;
+    for (uint64_t from = 0; memory_find_any(from, UINT64_MAX - from, &entry); from = entry.address + entry.bytes)
+        if (entry.context == context && remove_entry(entry.address, entry.id, &entry) && entry.release)
+            entry.release(&entry);
+}
+
+static void release_piece(struct allocation *allocation)
+{
+    heap_free(&allocation->piece);
+}
+
+CUresult memory_allocate(struct context *context, enum allocation_kind kind, size_t bytes, unsigned flags,
+                         uint64_t *address)
+{
+    struct allocation allocation = {.bytes = bytes,
+                                    .kind = kind,
+                                    .flags = flags,
+                                    .device = context->device,
+                                    .context = context,
+                                    .release = release_piece};
+    TRY(heap_allocate(allocation_is_on_host(&allocation) ? &host_heap : &context->device->heap, bytes,
+                      &allocation.piece));
+    allocation.address = allocation.piece.address;
+    CUresult result = memory_insert(&allocation);
+    if (result == CUDA_SUCCESS)
+        *address = allocation.address;
+    else
+        heap_free(&allocation.piece);
+    return result;
+}
+
+CUresult memory_free(const struct allocation *allocation)
+{
+    TRY(await_accesses(allocation));
+    struct allocation removed;
+    TRY(memory_remove_found(allocation, &removed));
+    if (removed.release)
+        removed.release(&removed);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,179 @@
+#include "libcuda/sharing/fd_server.h"
+
+#include "libcuda/stream/default_stream.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* How long a caller that says nothing holds up the others, and the pause after running out of descriptors. */
+enum { PATIENCE_SECONDS = 2, RETRY_MICROSECONDS = 10000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ticket own; /* set before the thread starts */
+static int listener = -1;
+
+/* An answer is a CUresult, with the descriptor beside it if there is one. */
+struct answer {
+    CUresult result;
+    struct iovec body;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct msghdr message;
+};
+
+static void init_answer(struct answer *answer)
+{
+    *answer = (struct answer){
+        .body = {&answer->result, sizeof answer->result},
+        .message = {.msg_iov = &answer->body, 1, answer->control, sizeof answer->control},
+    };
+}
+
+/* The name is abstract: it needs no folder, and goes with the process. */
+static struct sockaddr_un address_of(uint64_t server)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "doorbell-%016lx", server);
+    return address;
+}
+
+static bool is_same_user(int connection)
+{
+    struct ucred peer;
+    return !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) && peer.uid == geteuid();
+}
+
+static CUresult find_descriptor(const struct ticket *ticket, int *fd)
+{
+    if (memcmp(ticket->key, own.key, sizeof own.key) != 0)
+        return CUDA_ERROR_INVALID_HANDLE;
+    return ticket->parcel == PARCEL_MEMORY ? shared_memory_descriptor(ticket, fd) : shared_events_descriptor(fd);
+}
+
+static void serve(int connection)
+{
+    struct ticket ticket;
+    struct answer answer;
+    int fd = -1;
+    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){PATIENCE_SECONDS}, sizeof(struct timeval));
+    if (!is_same_user(connection) || recv(connection, &ticket, sizeof ticket, MSG_WAITALL) != sizeof ticket)
+        return;
+    init_answer(&answer);
+    answer.result = find_descriptor(&ticket, &fd);
+    struct cmsghdr *header = CMSG_FIRSTHDR(&answer.message);
+    *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    if (answer.result != CUDA_SUCCESS)
+        answer.message.msg_controllen = 0;
+    sendmsg(connection, &answer.message, MSG_NOSIGNAL);
+    if (answer.result == CUDA_SUCCESS)
+        close(fd);
+}
+
+static void *listen_for_good(UNUSED void *unused)
+{
+    for (;;) {
+        int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        if (connection >= 0) {
+            serve(connection);
+            close(connection);
+        } else if (errno == EBADF || errno == ENOTSOCK) { /* the program has closed it */
+            return NULL;
+        } else {
+            usleep(RETRY_MICROSECONDS);
+        }
+    }
+}
+
+/* Callers would otherwise wait for a child that never answers. */
+static void close_in_child(void)
+{
+    close(listener);
+    listener = -1;
+}
+
+static CUresult start_server(void)
+{
+    if (getentropy(&own, sizeof own))
+        return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot get a random key: %m");
+    struct sockaddr_un address = address_of(own.server);
+    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool listens = listener >= 0 && !bind(listener, &address, sizeof address) && !listen(listener, SOMAXCONN);
+    int failure = listens ? EAGAIN : errno;
+    pthread_t thread;
+    if (listens && thread_start(&thread, listen_for_good, NULL)) {
+        pthread_detach(thread);
+        pthread_atfork(NULL, NULL, close_in_child);
+        return CUDA_SUCCESS;
+    }
+    if (listener >= 0)
+        close(listener);
+    listener = -1;
+    return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot listen for other processes: %s", strerror(failure));
+}
+
+CUresult fd_server_sign(struct ticket *ticket)
+{
+    pthread_mutex_lock(&lock);
+    CUresult result = listener < 0 ? start_server() : CUDA_SUCCESS;
+    ticket->server = own.server;
+    memcpy(ticket->key, own.key, sizeof own.key);
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+uint64_t fd_server_name(void)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t name = listener >= 0 ? own.server : 0;
+    pthread_mutex_unlock(&lock);
+    return name;
+}
+
+/* Only a refusal tells of its end: a process that is stopped lets its callers queue up. */
+bool fd_server_is_open(uint64_t server)
+{
+    struct sockaddr_un address = address_of(server);
+    int connection = server == fd_server_name() ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (connection < 0)
+        return true;
+    bool is_refused = connect(connection, &address, sizeof address) && errno == ECONNREFUSED;
+    close(connection);
+    return !is_refused;
+}
+
+static CUresult ask(int connection, const struct ticket *ticket, int *fd)
+{
+    struct sockaddr_un address = address_of(ticket->server);
+    struct answer answer;
+    init_answer(&answer);
+    if (TEMP_FAILURE_RETRY(connect(connection, &address, sizeof address)) || !is_same_user(connection) ||
+        TEMP_FAILURE_RETRY(send(connection, ticket, sizeof *ticket, MSG_NOSIGNAL)) != sizeof *ticket ||
+        TEMP_FAILURE_RETRY(recvmsg(connection, &answer.message, MSG_CMSG_CLOEXEC)) != sizeof answer.result)
+        return fail(CUDA_ERROR_INVALID_HANDLE, "the handle's process does not answer; it must still run, on Doorbell, "
+                                               "as the same user and in the same network namespace");
+    if (answer.result != CUDA_SUCCESS)
+        return fail(answer.result, "the handle's process refuses it; it may have freed the memory");
+    const struct cmsghdr *header = CMSG_FIRSTHDR(&answer.message);
+    if (!header || header->cmsg_len != CMSG_LEN(sizeof *fd))
+        return fail(CUDA_ERROR_OPERATING_SYSTEM, "there is no room for another descriptor; raise `ulimit -n`");
+    memcpy(fd, CMSG_DATA(header), sizeof *fd);
+    return CUDA_SUCCESS;
+}
+
+CUresult fd_server_fetch(const struct ticket *ticket, int *fd)
+{
+    if (ticket->server && ticket->server == fd_server_name())
+        return fail(CUDA_ERROR_INVALID_CONTEXT,
+                    "a handle is for other processes; the one that made it has the original");
+    int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connection < 0)
+        return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot make a socket: %m");
+    CUresult result = ask(connection, ticket, fd);
+    close(connection);
+    return result;
+}

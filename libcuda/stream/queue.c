@@ -1,0 +1,342 @@
+#include "libcuda/stream/queue.h"
+
+#include "libcuda/device/semaphore.h"
+#include "libcuda/stream/wait.h"
+#include "util/log.h"
+
+#include <stdlib.h>
+
+enum {
+    STANDSTILL_NS = 200 * 1000000,
+    MAX_PENDING_WORK = 1 << 17, /* of a stream that stands still, so that an endless loop of launches is held too */
+};
+
+CUresult queues_create(struct context *context)
+{
+    context->queues = malloc(sizeof *context->queues);
+    if (!context->queues)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *context->queues = (struct queues){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                       .spare_lock = PTHREAD_MUTEX_INITIALIZER,
+                                       .stacks_lock = PTHREAD_RWLOCK_INITIALIZER};
+    return CUDA_SUCCESS;
+}
+
+static void destroy_engine(struct engine_queues *engine)
+{
+    while (engine->count)
+        kmd_channel_destroy(engine->queues[--engine->count].channel);
+    if (engine->group.handle)
+        kmd_group_destroy(&engine->group);
+}
+
+void queues_destroy(struct context *context)
+{
+    struct queues *queues = context->queues;
+    if (!queues)
+        return;
+    for (enum kmd_engine engine = 0; engine < KMD_ENGINE_COUNT; engine++)
+        destroy_engine(&queues->engines[engine]);
+    kmd_notifier_destroy(&queues->notifier);
+    free(queues);
+    context->queues = NULL;
+}
+
+static struct kmd_fence fence_of(struct point point)
+{
+    return (struct kmd_fence){point.timeline, point.value};
+}
+
+static void release_and_submit(struct kmd_channel *channel, struct point done)
+{
+    kmd_push_release(channel, (uint64_t)done.timeline, done.value, sizeof done.value);
+    kmd_channel_submit(channel, fence_of(done));
+}
+
+/* The first compute channel has set the engine up for all, so that must be through before a second one starts. */
+static CUresult await_setup(struct context *context, struct queue *first)
+{
+    struct semaphore *semaphore;
+    TRY(semaphore_take(&semaphore));
+    first->last = (struct point){&semaphore->timeline, semaphore->timeline + 1};
+    release_and_submit(first->channel, first->last);
+    CUresult result = wait_until(context, first->last, false);
+    semaphore_give(semaphore, result == CUDA_SUCCESS ? first->last : (struct point){0});
+    return result;
+}
+
+static enum kmd_status create_channel(struct context *context, enum kmd_engine kind, struct kmd_channel **channel)
+{
+    struct queues *queues = context->queues;
+    struct kmd_group *group = &queues->engines[kind].group;
+    enum kmd_status status = KMD_OK;
+    if (!queues->has_notifier) {
+        status = kmd_notifier_create(context->device->gpu, &queues->notifier);
+        queues->has_notifier = status == KMD_OK;
+    }
+    if (status == KMD_OK && !group->handle)
+        status = kmd_group_create(&context->device->space, kind, &queues->notifier, group);
+    return status == KMD_OK ? kmd_channel_create(group, channel) : status;
+}
+
+static CUresult create_queue(struct context *context, enum kmd_engine kind, struct queue **created)
+{
+    struct engine_queues *engine = &context->queues->engines[kind];
+    struct queue *queue = &engine->queues[engine->count];
+    enum kmd_status status = create_channel(context, kind, &queue->channel);
+    if (status == KMD_OUT_OF_MEMORY && heap_trim(&context->device->heap))
+        status = create_channel(context, kind, &queue->channel);
+    if (status != KMD_OK)
+        return fail(result_of_kmd(status), "cannot open a channel to %s", context->device->gpu->name);
+    if (kind == KMD_COMPUTE && !engine->count) {
+        CUresult result = await_setup(context, queue);
+        if (result != CUDA_SUCCESS) {
+            destroy_engine(engine);
+            return result;
+        }
+    }
+    engine->count++;
+    *created = queue;
+    return CUDA_SUCCESS;
+}
+
+static bool take_if_idle(struct queue *queue, enum kmd_engine engine)
+{
+    struct stream *holder = queue->holder;
+    if (!holder || pthread_mutex_trylock(&holder->lock))
+        return false;
+    bool idle = point_reached(queue->last);
+    if (idle) {
+        holder->queues[engine] = NULL;
+        if (holder->last_queue == queue)
+            holder->last_queue = NULL;
+    }
+    pthread_mutex_unlock(&holder->lock);
+    return idle;
+}
+
+static bool is_idle(const struct queue *queue)
+{
+    return !queue->holder || point_reached(stream_point(queue->holder));
+}
+
+/* Whether nothing but `stream`, which may be NULL, can have a kernel running. */
+static bool compute_is_left_to(struct queues *queues, const struct stream *stream)
+{
+    const struct engine_queues *engine = &queues->engines[KMD_COMPUTE];
+    for (const struct queue *queue = engine->queues; queue < engine->queues + engine->count; queue++)
+        if (queue->holder != stream && !is_idle(queue))
+            return false;
+    if (!engine->spare)
+        return true;
+    if (pthread_mutex_trylock(&queues->spare_lock))
+        return false;
+    bool idle = point_reached(engine->spare->last);
+    pthread_mutex_unlock(&queues->spare_lock);
+    return idle;
+}
+
+/* The module adds a compute channel only once the running kernels have ended, and one of them may be waiting for the
+ * very work that needs it. So those channels are made ahead, at moments when nothing runs. */
+static CUresult grow_compute(struct context *context)
+{
+    struct queues *queues = context->queues;
+    struct engine_queues *engine = &queues->engines[KMD_COMPUTE];
+    if (!compute_is_left_to(queues, NULL))
+        return CUDA_SUCCESS;
+    queues->wants_more = false;
+    if (!engine->spare)
+        TRY(create_queue(context, KMD_COMPUTE, &engine->spare));
+    unsigned expected = MAX(MIN(queues->stream_count, MAX_QUEUES_AHEAD), 1) + 1;
+    unsigned wanted = MIN(MAX(expected, engine->count + queues->starved), MAX_QUEUES);
+    queues->starved = false;
+    for (struct queue *added; engine->count < wanted;)
+        TRY(create_queue(context, KMD_COMPUTE, &added));
+    return CUDA_SUCCESS;
+}
+
+void queues_catch_up(struct context *context)
+{
+    struct queues *queues = context->queues;
+    if (LIKELY(!queues->wants_more) || pthread_mutex_trylock(&queues->lock))
+        return;
+    if (queues->engines[KMD_COMPUTE].count && grow_compute(context) != CUDA_SUCCESS)
+        log_note("streams will share the channels that there are");
+    pthread_mutex_unlock(&queues->lock);
+}
+
+void queues_count_streams(struct context *context, int change)
+{
+    context->queues->stream_count += change;
+    context->queues->wants_more = true;
+    queues_catch_up(context);
+}
+
+static struct queue *idle_queue(struct engine_queues *engine, enum kmd_engine kind)
+{
+    struct queue *end = engine->queues + engine->count;
+    for (struct queue *queue = engine->queues; queue < end; queue++)
+        if (!queue->holder && queue != engine->spare)
+            return queue;
+    for (struct queue *queue = engine->queues; queue < end; queue++)
+        if (take_if_idle(queue, kind))
+            return queue;
+    return NULL;
+}
+
+static CUresult find_queue(struct context *context, enum kmd_engine kind, struct queue **found)
+{
+    struct queues *queues = context->queues;
+    struct engine_queues *engine = &queues->engines[kind];
+    if (kind == KMD_COMPUTE && !engine->spare)
+        TRY(grow_compute(context));
+    *found = idle_queue(engine, kind);
+    if (*found)
+        return CUDA_SUCCESS;
+    if (kind == KMD_COMPUTE) {
+        bool may_grow = engine->count < MAX_QUEUES;
+        queues->wants_more = may_grow;
+        queues->starved = may_grow;
+        return CUDA_SUCCESS;
+    }
+    if (engine->count + !engine->spare < MAX_QUEUES)
+        return create_queue(context, kind, found);
+    return engine->spare ? CUDA_SUCCESS : create_queue(context, kind, &engine->spare);
+}
+
+CUresult queue_make_spare(struct context *context, enum kmd_engine kind)
+{
+    struct engine_queues *engine = &context->queues->engines[kind];
+    pthread_mutex_lock(&context->queues->lock);
+    CUresult result = engine->spare ? CUDA_SUCCESS : create_queue(context, kind, &engine->spare);
+    pthread_mutex_unlock(&context->queues->lock);
+    return result;
+}
+
+CUresult queue_claim(struct stream *stream, enum kmd_engine engine)
+{
+    struct queues *queues = stream->context->queues;
+    pthread_mutex_lock(&queues->lock);
+    CUresult result = find_queue(stream->context, engine, &stream->queues[engine]);
+    if (stream->queues[engine])
+        stream->queues[engine]->holder = stream;
+    pthread_mutex_unlock(&queues->lock);
+    return result;
+}
+
+bool stream_has_compute_alone(const struct stream *stream)
+{
+    struct queues *queues = stream->context->queues;
+    pthread_mutex_lock(&queues->lock);
+    bool alone = compute_is_left_to(queues, stream);
+    pthread_mutex_unlock(&queues->lock);
+    return alone;
+}
+
+enum kmd_engine work_engine(const struct work *work)
+{
+    if (work->kind == WORK_COPY)
+        return work->copy.to.device ? KMD_COPY_IN : KMD_COPY_OUT;
+    return KMD_COMPUTE;
+}
+
+static struct kmd_rows rows_of(struct copy_side side, size_t slice)
+{
+    copy_side_advance(&side, 0, 0, slice);
+    return (struct kmd_rows){side.address, side.pitch, side.tiling, {side.origin[0], side.origin[1], side.origin[2]}};
+}
+
+static void push_copy(struct kmd_channel *channel, const struct copy_work *copy)
+{
+    for (size_t slice = 0; slice < copy->slices; slice++)
+        kmd_push_copy(channel, rows_of(copy->to, slice), rows_of(copy->from, slice), copy->row_bytes, copy->rows);
+}
+
+static void push_value_wait(struct kmd_channel *channel, const struct value_work *wait)
+{
+    static const enum kmd_condition conditions[] = {
+        [CU_STREAM_WAIT_VALUE_GEQ] = KMD_AT_LEAST_CIRCULAR,
+        [CU_STREAM_WAIT_VALUE_EQ] = KMD_EQUAL,
+        [CU_STREAM_WAIT_VALUE_AND] = KMD_ANY_BIT_SET,
+        [CU_STREAM_WAIT_VALUE_NOR] = KMD_ANY_BIT_CLEAR_IN_BOTH,
+    };
+    kmd_push_acquire(channel, wait->address, wait->value, wait->bytes, conditions[wait->flags]);
+}
+
+/* Work that has ended when the engine takes the next command. */
+static void push_in_order(struct kmd_channel *channel, const struct work *work)
+{
+    switch (work->kind) {
+    case WORK_COPY: push_copy(channel, &work->copy); break;
+    case WORK_WAIT_VALUE: push_value_wait(channel, &work->value); break;
+    case WORK_WRITE_VALUE: kmd_push_release(channel, work->value.address, work->value.value, work->value.bytes); break;
+    case WORK_STORE: kmd_push_store(channel, work->store.address, work->store.data, work->store.bytes); break;
+    case WORK_COMMANDS:
+        if (work->commands)
+            work->commands(channel);
+        break;
+    default: break;
+    }
+}
+
+CUresult queue_await_room(struct stream *stream, enum kmd_engine engine, struct queue **queue)
+{
+    uint64_t awaited = 0, since_ns = 0;
+    for (struct patience patience = {0}; !kmd_channel_has_room((*queue)->channel);) {
+        uint64_t next = *stream->timeline + 1;
+        if (next != awaited) {
+            awaited = next;
+            since_ns = now_ns();
+        } else if (now_ns() - since_ns > STANDSTILL_NS) {
+            stream->stands_before = next;
+        }
+        if (stream->stands_before == next && stream->submitted < next + MAX_PENDING_WORK) {
+            *queue = NULL;
+            return queue_make_spare(stream->context, engine);
+        }
+        TRY(wait_a_little(stream->context, &patience));
+    }
+    return CUDA_SUCCESS;
+}
+
+void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
+                  struct point done)
+{
+    struct kmd_channel *channel = queue->channel;
+    queue->last = done;
+    if (order == ORDER_ACQUIRE)
+        kmd_push_acquire(channel, (uint64_t)done.timeline, done.value - 1, sizeof done.value, KMD_AT_LEAST_CIRCULAR);
+    if (work->kind == WORK_TIMESTAMP) {
+        (order == ORDER_DEPEND ? kmd_push_timed_grid : kmd_push_timestamp)(channel, work->time, fence_of(done));
+        kmd_channel_submit(channel, fence_of(done));
+        return;
+    }
+    if (work->kind != WORK_KERNEL && work->kind != WORK_CHAIN) {
+        push_in_order(channel, work);
+        release_and_submit(channel, done);
+        return;
+    }
+
+    uint64_t code_generation = context->code_generation;
+    if (UNLIKELY(queue->code_generation != code_generation)) {
+        kmd_push_code_invalidation(channel);
+        queue->code_generation = code_generation;
+    }
+    if (work->kind == WORK_KERNEL)
+        kmd_push_grid(channel, &work->kernel.grid, fence_of(done), order == ORDER_DEPEND);
+    else
+        kmd_push_chain(channel, work->stored_chain, fence_of(done));
+    kmd_channel_submit(channel, fence_of(done));
+}
+
+CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done)
+{
+    struct queues *queues = context->queues;
+    pthread_mutex_lock(&queues->spare_lock);
+    struct queue *spare = queues->engines[work_engine(work)].spare;
+    bool has_room = kmd_channel_has_room(spare->channel);
+    if (has_room)
+        queue_submit(context, spare, work, ORDER_FREE, done);
+    pthread_mutex_unlock(&queues->spare_lock);
+    return has_room ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}

@@ -1,0 +1,78 @@
+/* A context's channels, and which stream holds each.
+ *
+ * A stream holds a channel of its own while it has work there, so it can stall that channel without harm to another
+ * stream. An idle channel goes to whoever needs it. A stream that finds none hands its work to host_queue.h, and more
+ * channels are made. */
+#pragma once
+
+#include "libcuda/stream/stream.h"
+
+enum {
+    MAX_QUEUES = 32,      /* of one engine, the spare among them */
+    MAX_QUEUES_AHEAD = 8, /* that are made for streams merely because they exist */
+};
+
+struct queue {
+    struct kmd_channel *channel;
+    struct stream *holder;
+    struct point last;        /* its last work; under the holder's lock */
+    uint64_t code_generation; /* the context's, when this channel last dropped cached code */
+};
+
+struct engine_queues {
+    struct kmd_group group;
+    _Atomic unsigned count; /* a fault reads it with no lock */
+    struct queue queues[MAX_QUEUES];
+    struct queue *spare; /* never stalled, for streams that found no channel; see host_queue.h */
+};
+
+struct queues {
+    pthread_mutex_t lock, spare_lock;
+    struct kmd_notifier notifier;
+    _Atomic bool has_notifier;
+    struct engine_queues engines[KMD_ENGINE_COUNT];
+    _Atomic unsigned stream_count; /* that the program has made */
+    _Atomic bool wants_more;       /* compute channels, perhaps */
+    bool starved;                  /* a stream has found none since the last were made */
+
+    pthread_rwlock_t stacks_lock; /* shared by launches that use the local memory, and taken alone to replace it */
+    struct point stacks_known;    /* when the engine has been told of that memory */
+};
+
+MUST_CHECK CUresult queues_create(struct context *context);
+void queues_destroy(struct context *context);
+
+/* Notes that the program has made or destroyed a stream. */
+void queues_count_streams(struct context *context, int change);
+
+/* Makes the compute channels that are wanted, if this is a moment for it. */
+void queues_catch_up(struct context *context);
+
+/* Gets the stream, whose lock is held, a queue of that engine. It stays without one if all are busy. */
+MUST_CHECK CUresult queue_claim(struct stream *stream, enum kmd_engine engine);
+
+/* An engine has a spare queue once a claim has come up empty, or after this. */
+MUST_CHECK CUresult queue_make_spare(struct context *context, enum kmd_engine engine);
+
+enum kmd_engine work_engine(const struct work *work);
+
+/* How work keeps its place behind the stream's work before it. */
+enum work_order {
+    ORDER_FREE,    /* that has ended, or the channel runs the two in order anyway */
+    ORDER_DEPEND,  /* both are grids in one channel */
+    ORDER_ACQUIRE, /* the channel waits for the point before `done` */
+};
+
+/* Waits for room in the stream's full queue while the stream moves. One that stands still may be waiting for the caller
+ * itself, so then this gives NULL for the queue, and the work goes to the host queue. The stream's lock is held. */
+MUST_CHECK CUresult queue_await_room(struct stream *stream, enum kmd_engine engine, struct queue **queue);
+
+/* Sends the work, which then reaches `done`. The channel has room. */
+void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
+                  struct point done);
+
+/* The same on the spare channel, for work that has nothing to wait for. A full one gives CUDA_ERROR_NOT_READY. */
+MUST_CHECK CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done);
+
+/* Whether no other stream of the context has work on the compute engine. */
+bool stream_has_compute_alone(const struct stream *stream);

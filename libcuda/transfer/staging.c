@@ -1,0 +1,143 @@
+#include "libcuda/transfer/staging.h"
+
+#include "libcuda/stream/default_stream.h"
+#include "libcuda/stream/wait.h"
+#include "libcuda/transfer/transfer.h"
+
+#include <stdlib.h>
+
+enum {
+    BUFFER_BYTES = 1 << 20,
+    BUFFERS_PER_LANE = 2,
+    MAX_LANES = 8,
+    PARTS_PER_LANE = 4, /* the least that is worth a thread */
+    CPUS_PER_LANE = 2,
+};
+
+enum { INWARD, OUTWARD, DIRECTIONS };
+
+struct lane {
+    struct direction *direction;
+    struct piece buffers[BUFFERS_PER_LANE];
+    pthread_t thread;
+    CUresult result;
+};
+
+struct direction {
+    pthread_mutex_t lock; /* one copy at a time */
+    struct stream *stream;
+    const struct copy_work *copy;
+    size_t part_count;
+    _Atomic size_t next_part;
+    struct lane lanes[MAX_LANES];
+};
+
+struct staging {
+    struct direction directions[DIRECTIONS];
+};
+
+/* One part of the copy on its way through a buffer. */
+struct passage {
+    struct copy_work by_cpu;
+    struct point engine_done;
+};
+
+CUresult staging_create(struct context *context)
+{
+    context->staging = calloc(1, sizeof *context->staging);
+    for (unsigned i = 0; context->staging && i < DIRECTIONS; i++)
+        pthread_mutex_init(&context->staging->directions[i].lock, NULL);
+    return context->staging ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+void staging_destroy(struct context *context)
+{
+    for (unsigned i = 0; context->staging && i < DIRECTIONS; i++)
+        for (unsigned lane = 0; lane < MAX_LANES; lane++)
+            for (unsigned buffer = 0; buffer < BUFFERS_PER_LANE; buffer++)
+                heap_free(&context->staging->directions[i].lanes[lane].buffers[buffer]);
+    free(context->staging);
+    context->staging = NULL;
+}
+
+static CUresult start_passage(struct direction *direction, size_t index, uint64_t buffer, struct passage *passage)
+{
+    struct work by_engine = {WORK_COPY, .copy = copy_part(direction->copy, BUFFER_BYTES, index)};
+    const struct copy_side packed = {buffer, by_engine.copy.row_bytes};
+    passage->by_cpu = by_engine.copy;
+    if (direction->copy->to.device) {
+        passage->by_cpu.to = by_engine.copy.from = packed;
+        copy_on_host(&passage->by_cpu);
+        passage->by_cpu.slices = 0;
+    } else {
+        passage->by_cpu.from = by_engine.copy.to = packed;
+    }
+    return stream_enqueue(direction->stream, &by_engine, &passage->engine_done);
+}
+
+static CUresult finish_passage(struct direction *direction, struct passage *passage)
+{
+    TRY(wait_until(direction->stream->context, passage->engine_done, false));
+    copy_on_host(&passage->by_cpu);
+    passage->by_cpu.slices = 0;
+    return CUDA_SUCCESS;
+}
+
+static CUresult carry_parts(struct lane *lane)
+{
+    struct direction *direction = lane->direction;
+    struct passage passages[BUFFERS_PER_LANE] = {0};
+    unsigned turn = 0;
+    for (size_t index; (index = direction->next_part++) < direction->part_count; turn = (turn + 1) % BUFFERS_PER_LANE) {
+        if (!lane->buffers[turn].heap)
+            TRY(heap_allocate(&host_heap, BUFFER_BYTES, &lane->buffers[turn]));
+        TRY(finish_passage(direction, &passages[turn]));
+        TRY(start_passage(direction, index, lane->buffers[turn].address, &passages[turn]));
+    }
+    for (unsigned i = 0; i < BUFFERS_PER_LANE; i++)
+        TRY(finish_passage(direction, &passages[(turn + i) % BUFFERS_PER_LANE]));
+    return CUDA_SUCCESS;
+}
+
+static void *run_lane(void *argument)
+{
+    struct lane *lane = argument;
+    lane->result = carry_parts(lane);
+    return NULL;
+}
+
+/* The caller is the first lane. If no thread can be started, it carries everything. */
+static CUresult copy_locked(struct context *context, struct direction *direction, const struct copy_work *copy)
+{
+    if (!direction->stream)
+        TRY(stream_create_internal(context, 0, &direction->stream));
+    direction->copy = copy;
+    direction->part_count = copy_part_count(copy, BUFFER_BYTES);
+    direction->next_part = 0;
+    struct lane *lanes = direction->lanes;
+    for (unsigned i = 0; i < MAX_LANES; i++)
+        lanes[i].direction = direction;
+
+    size_t bytes = copy_bytes(copy), started = 1;
+    size_t wanted = MIN(MIN(bytes / BUFFER_BYTES / PARTS_PER_LANE, cpu_count / CPUS_PER_LANE), MAX_LANES);
+    while (started < wanted && thread_start(&lanes[started].thread, run_lane, &lanes[started]))
+        started++;
+    CUresult result = carry_parts(&lanes[0]);
+    for (size_t i = 1; i < started; i++) {
+        pthread_join(lanes[i].thread, NULL);
+        if (result == CUDA_SUCCESS)
+            result = lanes[i].result;
+    }
+    /* A lane that failed may have left the engine at work on its buffers. */
+    CUresult drained = stream_synchronize(direction->stream);
+    return result == CUDA_SUCCESS ? drained : result;
+}
+
+CUresult staging_copy(struct context *context, const struct copy_work *copy)
+{
+    struct direction *direction = &context->staging->directions[copy->to.device ? INWARD : OUTWARD];
+    pthread_mutex_lock(&direction->lock);
+    CUresult result = copy_locked(context, direction, copy);
+    pthread_mutex_unlock(&direction->lock);
+    return result;
+}
