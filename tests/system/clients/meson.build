@@ -17,12 +17,14 @@ builds = {
     'static': ['sm90', '-cudart=static'],
   }],
   '12': [nvcc12, {'12': sm90}, {'12_shared': ['12', '-cudart=shared'], '12_static': ['12', '-cudart=static']}],
+  # With no options nvcc gives sm_75 SASS, its PTX in the newest version, and the static runtime.
+  'newest': [nvcc_newest, {'newest': []}, {'newest_default': ['newest', []]}],
 }
 
 foreach release, build : builds
-  title = 'vector add, CUDA ' + release
+  title = release == 'newest' ? 'vector add, newest CUDA' : 'vector add, CUDA ' + release
   if not build[0].found()
-    test(title, skip, args: no_nvcc, suite: suite)
+    test(title, skip, args: release == 'newest' ? no_nvcc_newest : no_nvcc, suite: suite)
     continue
   endif
   objects = {}

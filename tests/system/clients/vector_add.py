@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 PROGRAMS = "tests/system/clients"
+RELEASES = ("12", "13", "newest")
 EXIT_SKIPPED = 77
 INSUFFICIENT_DRIVER, NO_KERNEL_IMAGE = ": 35\n", ": 209\n"
 NVIDIA_NAMES = re.compile(r"lib(cuda|nvidia|nvJitLink|nvrtc)")
@@ -29,6 +30,10 @@ class Check:
     logs: str = ""  # a regular expression, for the log and the cache's trace
     cache: str = ""  # checks that name the same cache share it
     stores: bool = False
+
+    @property
+    def release(self) -> str:
+        return next((name for name in RELEASES if self.program.startswith(name)), "13")
 
 
 CHECKS = [
@@ -52,6 +57,7 @@ CHECKS = [
     Check("CUDA 12", "12_shared"),
     Check("CUDA 12 on driver 12.4", "12_shared", variables={"DOORBELL_DRIVER_VERSION": "12.4"}),
     Check("CUDA 12, NVIDIA's static runtime", "12_static"),
+    Check("the newest nvcc with no options", "newest_default", logs=r"cache: .*miss", stores=True),
 ]
 
 
@@ -85,13 +91,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help=f"the build folder: the stack, with the programs in {PROGRAMS}")
     parser.add_argument("--soft", action="store_true", help="use the software GPU")
-    parser.add_argument("--release", choices=("12", "13"), help="only the programs of that CUDA release")
+    parser.add_argument("--release", choices=RELEASES, help="only the programs of that CUDA release")
     options = parser.parse_args()
     if not options.soft and not Path("/dev/nvidiactl").exists():
         print("needs a real GPU")
         return EXIT_SKIPPED
     stack, failed = options.build.resolve(), 0
-    checks = [c for c in CHECKS if options.release in (None, "12" if c.program.startswith("12") else "13")]
+    checks = [check for check in CHECKS if options.release in (None, check.release)]
     with tempfile.TemporaryDirectory() as folder:
         for check in checks:
             problem = run(check, stack / PROGRAMS / f"vector_add_{check.program}", stack, options.soft, Path(folder))
