@@ -4,10 +4,12 @@
 #   skip           test(NAME, skip, args: no_nvcc) stands in for a test that cannot run
 #   needs          test(NAME, needs, args: [TOOL..., '--', COMMAND...]) skips unless those tools of the toolkit work
 #   soft_env       a dictionary of variables that put a test on this build and the software GPU; pass `depends: stack`
+#   require_header support/require.cuh, for the `depend_files` of a program that nvcc builds
 #   suite          the parts of the folder's path, such as ['libcuda', 'graphs']; pass `suite: suite`
 # Tests that need a real GPU are in the suite `gpu`. Those that choose the preloaded libraries are also in `no-sanitizer`.
 skip = find_program('support/skip')
 needs = find_program('support/needs')
+require_header = files('support/require.cuh')
 toolkit_tools = {}
 tool_faults = {}
 foreach name : ['nvcc', 'nvcc-12', 'nvcc-newest', 'ptxas']

@@ -28,8 +28,10 @@ foreach release, version : {'13': 13050, '12': 12090}
   compiler = release == '13' ? nvcc : nvcc12
   if compiler.found()
     build = [compiler, '-gencode=arch=compute_90,code=sm_90', '-cudart=shared', '--default-stream=per-thread', '-o', '@OUTPUT@', '@INPUT@']
-    program = custom_target('lifetime_' + release, input: 'lifetime.cu', output: 'lifetime_' + release, command: build)
+    program = custom_target('lifetime_' + release, input: 'lifetime.cu', output: 'lifetime_' + release,
+                            depend_files: require_header, command: build)
     plugin = custom_target('plugin_' + release, input: 'lifetime.cu', output: f'plugin_@release@.so',
+                           depend_files: require_header,
                            command: [build, '-DPLUGIN', '-shared', '-Xcompiler=-fPIC'])
     test(f'lifetimes in release @release@', doorbell, args: ['run', '--soft', '--', program.full_path(), plugin.full_path()],
          env: soft_env, depends: [stack, program, plugin], suite: suite)
@@ -39,7 +41,7 @@ foreach release, version : {'13': 13050, '12': 12090}
 endforeach
 
 if nvcc.found()
-  mixed = custom_target('mixed', input: 'mixed.cu', output: 'mixed', command: [
+  mixed = custom_target('mixed', input: 'mixed.cu', depend_files: require_header, output: 'mixed', command: [
     nvcc, '-gencode=arch=compute_90,code=sm_90', '-cudart=shared', '-o', '@OUTPUT@', '@INPUT@'])
   test('features together', doorbell, args: ['run', '--soft', '--gpus', '2', '--', mixed.full_path()], env: soft_env,
        depends: [stack, mixed], suite: suite)
@@ -57,7 +59,7 @@ if nvcc_newest.found()
   programs = {}
   foreach linking : ['static', 'shared']
     programs += {linking: custom_target('newest_' + linking, input: 'newest.cu', output: 'newest_' + linking,
-                                        command: [build, '-cudart=' + linking])}
+                                        depend_files: require_header, command: [build, '-cudart=' + linking])}
   endforeach
   vendor_first = {'LD_LIBRARY_PATH': newest_toolkit / 'lib' + ':' + soft_env['LD_LIBRARY_PATH']}
   foreach name, run : {'static runtime': ['static', {}], 'shared runtime': ['shared', vendor_first],

@@ -1,16 +1,11 @@
 // Features that the API suite tries one by one, used together, on two GPUs.
+#include "../support/require.cuh"
+
 #include <cooperative_groups.h>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
 #include <vector>
-
-#define EXPECT(got, wanted)                                                                     \
-    if (long long value_ = (got); value_ != (long long)(wanted)) {                              \
-        printf("line %d: %s is %lld, not %lld\n", __LINE__, #got, value_, (long long)(wanted)); \
-        exit(1);                                                                                \
-    }
-#define OK(call) EXPECT(call, cudaSuccess)
 
 namespace groups = cooperative_groups;
 
@@ -84,8 +79,8 @@ __global__ void add(int *words, int amount)
 static int total_of(cudaGraphExec_t executable, cudaStream_t stream)
 {
     total = 0;
-    OK(cudaGraphLaunch(executable, stream));
-    OK(cudaStreamSynchronize(stream));
+    REQUIRE(cudaGraphLaunch(executable, stream));
+    REQUIRE(cudaStreamSynchronize(stream));
     return total;
 }
 
@@ -96,18 +91,18 @@ static cudaGraph_t capture_everything(cudaStream_t stream, int *memory, cudaText
     int **slot;
     void *arguments[] = {&memory};
     large.words[LARGE_WORDS - 1] = picked;
-    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-    OK(cudaMallocAsync(&slot, sizeof *slot, stream));
-    OK(cudaMemsetAsync(slot, 0, sizeof *slot, stream));
+    REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    REQUIRE(cudaMallocAsync(&slot, sizeof *slot, stream));
+    REQUIRE(cudaMemsetAsync(slot, 0, sizeof *slot, stream));
     through_heap<<<1, 1, 0, stream>>>(slot);
     recurse<<<1, 1, 0, stream>>>(40);
     pick<<<1, 1, 0, stream>>>(large, LARGE_WORDS - 1);
-    OK(cudaLaunchCooperativeKernel((void *)in_step, BLOCKS, THREADS, arguments, 0, stream));
+    REQUIRE(cudaLaunchCooperativeKernel((void *)in_step, BLOCKS, THREADS, arguments, 0, stream));
     from_neighbour<<<2, 1, 100000, stream>>>();
     sample<<<1, 1, 0, stream>>>(texture);
     through_heap<<<1, 1, 0, stream>>>(slot);
-    OK(cudaFreeAsync(slot, stream));
-    OK(cudaStreamEndCapture(stream, &graph));
+    REQUIRE(cudaFreeAsync(slot, stream));
+    REQUIRE(cudaStreamEndCapture(stream, &graph));
     return graph;
 }
 
@@ -120,29 +115,29 @@ static void one_graph_with_everything(int device)
     cudaTextureObject_t texture;
     cudaGraphExec_t executable;
     cudaGraphExecUpdateResultInfo info;
-    OK(cudaSetDevice(device));
-    OK(cudaStreamCreate(&stream));
-    OK(cudaMalloc(&memory, sizeof initial));
-    OK(cudaMemcpy(memory, initial, sizeof initial, cudaMemcpyDefault));
+    REQUIRE(cudaSetDevice(device));
+    REQUIRE(cudaStreamCreate(&stream));
+    REQUIRE(cudaMalloc(&memory, sizeof initial));
+    REQUIRE(cudaMemcpy(memory, initial, sizeof initial, cudaMemcpyDefault));
     cudaResourceDesc resource = {cudaResourceTypeLinear};
     resource.res.linear = {memory, cudaCreateChannelDesc<int>(), sizeof initial};
     cudaTextureDesc description = {};
-    OK(cudaCreateTextureObject(&texture, &resource, &description, nullptr));
-    OK(cudaFuncSetAttribute(from_neighbour, cudaFuncAttributeMaxDynamicSharedMemorySize, 100000));
-    OK(cudaDeviceSetLimit(cudaLimitStackSize, 8192));
-    OK(cudaGraphInstantiate(&executable, capture_everything(stream, memory, texture, 7)));
-    EXPECT(total_of(executable, stream), FIXED + 5 + 2 * 7);
+    REQUIRE(cudaCreateTextureObject(&texture, &resource, &description, nullptr));
+    REQUIRE(cudaFuncSetAttribute(from_neighbour, cudaFuncAttributeMaxDynamicSharedMemorySize, 100000));
+    REQUIRE(cudaDeviceSetLimit(cudaLimitStackSize, 8192));
+    REQUIRE(cudaGraphInstantiate(&executable, capture_everything(stream, memory, texture, 7)));
+    REQUIRE_EQUAL(total_of(executable, stream), FIXED + 5 + 2 * 7);
 
     // The stacks move and the constant changes behind the graph's back.
     const int new_factor = 3;
-    OK(cudaDeviceSetLimit(cudaLimitStackSize, 16384));
+    REQUIRE(cudaDeviceSetLimit(cudaLimitStackSize, 16384));
     recurse<<<1, 1>>>(100);
-    OK(cudaMemcpyToSymbol(factor, &new_factor, sizeof new_factor));
-    OK(cudaDeviceSynchronize());
-    EXPECT(total_of(executable, stream), FIXED + 6 + 3 * 7);
-    OK(cudaGraphExecUpdate(executable, capture_everything(stream, memory, texture, 8), &info));
-    EXPECT(total_of(executable, stream), FIXED + 7 + 3 * 8);
-    OK(cudaGraphExecDestroy(executable));
+    REQUIRE(cudaMemcpyToSymbol(factor, &new_factor, sizeof new_factor));
+    REQUIRE(cudaDeviceSynchronize());
+    REQUIRE_EQUAL(total_of(executable, stream), FIXED + 6 + 3 * 7);
+    REQUIRE(cudaGraphExecUpdate(executable, capture_everything(stream, memory, texture, 8), &info));
+    REQUIRE_EQUAL(total_of(executable, stream), FIXED + 7 + 3 * 8);
+    REQUIRE(cudaGraphExecDestroy(executable));
 }
 
 static void relay_between_devices(bool captured)
@@ -154,32 +149,32 @@ static void relay_between_devices(bool captured)
     cudaGraphExec_t executable;
     int *memory[2], *result;
     for (int device = 0; device < 2; device++) {
-        OK(cudaSetDevice(device));
-        OK(cudaStreamCreateWithFlags(&streams[device], cudaStreamNonBlocking));
-        OK(cudaEventCreateWithFlags(&events[device], cudaEventDisableTiming));
-        OK(cudaMalloc(&memory[device], BYTES));
+        REQUIRE(cudaSetDevice(device));
+        REQUIRE(cudaStreamCreateWithFlags(&streams[device], cudaStreamNonBlocking));
+        REQUIRE(cudaEventCreateWithFlags(&events[device], cudaEventDisableTiming));
+        REQUIRE(cudaMalloc(&memory[device], BYTES));
     }
-    OK(cudaMallocHost(&result, BYTES));
-    OK(cudaSetDevice(0));
+    REQUIRE(cudaMallocHost(&result, BYTES));
+    REQUIRE(cudaSetDevice(0));
     if (captured)
-        OK(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeRelaxed));
-    OK(cudaMemsetAsync(memory[0], 0, BYTES, streams[0]));
+        REQUIRE(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeRelaxed));
+    REQUIRE(cudaMemsetAsync(memory[0], 0, BYTES, streams[0]));
     for (int leg = 0; leg < 4; leg++) {
         int here = leg % 2, there = !here;
-        OK(cudaSetDevice(here));
+        REQUIRE(cudaSetDevice(here));
         add<<<1, THREADS, 0, streams[here]>>>(memory[here], 1 << leg);
-        OK(cudaMemcpyAsync(memory[there], memory[here], BYTES, cudaMemcpyDefault, streams[here]));
-        OK(cudaEventRecord(events[here], streams[here]));
-        OK(cudaStreamWaitEvent(streams[there], events[here]));
+        REQUIRE(cudaMemcpyAsync(memory[there], memory[here], BYTES, cudaMemcpyDefault, streams[here]));
+        REQUIRE(cudaEventRecord(events[here], streams[here]));
+        REQUIRE(cudaStreamWaitEvent(streams[there], events[here]));
     }
-    OK(cudaMemcpyAsync(result, memory[0], BYTES, cudaMemcpyDefault, streams[0]));
+    REQUIRE(cudaMemcpyAsync(result, memory[0], BYTES, cudaMemcpyDefault, streams[0]));
     if (captured) {
-        OK(cudaStreamEndCapture(streams[0], &graph));
-        OK(cudaGraphInstantiate(&executable, graph));
-        OK(cudaGraphLaunch(executable, streams[0]));
+        REQUIRE(cudaStreamEndCapture(streams[0], &graph));
+        REQUIRE(cudaGraphInstantiate(&executable, graph));
+        REQUIRE(cudaGraphLaunch(executable, streams[0]));
     }
-    OK(cudaStreamSynchronize(streams[0]));
-    EXPECT(result[THREADS - 1], 15);
+    REQUIRE(cudaStreamSynchronize(streams[0]));
+    REQUIRE_EQUAL(result[THREADS - 1], 15);
 }
 
 static void work_in_thread(int number)
@@ -187,22 +182,22 @@ static void work_in_thread(int number)
     int *memory, value;
     cudaGraph_t graph;
     cudaGraphExec_t executable;
-    OK(cudaSetDevice(number % 2));
-    OK(cudaMallocAsync(&memory, sizeof value, cudaStreamPerThread));
-    OK(cudaMemsetAsync(memory, 0, sizeof value, cudaStreamPerThread));
-    OK(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeThreadLocal));
+    REQUIRE(cudaSetDevice(number % 2));
+    REQUIRE(cudaMallocAsync(&memory, sizeof value, cudaStreamPerThread));
+    REQUIRE(cudaMemsetAsync(memory, 0, sizeof value, cudaStreamPerThread));
+    REQUIRE(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeThreadLocal));
     for (int i = 0; i < 3; i++)
         add<<<1, 1, 0, cudaStreamPerThread>>>(memory, number);
-    OK(cudaStreamEndCapture(cudaStreamPerThread, &graph));
-    OK(cudaGraphInstantiate(&executable, graph));
+    REQUIRE(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    REQUIRE(cudaGraphInstantiate(&executable, graph));
     for (int i = 0; i < 10; i++)
-        OK(cudaGraphLaunch(executable, cudaStreamPerThread));
-    OK(cudaMemcpyAsync(&value, memory, sizeof value, cudaMemcpyDefault, cudaStreamPerThread));
-    OK(cudaStreamSynchronize(cudaStreamPerThread));
-    EXPECT(value, 30 * number);
-    OK(cudaGraphLaunch(executable, cudaStreamPerThread)); // the thread ends before its work
-    OK(cudaFreeAsync(memory, cudaStreamPerThread));
-    OK(cudaGraphExecDestroy(executable));
+        REQUIRE(cudaGraphLaunch(executable, cudaStreamPerThread));
+    REQUIRE(cudaMemcpyAsync(&value, memory, sizeof value, cudaMemcpyDefault, cudaStreamPerThread));
+    REQUIRE(cudaStreamSynchronize(cudaStreamPerThread));
+    REQUIRE_EQUAL(value, 30 * number);
+    REQUIRE(cudaGraphLaunch(executable, cudaStreamPerThread)); // the thread ends before its work
+    REQUIRE(cudaFreeAsync(memory, cudaStreamPerThread));
+    REQUIRE(cudaGraphExecDestroy(executable));
 }
 
 int main()
@@ -218,8 +213,8 @@ int main()
         for (std::thread &thread : threads)
             thread.join();
         for (int device = 0; device < 2; device++) {
-            OK(cudaSetDevice(device));
-            OK(cudaDeviceReset());
+            REQUIRE(cudaSetDevice(device));
+            REQUIRE(cudaDeviceReset());
         }
     }
     puts("PASS");

@@ -1,19 +1,11 @@
 // What the runtime API has gained since 13.0. It runs on NVIDIA's runtimes as well as ours, so they must agree.
+#include "../support/require.cuh"
+
 #include <cstdio>
 #include <cstdlib>
 
-#define CHECK(condition)                                    \
-    do {                                                    \
-        if (!(condition)) {                                 \
-            printf("line %d: %s\n", __LINE__, #condition);  \
-            printf("%s\n", cudaGetErrorName(last_result)); \
-            exit(1);                                        \
-        }                                                   \
-    } while (0)
-#define GIVES(error, call) CHECK((last_result = (call)) == (error))
-#define OK(call) GIVES(cudaSuccess, call)
+#define GIVES(error, call) REQUIRE_EQUAL(call, error)
 
-static thread_local cudaError_t last_result;
 static cudaStream_t stream;
 static int *word;
 
@@ -27,9 +19,9 @@ __global__ void add(int *to, int value)
 static int take_word()
 {
     int value;
-    OK(cudaMemcpyAsync(&value, word, sizeof value, cudaMemcpyDeviceToHost, stream));
-    OK(cudaMemsetAsync(word, 0, sizeof value, stream));
-    OK(cudaStreamSynchronize(stream));
+    REQUIRE(cudaMemcpyAsync(&value, word, sizeof value, cudaMemcpyDeviceToHost, stream));
+    REQUIRE(cudaMemsetAsync(word, 0, sizeof value, stream));
+    REQUIRE(cudaStreamSynchronize(stream));
     return value;
 }
 
@@ -40,20 +32,20 @@ static void test_versions_and_attributes()
     cudaDeviceProp properties;
     cudaPointerAttributes pointer;
     cudaFuncAttributes function;
-    OK(cudaDriverGetVersion(&driver));
-    OK(cudaRuntimeGetVersion(&runtime));
-    CHECK(driver == CUDART_VERSION && runtime == CUDART_VERSION);
-    OK(cudaGetDeviceProperties(&properties, 0));
-    OK(cudaDeviceGetAttribute(&value, cudaDevAttrLocalityDomainMultiprocessorCount, 0));
-    CHECK(value == properties.multiProcessorCount);
-    OK(cudaPointerGetAttributes(&pointer, word));
-    CHECK(pointer.type == cudaMemoryTypeDevice && pointer.localityDomainOrdinal == -1);
-    OK(cudaPointerGetAttributes(&pointer, &value));
-    CHECK(pointer.type == cudaMemoryTypeUnregistered);
-    OK(cudaFuncGetAttributes(&function, add));
-    CHECK(function.sharedMemoryMode == cudaSharedMemoryModeDefault && !function.deviceNodeUpdateStatus);
-    OK(cudaFuncGetParamCount((const void *)add, &count));
-    CHECK(count == 2);
+    REQUIRE(cudaDriverGetVersion(&driver));
+    REQUIRE(cudaRuntimeGetVersion(&runtime));
+    REQUIRE_THAT(driver == CUDART_VERSION && runtime == CUDART_VERSION);
+    REQUIRE(cudaGetDeviceProperties(&properties, 0));
+    REQUIRE(cudaDeviceGetAttribute(&value, cudaDevAttrLocalityDomainMultiprocessorCount, 0));
+    REQUIRE_THAT(value == properties.multiProcessorCount);
+    REQUIRE(cudaPointerGetAttributes(&pointer, word));
+    REQUIRE_THAT(pointer.type == cudaMemoryTypeDevice && pointer.localityDomainOrdinal == -1);
+    REQUIRE(cudaPointerGetAttributes(&pointer, &value));
+    REQUIRE_THAT(pointer.type == cudaMemoryTypeUnregistered);
+    REQUIRE(cudaFuncGetAttributes(&function, add));
+    REQUIRE_THAT(function.sharedMemoryMode == cudaSharedMemoryModeDefault && !function.deviceNodeUpdateStatus);
+    REQUIRE(cudaFuncGetParamCount((const void *)add, &count));
+    REQUIRE_THAT(count == 2);
 }
 
 static void test_execution_contexts()
@@ -64,26 +56,26 @@ static void test_execution_contexts()
     cudaEvent_t event;
     unsigned long long id = 0;
     int device = -1;
-    OK(cudaDeviceGetExecutionCtx(&context, 0));
-    OK(cudaExecutionCtxGetDevice(&device, context));
-    OK(cudaExecutionCtxGetId(context, &id));
-    CHECK(device == 0 && id);
-    OK(cudaExecutionCtxStreamCreate(&own, context, cudaStreamNonBlocking, 0));
-    OK(cudaDeviceGetDevResource(0, &of_device, cudaDevResourceTypeSm));
-    OK(cudaExecutionCtxGetDevResource(context, &of_context, cudaDevResourceTypeSm));
-    OK(cudaStreamGetDevResource(own, &of_stream, cudaDevResourceTypeSm));
-    CHECK(of_device.sm.smCount && of_context.sm.smCount == of_device.sm.smCount);
-    CHECK(of_stream.sm.smCount == of_device.sm.smCount);
-    OK(cudaDeviceGetDevResource(0, &of_device, cudaDevResourceTypeWorkqueueConfig));
-    CHECK(of_device.wqConfig.wqConcurrencyLimit > 1);
+    REQUIRE(cudaDeviceGetExecutionCtx(&context, 0));
+    REQUIRE(cudaExecutionCtxGetDevice(&device, context));
+    REQUIRE(cudaExecutionCtxGetId(context, &id));
+    REQUIRE_THAT(device == 0 && id);
+    REQUIRE(cudaExecutionCtxStreamCreate(&own, context, cudaStreamNonBlocking, 0));
+    REQUIRE(cudaDeviceGetDevResource(0, &of_device, cudaDevResourceTypeSm));
+    REQUIRE(cudaExecutionCtxGetDevResource(context, &of_context, cudaDevResourceTypeSm));
+    REQUIRE(cudaStreamGetDevResource(own, &of_stream, cudaDevResourceTypeSm));
+    REQUIRE_THAT(of_device.sm.smCount && of_context.sm.smCount == of_device.sm.smCount);
+    REQUIRE_THAT(of_stream.sm.smCount == of_device.sm.smCount);
+    REQUIRE(cudaDeviceGetDevResource(0, &of_device, cudaDevResourceTypeWorkqueueConfig));
+    REQUIRE_THAT(of_device.wqConfig.wqConcurrencyLimit > 1);
     GIVES(cudaErrorInvalidResourceType, cudaStreamGetDevResource(own, &of_stream, cudaDevResourceTypeWorkqueue));
 
-    OK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    REQUIRE(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     add<<<1, 1, 0, own>>>(word, 3);
-    OK(cudaExecutionCtxRecordEvent(context, event));
-    OK(cudaExecutionCtxWaitEvent(context, event));
-    CHECK(take_word() == 3);
-    OK(cudaExecutionCtxSynchronize(context));
+    REQUIRE(cudaExecutionCtxRecordEvent(context, event));
+    REQUIRE(cudaExecutionCtxWaitEvent(context, event));
+    REQUIRE_THAT(take_word() == 3);
+    REQUIRE(cudaExecutionCtxSynchronize(context));
 }
 
 static cudaError_t launch_with(cudaLaunchAttribute mode, unsigned cluster_blocks, size_t shared_bytes)
@@ -102,51 +94,51 @@ static void test_launch_modes()
     cudaFuncAttributes function;
     GIVES(cudaErrorInvalidValue, launch_with(shared, 1, LARGE_SHARED));
     shared.val.sharedMemoryMode = cudaSharedMemoryModeAllowNonPortable;
-    OK(launch_with(shared, 1, LARGE_SHARED));
+    REQUIRE(launch_with(shared, 1, LARGE_SHARED));
 
-    OK(cudaFuncSetAttribute(add, cudaFuncAttributeSharedMemoryMode, cudaSharedMemoryModeAllowNonPortable));
-    OK(cudaFuncGetAttributes(&function, add));
-    CHECK(function.sharedMemoryMode == cudaSharedMemoryModeAllowNonPortable);
-    OK(launch_with(none, 1, LARGE_SHARED));
+    REQUIRE(cudaFuncSetAttribute(add, cudaFuncAttributeSharedMemoryMode, cudaSharedMemoryModeAllowNonPortable));
+    REQUIRE(cudaFuncGetAttributes(&function, add));
+    REQUIRE_THAT(function.sharedMemoryMode == cudaSharedMemoryModeAllowNonPortable);
+    REQUIRE(launch_with(none, 1, LARGE_SHARED));
     shared.val.sharedMemoryMode = cudaSharedMemoryModeRequirePortable;
     GIVES(cudaErrorInvalidValue, launch_with(shared, 1, LARGE_SHARED));
-    OK(cudaFuncSetAttribute(add, cudaFuncAttributeSharedMemoryMode, cudaSharedMemoryModeDefault));
+    REQUIRE(cudaFuncSetAttribute(add, cudaFuncAttributeSharedMemoryMode, cudaSharedMemoryModeDefault));
 
     GIVES(cudaErrorInvalidClusterSize, launch_with(cluster, LARGE_CLUSTER, 0));
     cluster.val.portableClusterSizeMode = cudaLaunchPortableClusterModeAllowNonPortable;
-    OK(launch_with(cluster, LARGE_CLUSTER, 0));
-    CHECK(take_word() == 3);
+    REQUIRE(launch_with(cluster, LARGE_CLUSTER, 0));
+    REQUIRE_THAT(take_word() == 3);
 
     // A captured launch keeps its mode, so its node can be checked again.
     cudaGraph_t graph;
     cudaGraphNode_t node;
     cudaKernelNodeParams parameters;
     size_t count = 1;
-    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    OK(launch_with(cluster, LARGE_CLUSTER, 0));
-    OK(cudaStreamEndCapture(stream, &graph));
-    OK(cudaGraphGetNodes(graph, &node, &count));
-    OK(cudaGraphKernelNodeGetParams(node, &parameters));
-    OK(cudaGraphKernelNodeSetParams(node, &parameters));
+    REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    REQUIRE(launch_with(cluster, LARGE_CLUSTER, 0));
+    REQUIRE(cudaStreamEndCapture(stream, &graph));
+    REQUIRE(cudaGraphGetNodes(graph, &node, &count));
+    REQUIRE(cudaGraphKernelNodeGetParams(node, &parameters));
+    REQUIRE(cudaGraphKernelNodeSetParams(node, &parameters));
 }
 
 static void test_host_function()
 {
     int calls = 0;
-    OK(cudaLaunchHostFunc_v2(stream, [](void *data) { ++*(int *)data; }, &calls, cudaHostTaskSpinWait));
-    OK(cudaStreamSynchronize(stream));
-    CHECK(calls == 1);
+    REQUIRE(cudaLaunchHostFunc_v2(stream, [](void *data) { ++*(int *)data; }, &calls, cudaHostTaskSpinWait));
+    REQUIRE(cudaStreamSynchronize(stream));
+    REQUIRE_THAT(calls == 1);
 }
 
 static void call_from_host_function(void *event)
 {
     int value;
     float milliseconds;
-    OK(cudaEventQuery((cudaEvent_t)event));
-    OK(cudaEventElapsedTime(&milliseconds, (cudaEvent_t)event, (cudaEvent_t)event));
-    OK(cudaStreamGetDevice(stream, &value));
-    OK(cudaGetDeviceCount(&value));
-    CHECK(value == 1);
+    REQUIRE(cudaEventQuery((cudaEvent_t)event));
+    REQUIRE(cudaEventElapsedTime(&milliseconds, (cudaEvent_t)event, (cudaEvent_t)event));
+    REQUIRE(cudaStreamGetDevice(stream, &value));
+    REQUIRE(cudaGetDeviceCount(&value));
+    REQUIRE_THAT(value == 1);
     GIVES(cudaErrorNotPermitted, cudaGetDevice(&value));
     GIVES(cudaErrorNotPermitted, cudaFree(word));
 }
@@ -154,26 +146,26 @@ static void call_from_host_function(void *event)
 static void test_calls_from_host_function()
 {
     cudaEvent_t event;
-    OK(cudaEventCreate(&event));
-    OK(cudaEventRecord(event, stream));
-    OK(cudaEventSynchronize(event));
-    OK(cudaLaunchHostFunc(stream, call_from_host_function, event));
-    OK(cudaStreamSynchronize(stream));
+    REQUIRE(cudaEventCreate(&event));
+    REQUIRE(cudaEventRecord(event, stream));
+    REQUIRE(cudaEventSynchronize(event));
+    REQUIRE(cudaLaunchHostFunc(stream, call_from_host_function, event));
+    REQUIRE(cudaStreamSynchronize(stream));
 }
 
 static void test_copies_with_attributes()
 {
     int value = 5;
     cudaMemcpyAttributes attributes = {cudaMemcpySrcAccessOrderDuringApiCall};
-    OK(cudaMemcpyWithAttributesAsync(word, &value, sizeof value, &attributes, stream));
+    REQUIRE(cudaMemcpyWithAttributesAsync(word, &value, sizeof value, &attributes, stream));
     value++;
-    CHECK(take_word() == 5);
+    REQUIRE_THAT(take_word() == 5);
     cudaMemcpy3DBatchOp box = {{cudaMemcpyOperandTypePointer}, {cudaMemcpyOperandTypePointer}, {sizeof value, 1, 1},
                                cudaMemcpySrcAccessOrderStream};
     box.src.op.ptr.ptr = &value;
     box.dst.op.ptr.ptr = word;
-    OK(cudaMemcpy3DWithAttributesAsync(&box, 0, stream));
-    CHECK(take_word() == 6);
+    REQUIRE(cudaMemcpy3DWithAttributesAsync(&box, 0, stream));
+    REQUIRE_THAT(take_word() == 6);
 }
 
 static void test_graph_nodes()
@@ -185,36 +177,36 @@ static void test_graph_nodes()
     cudaGraphExec_t executable;
     cudaGraphNodeParams launch = {cudaGraphNodeTypeKernel}, batch = {cudaGraphNodeTypeMemcpyBatch}, found = {};
     launch.kernel = {(void *)add, 1, 1, 0, arguments};
-    OK(cudaDeviceGetExecutionCtx(&launch.kernel.ctx, 0));
-    OK(cudaGraphCreate(&graph, 0));
-    OK(cudaGraphAddNode(&kernel, graph, nullptr, nullptr, 0, &launch));
-    OK(cudaGraphNodeGetParams(kernel, &found));
-    CHECK(found.type == cudaGraphNodeTypeKernel && *(int *)found.kernel.kernelParams[1] == value);
-    CHECK(found.kernel.ctx == launch.kernel.ctx);
-    OK(cudaGraphNodeSetParams(kernel, &found));
+    REQUIRE(cudaDeviceGetExecutionCtx(&launch.kernel.ctx, 0));
+    REQUIRE(cudaGraphCreate(&graph, 0));
+    REQUIRE(cudaGraphAddNode(&kernel, graph, nullptr, nullptr, 0, &launch));
+    REQUIRE(cudaGraphNodeGetParams(kernel, &found));
+    REQUIRE_THAT(found.type == cudaGraphNodeTypeKernel && *(int *)found.kernel.kernelParams[1] == value);
+    REQUIRE_THAT(found.kernel.ctx == launch.kernel.ctx);
+    REQUIRE(cudaGraphNodeSetParams(kernel, &found));
 
     size_t bytes = sizeof value, start = 0;
     cudaMemcpyAttributes attributes = {cudaMemcpySrcAccessOrderStream};
-    OK(cudaMallocHost(&result, bytes));
+    REQUIRE(cudaMallocHost(&result, bytes));
     batch.memcpyBatch = {1, (void **)&result, (void **)&word, &bytes, &attributes, &start, 1};
-    OK(cudaGraphAddNode(&copy, graph, &kernel, nullptr, 1, &batch));
-    OK(cudaGraphInstantiate(&executable, graph, 0));
-    OK(cudaGraphLaunch(executable, stream));
-    CHECK(take_word() == value && *result == value);
+    REQUIRE(cudaGraphAddNode(&copy, graph, &kernel, nullptr, 1, &batch));
+    REQUIRE(cudaGraphInstantiate(&executable, graph, 0));
+    REQUIRE(cudaGraphLaunch(executable, stream));
+    REQUIRE_THAT(take_word() == value && *result == value);
 
     unsigned graph_id, executable_id, kernel_id, copy_id;
-    OK(cudaGraphGetId(graph, &graph_id));
-    OK(cudaGraphExecGetId(executable, &executable_id));
-    OK(cudaGraphNodeGetLocalId(kernel, &kernel_id));
-    OK(cudaGraphNodeGetLocalId(copy, &copy_id));
-    OK(cudaGraphNodeGetContainingGraph(copy, &home));
-    CHECK(graph_id != executable_id && kernel_id != copy_id && home == graph);
+    REQUIRE(cudaGraphGetId(graph, &graph_id));
+    REQUIRE(cudaGraphExecGetId(executable, &executable_id));
+    REQUIRE(cudaGraphNodeGetLocalId(kernel, &kernel_id));
+    REQUIRE(cudaGraphNodeGetLocalId(copy, &copy_id));
+    REQUIRE(cudaGraphNodeGetContainingGraph(copy, &home));
+    REQUIRE_THAT(graph_id != executable_id && kernel_id != copy_id && home == graph);
 }
 
 static cudaError_t update_node(void *executable, cudaGraphNode_t node, const cudaGraphNodeParams *,
                                const cudaGraphNodeParams *recaptured, cudaGraphRecaptureStatus status)
 {
-    CHECK(status == cudaGraphRecaptureEligibleForUpdate);
+    REQUIRE_THAT(status == cudaGraphRecaptureEligibleForUpdate);
     return cudaGraphExecNodeSetParams((cudaGraphExec_t)executable, node, (cudaGraphNodeParams *)recaptured);
 }
 
@@ -222,22 +214,22 @@ static void test_recapture()
 {
     cudaGraph_t graph;
     cudaGraphExec_t executable;
-    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     add<<<1, 1, 0, stream>>>(word, 1);
-    OK(cudaStreamEndCapture(stream, &graph));
-    OK(cudaGraphInstantiate(&executable, graph, 0));
+    REQUIRE(cudaStreamEndCapture(stream, &graph));
+    REQUIRE(cudaGraphInstantiate(&executable, graph, 0));
     cudaGraphRecaptureCallbackData callback = {update_node, executable};
-    OK(cudaStreamBeginRecaptureToGraph(stream, cudaStreamCaptureModeGlobal, graph, &callback));
+    REQUIRE(cudaStreamBeginRecaptureToGraph(stream, cudaStreamCaptureModeGlobal, graph, &callback));
     add<<<1, 1, 0, stream>>>(word, 2);
-    OK(cudaStreamEndCapture(stream, &graph));
-    OK(cudaGraphLaunch(executable, stream));
-    CHECK(take_word() == 2);
+    REQUIRE(cudaStreamEndCapture(stream, &graph));
+    REQUIRE(cudaGraphLaunch(executable, stream));
+    REQUIRE_THAT(take_word() == 2);
 }
 
 int main()
 {
-    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    OK(cudaMalloc(&word, sizeof *word));
+    REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    REQUIRE(cudaMalloc(&word, sizeof *word));
     take_word();
     test_versions_and_attributes();
     test_execution_contexts();

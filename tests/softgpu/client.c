@@ -7,24 +7,6 @@
 
 enum { FIRST_HANDLE = 0x1000, POLL_US = 100, TIMEOUT_POLLS = 200000, MOMENT_US = 20000, PAGE_BYTES = 4096 };
 
-static int log_fd;
-
-void capture_log(void)
-{
-    char path[64];
-    log_fd = memfd_create("log", 0);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", log_fd);
-    setenv("CUDA_LOG_FILE", path, true);
-}
-
-const char *new_log(void)
-{
-    static char text[16 * KIB];
-    ssize_t bytes = read(log_fd, text, sizeof text - 1);
-    text[MAX(bytes, 0)] = 0;
-    return text;
-}
-
 /* These tests send malformed requests, which no real GPU may see. */
 __attribute__((constructor)) static void require_software_gpu(void)
 {

@@ -5,6 +5,7 @@
 #include "kmd-interface/abi/releases.h"
 #include "tests/softgpu/hooks.h"
 #include "tests/support/check.h"
+#include "tests/support/log.h"
 #include "util/macros.h"
 
 /* A client with one GPU, and an arena of pinned pages that it has at ARENA_ADDRESS */
@@ -31,12 +32,6 @@ struct channel {
     volatile struct rm_notifier *notifier;
     volatile uint32_t *fence;
 };
-
-/* Sends refusals and faults to a file of this process. Call it first. */
-void capture_log(void);
-
-/* What has been logged since the last call */
-const char *new_log(void);
 
 /* Gives false if any request failed. client_close undoes whatever was done. */
 bool client_open(struct client *client, unsigned gpu);
@@ -82,4 +77,4 @@ bool stays(const volatile uint32_t *word, uint32_t value);
 void store(volatile uint32_t *word, uint32_t value);
 
 /* The channel fails with this Xid, and the log gives this reason. */
-#define CHECK_FAILS(channel, xid, reason) (CHECK_EQUAL(finish(channel), xid), CHECK_CONTAINS(new_log(), reason))
+#define CHECK_FAILS(channel, xid, reason) (CHECK_EQUAL(finish(channel), xid), CHECK_CONTAINS(new_log_text(), reason))

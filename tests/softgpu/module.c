@@ -11,7 +11,7 @@
 
 enum { MEMORY_BYTES = 64 * MIB, BAR1_BYTES = 4 * MIB, PAGE_BYTES = 4096, NO_SUCH_HANDLE = 0xbad };
 
-#define CHECK_REFUSED(call, status, reason) (CHECK_EQUAL(call, status), CHECK_CONTAINS(new_log(), reason))
+#define CHECK_REFUSED(call, status, reason) (CHECK_EQUAL(call, status), CHECK_CONTAINS(new_log_text(), reason))
 
 static bool nothing_is_left(void)
 {
@@ -172,7 +172,7 @@ static void test_fork(struct client *client)
     }
     int status;
     CHECK(waitpid(child, &status, 0) == child && status == 0);
-    CHECK_CONTAINS(new_log(), "before a fork");
+    CHECK_CONTAINS(new_log_text(), "before a fork");
     CHECK_EQUAL(finish(&channel), 0);
 }
 

@@ -1,6 +1,8 @@
 // What the self-checking programs share. Each computes on the GPU and compares with the standard library on the host.
 #pragma once
 
+#include "../../support/require.cuh"
+
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -8,14 +10,6 @@
 static int checks, wrong;
 
 #define CHECK(...) (checks++, (__VA_ARGS__) ? 0 : (wrong++, printf("line %d: failed: %s\n", __LINE__, #__VA_ARGS__)))
-
-inline void need(cudaError_t status)
-{
-    if (status != cudaSuccess) {
-        printf("%s\n", cudaGetErrorName(status));
-        exit(1);
-    }
-}
 
 template <class T> std::vector<T> random_numbers(size_t count, unsigned limit)
 {
@@ -32,8 +26,8 @@ template <class T> struct Buffer {
 
     explicit Buffer(const std::vector<T> &host) : count(host.size())
     {
-        need(cudaMalloc(&data, count * sizeof(T)));
-        need(cudaMemcpy(data, host.data(), count * sizeof(T), cudaMemcpyHostToDevice));
+        REQUIRE(cudaMalloc(&data, count * sizeof(T)));
+        REQUIRE(cudaMemcpy(data, host.data(), count * sizeof(T), cudaMemcpyHostToDevice));
     }
     explicit Buffer(size_t zeros) : Buffer(std::vector<T>(zeros)) {}
     Buffer(const Buffer &) = delete;
@@ -42,8 +36,8 @@ template <class T> struct Buffer {
     std::vector<T> read() const
     {
         std::vector<T> host(count);
-        need(cudaGetLastError());
-        need(cudaMemcpy(host.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost));
+        REQUIRE(cudaGetLastError());
+        REQUIRE(cudaMemcpy(host.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost));
         return host;
     }
 };

@@ -90,23 +90,19 @@ __asm__(".extern .func each_thread(.param .b64 results);\n"
 
 #else
 
-#include "tests/support/check.h"
-
-#include <cuda.h>
+#include "tests/support/kernels.h"
 
 int main(int count, char **arguments)
 {
     static uint64_t got[THREADS][RESULTS], wanted[RESULTS];
-    CUcontext context;
-    CUmodule module;
-    CUfunction kernel;
-    CUdeviceptr results;
-    if (!CHECK(count == 2 && !cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context) &&
-               !cuModuleLoad(&module, arguments[1]) && !cuModuleGetFunction(&kernel, module, "kernel") &&
-               !cuMemAlloc(&results, sizeof got) &&
-               !cuLaunchKernel(kernel, 1, 1, 1, THREADS, 1, 1, 0, NULL, (void *[]){&results}, NULL) &&
-               !cuMemcpyDtoH(got, results, sizeof got)))
+    if (!CHECK_EQUAL(count, 2))
         return check_summary();
+    use_primary_context();
+    CUmodule module;
+    REQUIRE(cuModuleLoad(&module, arguments[1]));
+    CUdeviceptr results = new_device_memory(sizeof got);
+    REQUIRE(cuLaunchKernel(function_in(module, "kernel"), 1, 1, 1, THREADS, 1, 1, 0, NULL, (void *[]){&results}, NULL));
+    REQUIRE(cuMemcpyDtoH(got, results, sizeof got));
     for (unsigned thread = 0; thread < THREADS; thread++) {
         compute(thread, wanted);
         for (unsigned index = 0; index < RESULTS; index++)

@@ -61,7 +61,7 @@ int main()
     Buffer<int> in(numbers), exchange(COUNT);
     Buffer<Answers> answers(COUNT);
     void *arguments[] = {&in.data, &exchange.data, &answers.data};
-    need(cudaLaunchCooperativeKernel((void *)collaborate, BLOCKS, BLOCK, arguments));
+    REQUIRE(cudaLaunchCooperativeKernel((void *)collaborate, BLOCKS, BLOCK, arguments));
     CHECK(answers.read() == wanted);
     return summary();
 }

@@ -1,6 +1,6 @@
 /* A program's floating-point modes and locale change no compilation, and are as they were after it.
  * With the path of libnvJitLink as an argument, that library compiles. */
-#include "tests/support/check.h"
+#include "tests/support/driver.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -48,9 +48,7 @@ int main(int count, char **arguments)
     }
     setenv("DOORBELL_JIT", count > 1 ? "vendor" : "native", true);
     setlocale(LC_ALL, "de_DE.UTF-8"); /* where it is installed, the point is a comma */
-    CUcontext context;
-    if (!CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context)))
-        return check_summary();
+    use_primary_context();
 
     fesetenv(FE_DFL_ENV);
     compile_in_present_modes();

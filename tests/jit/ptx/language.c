@@ -1,6 +1,6 @@
 /* Runs language.ptx, as it is and as editors save it, and a module that is linked from several sources. */
 #include "jit/jit.h"
-#include "tests/support/check.h"
+#include "tests/support/driver.h"
 
 #include <cuda.h>
 #include <stdlib.h>
@@ -104,9 +104,9 @@ int main(int count, char **arguments)
 {
     static char text[MAX_TEXT_BYTES];
     FILE *file = count == 2 ? fopen(arguments[1], "r") : NULL;
-    CUcontext context;
-    if (!CHECK(file) || !CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context)))
+    if (!CHECK(file))
         return check_summary();
+    use_primary_context();
     size_t bytes = fread(text, 1, sizeof text - 1, file);
     fclose(file);
 

@@ -18,10 +18,10 @@ enum { COUNT = 20011, BLOCK = 128, ITEMS = 4, BINS = 50 };
 template <class Algorithm> static void with_storage(Algorithm algorithm)
 {
     size_t bytes = 0;
-    need(algorithm(nullptr, bytes));
+    REQUIRE(algorithm(nullptr, bytes));
     Buffer<char> storage(bytes + 1);
-    need(algorithm(storage.data, bytes));
-    need(cudaDeviceSynchronize());
+    REQUIRE(algorithm(storage.data, bytes));
+    REQUIRE(cudaDeviceSynchronize());
 }
 
 __global__ void sort_in_block(float *keys)

@@ -49,7 +49,7 @@ test('host modes with libnvJitLink', host_modes, args: vendor_linker, kwargs: pt
 test('refusals with libnvJitLink', refusals, args: vendor_linker, env: soft_env, depends: stack, suite: suite)
 test('forms', find_program('compare_forms.py'), args: ['--ptxas', fs.parent(nvcc.full_path()) / 'ptxas'], kwargs: ptx_test)
 foreach name : ['libraries', 'groups']
-  program = custom_target(input: name + '.cu', output: name, depend_files: 'check.cuh',
+  program = custom_target(input: name + '.cu', output: name, depend_files: ['check.cuh', require_header],
                           command: [nvcc, '-std=c++17', '-arch=compute_90', '-code=compute_90', '-cudart', 'shared',
                                     '@INPUT@', '-o', '@OUTPUT@'])
   test(name, find_program('env'), args: program, kwargs: ptx_test)

@@ -2,7 +2,7 @@
  * texture, sampler and surface references. */
 #include "image/cubin.h"
 #include "jit/jit.h"
-#include "tests/libcuda/modules/driver_test.h"
+#include "tests/support/kernels.h"
 
 #define HEADER(version, target) ".version " version "\n.target " target "\n.address_size 64\n"
 #define MAIN(body)                                                                         \
@@ -13,7 +13,7 @@ static CUmodule load(const char *text, bool unoptimized)
 {
     CUmodule module;
     CUjit_option level = CU_JIT_OPTIMIZATION_LEVEL;
-    NEED(cuModuleLoadDataEx(&module, text, unoptimized, &level, (void *[]){NULL}));
+    REQUIRE(cuModuleLoadDataEx(&module, text, unoptimized, &level, (void *[]){NULL}));
     return module;
 }
 
@@ -22,7 +22,7 @@ static void check_gives(const char *text, unsigned wanted)
     for (unsigned unoptimized = 0; unoptimized < 2; unoptimized++) {
         CUmodule module = load(text, unoptimized);
         CHECK_EQUAL(result_of(function_in(module, "main")), wanted);
-        NEED(cuModuleUnload(module));
+        REQUIRE(cuModuleUnload(module));
     }
 }
 
@@ -132,11 +132,11 @@ static void test_slots_of_references(void)
 static void bind_texture(CUmodule module, const char *name, CUdeviceptr word, unsigned value)
 {
     CUtexref reference;
-    NEED(cuMemsetD32(word, value, 1));
-    NEED(cuModuleGetTexRef(&reference, module, name));
-    NEED(cuTexRefSetFormat(reference, CU_AD_FORMAT_UNSIGNED_INT32, 1));
-    NEED(cuTexRefSetFlags(reference, CU_TRSF_READ_AS_INTEGER));
-    NEED(cuTexRefSetAddress(NULL, reference, word, sizeof value));
+    REQUIRE(cuMemsetD32(word, value, 1));
+    REQUIRE(cuModuleGetTexRef(&reference, module, name));
+    REQUIRE(cuTexRefSetFormat(reference, CU_AD_FORMAT_UNSIGNED_INT32, 1));
+    REQUIRE(cuTexRefSetFlags(reference, CU_TRSF_READ_AS_INTEGER));
+    REQUIRE(cuTexRefSetAddress(NULL, reference, word, sizeof value));
 }
 
 /* By name in a function, and as a value. */
@@ -152,19 +152,19 @@ static void test_references_run(void)
     for (unsigned unoptimized = 0; unoptimized < 2; unoptimized++) {
         CUmodule module = load(text, unoptimized);
         CUdeviceptr words;
-        NEED(cuMemAlloc(&words, 2 * KIB));
+        REQUIRE(cuMemAlloc(&words, 2 * KIB));
         bind_texture(module, "first", words, 3);
         bind_texture(module, "second", words + KIB, 20);
         CHECK_EQUAL(result_of(function_in(module, "main")), 123);
-        NEED(cuModuleUnload(module));
-        NEED(cuMemFree(words));
+        REQUIRE(cuModuleUnload(module));
+        REQUIRE(cuMemFree(words));
     }
 }
 
 int main(void)
 {
     capture_log();
-    begin_context();
+    use_primary_context();
     test_padded_parameters();
     test_local_variables_of_a_module();
     test_slots_of_references();

@@ -1,6 +1,6 @@
 /* PTX that is newer than the compiler or beyond it, as a program meets it. With the path of libnvJitLink as an
  * argument, also what the fallback makes of it. Each text is loaded twice, since the cache must change nothing. */
-#include "tests/libcuda/modules/driver_test.h"
+#include "tests/support/kernels.h"
 
 #include <dlfcn.h>
 
@@ -22,9 +22,9 @@ static void check_answers(const char *text)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
         CUmodule module;
-        NEED(cuModuleLoadData(&module, text));
+        REQUIRE(cuModuleLoadData(&module, text));
         CHECK_EQUAL(result_of(function_in(module, "answer")), 42);
-        NEED(cuModuleUnload(module));
+        REQUIRE(cuModuleUnload(module));
     }
 }
 
@@ -32,7 +32,7 @@ static void check_fails_alone(const char *text, const char *reason)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
         CUmodule module;
-        NEED(cuModuleLoadData(&module, text));
+        REQUIRE(cuModuleLoadData(&module, text));
         CHECK(attribute_of(function_in(module, "other"), CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) > 0);
         new_log_text();
         CHECK_EQUAL(launch(module, "other"), CUDA_ERROR_INVALID_PTX);
@@ -40,7 +40,7 @@ static void check_fails_alone(const char *text, const char *reason)
         CHECK_CONTAINS(logged, "`other` could not be compiled");
         CHECK_CONTAINS(logged, reason);
         CHECK_EQUAL(result_of(function_in(module, "answer")), 42);
-        NEED(cuModuleUnload(module));
+        REQUIRE(cuModuleUnload(module));
     }
 }
 
@@ -56,9 +56,9 @@ static void check_load_fails(const char *text, CUresult result, const char *reas
 static CUresult add_to_link(const char *text)
 {
     CUlinkState link;
-    NEED(cuLinkCreate(0, NULL, NULL, &link));
+    REQUIRE(cuLinkCreate(0, NULL, NULL, &link));
     CUresult result = cuLinkAddData(link, CU_JIT_INPUT_PTX, (void *)text, strlen(text), NULL, 0, NULL, NULL);
-    NEED(cuLinkDestroy(link));
+    REQUIRE(cuLinkDestroy(link));
     return result;
 }
 
@@ -111,10 +111,10 @@ static void test_fallback(void)
     unsetenv("DOORBELL_JIT");
     for (unsigned round = 0; round < ROUNDS; round++) {
         CUmodule module;
-        NEED(cuModuleLoadData(&module, with_multicast));
+        REQUIRE(cuModuleLoadData(&module, with_multicast));
         CHECK_CONTAINS(new_log_text(), "because our compiler refuses");
         CHECK_EQUAL(cuFuncLoad(function_in(module, "other")), CUDA_SUCCESS);
-        NEED(cuModuleUnload(module));
+        REQUIRE(cuModuleUnload(module));
     }
     check_answers(with_multicast);
     check_answers(odd_name);
@@ -131,7 +131,7 @@ int main(int count, char **arguments)
     if (count > 1 && !dlopen(arguments[1], RTLD_NOW))
         return EXIT_SKIPPED;
     capture_log();
-    begin_context();
+    use_primary_context();
     test_versions();
     test_kernels_that_fail_alone();
     if (count > 1)

@@ -1,5 +1,5 @@
 /* The cuLogs calls, with no CUDA_LOG_FILE. */
-#include "tests/libcuda/graphs/fixture.h"
+#include "tests/support/driver.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,7 +15,7 @@ static void fail_at(CUdeviceptr address)
 
 static size_t dump(CUlogIterator *iterator, size_t bytes)
 {
-    OK(cuLogsDumpToMemory(iterator, text, &bytes, 0));
+    REQUIRE(cuLogsDumpToMemory(iterator, text, &bytes, 0));
     CHECK_EQUAL(strlen(text), bytes);
     return bytes;
 }
@@ -24,7 +24,7 @@ static void test_iterators(void)
 {
     CUlogIterator iterator;
     fail_at(0x111);
-    OK(cuLogsCurrent(&iterator, 0));
+    REQUIRE(cuLogsCurrent(&iterator, 0));
     CHECK_EQUAL(dump(&iterator, sizeof text), 0);
     fail_at(0x222);
     dump(&iterator, sizeof text);
@@ -39,7 +39,7 @@ static void test_iterators(void)
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     fail_at(0x333);
     CHECK_EQUAL(cuLogsDumpToFile(&iterator, "/", 0), CUDA_ERROR_INVALID_VALUE);
-    OK(cuLogsDumpToFile(&iterator, path, 0));
+    REQUIRE(cuLogsDumpToFile(&iterator, path, 0));
     CHECK_EQUAL(dump(&iterator, sizeof text), 0);
     CHECK(read(file, text, sizeof text - 1) > 0 && strstr(text, "0x333") && !strstr(text, "0x222"));
 }
@@ -71,13 +71,13 @@ static void test_callbacks(void)
     int count = 0;
     CUlogsCallbackHandle handle;
     void *function;
-    OK(cuLogsRegisterCallback(count_errors, &count, &handle));
+    REQUIRE(cuLogsRegisterCallback(count_errors, &count, &handle));
     fail_at(1);
     CHECK_EQUAL(count, 2);
     /* Bindings probe for newer functions, which is no error of the program. */
     CHECK_EQUAL(cuGetProcAddress("cuInit", &function, CUDA_VERSION + 10, 0, NULL), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(count, 2);
-    OK(cuLogsUnregisterCallback(handle));
+    REQUIRE(cuLogsUnregisterCallback(handle));
     CHECK_EQUAL(cuLogsUnregisterCallback(handle), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(count, 2);
 }

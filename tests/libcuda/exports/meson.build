@@ -15,6 +15,7 @@ foreach major, compiler : {'13': nvcc, '12': nvcc12}
   name = 'static runtime ' + major
   if compiler.found()
     program = custom_target('vendor_runtime_' + major, input: 'vendor_runtime.cu', output: 'vendor_runtime_' + major,
+                            depend_files: require_header,
                             command: [compiler, '-arch=sm_90', '-cudart', 'static', '@INPUT@', '-o', '@OUTPUT@'])
     test(name, find_program('env'), args: program, env: soft_env, depends: stack, suite: suite)
   else
@@ -25,6 +26,7 @@ endforeach
 # Minor-version compatibility: the newest runtime is newer than the driver that this one poses as.
 if nvcc_newest.found()
   program = custom_target('vendor_runtime_newest', input: 'vendor_runtime.cu', output: 'vendor_runtime_newest',
+                          depend_files: require_header,
                           command: [nvcc_newest, '-arch=sm_90', '-cudart', 'static', '@INPUT@', '-o', '@OUTPUT@'])
   test('static runtime newer than the driver', find_program('env'), args: program, depends: stack, suite: suite,
        env: soft_env + {'DOORBELL_DRIVER_VERSION': '13.0'})

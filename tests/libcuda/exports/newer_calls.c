@@ -1,5 +1,7 @@
 /* What the driver API has gained since 13.0. Under DOORBELL_DRIVER_VERSION=13.0 the new attributes must be unknown. */
-#include "tests/libcuda/memory/fixture.h"
+#include "tests/support/graphs.h"
+#include "tests/support/kernels.h"
+#include "tests/support/mix.h"
 
 static CUfunction mix;
 static CUstream stream;
@@ -29,7 +31,7 @@ static void test_names_by_version(void)
     CHECK_EQUAL(cuGetErrorName(CUDA_ERROR_STREAM_DETACHED, &name), when_newer);
     CHECK_EQUAL(cuGetProcAddress("cuGraphGetId", &function, 13010, 0, NULL), when_newer);
     CHECK_EQUAL(cuLaunchKernelEx(&config, mix, (void *[]){&word, &word, &word, &word, &seed}, NULL), when_newer);
-    OK(cuStreamSynchronize(stream));
+    REQUIRE(cuStreamSynchronize(stream));
     CHECK_EQUAL(*word, !when_newer);
     CHECK_EQUAL(count_clusters(NULL, 2, 0, &value), when_newer ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS);
 
@@ -44,12 +46,12 @@ static void test_clusters_without_a_kernel(void)
 {
     enum { LARGEST_CLUSTER = 16 };
     int shared_bytes, with_kernel, without;
-    OK(cuDeviceGetAttribute(&shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0));
-    OK(cuFuncSetAttribute(mix, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-    OK(cuFuncSetAttribute(mix, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes));
+    REQUIRE(cuDeviceGetAttribute(&shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0));
+    REQUIRE(cuFuncSetAttribute(mix, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    REQUIRE(cuFuncSetAttribute(mix, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes));
     for (unsigned blocks = 1; blocks <= LARGEST_CLUSTER; blocks++) {
-        OK(count_clusters(mix, blocks, shared_bytes, &with_kernel));
-        OK(count_clusters(NULL, blocks, 0, &without));
+        REQUIRE(count_clusters(mix, blocks, shared_bytes, &with_kernel));
+        REQUIRE(count_clusters(NULL, blocks, 0, &without));
         CHECK_EQUAL(without, with_kernel);
     }
     CHECK_EQUAL(count_clusters(NULL, LARGEST_CLUSTER + 1, 0, &without), CUDA_ERROR_INVALID_CLUSTER_SIZE);
@@ -60,18 +62,18 @@ static void test_small_queries(void)
     CUlibrary library;
     CUkernel kernel;
     size_t count;
-    OK(cuFuncGetParamCount(mix, &count));
+    REQUIRE(cuFuncGetParamCount(mix, &count));
     CHECK_EQUAL(count, INPUTS + 2);
-    OK(cuLibraryLoadData(&library, mix_ptx, NULL, NULL, 0, NULL, NULL, 0));
-    OK(cuLibraryGetKernel(&kernel, library, "mix"));
-    OK(cuDeviceGetCliqueCount(&count, 0));
+    REQUIRE(cuLibraryLoadData(&library, mix_ptx, NULL, NULL, 0, NULL, NULL, 0));
+    REQUIRE(cuLibraryGetKernel(&kernel, library, "mix"));
+    REQUIRE(cuDeviceGetCliqueCount(&count, 0));
     CHECK_EQUAL(count, 0);
-    OK(cuKernelGetParamCount(kernel, &count));
+    REQUIRE(cuKernelGetParamCount(kernel, &count));
     CHECK_EQUAL(count, INPUTS + 2);
 
     CUtensorMap map = {0};
     CUtensorMapAllocClass in_effect;
-    OK(cuTensorMapSetAllocationClass(&map, CU_TENSOR_MAP_ALLOC_CLASS_LARGE, &in_effect));
+    REQUIRE(cuTensorMapSetAllocationClass(&map, CU_TENSOR_MAP_ALLOC_CLASS_LARGE, &in_effect));
     CHECK_EQUAL(in_effect, CU_TENSOR_MAP_ALLOC_CLASS_SMALL);
 }
 
@@ -84,24 +86,24 @@ static void reduce(CUdeviceptr address, CUstreamAtomicReductionDataType type)
     for (size_t i = 0; i < COUNT_OF(batch); i++)
         batch[i].atomicReduction = (struct CUstreamMemOpAtomicReductionParams_st){
             CU_STREAM_MEM_OP_ATOMIC_REDUCTION, 0, operations[i], type, address, values[i]};
-    OK(cuStreamBatchMemOp(stream, COUNT_OF(batch), batch, 0));
+    REQUIRE(cuStreamBatchMemOp(stream, COUNT_OF(batch), batch, 0));
 }
 
 static void test_reductions(void)
 {
     CUdeviceptr places[] = {0, (uintptr_t)pinned_words(4)};
-    OK(cuMemAlloc(&places[0], 2 * sizeof(uint64_t)));
+    REQUIRE(cuMemAlloc(&places[0], 2 * sizeof(uint64_t)));
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         uint64_t words[] = {0x1ffffffff, 0x2ffffffff};
         CUgraph graph;
-        OK(cuMemcpyHtoDAsync(places[i], words, sizeof words, stream));
+        REQUIRE(cuMemcpyHtoDAsync(places[i], words, sizeof words, stream));
         reduce(places[i], CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32);
-        OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
         reduce(places[i] + sizeof *words, CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64);
-        OK(cuStreamEndCapture(stream, &graph));
-        OK(cuGraphLaunch(instantiate(graph), stream));
-        OK(cuMemcpyDtoHAsync(words, places[i], sizeof words, stream));
-        OK(cuStreamSynchronize(stream));
+        REQUIRE(cuStreamEndCapture(stream, &graph));
+        REQUIRE(cuGraphLaunch(instantiate(graph), stream));
+        REQUIRE(cuMemcpyDtoHAsync(words, places[i], sizeof words, stream));
+        REQUIRE(cuStreamSynchronize(stream));
         CHECK_EQUAL(words[0], 0x100000011);
         CHECK_EQUAL(words[1], 0x1400000011);
     }
@@ -114,13 +116,13 @@ static void test_locality_domain(void)
     CUmemoryPool pool;
     int value;
     cuuint64_t bytes;
-    OK(cuMemPoolCreate(&pool, &wanted));
-    OK(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_LOCATION_TYPE, &value));
+    REQUIRE(cuMemPoolCreate(&pool, &wanted));
+    REQUIRE(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_LOCATION_TYPE, &value));
     CHECK_EQUAL(value, CU_MEM_LOCATION_TYPE_DEVICE);
-    OK(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_MAX_POOL_SIZE, &bytes));
+    REQUIRE(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_MAX_POOL_SIZE, &bytes));
     CHECK_EQUAL(bytes, wanted.maxSize);
-    OK(cuMemGetDefaultMemPool(&pool, &domain, CU_MEM_ALLOCATION_TYPE_PINNED));
-    OK(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_MAX_POOL_SIZE, &bytes));
+    REQUIRE(cuMemGetDefaultMemPool(&pool, &domain, CU_MEM_ALLOCATION_TYPE_PINNED));
+    REQUIRE(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_MAX_POOL_SIZE, &bytes));
     CHECK_EQUAL(bytes, 0);
     wanted.location.localized.localityDomainId = 1;
     CHECK_EQUAL(cuMemPoolCreate(&pool, &wanted), CUDA_ERROR_INVALID_VALUE);
@@ -132,7 +134,7 @@ int main(void)
     new_context(0);
     mix = load_function(mix_ptx, "mix");
     stream = new_stream();
-    OK(cuDriverGetVersion(&version));
+    REQUIRE(cuDriverGetVersion(&version));
     when_newer = version == CUDA_VERSION ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     test_names_by_version();
     if (version == CUDA_VERSION) {

@@ -1,5 +1,5 @@
 /* The private tables, called as NVIDIA's runtime calls them. */
-#include "tests/libcuda/modules/driver_test.h"
+#include "tests/support/driver.h"
 
 #include <stdarg.h>
 
@@ -45,7 +45,7 @@ static void test_log(void)
         void (*write)(const char *component, CUlogLevel level, const char *format, va_list arguments);
         void (*set)(bool on);
     } * log;
-    NEED(cuGetExportTable((const void **)&log, &log_id));
+    REQUIRE(cuGetExportTable((const void **)&log, &log_id));
     for (int on = 0; on <= 1; on++) {
         log->set(on);
         CHECK_EQUAL(cuMemFree(1), CUDA_ERROR_INVALID_VALUE);
@@ -59,21 +59,21 @@ static void test_log(void)
 static void test_storage_ends_with_its_context(CUcontext context)
 {
     const struct storage_table *storage;
-    NEED(cuGetExportTable((const void **)&storage, &storage_id));
+    REQUIRE(cuGetExportTable((const void **)&storage, &storage_id));
     int kept = 0, removed = 0;
     void *value = NULL;
     CHECK(storage->get(&value, NULL, &kept) != CUDA_SUCCESS);
-    NEED(storage->put(NULL, &kept, &kept, count_destruction));
-    NEED(storage->put(context, &removed, &removed, count_destruction));
-    NEED(storage->get(&value, context, &kept));
+    REQUIRE(storage->put(NULL, &kept, &kept, count_destruction));
+    REQUIRE(storage->put(context, &removed, &removed, count_destruction));
+    REQUIRE(storage->get(&value, context, &kept));
     CHECK(value == &kept);
-    NEED(storage->remove(context, &removed));
+    REQUIRE(storage->remove(context, &removed));
     CHECK(storage->get(&value, context, &removed) != CUDA_SUCCESS);
 
-    NEED(cuDevicePrimaryCtxReset(0));
+    REQUIRE(cuDevicePrimaryCtxReset(0));
     CHECK_EQUAL(kept, 1);
     CHECK_EQUAL(removed, 0);
-    NEED(cuDevicePrimaryCtxRetain(&context, 0));
+    REQUIRE(cuDevicePrimaryCtxRetain(&context, 0));
     CHECK(storage->get(&value, context, &kept) != CUDA_SUCCESS);
 }
 
@@ -82,10 +82,10 @@ int main(void)
     const struct runtime_table *runtime;
     CUcontext announced;
     capture_log();
-    NEED(cuInit(0));
-    NEED(cuGetExportTable((const void **)&runtime, &runtime_id));
-    NEED(runtime->get_primary_context(&announced, 0));
-    CHECK(announced == begin_context());
+    REQUIRE(cuInit(0));
+    REQUIRE(cuGetExportTable((const void **)&runtime, &runtime_id));
+    REQUIRE(runtime->get_primary_context(&announced, 0));
+    CHECK(announced == use_primary_context());
     test_unknown_things_are_logged_errors(runtime);
     test_log();
     test_storage_ends_with_its_context(announced);

@@ -1,20 +1,20 @@
 /* Calls that only count, check or refuse. It needs two GPUs. */
-#include "tests/libcuda/memory/fixture.h"
+#include "tests/support/pools.h"
 
 static void test_context(void)
 {
     CUcontext context = new_context(0), same, current;
     CUexecAffinityParam affinity;
     int sms;
-    OK(cuCtxGetExecAffinity(&affinity, CU_EXEC_AFFINITY_TYPE_SM_COUNT));
-    OK(cuDeviceGetAttribute(&sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
+    REQUIRE(cuCtxGetExecAffinity(&affinity, CU_EXEC_AFFINITY_TYPE_SM_COUNT));
+    REQUIRE(cuDeviceGetAttribute(&sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
     CHECK_EQUAL(affinity.param.smCount.val, sms);
-    OK(cuCtxAttach(&same, 0));
+    REQUIRE(cuCtxAttach(&same, 0));
     CHECK(same == context);
-    OK(cuCtxDetach(context));
-    OK(cuCtxSynchronize());
-    OK(cuCtxDetach(context));
-    OK(cuCtxGetCurrent(&current));
+    REQUIRE(cuCtxDetach(context));
+    REQUIRE(cuCtxSynchronize());
+    REQUIRE(cuCtxDetach(context));
+    REQUIRE(cuCtxGetCurrent(&current));
     CHECK(!current);
     CHECK_EQUAL(cuCtxDetach(context), CUDA_ERROR_INVALID_CONTEXT);
 }
@@ -25,11 +25,11 @@ static void test_resources(void)
     CUgreenCtx green = (CUgreenCtx)&green;
     CUdevResource of_device, of_context;
     int sms;
-    OK(cuDeviceGetAttribute(&sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
-    OK(cuStreamGetGreenCtx(new_stream(), &green));
+    REQUIRE(cuDeviceGetAttribute(&sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
+    REQUIRE(cuStreamGetGreenCtx(new_stream(), &green));
     CHECK(!green);
-    OK(cuDeviceGetDevResource(0, &of_device, CU_DEV_RESOURCE_TYPE_SM));
-    OK(cuCtxGetDevResource(context, &of_context, CU_DEV_RESOURCE_TYPE_SM));
+    REQUIRE(cuDeviceGetDevResource(0, &of_device, CU_DEV_RESOURCE_TYPE_SM));
+    REQUIRE(cuCtxGetDevResource(context, &of_context, CU_DEV_RESOURCE_TYPE_SM));
     CHECK_EQUAL(of_device.sm.smCount, sms);
     CHECK_EQUAL(of_context.sm.smCount, sms);
     CHECK_EQUAL(of_context.type, CU_DEV_RESOURCE_TYPE_SM);
@@ -54,11 +54,11 @@ static void test_callbacks(void)
     CUdeviceptr memory;
     new_context(0);
     CUstream stream = new_stream();
-    OK(cuMemAlloc(&memory, KIB));
-    OK(cuLaunchHostFunc(stream, free_in_callback, &memory));
-    OK(cuLaunchHostFunc(stream, destroy_in_callback, new_stream()));
-    OK(cuStreamSynchronize(stream));
-    OK(cuMemFree(memory));
+    REQUIRE(cuMemAlloc(&memory, KIB));
+    REQUIRE(cuLaunchHostFunc(stream, free_in_callback, &memory));
+    REQUIRE(cuLaunchHostFunc(stream, destroy_in_callback, new_stream()));
+    REQUIRE(cuStreamSynchronize(stream));
+    REQUIRE(cuMemFree(memory));
 }
 
 CUresult old_create(CUcontext *context, unsigned flags, CUdevice device) __asm__("cuCtxCreate");
@@ -69,11 +69,11 @@ static void test_plain_names(void)
 {
     CUcontext context;
     unsigned sizes[4] = {0};
-    OK(old_create(&context, 0, 0));
-    OK(old_total(&sizes[0], 0));
-    OK(old_info(&sizes[1], &sizes[2]));
+    REQUIRE(old_create(&context, 0, 0));
+    REQUIRE(old_total(&sizes[0], 0));
+    REQUIRE(old_info(&sizes[1], &sizes[2]));
     CHECK(sizes[0] == UINT32_MAX && sizes[1] == UINT32_MAX && sizes[2] == UINT32_MAX && !sizes[3]);
-    OK(cuCtxDetach(context));
+    REQUIRE(cuCtxDetach(context));
 }
 
 static void test_peers(void)
@@ -86,7 +86,7 @@ static void test_peers(void)
     CHECK_EQUAL(cuCtxDisablePeerAccess(peer), CUDA_ERROR_PEER_ACCESS_NOT_ENABLED);
     CHECK_EQUAL(cuDeviceGetHostAtomicCapabilities(capabilities, operations, 2, 0), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuDeviceGetP2PAtomicCapabilities(capabilities, operations, 1, 0, 0), CUDA_ERROR_INVALID_DEVICE);
-    OK(cuDeviceGetP2PAtomicCapabilities(capabilities, operations, 1, 0, 1));
+    REQUIRE(cuDeviceGetP2PAtomicCapabilities(capabilities, operations, 1, 0, 1));
     CHECK(!capabilities[0] && capabilities[1]);
 }
 
@@ -96,13 +96,13 @@ static void test_batches_of_hints(void)
     size_t sizes[] = {KIB, KIB}, starts[] = {0, 1};
     CUmemLocation locations[] = {first_device, {CU_MEM_LOCATION_TYPE_HOST}};
     CUstream stream = new_stream();
-    OK(cuMemAllocManaged(&pointers[0], 2 * KIB, CU_MEM_ATTACH_GLOBAL));
+    REQUIRE(cuMemAllocManaged(&pointers[0], 2 * KIB, CU_MEM_ATTACH_GLOBAL));
     pointers[1] = pointers[0] + KIB;
-    OK(cuMemPrefetchBatchAsync(pointers, sizes, 2, locations, starts, 2, 0, stream));
-    OK(cuMemDiscardAndPrefetchBatchAsync(pointers, sizes, 2, locations, starts, 1, 0, stream));
+    REQUIRE(cuMemPrefetchBatchAsync(pointers, sizes, 2, locations, starts, 2, 0, stream));
+    REQUIRE(cuMemDiscardAndPrefetchBatchAsync(pointers, sizes, 2, locations, starts, 1, 0, stream));
     CHECK_EQUAL(cuMemPrefetchBatchAsync(pointers, sizes, 1, locations, starts, 2, 0, stream), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuMemDiscardBatchAsync(pointers, sizes, 2, 0, NULL), CUDA_ERROR_INVALID_VALUE);
-    OK(cuMemDiscardBatchAsync(pointers, sizes, 2, 0, stream));
+    REQUIRE(cuMemDiscardBatchAsync(pointers, sizes, 2, 0, stream));
     sizes[1]++;
     CHECK_EQUAL(cuMemDiscardBatchAsync(pointers, sizes, 2, 0, stream), CUDA_ERROR_INVALID_VALUE);
 }

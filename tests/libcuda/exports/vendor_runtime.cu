@@ -1,11 +1,7 @@
 // NVIDIA's own runtime on our driver: the handshake, the private tables, and a reset that runs its destructors.
-#include <cstdio>
+#include "../../support/require.cuh"
 
-#define NEED(call)                                                \
-    if (cudaError_t error = (call)) {                             \
-        printf("%s: %s\n", #call, cudaGetErrorName(error));       \
-        return 1;                                                 \
-    }
+#include <cstdio>
 
 __device__ int total = 40;
 __managed__ int copy;
@@ -20,13 +16,13 @@ int main()
     for (int round = 1; round <= 2; round++) {
         int seen = 0;
         add<<<1, 1>>>(round);
-        NEED(cudaGetLastError());
-        NEED(cudaMemcpyFromSymbol(&seen, total, sizeof seen));
+        REQUIRE(cudaGetLastError());
+        REQUIRE(cudaMemcpyFromSymbol(&seen, total, sizeof seen));
         if (seen != 40 + round || copy != seen) {
             printf("round %d gives %d and %d\n", round, seen, copy);
             return 1;
         }
-        NEED(cudaDeviceReset());
+        REQUIRE(cudaDeviceReset());
     }
     puts("PASS");
 }

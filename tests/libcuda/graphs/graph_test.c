@@ -1,5 +1,8 @@
 /* What graphs promise beyond their results: overlap, order between launches, lifetimes, memory and conditions. */
-#include "tests/libcuda/graphs/fixture.h"
+#include "tests/support/gate.h"
+#include "tests/support/graphs.h"
+#include "tests/support/kernels.h"
+#include "tests/support/mix.h"
 
 #include <unistd.h>
 
@@ -11,14 +14,14 @@ static CUgraphNode add_mix(CUgraph graph, const CUgraphNode *after, void *word, 
 {
     CUgraphNode node;
     CUDA_KERNEL_NODE_PARAMS kernel = one_thread(mix, (void *[]){&word, &word, &word, &word, &seed});
-    OK(cuGraphAddKernelNode(&node, graph, after, after != NULL, &kernel));
+    REQUIRE(cuGraphAddKernelNode(&node, graph, after, after != NULL, &kernel));
     return node;
 }
 
 static CUgraphNode add_call(CUgraph graph, const CUgraphNode *after, CUhostFn function, void *data)
 {
     CUgraphNode node;
-    OK(cuGraphAddHostNode(&node, graph, after, after != NULL, &(CUDA_HOST_NODE_PARAMS){function, data}));
+    REQUIRE(cuGraphAddHostNode(&node, graph, after, after != NULL, &(CUDA_HOST_NODE_PARAMS){function, data}));
     return node;
 }
 
@@ -37,16 +40,16 @@ static void test_a_held_branch_holds_no_other(void)
     CUevent event;
     uint32_t *word = pinned_words(1);
     sem_t *gate = new_gate();
-    OK(cuEventCreate(&event, 0));
-    add_call(graph, NULL, wait_at_gate, gate);
+    REQUIRE(cuEventCreate(&event, 0));
+    add_call(graph, NULL, await_semaphore, gate);
     CUgraphNode kernel = add_mix(graph, NULL, word, 1);
-    OK(cuGraphAddEventRecordNode(&record, graph, &kernel, 1, event));
-    OK(cuGraphLaunch(instantiate(graph), NULL));
-    OK(cuEventSynchronize(event));
+    REQUIRE(cuGraphAddEventRecordNode(&record, graph, &kernel, 1, event));
+    REQUIRE(cuGraphLaunch(instantiate(graph), NULL));
+    REQUIRE(cuEventSynchronize(event));
     CHECK_EQUAL(*word, 1);
     CHECK_EQUAL(cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
-    open_gate(gate);
-    OK(cuStreamSynchronize(NULL));
+    post_semaphore(gate);
+    REQUIRE(cuStreamSynchronize(NULL));
 }
 
 /* The first launch is held while the graph is updated, launched in another stream, and destroyed. */
@@ -58,20 +61,20 @@ static void test_launches_keep_their_order_and_their_parameters(void)
     uint32_t *word = pinned_words(1), seed = 4;
     sem_t *gate = new_gate(), *destroyed = new_gate();
     CUgraphNode head = add_mix(graph, NULL, word, 1), tail = add_mix(graph, &head, word, 2);
-    OK(cuUserObjectCreate(&object, destroyed, open_gate, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
-    OK(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
+    REQUIRE(cuUserObjectCreate(&object, destroyed, post_semaphore, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    REQUIRE(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
     CUgraphExec executable = instantiate(graph);
 
-    OK(cuLaunchHostFunc(first, wait_at_gate, gate));
-    OK(cuGraphLaunch(executable, first));
+    REQUIRE(cuLaunchHostFunc(first, await_semaphore, gate));
+    REQUIRE(cuGraphLaunch(executable, first));
     CUDA_KERNEL_NODE_PARAMS kernel = one_thread(mix, (void *[]){&word, &word, &word, &word, &seed});
-    OK(cuGraphExecKernelNodeSetParams(executable, tail, &kernel));
-    OK(cuGraphLaunch(executable, second));
-    OK(cuGraphDestroy(graph));
-    OK(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphExecKernelNodeSetParams(executable, tail, &kernel));
+    REQUIRE(cuGraphLaunch(executable, second));
+    REQUIRE(cuGraphDestroy(graph));
+    REQUIRE(cuGraphExecDestroy(executable));
     CHECK(sem_trywait(destroyed) != 0);
-    open_gate(gate);
-    wait_at_gate(destroyed);
+    post_semaphore(gate);
+    await_semaphore(destroyed);
     CHECK_EQUAL(*word, ((1 * 15 + 2) * 15 + 1) * 15 + 4);
 }
 
@@ -86,14 +89,14 @@ static void test_pageable_memory_is_read_in_order(void)
     CUgraph graph;
     CUstream stream = new_stream();
     CUdeviceptr device;
-    OK(cuMemAlloc(&device, sizeof pageable));
-    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    OK(cuLaunchHostFunc(stream, store_seven, &pageable));
-    OK(cuMemcpyHtoDAsync(device, &pageable, sizeof pageable, stream));
-    OK(cuStreamEndCapture(stream, &graph));
-    OK(cuGraphLaunch(instantiate(graph), NULL));
+    REQUIRE(cuMemAlloc(&device, sizeof pageable));
+    REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuLaunchHostFunc(stream, store_seven, &pageable));
+    REQUIRE(cuMemcpyHtoDAsync(device, &pageable, sizeof pageable, stream));
+    REQUIRE(cuStreamEndCapture(stream, &graph));
+    REQUIRE(cuGraphLaunch(instantiate(graph), NULL));
     uint32_t seen = 0;
-    OK(cuMemcpyDtoH(&seen, device, sizeof seen));
+    REQUIRE(cuMemcpyDtoH(&seen, device, sizeof seen));
     CHECK_EQUAL(seen, 7);
 }
 
@@ -103,14 +106,14 @@ static CUdeviceptr add_allocation(CUgraph graph, CUgraphNode *node, size_t depen
         .poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}},
         .bytesize = bytes,
     };
-    OK(cuGraphAddMemAllocNode(node, graph, &(CUgraphNode){*node}, dependencies, &given));
+    REQUIRE(cuGraphAddMemAllocNode(node, graph, &(CUgraphNode){*node}, dependencies, &given));
     return given.dptr;
 }
 
 static uint64_t reserved_bytes(void)
 {
     cuuint64_t bytes;
-    OK(cuDeviceGetGraphMemAttribute(0, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes));
+    REQUIRE(cuDeviceGetGraphMemAttribute(0, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes));
     return bytes;
 }
 
@@ -120,21 +123,21 @@ static void test_memory_is_reused_only_after_its_free(void)
     CUgraph graph = new_graph();
     CUgraphNode node = NULL, beside = NULL;
     CUdeviceptr first = add_allocation(graph, &node, 0, BYTES);
-    OK(cuGraphAddMemFreeNode(&node, graph, &(CUgraphNode){node}, 1, first));
+    REQUIRE(cuGraphAddMemFreeNode(&node, graph, &(CUgraphNode){node}, 1, first));
     CUdeviceptr unordered = add_allocation(graph, &beside, 0, BYTES),
                 later = add_allocation(graph, &node, 1, BYTES / 2);
     CHECK(unordered != first && later == first);
 
     CUgraphExec executable = instantiate(graph);
-    OK(cuGraphLaunch(executable, NULL));
-    OK(cuCtxSynchronize());
-    OK(cuGraphExecDestroy(executable));
-    OK(cuGraphDestroy(graph));
-    OK(cuDeviceGraphMemTrim(0));
+    REQUIRE(cuGraphLaunch(executable, NULL));
+    REQUIRE(cuCtxSynchronize());
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
+    REQUIRE(cuDeviceGraphMemTrim(0));
     CHECK(reserved_bytes() >= 2 * BYTES);
-    OK(cuMemFree(unordered));
-    OK(cuMemFree(later));
-    OK(cuDeviceGraphMemTrim(0));
+    REQUIRE(cuMemFree(unordered));
+    REQUIRE(cuMemFree(later));
+    REQUIRE(cuDeviceGraphMemTrim(0));
     CHECK_EQUAL(reserved_bytes(), 0);
 }
 
@@ -154,10 +157,10 @@ static CUgraph *add_conditional(CUgraph graph, CUgraphConditionalNodeType type, 
                                 CUgraphConditionalHandle *handle)
 {
     CUgraphNode node;
-    OK(cuGraphConditionalHandleCreate(handle, graph, context, initial, CU_GRAPH_COND_ASSIGN_DEFAULT));
+    REQUIRE(cuGraphConditionalHandleCreate(handle, graph, context, initial, CU_GRAPH_COND_ASSIGN_DEFAULT));
     CUgraphNodeParams given = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL,
                                .conditional = {*handle, type, bodies, NULL, context}};
-    OK(cuGraphAddNode(&node, graph, NULL, NULL, 0, &given));
+    REQUIRE(cuGraphAddNode(&node, graph, NULL, NULL, 0, &given));
     return given.conditional.phGraph_out;
 }
 
@@ -178,8 +181,8 @@ static void test_conditions(void)
         for (unsigned body = 0; body < cases[i].bodies; body++)
             add_mix(bodies[body], NULL, words, body + 1);
         words[0] = 0;
-        OK(cuGraphLaunch(instantiate(graph), NULL));
-        OK(cuCtxSynchronize());
+        REQUIRE(cuGraphLaunch(instantiate(graph), NULL));
+        REQUIRE(cuCtxSynchronize());
         CHECK_EQUAL(words[0], cases[i].wanted);
     }
 
@@ -187,14 +190,14 @@ static void test_conditions(void)
     CUgraphNode node = add_mix(body, NULL, words, 1), last;
     CUDA_KERNEL_NODE_PARAMS kernel =
         one_thread(load_function(count_down_ptx, "count_down"), (void *[]){&handle, &counter});
-    OK(cuGraphAddKernelNode(&last, body, &node, 1, &kernel));
+    REQUIRE(cuGraphAddKernelNode(&last, body, &node, 1, &kernel));
     CUgraphExec executable = instantiate(graph);
-    OK(cuGraphDestroy(graph));
+    REQUIRE(cuGraphDestroy(graph));
     for (int launch = 0; launch < 2; launch++) {
         words[0] = 0;
         *counter = 3;
-        OK(cuGraphLaunch(executable, NULL));
-        OK(cuCtxSynchronize());
+        REQUIRE(cuGraphLaunch(executable, NULL));
+        REQUIRE(cuCtxSynchronize());
         CHECK_EQUAL(words[0], (1 * 15 + 1) * 15 + 1);
     }
 }
@@ -205,12 +208,12 @@ static void test_dot_file(void)
     int file = mkstemp(path);
     CUgraph graph = new_graph();
     CUgraphNode kernel = add_mix(graph, NULL, NULL, 0);
-    add_call(graph, &kernel, open_gate, NULL);
-    OK(cuGraphDebugDotPrint(graph, path, CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE));
+    add_call(graph, &kernel, post_semaphore, NULL);
+    REQUIRE(cuGraphDebugDotPrint(graph, path, CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE));
     CHECK(read(file, text, sizeof text - 1) > 0);
     CHECK_CONTAINS(text, "KERNEL\\nmix\\n<<<(1,1,1)");
     CHECK_CONTAINS(text, " -> ");
-    OK(cuGraphDebugDotPrint(graph, path, CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_NODE_PARAMS));
+    REQUIRE(cuGraphDebugDotPrint(graph, path, CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_NODE_PARAMS));
     CHECK(pread(file, text, sizeof text - 1, 0) > 0);
     CHECK_CONTAINS(text, "KERNEL\\nmix\"");
     unlink(path);
@@ -222,7 +225,7 @@ static void test_two_contexts(void)
 {
     int devices;
     CUgraph graph = new_graph();
-    OK(cuDeviceGetCount(&devices));
+    REQUIRE(cuDeviceGetCount(&devices));
     uint32_t *word = pinned_words(1);
     CUfunction own_mix = mix;
     CUgraphNode node = add_mix(graph, NULL, word, 1);
@@ -230,28 +233,28 @@ static void test_two_contexts(void)
     mix = load_function(mix_ptx, "mix");
     node = add_mix(graph, &node, word, 2);
     node = add_mix(graph, &node, word, 3);
-    OK(cuCtxPopCurrent(NULL));
+    REQUIRE(cuCtxPopCurrent(NULL));
     mix = own_mix;
     add_mix(graph, &node, word, 4);
 
     CUgraphExec executable = instantiate(graph);
-    OK(cuGraphLaunch(executable, NULL));
-    OK(cuStreamSynchronize(NULL));
+    REQUIRE(cuGraphLaunch(executable, NULL));
+    REQUIRE(cuStreamSynchronize(NULL));
     CHECK_EQUAL(*word, ((1 * 15 + 2) * 15 + 3) * 15 + 4);
-    OK(cuCtxDestroy(other));
+    REQUIRE(cuCtxDestroy(other));
     CHECK_EQUAL(cuGraphLaunch(executable, NULL), CUDA_ERROR_CONTEXT_IS_DESTROYED);
-    OK(cuGraphExecDestroy(executable));
-    OK(cuGraphDestroy(graph));
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
 }
 
 static void test_a_capture_ends_with_its_stream(void)
 {
     CUstream stream = new_stream();
     CUdeviceptr pointer;
-    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    OK(cuStreamDestroy(stream));
-    OK(cuMemAlloc(&pointer, 1));
-    OK(cuCtxSynchronize());
+    REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuStreamDestroy(stream));
+    REQUIRE(cuMemAlloc(&pointer, 1));
+    REQUIRE(cuCtxSynchronize());
 }
 
 static void test_a_graph_is_not_its_own_child(void)

@@ -1,5 +1,5 @@
 /* Graphs after many edits, against a model, and captures with long frontiers. */
-#include "tests/libcuda/graphs/fixture.h"
+#include "tests/support/graphs.h"
 
 enum { PLACES = 24, EDITS = 40000, EDITS_BETWEEN_CHECKS = 97, NODE_EDIT_ODDS = 20, MANY = 20000 };
 
@@ -35,12 +35,12 @@ static size_t check_edges_of(const struct model *model, unsigned place)
     CUgraphNode list[PLACES];
     unsigned incoming[PLACES];
     size_t count = PLACES;
-    OK(cuGraphNodeGetDependentNodes(model->nodes[place], list, NULL, &count));
+    REQUIRE(cuGraphNodeGetDependentNodes(model->nodes[place], list, NULL, &count));
     check_list(model, list, count, model->edges[place]);
     for (unsigned from = 0; from < PLACES; from++)
         incoming[from] = model->edges[from][place];
     count = PLACES;
-    OK(cuGraphNodeGetDependencies(model->nodes[place], list, NULL, &count));
+    REQUIRE(cuGraphNodeGetDependencies(model->nodes[place], list, NULL, &count));
     check_list(model, list, count, incoming);
     return count;
 }
@@ -51,24 +51,24 @@ static void check_model(const struct model *model)
     CUgraphNode list[PLACES];
     CUgraph clone, inner;
     size_t counted, count = PLACES, edges = 0;
-    OK(cuGraphGetNodes(model->graph, NULL, &counted));
+    REQUIRE(cuGraphGetNodes(model->graph, NULL, &counted));
     for (unsigned place = 0; place < PLACES; place++)
         edges += model->made[place] ? check_edges_of(model, place) : 0;
-    OK(cuGraphClone(&clone, model->outer));
-    OK(cuGraphGetNodes(model->graph, list, &count));
+    REQUIRE(cuGraphClone(&clone, model->outer));
+    REQUIRE(cuGraphGetNodes(model->graph, list, &count));
     check_list(model, list, count, model->made);
     CHECK_EQUAL(counted, count);
-    OK(cuGraphGetNodes(clone, list, &(size_t){1}));
-    OK(cuGraphChildGraphNodeGetGraph(*list, &inner));
-    OK(cuGraphGetEdges(inner, NULL, NULL, NULL, &count));
+    REQUIRE(cuGraphGetNodes(clone, list, &(size_t){1}));
+    REQUIRE(cuGraphChildGraphNodeGetGraph(*list, &inner));
+    REQUIRE(cuGraphGetEdges(inner, NULL, NULL, NULL, &count));
     CHECK_EQUAL(count, edges);
-    OK(cuGraphDestroy(clone));
+    REQUIRE(cuGraphDestroy(clone));
 }
 
 static void toggle_node(struct model *model, unsigned place, unsigned edit)
 {
-    OK(model->made[place] ? cuGraphDestroyNode(model->nodes[place])
-                          : cuGraphAddEmptyNode(&model->nodes[place], model->graph, NULL, 0));
+    REQUIRE(model->made[place] ? cuGraphDestroyNode(model->nodes[place])
+                               : cuGraphAddEmptyNode(&model->nodes[place], model->graph, NULL, 0));
     model->made[place] = model->made[place] ? 0 : edit;
     for (unsigned other = 0; other < PLACES; other++)
         model->edges[place][other] = model->edges[other][place] = 0;
@@ -80,7 +80,7 @@ static void toggle_edge(struct model *model, unsigned from, unsigned to, unsigne
     CUgraphNode *a = &model->nodes[from], *b = &model->nodes[to];
     CHECK_EQUAL((exists ? cuGraphAddDependencies : cuGraphRemoveDependencies)(model->graph, a, b, NULL, 1),
                 CUDA_ERROR_INVALID_VALUE);
-    OK((exists ? cuGraphRemoveDependencies : cuGraphAddDependencies)(model->graph, a, b, NULL, 1));
+    REQUIRE((exists ? cuGraphRemoveDependencies : cuGraphAddDependencies)(model->graph, a, b, NULL, 1));
     model->edges[from][to] = exists ? 0 : edit;
 }
 
@@ -89,8 +89,8 @@ static void random_edits(void)
     struct model model = {new_graph()};
     CUgraphNode owner;
     unsigned seed = 0;
-    OK(cuGraphAddChildGraphNode(&owner, model.outer, NULL, 0, new_graph()));
-    OK(cuGraphChildGraphNodeGetGraph(owner, &model.graph));
+    REQUIRE(cuGraphAddChildGraphNode(&owner, model.outer, NULL, 0, new_graph()));
+    REQUIRE(cuGraphChildGraphNodeGetGraph(owner, &model.graph));
     for (unsigned edit = 1; edit <= EDITS; edit++) {
         unsigned from = rand_r(&seed) % PLACES, to = rand_r(&seed) % PLACES;
         if (!model.made[from] || rand_r(&seed) % NODE_EDIT_ODDS == 0)
@@ -100,7 +100,7 @@ static void random_edits(void)
         if (edit % EDITS_BETWEEN_CHECKS == 0)
             check_model(&model);
     }
-    OK(cuGraphDestroy(model.outer));
+    REQUIRE(cuGraphDestroy(model.outer));
 }
 
 static void count_call(void *calls)
@@ -111,11 +111,11 @@ static void count_call(void *calls)
 static void check_calls(CUgraph graph, _Atomic unsigned *calls, unsigned wanted)
 {
     CUgraphExec executable = instantiate(graph);
-    OK(cuGraphLaunch(executable, NULL));
-    OK(cuCtxSynchronize());
+    REQUIRE(cuGraphLaunch(executable, NULL));
+    REQUIRE(cuCtxSynchronize());
     CHECK_EQUAL(*calls, wanted);
-    OK(cuGraphExecDestroy(executable));
-    OK(cuGraphDestroy(graph));
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
 }
 
 static void thinned_fan(void)
@@ -126,15 +126,15 @@ static void thinned_fan(void)
     const CUDA_HOST_NODE_PARAMS call = {count_call, (void *)&calls};
     CUgraph graph = new_graph();
     CUgraphNode root, end;
-    OK(cuGraphAddEmptyNode(&root, graph, NULL, 0));
+    REQUIRE(cuGraphAddEmptyNode(&root, graph, NULL, 0));
     for (unsigned i = 0; i < MANY; i++)
-        OK(cuGraphAddHostNode(&nodes[i], graph, &root, 1, &call));
+        REQUIRE(cuGraphAddHostNode(&nodes[i], graph, &root, 1, &call));
     CHECK_EQUAL(cuGraphAddEmptyNode(&end, graph, (CUgraphNode[]){nodes[0], nodes[1], nodes[0]}, 3),
                 CUDA_ERROR_INVALID_VALUE);
-    OK(cuGraphAddEmptyNode(&end, graph, nodes, MANY));
+    REQUIRE(cuGraphAddEmptyNode(&end, graph, nodes, MANY));
     for (unsigned i = 0; i < MANY; i++)
         if (i % KEEP_EVERY)
-            OK(cuGraphDestroyNode(nodes[i]));
+            REQUIRE(cuGraphDestroyNode(nodes[i]));
     check_calls(graph, &calls, MANY / KEEP_EVERY);
 }
 
@@ -148,24 +148,24 @@ static void long_frontier(void)
     const CUgraphNode *frontier;
     size_t count;
     _Atomic unsigned calls = 0;
-    OK(cuEventCreate(&event, 0));
-    OK(cuStreamBeginCapture(origin, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuEventCreate(&event, 0));
+    REQUIRE(cuStreamBeginCapture(origin, CU_STREAM_CAPTURE_MODE_GLOBAL));
     for (unsigned i = 0; i < CALLS; i++) {
-        OK(cuLaunchHostFunc(origin, count_call, (void *)&calls));
-        OK(cuEventRecord(event, origin));
-        OK(cuStreamWaitEvent(side, event, 0));
-        OK(cuStreamWaitEvent(side, event, 0));
+        REQUIRE(cuLaunchHostFunc(origin, count_call, (void *)&calls));
+        REQUIRE(cuEventRecord(event, origin));
+        REQUIRE(cuStreamWaitEvent(side, event, 0));
+        REQUIRE(cuStreamWaitEvent(side, event, 0));
     }
     for (unsigned flags = 0; flags <= CU_STREAM_SET_CAPTURE_DEPENDENCIES; flags++) {
-        OK(cuStreamGetCaptureInfo(side, &status, NULL, NULL, &frontier, NULL, &count));
+        REQUIRE(cuStreamGetCaptureInfo(side, &status, NULL, NULL, &frontier, NULL, &count));
         CHECK_EQUAL(count, CALLS);
-        OK(cuStreamUpdateCaptureDependencies(side, (CUgraphNode *)frontier, NULL, count, flags));
+        REQUIRE(cuStreamUpdateCaptureDependencies(side, (CUgraphNode *)frontier, NULL, count, flags));
     }
-    OK(cuLaunchHostFunc(side, count_call, (void *)&calls));
-    OK(cuEventRecord(event, side));
-    OK(cuStreamWaitEvent(origin, event, 0));
-    OK(cuStreamEndCapture(origin, &graph));
-    OK(cuGraphGetEdges(graph, NULL, NULL, NULL, &count));
+    REQUIRE(cuLaunchHostFunc(side, count_call, (void *)&calls));
+    REQUIRE(cuEventRecord(event, side));
+    REQUIRE(cuStreamWaitEvent(origin, event, 0));
+    REQUIRE(cuStreamEndCapture(origin, &graph));
+    REQUIRE(cuGraphGetEdges(graph, NULL, NULL, NULL, &count));
     CHECK_EQUAL(count, 2 * CALLS - 1);
     check_calls(graph, &calls, CALLS + 1);
 }

@@ -1,5 +1,5 @@
 /* Graphs inside graphs work down to the limit, and every way past it is refused. */
-#include "tests/libcuda/graphs/fixture.h"
+#include "tests/support/graphs.h"
 
 enum { LIMIT = 256, SEED = 17 };
 
@@ -15,7 +15,8 @@ static CUresult add_body(CUgraph graph, CUgraph *body)
 {
     CUgraphNodeParams parameters = {CU_GRAPH_NODE_TYPE_CONDITIONAL,
                                     .conditional = {.type = CU_GRAPH_COND_TYPE_IF, .size = 1, .ctx = context}};
-    OK(cuGraphConditionalHandleCreate(&parameters.conditional.handle, graph, context, 1, CU_GRAPH_COND_ASSIGN_DEFAULT));
+    REQUIRE(cuGraphConditionalHandleCreate(&parameters.conditional.handle, graph, context, 1,
+                                           CU_GRAPH_COND_ASSIGN_DEFAULT));
     CUresult result = cuGraphAddNode(&(CUgraphNode){0}, graph, NULL, NULL, 0, &parameters);
     if (!result)
         *body = parameters.conditional.phGraph_out[0];
@@ -26,15 +27,15 @@ static CUgraphNode add_fill(CUgraph graph, const uint32_t *word)
 {
     CUgraphNode node;
     const CUDA_MEMSET_NODE_PARAMS fill = {(CUdeviceptr)word, 0, SEED, sizeof *word, 1, 1};
-    OK(cuGraphAddMemsetNode(&node, graph, NULL, 0, &fill, context));
+    REQUIRE(cuGraphAddMemsetNode(&node, graph, NULL, 0, &fill, context));
     return node;
 }
 
 static void check_launch(CUgraphExec executable, uint32_t *word, uint32_t wanted)
 {
     *word = 0;
-    OK(cuGraphLaunch(executable, NULL));
-    OK(cuCtxSynchronize());
+    REQUIRE(cuGraphLaunch(executable, NULL));
+    REQUIRE(cuCtxSynchronize());
     CHECK_EQUAL(*word, wanted);
 }
 
@@ -44,7 +45,7 @@ static void from_the_inside(uint32_t *word)
     CUgraphNode fill = add_fill(graph, word), node, top = NULL;
     for (unsigned level = 0; level < LIMIT; level++) {
         CUgraph outer = new_graph();
-        OK(add_child(outer, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &top));
+        REQUIRE(add_child(outer, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &top));
         graph = outer;
     }
     CHECK_EQUAL(add_child(spare, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &node), CUDA_ERROR_NOT_SUPPORTED);
@@ -53,42 +54,42 @@ static void from_the_inside(uint32_t *word)
     CHECK_EQUAL(cuGraphNodeSetParams(top, &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_GRAPH, .graph = {graph}}),
                 CUDA_ERROR_NOT_SUPPORTED);
 
-    OK(cuGraphClone(&clone, graph));
-    OK(cuGraphNodeFindInClone(&node, fill, clone));
-    OK(cuGraphDebugDotPrint(clone, "/dev/null", 0));
+    REQUIRE(cuGraphClone(&clone, graph));
+    REQUIRE(cuGraphNodeFindInClone(&node, fill, clone));
+    REQUIRE(cuGraphDebugDotPrint(clone, "/dev/null", 0));
     CUgraphExec executable = instantiate(graph);
     CHECK_EQUAL(cuGraphExecChildGraphNodeSetParams(executable, top, clone), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
-    OK(cuGraphExecUpdate(executable, clone, &(CUgraphExecUpdateResultInfo){0}));
+    REQUIRE(cuGraphExecUpdate(executable, clone, &(CUgraphExecUpdateResultInfo){0}));
     check_launch(executable, word, SEED);
-    OK(cuGraphNodeSetEnabled(executable, fill, false));
+    REQUIRE(cuGraphNodeSetEnabled(executable, fill, false));
     check_launch(executable, word, 0);
-    OK(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphExecDestroy(executable));
 
-    OK(cuGraphDestroyNode(top));
-    OK(add_child(spare, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &node));
+    REQUIRE(cuGraphDestroyNode(top));
+    REQUIRE(add_child(spare, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &node));
 }
 
 static void from_the_outside(uint32_t *word)
 {
     CUgraph graph = new_graph(), body = graph;
     for (unsigned level = 0; level < LIMIT; level++)
-        OK(add_body(body, &body));
+        REQUIRE(add_body(body, &body));
     CHECK_EQUAL(add_body(body, &(CUgraph){0}), CUDA_ERROR_NOT_SUPPORTED);
     add_fill(body, word);
     CUgraphExec executable = instantiate(graph);
     check_launch(executable, word, SEED);
-    OK(cuGraphExecDestroy(executable));
-    OK(cuGraphDestroy(graph));
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
 }
 
 static void into_itself(void)
 {
     CUgraph graph = new_graph(), child = new_graph();
     CUgraphNode node;
-    OK(add_child(graph, child, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &node));
+    REQUIRE(add_child(graph, child, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &node));
     CHECK_EQUAL(add_child(child, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE, &node), CUDA_ERROR_INVALID_VALUE);
-    OK(add_child(child, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE, &node));
-    OK(cuGraphDestroy(graph));
+    REQUIRE(add_child(child, graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE, &node));
+    REQUIRE(cuGraphDestroy(graph));
 }
 
 int main(void)

@@ -1,5 +1,8 @@
 /* What graphs have gained since CUDA 13.0: numbers, parameters of any node, batches of copies, and recapture. */
-#include "tests/libcuda/graphs/fixture.h"
+#include "tests/support/gate.h"
+#include "tests/support/graphs.h"
+#include "tests/support/kernels.h"
+#include "tests/support/mix.h"
 
 static CUcontext context;
 static CUfunction mix;
@@ -13,8 +16,8 @@ static CUdeviceptr word(size_t index)
 
 static void run(CUgraphExec executable)
 {
-    OK(cuGraphLaunch(executable, stream));
-    OK(cuStreamSynchronize(stream));
+    REQUIRE(cuGraphLaunch(executable, stream));
+    REQUIRE(cuStreamSynchronize(stream));
 }
 
 static void test_numbers(void)
@@ -23,24 +26,24 @@ static void test_numbers(void)
     CUgraphNode first, second, third, cloned;
     unsigned graph_id, clone_id, executable_id, before, after, other;
     unsigned long long tools_id, cloned_tools_id;
-    OK(cuGraphAddEmptyNode(&first, graph, NULL, 0));
-    OK(cuGraphAddEmptyNode(&second, graph, NULL, 0));
-    OK(cuGraphNodeGetLocalId(second, &before));
-    OK(cuGraphDestroyNode(first));
-    OK(cuGraphAddEmptyNode(&third, graph, NULL, 0));
-    OK(cuGraphClone(&clone, graph));
-    OK(cuGraphNodeGetLocalId(second, &after));
-    OK(cuGraphNodeGetLocalId(third, &other));
+    REQUIRE(cuGraphAddEmptyNode(&first, graph, NULL, 0));
+    REQUIRE(cuGraphAddEmptyNode(&second, graph, NULL, 0));
+    REQUIRE(cuGraphNodeGetLocalId(second, &before));
+    REQUIRE(cuGraphDestroyNode(first));
+    REQUIRE(cuGraphAddEmptyNode(&third, graph, NULL, 0));
+    REQUIRE(cuGraphClone(&clone, graph));
+    REQUIRE(cuGraphNodeGetLocalId(second, &after));
+    REQUIRE(cuGraphNodeGetLocalId(third, &other));
     CHECK(before == after && other != after);
 
-    OK(cuGraphGetId(graph, &graph_id));
-    OK(cuGraphGetId(clone, &clone_id));
-    OK(cuGraphExecGetId(instantiate(graph), &executable_id));
+    REQUIRE(cuGraphGetId(graph, &graph_id));
+    REQUIRE(cuGraphGetId(clone, &clone_id));
+    REQUIRE(cuGraphExecGetId(instantiate(graph), &executable_id));
     CHECK(graph_id != clone_id && executable_id != graph_id && executable_id != clone_id);
-    OK(cuGraphNodeFindInClone(&cloned, second, clone));
-    OK(cuGraphNodeGetContainingGraph(cloned, &home));
-    OK(cuGraphNodeGetToolsId(second, &tools_id));
-    OK(cuGraphNodeGetToolsId(cloned, &cloned_tools_id));
+    REQUIRE(cuGraphNodeFindInClone(&cloned, second, clone));
+    REQUIRE(cuGraphNodeGetContainingGraph(cloned, &home));
+    REQUIRE(cuGraphNodeGetToolsId(second, &tools_id));
+    REQUIRE(cuGraphNodeGetToolsId(cloned, &cloned_tools_id));
     CHECK(home == clone && tools_id != cloned_tools_id);
 }
 
@@ -52,19 +55,19 @@ static void test_parameters(void)
     given.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){mix, 1, 1, 1, 1, 1, 1, 0, (void *[]){&out, &out, &out, &out, &seed}};
     CUgraph graph = new_graph();
     CUgraphNode node;
-    OK(cuGraphAddNode_v3(&node, graph, NULL, NULL, 0, &given));
-    OK(cuGraphNodeGetParams(node, &found));
+    REQUIRE(cuGraphAddNode_v3(&node, graph, NULL, NULL, 0, &given));
+    REQUIRE(cuGraphNodeGetParams(node, &found));
     CHECK(found.type == CU_GRAPH_NODE_TYPE_KERNEL && found.kernel.func == mix && found.kernel.ctx == context);
     CHECK_EQUAL(*(uint32_t *)found.kernel.kernelParams[INPUTS + 1], seed);
-    OK(cuGraphNodeSetParams_v2(node, &found));
+    REQUIRE(cuGraphNodeSetParams_v2(node, &found));
 
     given.kernel.ctx = new_context(0);
-    OK(cuCtxSetCurrent(context));
+    REQUIRE(cuCtxSetCurrent(context));
     CHECK_EQUAL(cuGraphAddNode_v3(&node, graph, NULL, NULL, 0, &given), CUDA_ERROR_INVALID_CONTEXT);
-    OK(cuGraphAddNode(&node, graph, NULL, NULL, 0, &given));
+    REQUIRE(cuGraphAddNode(&node, graph, NULL, NULL, 0, &given));
 
-    OK(cuGraphAddChildGraphNode(&node, graph, NULL, 0, new_graph()));
-    OK(cuGraphNodeGetParams(node, &found));
+    REQUIRE(cuGraphAddChildGraphNode(&node, graph, NULL, 0, new_graph()));
+    REQUIRE(cuGraphNodeGetParams(node, &found));
     CHECK_EQUAL(cuGraphAddNode_v3(&node, new_graph(), NULL, NULL, 0, &found), CUDA_ERROR_INVALID_VALUE);
 }
 
@@ -77,7 +80,7 @@ static void test_batch_node(void)
                                .memcpyBatch = {2, to, from, bytes, &ordered, &(size_t){0}, 1}};
     CUgraph graph = new_graph();
     CUgraphNode node;
-    OK(cuGraphAddNode(&node, graph, NULL, NULL, 0, &given));
+    REQUIRE(cuGraphAddNode(&node, graph, NULL, NULL, 0, &given));
     bytes[0] = 0;
     CUgraphExec executable = instantiate(graph);
     words[2] = 20, words[3] = 30;
@@ -85,11 +88,11 @@ static void test_batch_node(void)
     CHECK(words[0] == 20 && words[1] == 30);
 
     words[2]++, words[3]++;
-    OK(cuGraphExecNodeSetParams(executable, node, &given));
-    OK(cuGraphNodeSetEnabled(executable, node, 0));
+    REQUIRE(cuGraphExecNodeSetParams(executable, node, &given));
+    REQUIRE(cuGraphNodeSetEnabled(executable, node, 0));
     run(executable);
     CHECK(words[0] == 20 && words[1] == 30);
-    OK(cuGraphNodeSetEnabled(executable, node, 1));
+    REQUIRE(cuGraphNodeSetEnabled(executable, node, 1));
     run(executable);
     CHECK(words[0] == 20 && words[1] == 31);
     given.memcpyBatch.count = 1;
@@ -113,7 +116,7 @@ static CUresult hear(void *data, CUgraphNode node, const CUgraphNodeParams *orig
     if (status == CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE && CHECK_EQUAL(original->type, CU_GRAPH_NODE_TYPE_MEMSET)) {
         heard->changes += original->memset.value != recaptured->memset.value;
         CHECK_EQUAL(cuStreamEndCapture(stream, NULL), CUDA_ERROR_NOT_PERMITTED);
-        OK(cuGraphExecNodeSetParams(heard->executable, node, &given));
+        REQUIRE(cuGraphExecNodeSetParams(heard->executable, node, &given));
     }
     return heard->answer;
 }
@@ -130,15 +133,15 @@ static CUresult do_work(uint32_t value, size_t scratch_bytes)
 static CUgraph capture_work(uint32_t value)
 {
     CUgraph graph;
-    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    OK(do_work(value, sizeof value));
-    OK(cuStreamEndCapture(stream, &graph));
+    REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(do_work(value, sizeof value));
+    REQUIRE(cuStreamEndCapture(stream, &graph));
     return graph;
 }
 
 static void begin_again(CUgraph graph, struct heard *heard)
 {
-    OK(cuStreamBeginRecaptureToGraph(stream, CU_STREAM_CAPTURE_MODE_GLOBAL, graph, heard ? hear : NULL, heard));
+    REQUIRE(cuStreamBeginRecaptureToGraph(stream, CU_STREAM_CAPTURE_MODE_GLOBAL, graph, heard ? hear : NULL, heard));
 }
 
 static void test_recapture(void)
@@ -149,22 +152,22 @@ static void test_recapture(void)
     sem_t released;
     size_t count;
     sem_init(&released, 0, 0);
-    OK(cuUserObjectCreate(&object, &released, open_gate, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
-    OK(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
+    REQUIRE(cuUserObjectCreate(&object, &released, post_semaphore, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    REQUIRE(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
 
     begin_again(graph, &heard);
-    OK(do_work(2, sizeof *words));
-    OK(cuStreamEndCapture(stream, &ended));
-    wait_at_gate(&released);
-    OK(cuGraphGetNodes(graph, NULL, &count));
+    REQUIRE(do_work(2, sizeof *words));
+    REQUIRE(cuStreamEndCapture(stream, &ended));
+    await_semaphore(&released);
+    REQUIRE(cuGraphGetNodes(graph, NULL, &count));
     CHECK(ended == graph && count == 4 && heard.changes == 1 && !heard.errors);
     run(heard.executable);
     CHECK_EQUAL(words[0], mix_on_host(2, 2, 2, 1));
 
     begin_again(graph, NULL);
-    OK(do_work(3, sizeof *words));
-    OK(cuStreamEndCapture(stream, &ended));
-    OK(cuGraphExecDestroy(heard.executable));
+    REQUIRE(do_work(3, sizeof *words));
+    REQUIRE(cuStreamEndCapture(stream, &ended));
+    REQUIRE(cuGraphExecDestroy(heard.executable));
     run(instantiate(graph));
     CHECK_EQUAL(words[0], mix_on_host(3, 3, 3, 1));
 }
@@ -177,7 +180,7 @@ static void test_failed_recaptures(void)
         struct heard heard = {instantiate(graph), .answer = kind == VETOED ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS};
         begin_again(graph, &heard);
         if (kind == TOO_MUCH)
-            OK(do_work(1, sizeof *words));
+            REQUIRE(do_work(1, sizeof *words));
         CUresult result = kind == TOO_LITTLE   ? cuStreamEndCapture(stream, &ended)
                           : kind == OTHER_TYPE ? cuMemsetD32Async(word(0), 0, 1, stream)
                                                : do_work(2, kind == OTHER_MEMORY ? 2 * sizeof *words : sizeof *words);
@@ -185,8 +188,8 @@ static void test_failed_recaptures(void)
         CHECK_EQUAL(heard.errors, kind == OTHER_MEMORY || kind == OTHER_TYPE);
         if (kind != TOO_LITTLE)
             CHECK_EQUAL(cuStreamEndCapture(stream, &ended), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-        OK(cuGraphExecDestroy(heard.executable));
-        OK(cuGraphDestroy(graph));
+        REQUIRE(cuGraphExecDestroy(heard.executable));
+        REQUIRE(cuGraphDestroy(graph));
     }
 }
 

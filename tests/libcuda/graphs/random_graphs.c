@@ -1,6 +1,8 @@
 /* Random graphs of kernels, copies and host functions. Each node computes a word from those of its dependencies, so a
  * broken order gives a wrong word. They are built node by node and by capture, then launched and updated. */
-#include "tests/libcuda/graphs/fixture.h"
+#include "tests/support/graphs.h"
+#include "tests/support/kernels.h"
+#include "tests/support/mix.h"
 
 enum { NODES = 48, ROUNDS = 24, STREAMS = 5, RECENT = 6, ZERO = NODES /* a word that stays 0 */ };
 
@@ -36,7 +38,7 @@ static void invent(unsigned branching)
     }
 }
 
-static uint32_t result_of(const struct recipe *recipe, const uint32_t *from)
+static uint32_t expected_result(const struct recipe *recipe, const uint32_t *from)
 {
     const unsigned *in = recipe->inputs;
     return recipe->kind == COPY ? from[in[0]] : mix_on_host(from[in[0]], from[in[1]], from[in[2]], recipe->seed);
@@ -44,7 +46,7 @@ static uint32_t result_of(const struct recipe *recipe, const uint32_t *from)
 
 static void run_on_host(void *recipe)
 {
-    words[(struct recipe *)recipe - recipes] = result_of(recipe, words);
+    words[(struct recipe *)recipe - recipes] = expected_result(recipe, words);
 }
 
 /* Valid until the next call. */
@@ -86,11 +88,12 @@ static CUgraph build(CUgraphNode nodes[NODES])
                               .Height = 1,
                               .Depth = 1};
         if (recipes[i].kind == KERNEL)
-            OK(cuGraphAddKernelNode(&nodes[i], graph, after, count, &kernel));
+            REQUIRE(cuGraphAddKernelNode(&nodes[i], graph, after, count, &kernel));
         else if (recipes[i].kind == COPY)
-            OK(cuGraphAddMemcpyNode(&nodes[i], graph, after, count, &copy, context));
+            REQUIRE(cuGraphAddMemcpyNode(&nodes[i], graph, after, count, &copy, context));
         else
-            OK(cuGraphAddHostNode(&nodes[i], graph, after, count, &(CUDA_HOST_NODE_PARAMS){run_on_host, &recipes[i]}));
+            REQUIRE(
+                cuGraphAddHostNode(&nodes[i], graph, after, count, &(CUDA_HOST_NODE_PARAMS){run_on_host, &recipes[i]}));
     }
     return graph;
 }
@@ -99,25 +102,26 @@ static CUgraph capture(const CUstream streams[STREAMS])
 {
     static CUevent done[NODES + 1];
     for (unsigned i = 0; i <= NODES && !done[NODES]; i++)
-        OK(cuEventCreate(&done[i], CU_EVENT_DISABLE_TIMING));
-    OK(cuStreamBeginCapture(streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL));
-    OK(cuEventRecord(done[ZERO], streams[0]));
+        REQUIRE(cuEventCreate(&done[i], CU_EVENT_DISABLE_TIMING));
+    REQUIRE(cuStreamBeginCapture(streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuEventRecord(done[ZERO], streams[0]));
     for (unsigned i = 0; i < NODES; i++) {
         CUstream stream = streams[pick(STREAMS)];
         for (unsigned input = 0; input < INPUTS; input++)
-            OK(cuStreamWaitEvent(stream, done[recipes[i].inputs[input]], 0));
+            REQUIRE(cuStreamWaitEvent(stream, done[recipes[i].inputs[input]], 0));
         if (recipes[i].kind == KERNEL)
-            OK(cuLaunchKernel(mix, 1, 1, 1, 1, 1, 1, 0, stream, arguments_of(i), NULL));
+            REQUIRE(cuLaunchKernel(mix, 1, 1, 1, 1, 1, 1, 0, stream, arguments_of(i), NULL));
         else if (recipes[i].kind == COPY)
-            OK(cuMemcpyAsync((CUdeviceptr)&words[i], (CUdeviceptr)&words[recipes[i].inputs[0]], sizeof *words, stream));
+            REQUIRE(cuMemcpyAsync((CUdeviceptr)&words[i], (CUdeviceptr)&words[recipes[i].inputs[0]], sizeof *words,
+                                  stream));
         else
-            OK(cuLaunchHostFunc(stream, run_on_host, &recipes[i]));
-        OK(cuEventRecord(done[i], stream));
+            REQUIRE(cuLaunchHostFunc(stream, run_on_host, &recipes[i]));
+        REQUIRE(cuEventRecord(done[i], stream));
     }
     for (unsigned i = 0; i < NODES; i++)
-        OK(cuStreamWaitEvent(streams[0], done[i], 0));
+        REQUIRE(cuStreamWaitEvent(streams[0], done[i], 0));
     CUgraph graph;
-    OK(cuStreamEndCapture(streams[0], &graph));
+    REQUIRE(cuStreamEndCapture(streams[0], &graph));
     return graph;
 }
 
@@ -125,19 +129,19 @@ static void launch_and_check(CUgraphExec executable, CUstream stream)
 {
     uint32_t wanted[NODES + 1] = {0};
     for (unsigned i = 0; i < NODES; i++)
-        wanted[i] = recipes[i].disabled ? 0 : result_of(&recipes[i], wanted);
-    OK(cuMemsetD32Async((CUdeviceptr)words, 0, NODES, stream));
-    OK(cuGraphLaunch(executable, stream));
-    OK(cuStreamSynchronize(stream));
+        wanted[i] = recipes[i].disabled ? 0 : expected_result(&recipes[i], wanted);
+    REQUIRE(cuMemsetD32Async((CUdeviceptr)words, 0, NODES, stream));
+    REQUIRE(cuGraphLaunch(executable, stream));
+    REQUIRE(cuStreamSynchronize(stream));
     CHECK(!memcmp(words, wanted, sizeof wanted));
 }
 
 static void check_once(CUgraph graph, CUstream stream)
 {
     CUgraphExec executable = instantiate(graph);
-    OK(cuGraphDestroy(graph));
+    REQUIRE(cuGraphDestroy(graph));
     launch_and_check(executable, stream);
-    OK(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphExecDestroy(executable));
 }
 
 static void check_updates(CUstream stream)
@@ -151,25 +155,25 @@ static void check_updates(CUstream stream)
     for (unsigned i = 0; i < NODES; i++)
         recipes[i].seed += pick(2);
     CUgraph changed = build(twins);
-    OK(cuGraphExecUpdate(executable, changed, &info));
-    OK(cuGraphDestroy(changed));
+    REQUIRE(cuGraphExecUpdate(executable, changed, &info));
+    REQUIRE(cuGraphDestroy(changed));
     launch_and_check(executable, stream);
 
     for (unsigned i = 0; i < NODES; i++) {
         if (recipes[i].kind == KERNEL && !pick(4)) {
             recipes[i].seed++;
             CUDA_KERNEL_NODE_PARAMS kernel = one_thread(mix, arguments_of(i));
-            OK(cuGraphExecKernelNodeSetParams(executable, nodes[i], &kernel));
+            REQUIRE(cuGraphExecKernelNodeSetParams(executable, nodes[i], &kernel));
         }
     }
     launch_and_check(executable, stream);
 
     for (unsigned i = 0; i < NODES; i++)
         if (recipes[i].kind != HOST && (recipes[i].disabled = !pick(8)))
-            OK(cuGraphNodeSetEnabled(executable, nodes[i], false));
+            REQUIRE(cuGraphNodeSetEnabled(executable, nodes[i], false));
     launch_and_check(executable, stream);
-    OK(cuGraphExecDestroy(executable));
-    OK(cuGraphDestroy(graph));
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
 }
 
 int main(void)
@@ -187,8 +191,8 @@ int main(void)
         check_once(capture(streams), streams[round % STREAMS]);
 
         CUgraph inner = build(nodes), outer = new_graph();
-        OK(cuGraphAddChildGraphNode(&child, outer, NULL, 0, inner));
-        OK(cuGraphDestroy(inner));
+        REQUIRE(cuGraphAddChildGraphNode(&child, outer, NULL, 0, inner));
+        REQUIRE(cuGraphDestroy(inner));
         check_once(outer, NULL);
 
         check_updates(streams[0]);

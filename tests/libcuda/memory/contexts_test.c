@@ -1,5 +1,7 @@
 /* Memory, waits and faults that reach from one device's context into another's. */
-#include "tests/libcuda/memory/fixture.h"
+#include "tests/support/gate.h"
+#include "tests/support/kernels.h"
+#include "tests/support/mix.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -9,7 +11,7 @@ enum { PAGE_BYTES = 4096, HOLD_MICROSECONDS = 50000, UNMAPPED = 16, VALUE = 7 };
 static void *open_soon(void *gate)
 {
     usleep(HOLD_MICROSECONDS);
-    open_gate(gate);
+    post_semaphore(gate);
     return NULL;
 }
 
@@ -22,10 +24,10 @@ static void test_free_waits_for_current_context(void)
     new_context(1);
     CUstream stream = new_stream();
     hold(stream, &gate);
-    OK(cuStreamWriteValue32(stream, (CUdeviceptr)pinned, VALUE, 0));
+    REQUIRE(cuStreamWriteValue32(stream, (CUdeviceptr)pinned, VALUE, 0));
     CHECK(!pthread_create(&thread, NULL, open_soon, &gate));
-    OK(cuMemFreeHost(pinned));
-    OK(cuStreamQuery(stream));
+    REQUIRE(cuMemFreeHost(pinned));
+    REQUIRE(cuStreamQuery(stream));
     pthread_join(thread, NULL);
 }
 
@@ -34,27 +36,27 @@ static void test_unreachable_memory_is_refused(void)
     static _Alignas(PAGE_BYTES) uint32_t page[PAGE_BYTES / sizeof(uint32_t)];
     CUdeviceptr foreign, own;
     new_context(0);
-    OK(cuMemAlloc(&foreign, sizeof page));
+    REQUIRE(cuMemAlloc(&foreign, sizeof page));
     new_context(1);
-    OK(cuMemAlloc(&own, sizeof page));
+    REQUIRE(cuMemAlloc(&own, sizeof page));
     CHECK_EQUAL(cuStreamWriteValue32(NULL, foreign, VALUE, 0), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuStreamWaitValue32(NULL, foreign, VALUE, 0), CUDA_ERROR_INVALID_VALUE);
 
     page[0] = VALUE;
-    OK(cuMemHostRegister(page, sizeof page, CU_MEMHOSTREGISTER_READ_ONLY));
+    REQUIRE(cuMemHostRegister(page, sizeof page, CU_MEMHOSTREGISTER_READ_ONLY));
     CHECK_EQUAL(cuMemcpyDtoH(page, own, sizeof page), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuMemsetD32((CUdeviceptr)page, 0, 1), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuStreamWriteValue32(NULL, (CUdeviceptr)page, 0, 0), CUDA_ERROR_INVALID_VALUE);
-    OK(cuStreamWaitValue32(NULL, (CUdeviceptr)page, VALUE, CU_STREAM_WAIT_VALUE_EQ));
-    OK(cuMemcpyHtoD(own, page, sizeof page));
+    REQUIRE(cuStreamWaitValue32(NULL, (CUdeviceptr)page, VALUE, CU_STREAM_WAIT_VALUE_EQ));
+    REQUIRE(cuMemcpyHtoD(own, page, sizeof page));
     CHECK_EQUAL(word_at(own), VALUE);
 }
 
 static CUevent recorded_event(void)
 {
     CUevent event;
-    OK(cuEventCreate(&event, 0));
-    OK(cuEventRecord(event, NULL));
+    REQUIRE(cuEventCreate(&event, 0));
+    REQUIRE(cuEventRecord(event, NULL));
     return event;
 }
 
@@ -65,29 +67,30 @@ static void test_fault_reaches_those_that_wait(void)
     CUcontext first = new_context(0);
     CUfunction mix = load_function(mix_ptx, "mix");
     uint32_t *flag = pinned_words(1);
-    OK(cuStreamWaitValue32(NULL, (CUdeviceptr)flag, 1, 0));
+    REQUIRE(cuStreamWaitValue32(NULL, (CUdeviceptr)flag, 1, 0));
     CUevent before = recorded_event();
-    OK(cuLaunchKernel(mix, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&address, &address, &address, &address, flag}, NULL));
+    REQUIRE(
+        cuLaunchKernel(mix, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&address, &address, &address, &address, flag}, NULL));
     CUevent after = recorded_event();
 
     CUcontext spared = new_context(1);
-    OK(cuStreamWaitEvent(NULL, before, 0));
+    REQUIRE(cuStreamWaitEvent(NULL, before, 0));
     CUcontext second = new_context(1);
-    OK(cuStreamWaitEvent(NULL, after, 0));
+    REQUIRE(cuStreamWaitEvent(NULL, after, 0));
     CUevent relayed = recorded_event();
-    OK(cuCtxWaitEvent(new_context(0), relayed));
+    REQUIRE(cuCtxWaitEvent(new_context(0), relayed));
 
     *(_Atomic uint32_t *)flag = 1;
     CHECK_EQUAL(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
     CHECK_EQUAL(cuCtxSynchronize_v2(second), CUDA_ERROR_ILLEGAL_ADDRESS);
     CHECK_EQUAL(cuCtxSynchronize_v2(first), CUDA_ERROR_ILLEGAL_ADDRESS);
-    OK(cuCtxSynchronize_v2(spared));
+    REQUIRE(cuCtxSynchronize_v2(spared));
 }
 
 static void wait_for_itself(void *stream)
 {
     CUcontext context;
-    OK(cuStreamGetCtx(stream, &context));
+    REQUIRE(cuStreamGetCtx(stream, &context));
     CHECK_EQUAL(cuStreamSynchronize(stream), CUDA_ERROR_NOT_PERMITTED);
     CHECK_EQUAL(cuCtxSynchronize_v2(context), CUDA_ERROR_NOT_PERMITTED);
 }
@@ -98,9 +101,9 @@ static void test_host_function_cannot_wait_for_itself(void)
     new_context(0);
     CUstream stream = new_stream();
     hold(stream, &gate);
-    OK(cuLaunchHostFunc(stream, wait_for_itself, stream));
-    open_gate(&gate);
-    OK(cuStreamSynchronize(stream));
+    REQUIRE(cuLaunchHostFunc(stream, wait_for_itself, stream));
+    post_semaphore(&gate);
+    REQUIRE(cuStreamSynchronize(stream));
 }
 
 int main(void)

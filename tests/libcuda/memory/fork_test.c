@@ -1,5 +1,5 @@
 /* A forked child shares pinned and managed memory with its parent, so a fork copies none of it. */
-#include "tests/libcuda/memory/fixture.h"
+#include "tests/support/pools.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,10 +21,10 @@ static void check_shared(uint32_t *words)
 
     /* The GPU still reaches the pages that the parent writes. */
     words[0] = 3;
-    OK(cuMemAlloc(&device, BYTES));
-    OK(cuMemcpy(device, (CUdeviceptr)words, BYTES));
+    REQUIRE(cuMemAlloc(&device, BYTES));
+    REQUIRE(cuMemcpy(device, (CUdeviceptr)words, BYTES));
     CHECK(word_at(device) == 3 && word_at(device + LAST * sizeof *words) == 2);
-    OK(cuMemFree(device));
+    REQUIRE(cuMemFree(device));
 }
 
 int main(void)
@@ -33,9 +33,9 @@ int main(void)
     CUmemoryPool pool;
     new_context(0);
     check_shared(pinned_words(LAST + 1));
-    OK(cuMemAllocManaged(&managed, BYTES, CU_MEM_ATTACH_GLOBAL));
+    REQUIRE(cuMemAllocManaged(&managed, BYTES, CU_MEM_ATTACH_GLOBAL));
     check_shared((uint32_t *)managed);
-    OK(cuMemGetDefaultMemPool(&pool, &(CUmemLocation){CU_MEM_LOCATION_TYPE_HOST}, CU_MEM_ALLOCATION_TYPE_PINNED));
+    REQUIRE(cuMemGetDefaultMemPool(&pool, &(CUmemLocation){CU_MEM_LOCATION_TYPE_HOST}, CU_MEM_ALLOCATION_TYPE_PINNED));
     check_shared((uint32_t *)allocate(pool, BYTES, NULL));
     return check_summary();
 }

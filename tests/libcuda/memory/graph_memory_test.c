@@ -1,5 +1,7 @@
 /* Graphs take memory when they are launched, and share it where their launches cannot overlap. */
 #include "tests/libcuda/memory/marks.h"
+#include "tests/support/gate.h"
+#include "tests/support/graphs.h"
 
 #include <pthread.h>
 
@@ -15,8 +17,8 @@ static cuuint64_t reserved(void)
 
 static void check_nothing_is_left(void)
 {
-    OK(cuCtxSynchronize());
-    OK(cuDeviceGraphMemTrim(0));
+    REQUIRE(cuCtxSynchronize());
+    REQUIRE(cuDeviceGraphMemTrim(0));
     CHECK_EQUAL(reserved(), 0);
     CHECK_EQUAL(graph_amount(CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT), 0);
 }
@@ -36,16 +38,16 @@ static struct job new_job(size_t bytes, uint32_t mark, sem_t *gate)
     if (gate)
         hold(stream, gate);
     struct reading reading = read_marks(scratch, words, stream);
-    OK(cuMemFreeAsync(scratch.address, stream));
+    REQUIRE(cuMemFreeAsync(scratch.address, stream));
     struct job job = {end_capture(stream), reading};
-    OK(cuStreamDestroy(stream));
+    REQUIRE(cuStreamDestroy(stream));
     return job;
 }
 
 static void end_job(struct job job)
 {
     CHECK(is_intact(job.reading));
-    OK(cuGraphExecDestroy(job.executable));
+    REQUIRE(cuGraphExecDestroy(job.executable));
 }
 
 static void test_growing_scratch_needs_only_its_peak(void)
@@ -55,17 +57,17 @@ static void test_growing_scratch_needs_only_its_peak(void)
     begin_capture(stream);
     for (size_t step = 1; step <= STEPS; step++) {
         CUdeviceptr scratch = allocate(pool, step * STEP_BYTES, stream);
-        OK(cuMemsetD32Async(scratch + step * STEP_BYTES - sizeof(uint32_t), 1, 1, stream));
-        OK(cuMemFreeAsync(scratch, stream));
+        REQUIRE(cuMemsetD32Async(scratch + step * STEP_BYTES - sizeof(uint32_t), 1, 1, stream));
+        REQUIRE(cuMemFreeAsync(scratch, stream));
     }
     CUgraphExec executable = end_capture(stream);
     CHECK_EQUAL(reserved(), 0);
-    OK(cuGraphUpload(executable, stream));
+    REQUIRE(cuGraphUpload(executable, stream));
     CHECK_EQUAL(reserved(), STEPS * STEP_BYTES);
-    OK(cuGraphLaunch(executable, stream));
+    REQUIRE(cuGraphLaunch(executable, stream));
     CHECK_EQUAL(reserved(), STEPS * STEP_BYTES);
     check_nothing_is_left();
-    OK(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphExecDestroy(executable));
 }
 
 static void test_graphs_of_one_stream_share(void)
@@ -76,7 +78,7 @@ static void test_graphs_of_one_stream_share(void)
     for (unsigned i = 0; i < COUNT_OF(jobs); i++)
         jobs[i] = new_job(bytes, i + 1, NULL);
     for (unsigned i = 0; i < COUNT_OF(jobs); i++)
-        OK(cuGraphLaunch(jobs[i].executable, stream));
+        REQUIRE(cuGraphLaunch(jobs[i].executable, stream));
     CHECK_EQUAL(reserved(), bytes);
     check_nothing_is_left();
     for (unsigned i = 0; i < COUNT_OF(jobs); i++)
@@ -90,11 +92,11 @@ static void test_thousands_of_large_graphs_find_addresses(void)
     size_t bytes = free_bytes() / 128;
     for (unsigned i = 0; i < COUNT_OF(graphs); i++) {
         begin_capture(stream);
-        OK(cuMemFreeAsync(allocate(pool, bytes, stream), stream));
-        OK(cuStreamEndCapture(stream, &graphs[i]));
+        REQUIRE(cuMemFreeAsync(allocate(pool, bytes, stream), stream));
+        REQUIRE(cuStreamEndCapture(stream, &graphs[i]));
     }
     for (unsigned i = 0; i < COUNT_OF(graphs); i++)
-        OK(cuGraphDestroy(graphs[i]));
+        REQUIRE(cuGraphDestroy(graphs[i]));
 }
 
 /* The two share at first. Then one moves to another stream while its last launch and the other graph have yet to run.
@@ -105,16 +107,16 @@ static void test_graphs_that_may_overlap_part(void)
     CUstream first = new_stream(), second = new_stream();
     struct job moving = new_job(SLOT_BYTES, 1, NULL), staying = new_job(SLOT_BYTES, 2, &gate);
     hold(first, &start);
-    OK(cuGraphLaunch(moving.executable, first));
-    OK(cuGraphLaunch(staying.executable, first));
+    REQUIRE(cuGraphLaunch(moving.executable, first));
+    REQUIRE(cuGraphLaunch(staying.executable, first));
     CHECK_EQUAL(reserved(), SLOT_BYTES);
-    OK(cuGraphLaunch(moving.executable, second));
-    OK(cuDeviceGraphMemTrim(0));
+    REQUIRE(cuGraphLaunch(moving.executable, second));
+    REQUIRE(cuDeviceGraphMemTrim(0));
     CHECK_EQUAL(reserved(), 2 * SLOT_BYTES);
     sem_post(&start);
-    OK(cuStreamSynchronize(second));
-    OK(cuGraphLaunch(moving.executable, second));
-    OK(cuStreamSynchronize(second));
+    REQUIRE(cuStreamSynchronize(second));
+    REQUIRE(cuGraphLaunch(moving.executable, second));
+    REQUIRE(cuStreamSynchronize(second));
     sem_post(&gate);
     check_nothing_is_left();
     end_job(moving);
@@ -128,18 +130,18 @@ static void test_graphs_take_turns_when_memory_is_short(void)
     size_t bytes = align_down(free_bytes() / 10 * 6, SLOT_BYTES);
     struct job early = new_job(bytes, 1, &gate), late = new_job(bytes, 2, NULL);
     CUdeviceptr plain;
-    OK(cuGraphLaunch(early.executable, first));
-    OK(cuGraphLaunch(late.executable, second));
+    REQUIRE(cuGraphLaunch(early.executable, first));
+    REQUIRE(cuGraphLaunch(late.executable, second));
     CHECK_EQUAL(cuStreamQuery(second), CUDA_ERROR_NOT_READY);
     sem_post(&gate);
-    OK(cuCtxSynchronize());
+    REQUIRE(cuCtxSynchronize());
     CHECK(is_intact(late.reading));
 
     /* Idle graph memory gives way to others, and a launch that then finds none fails cleanly. */
-    OK(cuMemAlloc(&plain, bytes));
+    REQUIRE(cuMemAlloc(&plain, bytes));
     CHECK_EQUAL(cuGraphLaunch(late.executable, second), CUDA_ERROR_OUT_OF_MEMORY);
-    OK(cuMemFree(plain));
-    OK(cuGraphLaunch(late.executable, second));
+    REQUIRE(cuMemFree(plain));
+    REQUIRE(cuGraphLaunch(late.executable, second));
     check_nothing_is_left();
     end_job(early);
     end_job(late);
@@ -154,18 +156,18 @@ static void test_live_memory_is_not_shared(void)
     begin_capture(stream);
     CUdeviceptr scratch = allocate(pool, 2 * SLOT_BYTES, stream);
     struct marked result = allocate_marked(pool, MIB, 2, stream);
-    OK(cuMemFreeAsync(scratch, stream));
+    REQUIRE(cuMemFreeAsync(scratch, stream));
     CUgraphExec producer = end_capture(stream);
-    OK(cuGraphLaunch(producer, stream));
-    OK(cuGraphExecDestroy(producer));
-    OK(cuGraphLaunch(job.executable, stream));
-    OK(cuStreamSynchronize(stream));
-    OK(cuDeviceGraphMemTrim(0));
+    REQUIRE(cuGraphLaunch(producer, stream));
+    REQUIRE(cuGraphExecDestroy(producer));
+    REQUIRE(cuGraphLaunch(job.executable, stream));
+    REQUIRE(cuStreamSynchronize(stream));
+    REQUIRE(cuDeviceGraphMemTrim(0));
     CHECK_EQUAL(reserved(), SLOT_BYTES);
-    OK(cuMemGetAddressRange(&base, &bytes, result.address + 1));
+    REQUIRE(cuMemGetAddressRange(&base, &bytes, result.address + 1));
     CHECK(base == result.address && bytes == result.bytes);
     struct reading reading = new_reading(result, stream);
-    OK(cuMemFreeAsync(result.address, stream));
+    REQUIRE(cuMemFreeAsync(result.address, stream));
     check_nothing_is_left();
     CHECK(is_intact(reading));
     end_job(job);
@@ -175,13 +177,13 @@ static void *launch_and_trim(void *job)
 {
     enum { LAUNCHES = 60, LAUNCHES_PER_TRIM = 7 };
     const struct job *own = job;
-    OK(cuCtxSetCurrent(context));
+    REQUIRE(cuCtxSetCurrent(context));
     CUstream streams[] = {new_stream(), new_stream()};
     for (unsigned i = 1; i <= LAUNCHES; i++) {
-        OK(cuGraphLaunch(own->executable, streams[i % 2]));
+        REQUIRE(cuGraphLaunch(own->executable, streams[i % 2]));
         if (i % LAUNCHES_PER_TRIM == 0)
-            OK(cuDeviceGraphMemTrim(0));
-        OK(cuStreamSynchronize(streams[i % 2]));
+            REQUIRE(cuDeviceGraphMemTrim(0));
+        REQUIRE(cuStreamSynchronize(streams[i % 2]));
         CHECK(is_intact(own->reading));
     }
     return NULL;
@@ -197,7 +199,7 @@ static void test_threads(void)
         CHECK(!pthread_create(&threads[i], NULL, launch_and_trim, &jobs[i]));
     for (unsigned i = 0; i < COUNT_OF(threads); i++) {
         pthread_join(threads[i], NULL);
-        OK(cuGraphExecDestroy(jobs[i].executable));
+        REQUIRE(cuGraphExecDestroy(jobs[i].executable));
     }
     check_nothing_is_left();
 }
@@ -209,24 +211,24 @@ static void test_copy_node_outlives_an_allocation(void)
     CUstream stream = new_stream();
     uint32_t *word = pinned_words(1);
     CUdeviceptr addresses;
-    OK(cuMemAlloc(&addresses, bytes));
+    REQUIRE(cuMemAlloc(&addresses, bytes));
     begin_capture(stream);
-    OK(cuMemcpyHtoDAsync(addresses, word, sizeof *word, stream));
+    REQUIRE(cuMemcpyHtoDAsync(addresses, word, sizeof *word, stream));
     CUgraphExec executable = end_capture(stream);
     for (CUdeviceptr again = addresses; again == addresses && ++*word < 3;) {
-        OK(cuGraphLaunch(executable, stream));
-        OK(cuStreamSynchronize(stream));
+        REQUIRE(cuGraphLaunch(executable, stream));
+        REQUIRE(cuStreamSynchronize(stream));
         CHECK_EQUAL(word_at(addresses), *word);
-        OK(cuMemFree(addresses));
-        OK(cuMemAlloc(&again, bytes));
+        REQUIRE(cuMemFree(addresses));
+        REQUIRE(cuMemAlloc(&again, bytes));
     }
-    OK(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphExecDestroy(executable));
 }
 
 int main(void)
 {
     context = new_context(0);
-    OK(cuDeviceGetDefaultMemPool(&pool, 0));
+    REQUIRE(cuDeviceGetDefaultMemPool(&pool, 0));
     test_growing_scratch_needs_only_its_peak();
     test_graphs_of_one_stream_share();
     test_thousands_of_large_graphs_find_addresses();

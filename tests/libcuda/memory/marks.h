@@ -2,7 +2,7 @@
  * share have their marks in the same places, whatever their addresses. */
 #pragma once
 
-#include "tests/libcuda/memory/fixture.h"
+#include "tests/support/pools.h"
 
 #define MARK_STRIDE MIB
 
@@ -19,11 +19,11 @@ static inline size_t inner_marks(struct marked memory)
 
 static inline void write_marks(struct marked memory, CUstream stream)
 {
-    OK(cuMemsetD32Async(memory.address, memory.mark, 1, stream));
-    OK(cuMemsetD32Async(memory.address + memory.bytes - sizeof memory.mark, memory.mark, 1, stream));
+    REQUIRE(cuMemsetD32Async(memory.address, memory.mark, 1, stream));
+    REQUIRE(cuMemsetD32Async(memory.address + memory.bytes - sizeof memory.mark, memory.mark, 1, stream));
     if (inner_marks(memory))
-        OK(cuMemsetD2D32Async(align_up(memory.address, MARK_STRIDE), MARK_STRIDE, memory.mark, 1, inner_marks(memory),
-                              stream));
+        REQUIRE(cuMemsetD2D32Async(align_up(memory.address, MARK_STRIDE), MARK_STRIDE, memory.mark, 1,
+                                   inner_marks(memory), stream));
 }
 
 /* Marks on their way to pinned memory. */
@@ -48,10 +48,10 @@ static inline struct reading read_marks(struct marked memory, uint32_t *words, C
                            .dstPitch = sizeof *words,
                            .WidthInBytes = sizeof *words,
                            .Height = inner_marks(memory)};
-    OK(cuMemcpyDtoHAsync(&words[0], memory.address, sizeof *words, stream));
-    OK(cuMemcpyDtoHAsync(&words[1], memory.address + memory.bytes - sizeof *words, sizeof *words, stream));
+    REQUIRE(cuMemcpyDtoHAsync(&words[0], memory.address, sizeof *words, stream));
+    REQUIRE(cuMemcpyDtoHAsync(&words[1], memory.address + memory.bytes - sizeof *words, sizeof *words, stream));
     if (inner.Height)
-        OK(cuMemcpy2DAsync(&inner, stream));
+        REQUIRE(cuMemcpy2DAsync(&inner, stream));
     return (struct reading){words, mark_count(memory), memory.mark};
 }
 

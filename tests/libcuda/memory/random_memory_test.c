@@ -3,6 +3,8 @@
  *
  * Usage: random_memory_test [FIRST_SEED [SEEDS]] */
 #include "tests/libcuda/memory/marks.h"
+#include "tests/support/gate.h"
+#include "tests/support/graphs.h"
 #include "util/numbers.h"
 
 enum {
@@ -60,8 +62,8 @@ static size_t random_bytes(void)
 
 static void put_behind(CUstream stream, CUstream other)
 {
-    OK(cuEventRecord(run.event, other));
-    OK(cuStreamWaitEvent(stream, run.event, 0));
+    REQUIRE(cuEventRecord(run.event, other));
+    REQUIRE(cuStreamWaitEvent(stream, run.event, 0));
 }
 
 static void read_and_free(struct marked memory, CUstream owner)
@@ -71,7 +73,7 @@ static void read_and_free(struct marked memory, CUstream owner)
         put_behind(stream, owner);
     run.readings[run.reading_count] = read_marks(memory, words + run.reading_count * MOST_MARKS, stream);
     run.reading_count++;
-    OK(cuMemFreeAsync(memory.address, stream));
+    REQUIRE(cuMemFreeAsync(memory.address, stream));
     if (stream != owner)
         put_behind(owner, stream);
 }
@@ -98,7 +100,7 @@ static struct random_graph make_graph(uint32_t *own_words)
             struct marked *memory = &live[branch][below(counts[branch])];
             graph.readings[freed] = read_marks(*memory, own_words + freed * MOST_MARKS, stream);
             freed++;
-            OK(cuMemFreeAsync(memory->address, stream));
+            REQUIRE(cuMemFreeAsync(memory->address, stream));
             *memory = live[branch][--counts[branch]];
         }
     }
@@ -121,7 +123,7 @@ static void step_graph(struct random_graph *graph, CUstream stream)
         graph->live_in = NULL;
         return;
     }
-    OK(cuGraphLaunch(graph->executable, stream));
+    REQUIRE(cuGraphLaunch(graph->executable, stream));
     graph->live_in = stream;
     graph->has_run = true;
 }
@@ -173,7 +175,7 @@ static void check_gauges(void)
 
 static void check_marks(void)
 {
-    OK(cuCtxSynchronize());
+    REQUIRE(cuCtxSynchronize());
     while (run.reading_count)
         CHECK(is_intact(run.readings[--run.reading_count]));
     for (struct random_graph *graph = run.graphs; graph < run.graphs + GRAPHS; graph++) {
@@ -189,9 +191,9 @@ static void take_step(void)
     unsigned choice = below(CHOICES), slot = below(SLOTS);
     CUstream stream = run.streams[below(STREAMS)];
     if (choice == TRIM_POOL)
-        OK(cuMemPoolTrimTo(run.pool, below(2) ? 0 : random_bytes()));
+        REQUIRE(cuMemPoolTrimTo(run.pool, below(2) ? 0 : random_bytes()));
     else if (choice == TRIM_GRAPHS)
-        OK(cuDeviceGraphMemTrim(0));
+        REQUIRE(cuDeviceGraphMemTrim(0));
     else if (choice <= LAST_GRAPH_STEP)
         step_graph(&run.graphs[below(GRAPHS)], stream);
     else if (run.slots[slot].memory.address)
@@ -205,7 +207,8 @@ static void play_round(void)
 {
     sem_t gates[STREAMS];
     unsigned opening_steps[STREAMS];
-    OK(cuMemPoolSetAttribute(run.pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){below(3) * POOL_BYTES / 2}));
+    REQUIRE(
+        cuMemPoolSetAttribute(run.pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){below(3) * POOL_BYTES / 2}));
     for (unsigned i = 0; i < STREAMS; i++) {
         hold(run.streams[i], &gates[i]);
         opening_steps[i] = below(2) ? STEPS - 1 : below(STEPS);
@@ -231,14 +234,14 @@ static void play(unsigned seed)
         free_slot(i);
     for (unsigned i = 0; i < GRAPHS; i++) {
         free_result(&run.graphs[i]);
-        OK(cuGraphExecDestroy(run.graphs[i].executable));
+        REQUIRE(cuGraphExecDestroy(run.graphs[i].executable));
     }
     check_marks();
-    OK(cuMemPoolTrimTo(run.pool, 0));
-    OK(cuDeviceGraphMemTrim(0));
+    REQUIRE(cuMemPoolTrimTo(run.pool, 0));
+    REQUIRE(cuDeviceGraphMemTrim(0));
     CHECK_EQUAL(amount(run.pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT), 0);
     CHECK_EQUAL(graph_amount(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT), 0);
-    OK(cuMemPoolDestroy(run.pool));
+    REQUIRE(cuMemPoolDestroy(run.pool));
 }
 
 int main(int count, char **arguments)
@@ -248,7 +251,7 @@ int main(int count, char **arguments)
     new_context(0);
     words = pinned_words(COUNT_OF(run.readings) * MOST_MARKS);
     graph_words = pinned_words(GRAPHS * GRAPH_ALLOCATIONS * MOST_MARKS);
-    OK(cuEventCreate(&run.event, CU_EVENT_DISABLE_TIMING));
+    REQUIRE(cuEventCreate(&run.event, CU_EVENT_DISABLE_TIMING));
     for (unsigned i = 0; i < STREAMS; i++)
         run.streams[i] = new_stream();
     for (unsigned seed = first; seed < first + seeds && !checks_failed; seed++) {

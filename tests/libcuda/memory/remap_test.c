@@ -1,5 +1,6 @@
 /* A pool's addresses are apart from its memory: what is free serves any request, and a trim returns it. */
 #include "tests/libcuda/memory/marks.h"
+#include "tests/support/gate.h"
 
 #define SLAB_BYTES (32 * MIB)
 
@@ -18,17 +19,17 @@ static void test_small_allocation_keeps_little(void)
     size_t all = free_bytes();
     CUmemoryPool pool = new_pool(0);
     CUdeviceptr plain;
-    OK(cuMemFreeAsync(allocate(pool, tenths_of(all, 6), NULL), NULL));
+    REQUIRE(cuMemFreeAsync(allocate(pool, tenths_of(all, 6), NULL), NULL));
     struct marked small = allocate_marked(pool, KIB, 1, NULL);
-    OK(cuCtxSynchronize());
-    OK(cuMemPoolTrimTo(pool, 0));
+    REQUIRE(cuCtxSynchronize());
+    REQUIRE(cuMemPoolTrimTo(pool, 0));
     CHECK(reserved(pool) <= SLAB_BYTES);
-    OK(cuMemAlloc(&plain, tenths_of(all, 7)));
-    OK(cuMemFree(plain));
-    OK(cuMemFree(allocate(pool, tenths_of(all, 7), NULL)));
+    REQUIRE(cuMemAlloc(&plain, tenths_of(all, 7)));
+    REQUIRE(cuMemFree(plain));
+    REQUIRE(cuMemFree(allocate(pool, tenths_of(all, 7), NULL)));
     CHECK_EQUAL(word_at(small.address), small.mark);
-    OK(cuMemFree(small.address));
-    OK(cuMemPoolDestroy(pool));
+    REQUIRE(cuMemFree(small.address));
+    REQUIRE(cuMemPoolDestroy(pool));
 }
 
 /* The old addresses must work for as long as the work in front of their frees may run. */
@@ -48,21 +49,21 @@ static void test_pending_frees_serve_a_larger_request(bool across_streams)
     for (unsigned i = 0; i < COUNT_OF(old); i++) {
         hold(streams[i], &gates[i]);
         readings[i] = read_marks(old[i], words + i * (all / MARK_STRIDE), streams[i]);
-        OK(cuMemFreeAsync(old[i].address, streams[i]));
+        REQUIRE(cuMemFreeAsync(old[i].address, streams[i]));
     }
     struct marked large = allocate_marked(pool, tenths_of(all, 7), 3, streams[2]);
     readings[2] = read_marks(large, words + 2 * (all / MARK_STRIDE), streams[2]);
     CHECK_EQUAL(cuStreamQuery(streams[2]), CUDA_ERROR_NOT_READY);
     sem_post(&gates[0]);
     sem_post(&gates[1]);
-    OK(cuCtxSynchronize());
+    REQUIRE(cuCtxSynchronize());
     for (unsigned i = 0; i < COUNT_OF(readings); i++)
         CHECK(is_intact(readings[i]));
-    OK(cuMemFree(large.address));
-    OK(cuMemFree(between));
-    OK(cuMemPoolTrimTo(pool, 0));
+    REQUIRE(cuMemFree(large.address));
+    REQUIRE(cuMemFree(between));
+    REQUIRE(cuMemPoolTrimTo(pool, 0));
     CHECK_EQUAL(reserved(pool), 0);
-    OK(cuMemPoolDestroy(pool));
+    REQUIRE(cuMemPoolDestroy(pool));
 }
 
 static void test_scattered_pages_serve_one_request(CUmemLocation place)
@@ -71,22 +72,22 @@ static void test_scattered_pages_serve_one_request(CUmemLocation place)
     struct marked pieces[PIECES];
     struct reading readings[PIECES];
     CUmemoryPool pool;
-    OK(cuMemPoolCreate(
+    REQUIRE(cuMemPoolCreate(
         &pool, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, .location = place, .maxSize = PIECES * PIECE_BYTES}));
     for (unsigned i = 0; i < PIECES; i++)
         pieces[i] = allocate_marked(pool, PIECE_BYTES, i + 1, NULL);
     for (unsigned i = 0; i < PIECES; i += 2)
-        OK(cuMemFreeAsync(pieces[i].address, NULL));
+        REQUIRE(cuMemFreeAsync(pieces[i].address, NULL));
     pieces[0] = allocate_marked(pool, PIECES / 2 * PIECE_BYTES, PIECES + 1, NULL);
     CHECK_EQUAL(reserved(pool), PIECES * PIECE_BYTES);
     for (unsigned i = 0; i < PIECES; i += i ? 2 : 1) {
         readings[i] = new_reading(pieces[i], NULL);
         CHECK_EQUAL(word_at(pieces[i].address + pieces[i].bytes - MARK_STRIDE), pieces[i].mark);
-        OK(cuMemFree(pieces[i].address));
+        REQUIRE(cuMemFree(pieces[i].address));
         CHECK(is_intact(readings[i]));
     }
     CHECK_EQUAL(reserved(pool), 0);
-    OK(cuMemPoolDestroy(pool));
+    REQUIRE(cuMemPoolDestroy(pool));
 }
 
 static void test_growing_buffer_reserves_little_more(void)
@@ -94,10 +95,10 @@ static void test_growing_buffer_reserves_little_more(void)
     enum { STEPS = 64, STEP_BYTES = 2 << 20 };
     CUmemoryPool pool = new_pool(0);
     for (size_t step = 1; step <= STEPS; step++)
-        OK(cuMemFreeAsync(allocate(pool, step * STEP_BYTES, NULL), NULL));
+        REQUIRE(cuMemFreeAsync(allocate(pool, step * STEP_BYTES, NULL), NULL));
     CHECK(amount(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) <= STEPS * STEP_BYTES + 2 * SLAB_BYTES);
-    OK(cuMemPoolDestroy(pool));
-    OK(cuCtxSynchronize());
+    REQUIRE(cuMemPoolDestroy(pool));
+    REQUIRE(cuCtxSynchronize());
 }
 
 int main(void)

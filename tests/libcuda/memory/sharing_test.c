@@ -1,5 +1,6 @@
 /* Memory and events in two processes. The child is this program again, with its end of a socket as standard input. */
-#include "tests/libcuda/memory/fixture.h"
+#include "tests/support/gate.h"
+#include "tests/support/pools.h"
 
 #include <spawn.h>
 #include <sys/socket.h>
@@ -21,10 +22,10 @@ static int line = STDIN_FILENO;
 static CUdeviceptr map_whole(CUmemGenericAllocationHandle handle)
 {
     CUdeviceptr address;
-    OK(cuMemAddressReserve(&address, PAGE, 0, 0, 0));
-    OK(cuMemMap(address, PAGE, 0, handle, 0));
-    OK(cuMemSetAccess(address, PAGE, &(CUmemAccessDesc){first_device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, 1));
-    OK(cuMemRelease(handle));
+    REQUIRE(cuMemAddressReserve(&address, PAGE, 0, 0, 0));
+    REQUIRE(cuMemMap(address, PAGE, 0, handle, 0));
+    REQUIRE(cuMemSetAccess(address, PAGE, &(CUmemAccessDesc){first_device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, 1));
+    REQUIRE(cuMemRelease(handle));
     return address;
 }
 
@@ -55,32 +56,32 @@ static void child(void)
     CHECK(read(line, &handles, sizeof handles) == sizeof handles);
     refuse_bad_handles(handles);
 
-    OK(cuIpcOpenMemHandle(&shared, handles.memory, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
-    OK(cuIpcOpenMemHandle(&again, handles.memory, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
-    OK(cuIpcCloseMemHandle(again));
-    OK(cuMemGetAddressRange(&base, &bytes, shared + 1));
+    REQUIRE(cuIpcOpenMemHandle(&shared, handles.memory, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    REQUIRE(cuIpcOpenMemHandle(&again, handles.memory, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    REQUIRE(cuIpcCloseMemHandle(again));
+    REQUIRE(cuMemGetAddressRange(&base, &bytes, shared + 1));
     CHECK(again == shared && base == shared && bytes == WORDS * sizeof(uint32_t));
     CHECK_EQUAL(cuMemFree(shared), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(word_at(shared), FROM_PARENT);
 
-    OK(cuMemImportFromShareableHandle(&handle, (void *)EXPORTED_FD, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
+    REQUIRE(cuMemImportFromShareableHandle(&handle, (void *)EXPORTED_FD, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
     close(EXPORTED_FD);
     CUdeviceptr mapped = map_whole(handle);
     CHECK_EQUAL(word_at(mapped), MAPPED_FROM_PARENT);
-    OK(cuMemsetD32(mapped + PAGE / 2, MAPPED_FROM_CHILD, 1));
+    REQUIRE(cuMemsetD32(mapped + PAGE / 2, MAPPED_FROM_CHILD, 1));
 
     /* The parent holds its stream in front of the record, so this copy must wait for the late value. */
-    OK(cuIpcOpenEventHandle(&event, handles.event));
+    REQUIRE(cuIpcOpenEventHandle(&event, handles.event));
     CHECK_EQUAL(cuEventQuery(event), CUDA_ERROR_NOT_READY);
-    OK(cuStreamWaitEvent(NULL, event, 0));
-    OK(cuMemcpyDtoDAsync(shared + sizeof(uint32_t), shared, sizeof(uint32_t), NULL));
-    OK(cuMemsetD32Async(shared, FROM_CHILD, 1, NULL));
+    REQUIRE(cuStreamWaitEvent(NULL, event, 0));
+    REQUIRE(cuMemcpyDtoDAsync(shared + sizeof(uint32_t), shared, sizeof(uint32_t), NULL));
+    REQUIRE(cuMemsetD32Async(shared, FROM_CHILD, 1, NULL));
     for (unsigned round = 0; round < ROUNDS; round++)
-        OK(cuEventRecord(event, NULL));
+        REQUIRE(cuEventRecord(event, NULL));
     CHECK(write(line, "", 1) == 1 && read(line, &(char){0}, 1) == 1);
 
-    OK(cuEventDestroy(event));
-    OK(cuIpcCloseMemHandle(shared));
+    REQUIRE(cuEventDestroy(event));
+    REQUIRE(cuIpcCloseMemHandle(shared));
     CHECK_EQUAL(cuIpcCloseMemHandle(shared), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(word_at(mapped + PAGE / 2), MAPPED_FROM_CHILD); /* it outlives the parent's mapping */
 }
@@ -105,25 +106,25 @@ static CUdeviceptr export_mapped_memory(int *fd)
 {
     CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED, .location = first_device};
     CUmemGenericAllocationHandle handle;
-    OK(cuMemCreate(&handle, PAGE, &properties, 0));
+    REQUIRE(cuMemCreate(&handle, PAGE, &properties, 0));
     CHECK_EQUAL(cuMemExportToShareableHandle(fd, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
                 CUDA_ERROR_INVALID_VALUE);
-    OK(cuMemRelease(handle));
+    REQUIRE(cuMemRelease(handle));
     properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
-    OK(cuMemCreate(&handle, PAGE, &properties, 0));
-    OK(cuMemExportToShareableHandle(fd, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0));
+    REQUIRE(cuMemCreate(&handle, PAGE, &properties, 0));
+    REQUIRE(cuMemExportToShareableHandle(fd, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0));
     return map_whole(handle);
 }
 
 static CUdeviceptr export_allocations(struct handles *handles)
 {
     CUdeviceptr neighbour, freed, shared, own;
-    OK(cuMemAlloc(&neighbour, 1));
-    OK(cuMemAlloc(&freed, 1));
-    OK(cuIpcGetMemHandle(&handles->freed, freed));
-    OK(cuMemFree(freed));
-    OK(cuMemAlloc(&shared, WORDS * sizeof(uint32_t)));
-    OK(cuIpcGetMemHandle(&handles->memory, shared));
+    REQUIRE(cuMemAlloc(&neighbour, 1));
+    REQUIRE(cuMemAlloc(&freed, 1));
+    REQUIRE(cuIpcGetMemHandle(&handles->freed, freed));
+    REQUIRE(cuMemFree(freed));
+    REQUIRE(cuMemAlloc(&shared, WORDS * sizeof(uint32_t)));
+    REQUIRE(cuIpcGetMemHandle(&handles->memory, shared));
     CHECK_EQUAL(cuIpcOpenMemHandle(&own, handles->memory, 0), CUDA_ERROR_INVALID_CONTEXT);
     CHECK_EQUAL(cuIpcGetMemHandle(&(CUipcMemHandle){0}, (CUdeviceptr)pinned_words(1)), CUDA_ERROR_INVALID_VALUE);
     return shared;
@@ -137,27 +138,27 @@ static void parent(char *program)
     sem_t gate;
     CUstream stream = new_stream();
     CUdeviceptr shared = export_allocations(&handles), mapped = export_mapped_memory(&exported);
-    OK(cuMemsetD32(shared, FROM_PARENT, WORDS));
-    OK(cuMemsetD32(mapped, MAPPED_FROM_PARENT, 1));
-    OK(cuCtxSynchronize());
+    REQUIRE(cuMemsetD32(shared, FROM_PARENT, WORDS));
+    REQUIRE(cuMemsetD32(mapped, MAPPED_FROM_PARENT, 1));
+    REQUIRE(cuCtxSynchronize());
 
-    OK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    REQUIRE(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
     CHECK_EQUAL(cuIpcGetEventHandle(&handles.event, event), CUDA_ERROR_INVALID_HANDLE);
-    OK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS));
-    OK(cuEventQuery(event));
+    REQUIRE(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS));
+    REQUIRE(cuEventQuery(event));
     hold(stream, &gate);
-    OK(cuMemsetD32Async(shared, LATE, 1, stream));
-    OK(cuEventRecord(event, stream));
-    OK(cuIpcGetEventHandle(&handles.event, event));
+    REQUIRE(cuMemsetD32Async(shared, LATE, 1, stream));
+    REQUIRE(cuEventRecord(event, stream));
+    REQUIRE(cuIpcGetEventHandle(&handles.event, event));
 
     pid_t process = start_child(program, exported);
     CHECK(write(line, &handles, sizeof handles) == sizeof handles && read(line, &(char){0}, 1) == 1);
     sem_post(&gate);
-    OK(cuEventSynchronize(event));
+    REQUIRE(cuEventSynchronize(event));
     CHECK_EQUAL(word_at(shared), FROM_CHILD);
     CHECK_EQUAL(word_at(shared + sizeof(uint32_t)), LATE);
     CHECK_EQUAL(word_at(mapped + PAGE / 2), MAPPED_FROM_CHILD);
-    OK(cuMemUnmap(mapped, PAGE));
+    REQUIRE(cuMemUnmap(mapped, PAGE));
     CHECK(write(line, "", 1) == 1 && waitpid(process, &status, 0) == process && !status);
 }
 
@@ -167,9 +168,9 @@ static void test_events_are_reused(void)
     enum { EVENTS = 5000 };
     for (unsigned i = 0; i < EVENTS; i++) {
         CUevent event;
-        OK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS));
-        OK(cuEventQuery(event));
-        OK(cuEventDestroy(event));
+        REQUIRE(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS));
+        REQUIRE(cuEventQuery(event));
+        REQUIRE(cuEventDestroy(event));
     }
 }
 

@@ -1,5 +1,5 @@
 /* The virtual memory API, beyond what the recorded transcript covers. */
-#include "tests/libcuda/memory/fixture.h"
+#include "tests/support/pools.h"
 
 #define PAGE (2 * MIB)
 
@@ -8,14 +8,14 @@ static CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED, .locatio
 static CUmemGenericAllocationHandle create(size_t bytes)
 {
     CUmemGenericAllocationHandle handle;
-    OK(cuMemCreate(&handle, bytes, &properties, 0));
+    REQUIRE(cuMemCreate(&handle, bytes, &properties, 0));
     return handle;
 }
 
 static CUdeviceptr reserve(size_t bytes, CUdeviceptr hint)
 {
     CUdeviceptr address;
-    OK(cuMemAddressReserve(&address, bytes, 0, hint, 0));
+    REQUIRE(cuMemAddressReserve(&address, bytes, 0, hint, 0));
     return address;
 }
 
@@ -37,17 +37,17 @@ static void test_growing_segment(void)
     properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
     for (unsigned page = 0; page < PAGES; page++) {
         handle = create(PAGE);
-        OK(cuMemMap(base + page * PAGE, PAGE, 0, handle, 0));
-        OK(cuMemRelease(handle));
-        OK(allow(base, (page + 1) * PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
+        REQUIRE(cuMemMap(base + page * PAGE, PAGE, 0, handle, 0));
+        REQUIRE(cuMemRelease(handle));
+        REQUIRE(allow(base, (page + 1) * PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
     }
     CHECK_EQUAL(cuMemRelease(handle), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(before - free_bytes(), PAGES * PAGE);
     CHECK_EQUAL(cuMemAddressFree(base, span), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuMemFree(base), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuMemUnmap(base, (PAGES + 1) * PAGE), CUDA_ERROR_INVALID_VALUE);
-    OK(cuMemUnmap(base, PAGES * PAGE));
-    OK(cuMemAddressFree(base, span));
+    REQUIRE(cuMemUnmap(base, PAGES * PAGE));
+    REQUIRE(cuMemAddressFree(base, span));
     CHECK_EQUAL(free_bytes(), before);
     CHECK_EQUAL(reserve(PAGE, base + PAGE), base + PAGE);
 }
@@ -57,29 +57,29 @@ static void test_access(void)
     CUdeviceptr base = reserve(3 * PAGE, 0), seam = base + PAGE - sizeof(uint32_t);
     CUmemGenericAllocationHandle handle = create(2 * PAGE);
     uint32_t words[2] = {1, 2};
-    OK(cuMemMap(base, PAGE, PAGE, handle, 0));
-    OK(cuMemMap(base + PAGE, 2 * PAGE, 0, handle, 0));
+    REQUIRE(cuMemMap(base, PAGE, PAGE, handle, 0));
+    REQUIRE(cuMemMap(base + PAGE, 2 * PAGE, 0, handle, 0));
     CHECK_EQUAL(cuMemMap(base + 3 * PAGE, 4 * PAGE, 0, create(4 * PAGE), 0), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuMemsetD32(base, 0, 1), CUDA_ERROR_INVALID_VALUE);
-    OK(allow(base, PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
+    REQUIRE(allow(base, PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
     CHECK_EQUAL(cuMemcpyDtoH(words, seam, sizeof words), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(allow(base + PAGE, PAGE, CU_MEM_ACCESS_FLAGS_PROT_READ), CUDA_ERROR_INVALID_VALUE);
-    OK(allow(base + PAGE, 2 * PAGE, CU_MEM_ACCESS_FLAGS_PROT_READ));
+    REQUIRE(allow(base + PAGE, 2 * PAGE, CU_MEM_ACCESS_FLAGS_PROT_READ));
     CHECK_EQUAL(cuMemcpyHtoD(seam, words, sizeof words), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuMemsetD32(seam, 0, 2), CUDA_ERROR_INVALID_VALUE);
-    OK(cuMemsetD32(base, 9, 1));
+    REQUIRE(cuMemsetD32(base, 9, 1));
     CHECK_EQUAL(word_at(base + 2 * PAGE), 9);
-    OK(allow(base, 3 * PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
-    OK(cuMemcpyHtoD(seam, words, sizeof words));
+    REQUIRE(allow(base, 3 * PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
+    REQUIRE(cuMemcpyHtoD(seam, words, sizeof words));
     CHECK(word_at(seam + 2 * PAGE) == 1 && word_at(base + PAGE) == 2);
     CHECK_EQUAL(cuMemSetAccess(base, PAGE, &(CUmemAccessDesc){second_device, CU_MEM_ACCESS_FLAGS_PROT_READ}, 1),
                 CUDA_ERROR_INVALID_DEVICE);
 
     /* Work that is queued when the range is unmapped still finds it. */
     CUstream stream = new_stream();
-    OK(cuMemsetD32Async(base, 5, PAGE / sizeof(uint32_t), stream));
-    OK(cuMemUnmap(base, PAGE));
-    OK(cuStreamQuery(stream));
+    REQUIRE(cuMemsetD32Async(base, 5, PAGE / sizeof(uint32_t), stream));
+    REQUIRE(cuMemUnmap(base, PAGE));
+    REQUIRE(cuStreamQuery(stream));
     CHECK_EQUAL(word_at(seam + 2 * PAGE), 5);
 }
 
@@ -89,25 +89,25 @@ static void test_kept_memory_gives_way(void)
     CUmemGenericAllocationHandle handle, second;
     CUmemoryPool pool;
     CUdeviceptr address;
-    OK(cuDeviceGetDefaultMemPool(&pool, 0));
-    OK(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){UINT64_MAX}));
-    OK(cuMemAllocAsync(&address, most, NULL));
-    OK(cuMemFree(address));
+    REQUIRE(cuDeviceGetDefaultMemPool(&pool, 0));
+    REQUIRE(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){UINT64_MAX}));
+    REQUIRE(cuMemAllocAsync(&address, most, NULL));
+    REQUIRE(cuMemFree(address));
     handle = create(most);
     CHECK_EQUAL(cuMemCreate(&second, most, &properties, 0), CUDA_ERROR_OUT_OF_MEMORY);
-    OK(cuMemRelease(handle));
+    REQUIRE(cuMemRelease(handle));
 }
 
 int main(void)
 {
     /* None of this needs a context, and it all outlives one. */
-    OK(cuInit(0));
+    REQUIRE(cuInit(0));
     CUdeviceptr early = reserve(PAGE, PAGE);
-    OK(cuMemMap(early, PAGE, 0, create(PAGE), 0));
-    OK(allow(early, PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
+    REQUIRE(cuMemMap(early, PAGE, 0, create(PAGE), 0));
+    REQUIRE(allow(early, PAGE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
     CUcontext passing = new_context(0);
-    OK(cuMemsetD32(early, 3, 1));
-    OK(cuCtxDestroy(passing));
+    REQUIRE(cuMemsetD32(early, 3, 1));
+    REQUIRE(cuCtxDestroy(passing));
     new_context(0);
     CHECK_EQUAL(word_at(early), 3);
 

@@ -1,5 +1,5 @@
 /* printf, malloc, free and assert in kernels. The argument is a build of device_runtime.cu. */
-#include "driver_test.h"
+#include "tests/support/kernels.h"
 
 enum { RING_BYTES = 1 << 14, HEAP_BYTES = 1 << 21, THREADS = 48 };
 
@@ -10,13 +10,13 @@ static char output[1 << 16];
 static int run(const char *name, unsigned blocks, unsigned threads, int number, CUresult wanted)
 {
     int *result;
-    NEED(cuMemHostAlloc((void **)&result, sizeof *result, 0));
+    REQUIRE(cuMemHostAlloc((void **)&result, sizeof *result, 0));
     *result = 0;
     CUdeviceptr counter;
-    NEED(cuMemAlloc(&counter, sizeof *result));
-    NEED(cuMemsetD32(counter, 0, 1));
-    NEED(cuLaunchKernel(function_in(module, name), blocks, 1, 1, threads, 1, 1, 0, NULL, (void *[]){&number, &counter},
-                        NULL));
+    REQUIRE(cuMemAlloc(&counter, sizeof *result));
+    REQUIRE(cuMemsetD32(counter, 0, 1));
+    REQUIRE(cuLaunchKernel(function_in(module, name), blocks, 1, 1, threads, 1, 1, 0, NULL,
+                           (void *[]){&number, &counter}, NULL));
 
     int file = memfd_create("output", 0), saved_output = dup(STDOUT_FILENO), saved_errors = dup(STDERR_FILENO);
     dup2(file, STDOUT_FILENO);
@@ -69,7 +69,7 @@ static void test_malloc(void)
 {
     enum { HEADER_BYTES = 16, SMALL = 1024, LARGE = 1 << 16 };
     /* Other kernels of the module have run, but none has used the heap. */
-    NEED(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, HEAP_BYTES));
+    REQUIRE(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, HEAP_BYTES));
     CHECK_EQUAL(run("churn", 2, THREADS, 6, CUDA_SUCCESS), 0);
     CHECK_EQUAL(run("churn_aligned", 1, THREADS, 6, CUDA_SUCCESS), 0);
     CHECK_EQUAL(run("exhaust", 1, 1, SMALL - HEADER_BYTES, CUDA_SUCCESS), HEAP_BYTES / SMALL);
@@ -93,9 +93,9 @@ static void test_assert(void)
 int main(int count, char **arguments)
 {
     capture_log();
-    begin_context();
-    NEED(cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, RING_BYTES));
-    NEED(cuModuleLoad(&module, arguments[count - 1]));
+    use_primary_context();
+    REQUIRE(cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, RING_BYTES));
+    REQUIRE(cuModuleLoad(&module, arguments[count - 1]));
     CHECK_EQUAL(run("recurse", 1, 1, 10, CUDA_SUCCESS), 55);
     test_printf();
     test_malloc();

@@ -1,5 +1,5 @@
 /* The tensor copy that convolutions use: a column of pixels that runs through rows and images, with padding. */
-#include "driver_test.h"
+#include "tests/support/kernels.h"
 #include "util/macros.h"
 
 enum { CHANNELS = 4, WIDTH = 7, HEIGHT = 5, IMAGES = 3, RANK = 4, PIXELS = 32 };
@@ -57,16 +57,16 @@ static void test_shape(CUfunction gather, CUdeviceptr input, struct shape shape)
     uint32_t got[PIXELS][CHANNELS], wanted[PIXELS][CHANNELS] = {0};
     CUtensorMap map;
     CUdeviceptr map_address, out;
-    NEED(cuTensorMapEncodeIm2col(&map, CU_TENSOR_MAP_DATA_TYPE_UINT32, RANK, (void *)input, sizes, strides, shape.lower,
-                                 shape.upper, CHANNELS, PIXELS, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                 CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
-                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
-    NEED(cuMemAlloc(&map_address, sizeof map));
-    NEED(cuMemAlloc(&out, sizeof got));
-    NEED(cuMemcpyHtoD(map_address, &map, sizeof map));
+    REQUIRE(cuTensorMapEncodeIm2col(&map, CU_TENSOR_MAP_DATA_TYPE_UINT32, RANK, (void *)input, sizes, strides,
+                                    shape.lower, shape.upper, CHANNELS, PIXELS, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                    CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+    REQUIRE(cuMemAlloc(&map_address, sizeof map));
+    REQUIRE(cuMemAlloc(&out, sizeof got));
+    REQUIRE(cuMemcpyHtoD(map_address, &map, sizeof map));
     void *arguments[] = {&map_address, &out, &shape.start[0], &shape.start[1], &shape.offset[0], &shape.offset[1]};
-    NEED(cuLaunchKernel(gather, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL));
-    NEED(cuMemcpyDtoH(got, out, sizeof got));
+    REQUIRE(cuLaunchKernel(gather, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL));
+    REQUIRE(cuMemcpyDtoH(got, out, sizeof got));
     gather_on_host(&shape, wanted);
     CHECK(!memcmp(got, wanted, sizeof got));
 }
@@ -82,12 +82,12 @@ int main(void)
     CUmodule module;
     CUdeviceptr input;
     capture_log();
-    begin_context();
+    use_primary_context();
     for (size_t word = 0; word < sizeof tensor / sizeof(uint32_t); word++)
         ((uint32_t *)tensor)[word] = word + 1;
-    NEED(cuMemAlloc(&input, sizeof tensor));
-    NEED(cuMemcpyHtoD(input, tensor, sizeof tensor));
-    NEED(cuModuleLoadData(&module, gather_ptx));
+    REQUIRE(cuMemAlloc(&input, sizeof tensor));
+    REQUIRE(cuMemcpyHtoD(input, tensor, sizeof tensor));
+    REQUIRE(cuModuleLoadData(&module, gather_ptx));
     for (size_t index = 0; index < COUNT_OF(shapes); index++)
         test_shape(function_in(module, "gather"), input, shapes[index]);
     return check_summary();

@@ -1,5 +1,5 @@
 /* The cuLink* calls and the JIT's options. Given the path of libnvJitLink, it tests that instead. */
-#include "driver_test.h"
+#include "tests/support/kernels.h"
 
 #include <dlfcn.h>
 
@@ -39,7 +39,7 @@ static void begin_link(struct link *link)
                                    CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
                                    CU_JIT_WALL_TIME,        CU_JIT_LOG_VERBOSE};
     *link = (struct link){.values = {link->info, (void *)LOG_BYTES, link->errors, (void *)LOG_BYTES, NULL, (void *)1}};
-    NEED(cuLinkCreate(OPTION_COUNT, names, link->values, &link->state));
+    REQUIRE(cuLinkCreate(OPTION_COUNT, names, link->values, &link->state));
 }
 
 static CUresult add_ptx(struct link *link, char *text, const char *name)
@@ -53,9 +53,9 @@ static void test_two_files_link(void)
     void *cubin;
     size_t size;
     begin_link(&link);
-    NEED(add_ptx(&link, caller_ptx, "caller.ptx"));
-    NEED(add_ptx(&link, callee_ptx, "callee.ptx"));
-    NEED(cuLinkComplete(link.state, &cubin, &size));
+    REQUIRE(add_ptx(&link, caller_ptx, "caller.ptx"));
+    REQUIRE(add_ptx(&link, callee_ptx, "callee.ptx"));
+    REQUIRE(cuLinkComplete(link.state, &cubin, &size));
     CHECK_CONTAINS(link.info, "answer");
     CHECK_EQUAL((size_t)link.values[INFO_BYTES], strlen(link.info));
     CHECK_EQUAL((size_t)link.values[ERROR_BYTES], 0);
@@ -66,11 +66,11 @@ static void test_two_files_link(void)
     /* A finished cubin passes through a link, and a module needs neither link afterwards. */
     CUmodule module;
     begin_link(&again);
-    NEED(cuLinkAddData(again.state, CU_JIT_INPUT_CUBIN, cubin, size, NULL, 0, NULL, NULL));
-    NEED(cuLinkDestroy(link.state));
-    NEED(cuLinkComplete(again.state, &cubin, NULL));
-    NEED(cuModuleLoadData(&module, cubin));
-    NEED(cuLinkDestroy(again.state));
+    REQUIRE(cuLinkAddData(again.state, CU_JIT_INPUT_CUBIN, cubin, size, NULL, 0, NULL, NULL));
+    REQUIRE(cuLinkDestroy(link.state));
+    REQUIRE(cuLinkComplete(again.state, &cubin, NULL));
+    REQUIRE(cuModuleLoadData(&module, cubin));
+    REQUIRE(cuLinkDestroy(again.state));
     CHECK_EQUAL(result_of(function_in(module, "answer")), 42);
 }
 
@@ -79,10 +79,10 @@ static void test_a_missing_symbol_is_named(void)
     struct link link;
     void *cubin;
     begin_link(&link);
-    NEED(add_ptx(&link, caller_ptx, "caller.ptx"));
+    REQUIRE(add_ptx(&link, caller_ptx, "caller.ptx"));
     CHECK_EQUAL(cuLinkComplete(link.state, &cubin, NULL), CUDA_ERROR_UNKNOWN); /* as on NVIDIA's driver */
     CHECK(strstr(link.errors, "triple") || strstr(link.errors, "base"));
-    NEED(cuLinkDestroy(link.state));
+    REQUIRE(cuLinkDestroy(link.state));
 }
 
 static void test_what_our_compiler_refuses(void)
@@ -93,10 +93,10 @@ static void test_what_our_compiler_refuses(void)
     begin_link(&link);
     CHECK_EQUAL(add_ptx(&link, broken, "broken.ptx"), CUDA_ERROR_INVALID_PTX);
     CHECK_CONTAINS(link.errors, "broken.ptx, line 4");
-    NEED(cuLinkAddData(link.state, CU_JIT_INPUT_LIBRARY, archive, sizeof archive, NULL, 0, NULL, NULL));
+    REQUIRE(cuLinkAddData(link.state, CU_JIT_INPUT_LIBRARY, archive, sizeof archive, NULL, 0, NULL, NULL));
     CHECK_EQUAL(cuLinkComplete(link.state, &cubin, NULL), CUDA_ERROR_NOT_SUPPORTED);
     CHECK_CONTAINS(link.errors, "libnvJitLink");
-    NEED(cuLinkDestroy(link.state));
+    REQUIRE(cuLinkDestroy(link.state));
     CHECK(!dlopen("libnvJitLink.so.13", RTLD_NOW | RTLD_NOLOAD));
 }
 
@@ -109,7 +109,7 @@ int main(int count, char **arguments)
     }
     setenv("DOORBELL_JIT", vendor ? "vendor" : "native", true);
     capture_log();
-    begin_context();
+    use_primary_context();
     test_two_files_link();
     test_a_missing_symbol_is_named();
     if (!vendor)

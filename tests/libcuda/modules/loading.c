@@ -1,5 +1,5 @@
 /* Modules and libraries: what loads when, what belongs to whom, and what a failure says. */
-#include "driver_test.h"
+#include "tests/support/kernels.h"
 
 #include <pthread.h>
 
@@ -27,21 +27,21 @@ static const char counter_ptx[] = PTX_HEADER ".global .u32 counter = 40;\n"
 static CUlibrary load_library(const void *image)
 {
     CUlibrary library;
-    NEED(cuLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0));
+    REQUIRE(cuLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0));
     return library;
 }
 
 static CUkernel kernel_in(CUlibrary library, const char *name)
 {
     CUkernel kernel;
-    NEED(cuLibraryGetKernel(&kernel, library, name));
+    REQUIRE(cuLibraryGetKernel(&kernel, library, name));
     return kernel;
 }
 
 static bool is_loaded(CUfunction function)
 {
     CUfunctionLoadingState state;
-    NEED(cuFuncIsLoaded(&state, function));
+    REQUIRE(cuFuncIsLoaded(&state, function));
     return state == CU_FUNCTION_LOADING_STATE_LOADED;
 }
 
@@ -50,18 +50,18 @@ static void test_kernels_load_one_by_one(void)
     CUmoduleLoadingMode mode;
     CUmodule module;
     CUfunction functions[2];
-    NEED(cuModuleGetLoadingMode(&mode));
+    REQUIRE(cuModuleGetLoadingMode(&mode));
     bool eager = mode == CU_MODULE_EAGER_LOADING;
     CHECK_EQUAL(eager, getenv("CUDA_MODULE_LOADING") != NULL);
-    NEED(cuModuleLoadData(&module, counter_ptx));
-    NEED(cuModuleEnumerateFunctions(functions, 2, module));
+    REQUIRE(cuModuleLoadData(&module, counter_ptx));
+    REQUIRE(cuModuleEnumerateFunctions(functions, 2, module));
     CHECK_EQUAL(is_loaded(functions[0]) + is_loaded(functions[1]), eager ? 2 : 0);
     CUfunction next = function_in(module, "next"), other = functions[functions[0] == next];
     CHECK(is_loaded(next));
     CHECK_EQUAL(is_loaded(other), eager);
     CHECK_EQUAL(result_of(other), 7);
     CHECK(is_loaded(other));
-    NEED(cuModuleUnload(module));
+    REQUIRE(cuModuleUnload(module));
     CHECK_EQUAL(cuModuleUnload(module), CUDA_ERROR_INVALID_HANDLE);
 }
 
@@ -74,23 +74,23 @@ static void test_a_library_outlives_the_callers_image(void)
     CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 41);
 
     CUdeviceptr step;
-    NEED(cuLibraryGetGlobal(&step, NULL, library, "step"));
-    NEED(cuMemsetD32(step, 9, 1));
+    REQUIRE(cuLibraryGetGlobal(&step, NULL, library, "step"));
+    REQUIRE(cuMemsetD32(step, 9, 1));
     CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 50);
     CUmodule module;
-    NEED(cuLibraryGetModule(&module, library));
+    REQUIRE(cuLibraryGetModule(&module, library));
     CHECK_EQUAL(cuModuleUnload(module), CUDA_ERROR_NOT_PERMITTED);
-    NEED(cuLibraryUnload(library));
+    REQUIRE(cuLibraryUnload(library));
 }
 
 /* cuBLASLt names the option and passes no values. */
 static void test_a_preserved_image_needs_no_value(void)
 {
     CUlibrary library;
-    NEED(cuLibraryLoadData(&library, counter_ptx, NULL, NULL, 0, &(CUlibraryOption){CU_LIBRARY_BINARY_IS_PRESERVED},
-                           NULL, 1));
+    REQUIRE(cuLibraryLoadData(&library, counter_ptx, NULL, NULL, 0, &(CUlibraryOption){CU_LIBRARY_BINARY_IS_PRESERVED},
+                              NULL, 1));
     CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 41);
-    NEED(cuLibraryUnload(library));
+    REQUIRE(cuLibraryUnload(library));
 }
 
 static void test_contexts_share_managed_variables_only(void)
@@ -98,25 +98,25 @@ static void test_contexts_share_managed_variables_only(void)
     CUlibrary library = load_library(counter_ptx);
     CUfunction next = (CUfunction)kernel_in(library, "next"), managed = (CUfunction)kernel_in(library, "managed"),
                first;
-    NEED(cuKernelGetFunction(&first, (CUkernel)next));
+    REQUIRE(cuKernelGetFunction(&first, (CUkernel)next));
     CUdeviceptr address;
     CHECK_EQUAL(cuLibraryGetManaged(&address, NULL, library, "counter"), CUDA_ERROR_NOT_FOUND);
-    NEED(cuLibraryGetManaged(&address, NULL, library, "shared_with_host"));
+    REQUIRE(cuLibraryGetManaged(&address, NULL, library, "shared_with_host"));
     CHECK_EQUAL(*(unsigned *)address, 7);
     CHECK_EQUAL(result_of(next), 41);
 
     for (unsigned round = 0; round < 2; round++) {
         CUcontext context;
-        NEED(cuCtxCreate(&context, NULL, 0, 0));
+        REQUIRE(cuCtxCreate(&context, NULL, 0, 0));
         CHECK_EQUAL(result_of(next), 41);
         CHECK_EQUAL(result_of(managed), 7 + round);
         CHECK_EQUAL(cuLaunchKernel(first, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&address}, NULL),
                     CUDA_ERROR_INVALID_HANDLE);
-        NEED(cuCtxDestroy(context));
+        REQUIRE(cuCtxDestroy(context));
     }
     CHECK_EQUAL(*(unsigned *)address, 9);
     CHECK_EQUAL(result_of(next), 42);
-    NEED(cuLibraryUnload(library));
+    REQUIRE(cuLibraryUnload(library));
 }
 
 static void test_a_functions_attribute_beats_its_kernels(void)
@@ -125,24 +125,17 @@ static void test_a_functions_attribute_beats_its_kernels(void)
     CUlibrary library = load_library(counter_ptx);
     CUkernel kernel = kernel_in(library, "next");
     CUfunction function;
-    NEED(cuKernelGetFunction(&function, kernel));
-    NEED(cuKernelSetAttribute(shared, 60000, kernel, 0));
+    REQUIRE(cuKernelGetFunction(&function, kernel));
+    REQUIRE(cuKernelSetAttribute(shared, 60000, kernel, 0));
     CHECK_EQUAL(attribute_of(function, shared), 60000);
-    NEED(cuKernelSetAttribute(shared, 65000, kernel, 0));
+    REQUIRE(cuKernelSetAttribute(shared, 65000, kernel, 0));
     CHECK_EQUAL(attribute_of(function, shared), 65000);
-    NEED(cuFuncSetAttribute(function, shared, 70000));
-    NEED(cuKernelSetAttribute(shared, 80000, kernel, 0));
+    REQUIRE(cuFuncSetAttribute(function, shared, 70000));
+    REQUIRE(cuKernelSetAttribute(shared, 80000, kernel, 0));
     CHECK_EQUAL(attribute_of(function, shared), 70000);
     CHECK_EQUAL(cuKernelSetAttribute(shared, 1 << 20, kernel, 0), CUDA_ERROR_INVALID_VALUE);
     CHECK_CONTAINS(new_log_text(), "it must be from 0 to 232448");
-    NEED(cuLibraryUnload(library));
-}
-
-static size_t free_bytes(void)
-{
-    size_t bytes, total;
-    NEED(cuMemGetInfo(&bytes, &total));
-    return bytes;
+    REQUIRE(cuLibraryUnload(library));
 }
 
 /* Nearly every kernel of PyTorch can assert. Stacks for all the GPU's threads take hundreds of MiB. */
@@ -159,15 +152,15 @@ static void test_an_assertion_needs_no_stack(void)
         "}\n";
     CUmodule module;
     size_t before = free_bytes();
-    NEED(cuModuleLoadData(&module, ptx));
+    REQUIRE(cuModuleLoadData(&module, ptx));
     CHECK_EQUAL(result_of(function_in(module, "checked")), 5);
     CHECK(free_bytes() + (64 << 20) > before);
-    NEED(cuModuleUnload(module));
+    REQUIRE(cuModuleUnload(module));
 }
 
 static void *launch_next(void *library)
 {
-    begin_context();
+    use_primary_context();
     result_of((CUfunction)kernel_in(library, "next"));
     return NULL;
 }
@@ -182,7 +175,7 @@ static void test_threads_that_race_get_one_module(void)
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     CHECK_EQUAL(result_of((CUfunction)kernel_in(library, "next")), 41 + THREADS);
-    NEED(cuLibraryUnload(library));
+    REQUIRE(cuLibraryUnload(library));
 }
 
 static void test_failures_name_their_cause(void)
@@ -193,10 +186,10 @@ static void test_failures_name_their_cause(void)
     CHECK_CONTAINS(new_log_text(), "no-such-file.cubin: No such file");
     CHECK_EQUAL(cuModuleLoadData(&module, PTX_HEADER ".entry broken() {\n frob;\n}"), CUDA_ERROR_INVALID_PTX);
     CHECK_CONTAINS(new_log_text(), "line 5");
-    NEED(cuModuleLoadData(&module, counter_ptx));
+    REQUIRE(cuModuleLoadData(&module, counter_ptx));
     CHECK_EQUAL(cuModuleGetFunction(&function, module, "absent"), CUDA_ERROR_NOT_FOUND);
     CHECK_CONTAINS(new_log_text(), "no kernel `absent`");
-    NEED(cuModuleUnload(module));
+    REQUIRE(cuModuleUnload(module));
 
     setenv("DOORBELL_JIT", "fast", true);
     CHECK_EQUAL(cuModuleLoadData(&module, counter_ptx), CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
@@ -220,43 +213,43 @@ static void test_code_at_the_end_of_a_page(void)
     CUmodule modules[MODULES];
     unsigned right = 0;
     for (unsigned i = 0; i < MODULES; i++) {
-        NEED(cuModuleLoadData(&modules[i], text));
+        REQUIRE(cuModuleLoadData(&modules[i], text));
         right += result_of(function_in(modules[i], "count")) == 5;
     }
     CHECK_EQUAL(right, MODULES);
     for (unsigned i = 0; i < MODULES; i++)
-        NEED(cuModuleUnload(modules[i]));
+        REQUIRE(cuModuleUnload(modules[i]));
     free(text);
 }
 
 static CUdeviceptr address_of(CUmodule module, const char *name)
 {
     CUdeviceptr address = 0;
-    NEED(cuModuleGetGlobal(&address, NULL, module, name));
+    REQUIRE(cuModuleGetGlobal(&address, NULL, module, name));
     return address;
 }
 
 static void test_managed_variables_start_as_addresses(void)
 {
     CUmodule module;
-    NEED(cuModuleLoadData(&module, PTX_HEADER
-                          ".global .u32 first = 1;\n"
-                          ".global .attribute(.managed) .u64 one = generic(first);\n"
-                          ".global .u64 plain = generic(first);\n"
-                          ".global .attribute(.managed) .u64 three[3] = {generic(plain), 5, generic(one)};\n"));
+    REQUIRE(cuModuleLoadData(&module, PTX_HEADER
+                             ".global .u32 first = 1;\n"
+                             ".global .attribute(.managed) .u64 one = generic(first);\n"
+                             ".global .u64 plain = generic(first);\n"
+                             ".global .attribute(.managed) .u64 three[3] = {generic(plain), 5, generic(one)};\n"));
     const uint64_t *one = (const uint64_t *)address_of(module, "one"),
                    *three = (const uint64_t *)address_of(module, "three");
     CHECK_EQUAL(*one, address_of(module, "first"));
     CHECK_EQUAL(three[0], address_of(module, "plain"));
     CHECK_EQUAL(three[1], 5);
     CHECK_EQUAL(three[2], one);
-    NEED(cuModuleUnload(module));
+    REQUIRE(cuModuleUnload(module));
 }
 
 int main(void)
 {
     capture_log();
-    begin_context();
+    use_primary_context();
     test_code_at_the_end_of_a_page();
     test_kernels_load_one_by_one();
     test_a_library_outlives_the_callers_image();

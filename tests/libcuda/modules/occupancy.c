@@ -1,5 +1,5 @@
 /* The occupancy calls. The wanted numbers are the answers of NVIDIA's driver 580 on Hopper. */
-#include "driver_test.h"
+#include "tests/support/kernels.h"
 
 enum { MAX_SHARED_BYTES = 232448 };
 
@@ -9,7 +9,7 @@ static CUfunction empty;
 static int blocks_for(int threads, size_t shared_bytes)
 {
     int blocks;
-    NEED(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, empty, threads, shared_bytes));
+    REQUIRE(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, empty, threads, shared_bytes));
     return blocks;
 }
 
@@ -19,30 +19,30 @@ static void test_carveouts(void)
         int percent, small, medium, large;
     } rows[] = {{0, 7, 1, 1}, {12, 28, 4, 1}, {23, 32, 9, 1}, {45, 32, 19, 2}, {78, 32, 28, 4}, {-1, 32, 32, 4}};
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
-        NEED(cuFuncSetAttribute(empty, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, rows[i].percent));
+        REQUIRE(cuFuncSetAttribute(empty, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, rows[i].percent));
         CHECK_EQUAL(blocks_for(32, 100), rows[i].small);
         CHECK_EQUAL(blocks_for(32, 6000), rows[i].medium);
         CHECK_EQUAL(blocks_for(32, 49152), rows[i].large);
     }
-    NEED(cuFuncSetCacheConfig(empty, CU_FUNC_CACHE_PREFER_L1));
+    REQUIRE(cuFuncSetCacheConfig(empty, CU_FUNC_CACHE_PREFER_L1));
     CHECK_EQUAL(blocks_for(32, 6000), 1);
-    NEED(cuFuncSetCacheConfig(empty, CU_FUNC_CACHE_PREFER_EQUAL));
+    REQUIRE(cuFuncSetCacheConfig(empty, CU_FUNC_CACHE_PREFER_EQUAL));
     CHECK_EQUAL(blocks_for(32, 6000), 19);
-    NEED(cuFuncSetCacheConfig(empty, CU_FUNC_CACHE_PREFER_NONE));
+    REQUIRE(cuFuncSetCacheConfig(empty, CU_FUNC_CACHE_PREFER_NONE));
 }
 
 static void test_suggestions(int multiprocessors)
 {
     int grid, block;
-    NEED(cuOccupancyMaxPotentialBlockSize(&grid, &block, empty, NULL, 20000, 200));
+    REQUIRE(cuOccupancyMaxPotentialBlockSize(&grid, &block, empty, NULL, 20000, 200));
     CHECK(block == 192 && grid == 10 * multiprocessors);
-    NEED(cuOccupancyMaxPotentialBlockSize(&grid, &block, empty, NULL, 49152, 200));
+    REQUIRE(cuOccupancyMaxPotentialBlockSize(&grid, &block, empty, NULL, 49152, 200));
     CHECK(block == 200 && grid == 4 * multiprocessors);
 
     size_t bytes;
-    NEED(cuOccupancyAvailableDynamicSMemPerBlock(&bytes, empty, 1, 128));
+    REQUIRE(cuOccupancyAvailableDynamicSMemPerBlock(&bytes, empty, 1, 128));
     CHECK_EQUAL(bytes, MAX_SHARED_BYTES);
-    NEED(cuOccupancyAvailableDynamicSMemPerBlock(&bytes, empty, 12, 128));
+    REQUIRE(cuOccupancyAvailableDynamicSMemPerBlock(&bytes, empty, 12, 128));
     CHECK_EQUAL(bytes, 19456);
     CHECK_EQUAL(cuOccupancyAvailableDynamicSMemPerBlock(&bytes, empty, 17, 128), CUDA_ERROR_INVALID_VALUE);
 }
@@ -65,7 +65,7 @@ static void test_clusters(int multiprocessors)
     CHECK_EQUAL(clusters_for(6, 4, 0), -CUDA_ERROR_INVALID_CLUSTER_SIZE);
     CHECK_EQUAL(clusters_for(0, 4, 0), -CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(clusters_for(16, 16, 0), -CUDA_ERROR_INVALID_CLUSTER_SIZE);
-    NEED(cuFuncSetAttribute(empty, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, true));
+    REQUIRE(cuFuncSetAttribute(empty, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, true));
     int largest = clusters_for(16, 16, MAX_SHARED_BYTES); /* it depends on which units of this chip work */
     CHECK(largest > 0 && largest <= multiprocessors / 16);
 }
@@ -75,12 +75,12 @@ int main(void)
     CUmodule module;
     int multiprocessors;
     capture_log();
-    begin_context();
-    NEED(cuDeviceGetAttribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
-    NEED(cuModuleLoadData(&module, ptx));
+    use_primary_context();
+    REQUIRE(cuDeviceGetAttribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
+    REQUIRE(cuModuleLoadData(&module, ptx));
     empty = function_in(module, "empty");
     CHECK_EQUAL(blocks_for(32, 49153), 0);
-    NEED(cuFuncSetAttribute(empty, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, MAX_SHARED_BYTES));
+    REQUIRE(cuFuncSetAttribute(empty, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, MAX_SHARED_BYTES));
     test_carveouts();
     test_suggestions(multiprocessors);
     test_clusters(multiprocessors);

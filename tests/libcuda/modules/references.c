@@ -1,5 +1,5 @@
 /* references IMAGE: what the API suite cannot ask NVIDIA's driver about texture references. */
-#include "tests/libcuda/graphs/fixture.h"
+#include "tests/support/graphs.h"
 
 enum { HANDLES = 1 << 17, ALIGNMENT = 512, FIRST = 11, SECOND = 22, TEXEL_WORDS = 4 };
 
@@ -12,10 +12,10 @@ static uint32_t *out;
 
 static void load(void)
 {
-    OK(cuModuleLoad(&module, path));
-    OK(cuModuleGetFunction(&fetch, module, "fetch"));
-    OK(cuModuleGetTexRef(&image, module, "image"));
-    OK(cuTexRefSetFormat(image, CU_AD_FORMAT_UNSIGNED_INT32, 1));
+    REQUIRE(cuModuleLoad(&module, path));
+    REQUIRE(cuModuleGetFunction(&fetch, module, "fetch"));
+    REQUIRE(cuModuleGetTexRef(&image, module, "image"));
+    REQUIRE(cuTexRefSetFormat(image, CU_AD_FORMAT_UNSIGNED_INT32, 1));
 }
 
 static CUresult launch(uint32_t *to, CUstream stream)
@@ -26,8 +26,8 @@ static CUresult launch(uint32_t *to, CUstream stream)
 static uint32_t fetched(void)
 {
     *out = UINT32_MAX;
-    OK(launch(out, NULL));
-    OK(cuStreamSynchronize(NULL));
+    REQUIRE(launch(out, NULL));
+    REQUIRE(cuStreamSynchronize(NULL));
     return *out;
 }
 
@@ -38,19 +38,19 @@ static void binding_outlasts_a_round(void)
     uint32_t *gate = pinned_words(1);
     const CUDA_RESOURCE_DESC other = {CU_RESOURCE_TYPE_LINEAR,
                                       .res.linear = {source + ALIGNMENT, CU_AD_FORMAT_UNSIGNED_INT32, 1, ALIGNMENT}};
-    OK(cuTexRefSetAddress(NULL, image, source, ALIGNMENT));
+    REQUIRE(cuTexRefSetAddress(NULL, image, source, ALIGNMENT));
     CHECK_EQUAL(fetched(), FIRST);
-    OK(cuStreamWaitValue32(stream, (CUdeviceptr)gate, 1, 0));
-    OK(launch(out + TEXEL_WORDS, stream));
-    OK(cuTexRefSetAddress(NULL, image, source + ALIGNMENT, ALIGNMENT));
+    REQUIRE(cuStreamWaitValue32(stream, (CUdeviceptr)gate, 1, 0));
+    REQUIRE(launch(out + TEXEL_WORDS, stream));
+    REQUIRE(cuTexRefSetAddress(NULL, image, source + ALIGNMENT, ALIGNMENT));
     CHECK_EQUAL(fetched(), SECOND);
     for (unsigned i = 0; i < HANDLES; i++) {
         CUtexObject texture;
-        OK(cuTexObjectCreate(&texture, &other, &(CUDA_TEXTURE_DESC){0}, NULL));
-        OK(cuTexObjectDestroy(texture));
+        REQUIRE(cuTexObjectCreate(&texture, &other, &(CUDA_TEXTURE_DESC){0}, NULL));
+        REQUIRE(cuTexObjectDestroy(texture));
     }
     *(volatile uint32_t *)gate = 1;
-    OK(cuStreamSynchronize(stream));
+    REQUIRE(cuStreamSynchronize(stream));
     CHECK_EQUAL(out[TEXEL_WORDS], FIRST);
 }
 
@@ -62,12 +62,12 @@ static void bindings_come_back(void)
     CUtexref second;
     float zero = 0;
     void *parameters[] = {&out, &zero, &zero, &zero};
-    OK(cuModuleGetFunction(&sample, module, "sample"));
-    OK(cuModuleGetTexRef(&second, module, "second"));
-    OK(cuTexRefSetAddress(NULL, second, source, ALIGNMENT));
-    OK(cuTexRefSetFormat(second, 0, 1));
+    REQUIRE(cuModuleGetFunction(&sample, module, "sample"));
+    REQUIRE(cuModuleGetTexRef(&second, module, "second"));
+    REQUIRE(cuTexRefSetAddress(NULL, second, source, ALIGNMENT));
+    REQUIRE(cuTexRefSetFormat(second, 0, 1));
     for (unsigned i = 0; i <= HANDLES; i++) {
-        OK(cuTexRefSetAddress(NULL, image, source, ALIGNMENT));
+        REQUIRE(cuTexRefSetAddress(NULL, image, source, ALIGNMENT));
         CHECK_EQUAL(cuLaunchKernel(sample, 1, 1, 1, 1, 1, 1, 0, NULL, parameters, NULL), CUDA_ERROR_INVALID_VALUE);
     }
     CHECK_EQUAL(fetched(), FIRST);
@@ -76,9 +76,9 @@ static void bindings_come_back(void)
 static void destroyed_array(void)
 {
     CUarray array;
-    OK(cuArrayCreate(&array, &(CUDA_ARRAY_DESCRIPTOR){1, 0, CU_AD_FORMAT_UNSIGNED_INT32, 1}));
-    OK(cuTexRefSetArray(image, array, CU_TRSA_OVERRIDE_FORMAT));
-    OK(cuArrayDestroy(array));
+    REQUIRE(cuArrayCreate(&array, &(CUDA_ARRAY_DESCRIPTOR){1, 0, CU_AD_FORMAT_UNSIGNED_INT32, 1}));
+    REQUIRE(cuTexRefSetArray(image, array, CU_TRSA_OVERRIDE_FORMAT));
+    REQUIRE(cuArrayDestroy(array));
     CHECK_EQUAL(cuTexRefGetArray(&array, image), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(fetched(), 0);
 }
@@ -89,7 +89,7 @@ static void in_graphs(void)
     CUstream stream = new_stream();
     CUDA_KERNEL_NODE_PARAMS kernel = one_thread(fetch, (void *[]){&out, &(int){0}});
     CHECK_EQUAL(cuGraphAddKernelNode(&(CUgraphNode){0}, graph, NULL, 0, &kernel), CUDA_ERROR_NOT_SUPPORTED);
-    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     CHECK_EQUAL(launch(out, stream), CUDA_ERROR_NOT_SUPPORTED);
     CHECK_EQUAL(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
@@ -99,9 +99,9 @@ int main(int count, char **arguments)
     path = arguments[count - 1];
     CUcontext context = new_context(0);
     out = pinned_words(2UL * TEXEL_WORDS);
-    OK(cuMemAlloc(&source, 2UL * ALIGNMENT));
-    OK(cuMemsetD32(source, FIRST, 1));
-    OK(cuMemsetD32(source + ALIGNMENT, SECOND, 1));
+    REQUIRE(cuMemAlloc(&source, 2UL * ALIGNMENT));
+    REQUIRE(cuMemsetD32(source, FIRST, 1));
+    REQUIRE(cuMemsetD32(source + ALIGNMENT, SECOND, 1));
     load();
     CHECK_EQUAL(fetched(), 0);
     binding_outlasts_a_round();
@@ -109,12 +109,12 @@ int main(int count, char **arguments)
     destroyed_array();
     in_graphs();
 
-    OK(cuModuleUnload(module));
+    REQUIRE(cuModuleUnload(module));
     CHECK_EQUAL(cuTexRefSetFlags(image, 0), CUDA_ERROR_INVALID_HANDLE);
     load();
-    OK(cuTexRefSetAddress(NULL, image, source, ALIGNMENT));
+    REQUIRE(cuTexRefSetAddress(NULL, image, source, ALIGNMENT));
     CHECK_EQUAL(fetched(), FIRST);
-    OK(cuCtxDestroy(context));
+    REQUIRE(cuCtxDestroy(context));
     CHECK_EQUAL(cuTexRefSetFlags(image, 0), CUDA_ERROR_INVALID_HANDLE);
     return check_summary();
 }

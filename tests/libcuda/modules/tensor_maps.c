@@ -1,5 +1,5 @@
 /* Repeats the calls that tensor-maps.txt recorded on NVIDIA's driver, and compares every byte. */
-#include "driver_test.h"
+#include "tests/support/driver.h"
 
 enum { AXES = 5, WORDS = 32, DECIMAL = 10, HEXADECIMAL = 16 };
 
@@ -64,7 +64,7 @@ static bool check_row(char *row)
 int main(int count, char **arguments)
 {
     capture_log();
-    begin_context();
+    use_primary_context();
     FILE *file = fopen(arguments[count - 1], "r");
     for (char row[BUFSIZ]; file && fgets(row, sizeof row, file);)
         if (row[0] != '#' && !check_row(row))

@@ -11,7 +11,7 @@ static void fill_graph(CUgraph handle, int index);
 static CUgraphNode add(CUgraph graph, const struct dependencies *after, CUgraphNodeParams *parameters)
 {
     CUgraphNode node;
-    MUST(cuGraphAddNode(&node, graph, after->count ? after->nodes : NULL, NULL, after->count, parameters));
+    REQUIRE(cuGraphAddNode(&node, graph, after->count ? after->nodes : NULL, NULL, after->count, parameters));
     return node;
 }
 
@@ -33,7 +33,7 @@ static CUgraphNode add_conditional(CUgraph graph, const struct dependencies *aft
                                       : step->kind == WHILE ? CU_GRAPH_COND_TYPE_WHILE
                                                             : CU_GRAPH_COND_TYPE_SWITCH;
     CUgraphConditionalHandle handle;
-    MUST(cuGraphConditionalHandleCreate(&handle, graph, context, 0, 0));
+    REQUIRE(cuGraphConditionalHandleCreate(&handle, graph, context, 0, 0));
     struct dependencies decided = {{add_decision(graph, after, step, handle)}, 1};
     CUgraphNodeParams parameters = {CU_GRAPH_NODE_TYPE_CONDITIONAL};
     parameters.conditional = (CUDA_CONDITIONAL_NODE_PARAMS){handle, type, 1, NULL, context};
@@ -42,7 +42,7 @@ static CUgraphNode add_conditional(CUgraph graph, const struct dependencies *aft
     fill_graph(body, step->object);
     if (step->kind == WHILE) {
         struct dependencies all = {.count = COUNT_OF(all.nodes)};
-        MUST(cuGraphGetNodes(body, all.nodes, &all.count));
+        REQUIRE(cuGraphGetNodes(body, all.nodes, &all.count));
         add_decision(body, &all, step, handle);
     }
     return node;
@@ -52,11 +52,11 @@ static CUgraphNode add_child(CUgraph graph, const struct dependencies *after, co
 {
     CUgraphNodeParams parameters = {CU_GRAPH_NODE_TYPE_GRAPH};
     CUgraph child;
-    MUST(cuGraphCreate(&child, 0));
+    REQUIRE(cuGraphCreate(&child, 0));
     fill_graph(child, step->object);
     parameters.graph.graph = child;
     CUgraphNode node = add(graph, after, &parameters);
-    MUST(cuGraphDestroy(child));
+    REQUIRE(cuGraphDestroy(child));
     return node;
 }
 
@@ -118,15 +118,15 @@ static void capture_step(CUgraph handle, const struct step *step, CUstream strea
         CUstreamCaptureStatus status;
         const CUgraphNode *nodes;
         struct dependencies after;
-        MUST(cuStreamGetCaptureInfo(stream, &status, NULL, NULL, &nodes, NULL, &after.count));
+        REQUIRE(cuStreamGetCaptureInfo(stream, &status, NULL, NULL, &nodes, NULL, &after.count));
         for (size_t i = 0; i < after.count; i++)
             after.nodes[i] = nodes[i];
         CUgraphNode node = add_step(handle, &after, step);
-        MUST(cuStreamUpdateCaptureDependencies(stream, &node, NULL, 1, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+        REQUIRE(cuStreamUpdateCaptureDependencies(stream, &node, NULL, 1, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
     } else if (step->kind == RECORD) {
-        MUST(cuEventRecordWithFlags(runner.events[step->object], stream, CU_EVENT_RECORD_EXTERNAL));
+        REQUIRE(cuEventRecordWithFlags(runner.events[step->object], stream, CU_EVENT_RECORD_EXTERNAL));
     } else if (step->kind == WAIT) {
-        MUST(cuStreamWaitEvent(stream, runner.events[step->object], CU_EVENT_WAIT_EXTERNAL));
+        REQUIRE(cuStreamWaitEvent(stream, runner.events[step->object], CU_EVENT_WAIT_EXTERNAL));
     } else {
         issue(step, stream);
     }
@@ -139,22 +139,22 @@ static void capture(CUgraph handle, const struct graph *graph)
     CUevent events[MAX_NODES + 1];
     unsigned origin = graph->node_count;
     for (unsigned i = 0; i <= origin; i++) {
-        MUST(cuStreamCreate(&streams[i], CU_STREAM_NON_BLOCKING));
-        MUST(cuEventCreate(&events[i], CU_EVENT_DISABLE_TIMING));
+        REQUIRE(cuStreamCreate(&streams[i], CU_STREAM_NON_BLOCKING));
+        REQUIRE(cuEventCreate(&events[i], CU_EVENT_DISABLE_TIMING));
     }
-    MUST(cuStreamBeginCaptureToGraph(streams[origin], handle, NULL, NULL, 0, CU_STREAM_CAPTURE_MODE_RELAXED));
-    MUST(cuEventRecord(events[origin], streams[origin]));
+    REQUIRE(cuStreamBeginCaptureToGraph(streams[origin], handle, NULL, NULL, 0, CU_STREAM_CAPTURE_MODE_RELAXED));
+    REQUIRE(cuEventRecord(events[origin], streams[origin]));
     for (unsigned i = 0; i < origin; i++) {
         FOR_EACH_BIT (earlier, graph->nodes[i].after | 1U << origin)
-            MUST(cuStreamWaitEvent(streams[i], events[earlier], 0));
+            REQUIRE(cuStreamWaitEvent(streams[i], events[earlier], 0));
         capture_step(handle, &graph->nodes[i], streams[i]);
-        MUST(cuEventRecord(events[i], streams[i]));
-        MUST(cuStreamWaitEvent(streams[origin], events[i], 0));
+        REQUIRE(cuEventRecord(events[i], streams[i]));
+        REQUIRE(cuStreamWaitEvent(streams[origin], events[i], 0));
     }
-    MUST(cuStreamEndCapture(streams[origin], &handle));
+    REQUIRE(cuStreamEndCapture(streams[origin], &handle));
     for (unsigned i = 0; i <= origin; i++) {
-        MUST(cuStreamDestroy(streams[i]));
-        MUST(cuEventDestroy(events[i]));
+        REQUIRE(cuStreamDestroy(streams[i]));
+        REQUIRE(cuEventDestroy(events[i]));
     }
 }
 
@@ -168,9 +168,9 @@ CUgraphExec instantiate(int graph)
 {
     CUgraph handle;
     CUgraphExec executable;
-    MUST(cuGraphCreate(&handle, 0));
+    REQUIRE(cuGraphCreate(&handle, 0));
     fill_graph(handle, graph);
-    MUST(cuGraphInstantiate(&executable, handle, 0));
-    MUST(cuGraphDestroy(handle));
+    REQUIRE(cuGraphInstantiate(&executable, handle, 0));
+    REQUIRE(cuGraphDestroy(handle));
     return executable;
 }

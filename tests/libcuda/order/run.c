@@ -12,26 +12,26 @@ struct runner runner;
 
 static void enter_context(int context)
 {
-    MUST(cuCtxSetCurrent(runner.contexts[context]));
+    REQUIRE(cuCtxSetCurrent(runner.contexts[context]));
 }
 
 unsigned runner_start(unsigned devices, unsigned patience_ms)
 {
     int present;
-    MUST(cuInit(0));
-    MUST(cuDeviceGetCount(&present));
+    REQUIRE(cuInit(0));
+    REQUIRE(cuDeviceGetCount(&present));
     devices = MIN(devices, (unsigned)present);
     for (int context = 0; context < MAX_CONTEXTS && device_of(context) < (int)devices; context++) {
         if (context && device_of(context) == device_of(context - 1))
-            MUST(cuCtxCreate(&runner.contexts[context], NULL, 0, device_of(context)));
+            REQUIRE(cuCtxCreate(&runner.contexts[context], NULL, 0, device_of(context)));
         else
-            MUST(cuDevicePrimaryCtxRetain(&runner.contexts[context], device_of(context)));
+            REQUIRE(cuDevicePrimaryCtxRetain(&runner.contexts[context], device_of(context)));
         enter_context(context);
         load_kernels(context);
         runner.context_count++;
     }
-    MUST(cuMemHostAlloc((void **)&runner.board, sizeof *runner.board,
-                        CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
+    REQUIRE(cuMemHostAlloc((void **)&runner.board, sizeof *runner.board,
+                           CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
     watchdog_start(patience_ms);
     return devices;
 }
@@ -44,26 +44,26 @@ static void allocate(int index, CUstream stream)
     size_t bytes = bytes_of(index);
     void *host = NULL;
     switch (memory) {
-    case DEVICE: MUST(cuMemAlloc(&runner.addresses[index], bytes)); return;
+    case DEVICE: REQUIRE(cuMemAlloc(&runner.addresses[index], bytes)); return;
     case POOL:
-    case GRAPH_OWNED: MUST(cuMemAllocAsync(&runner.addresses[index], bytes, stream)); return;
-    case PINNED: MUST(cuMemHostAlloc(&host, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)); break;
+    case GRAPH_OWNED: REQUIRE(cuMemAllocAsync(&runner.addresses[index], bytes, stream)); return;
+    case PINNED: REQUIRE(cuMemHostAlloc(&host, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)); break;
     case REGISTERED:
     case PAGEABLE: host = aligned_alloc(HOST_PAGE_BYTES, align_up(bytes, HOST_PAGE_BYTES)); break;
     }
-    MUST(host ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+    REQUIRE(host ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
     if (memory == REGISTERED)
-        MUST(cuMemHostRegister(host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP));
+        REQUIRE(cuMemHostRegister(host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP));
     runner.addresses[index] = address_of(host);
 }
 
 static void release(int index)
 {
     switch (runner.program->buffers[index].memory) {
-    case PINNED: MUST(cuMemFreeHost(host_words(index))); break;
-    case REGISTERED: MUST(cuMemHostUnregister(host_words(index))); /* fall through */
+    case PINNED: REQUIRE(cuMemFreeHost(host_words(index))); break;
+    case REGISTERED: REQUIRE(cuMemHostUnregister(host_words(index))); /* fall through */
     case PAGEABLE: free(host_words(index)); break;
-    default: MUST(cuMemFree(runner.addresses[index])); break;
+    default: REQUIRE(cuMemFree(runner.addresses[index])); break;
     }
 }
 
@@ -72,7 +72,7 @@ static void initialize(int index)
     const struct buffer *buffer = &runner.program->buffers[index];
     uint32_t word = runner.salt | (FIRST_INITIAL_VALUE + index);
     if (!is_on_host(buffer))
-        MUST(cuMemsetD32(runner.addresses[index], word, buffer->words));
+        REQUIRE(cuMemsetD32(runner.addresses[index], word, buffer->words));
     for (unsigned probe = 0; is_on_host(buffer) && probe < probe_count(buffer); probe++)
         host_words(index)[probe * probe_stride(buffer)] = word;
 }
@@ -83,21 +83,21 @@ static void create_stream(int index)
     if (kind < BLOCKING)
         runner.streams[index] = kind == LEGACY ? NULL : CU_STREAM_PER_THREAD;
     else
-        MUST(cuStreamCreate(&runner.streams[index], kind == BLOCKING ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING));
+        REQUIRE(cuStreamCreate(&runner.streams[index], kind == BLOCKING ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING));
 }
 
 static void create_event(int index)
 {
     static const unsigned flags[] = {
         [UNTIMED] = CU_EVENT_DISABLE_TIMING, [INTERPROCESS] = CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS};
-    MUST(cuEventCreate(&runner.events[index], flags[runner.program->events[index].kind]));
+    REQUIRE(cuEventCreate(&runner.events[index], flags[runner.program->events[index].kind]));
 }
 
 static void synchronize_all(void)
 {
     for (unsigned context = 0; context < runner.context_count; context++) {
         enter_context(context);
-        MUST(cuCtxSynchronize());
+        REQUIRE(cuCtxSynchronize());
     }
 }
 
@@ -130,14 +130,14 @@ static void destroy_objects(const struct program *program, const struct model *m
 {
     for (unsigned i = 0; i < program->graph_count; i++) {
         if (runner.executables[i])
-            MUST(cuGraphExecDestroy(runner.executables[i]));
+            REQUIRE(cuGraphExecDestroy(runner.executables[i]));
         runner.executables[i] = NULL;
     }
     for (unsigned i = 0; i < program->event_count; i++)
-        MUST(cuEventDestroy(runner.events[i]));
+        REQUIRE(cuEventDestroy(runner.events[i]));
     for (unsigned i = 0; i < program->stream_count; i++)
         if (program->streams[i].kind >= BLOCKING)
-            MUST(cuStreamDestroy(runner.streams[i]));
+            REQUIRE(cuStreamDestroy(runner.streams[i]));
     for (unsigned i = 0; i < program->buffer_count; i++) {
         enter_context(program->buffers[i].context);
         if (model->buffers[i].live)
@@ -153,7 +153,7 @@ static bool is_ready(const struct step *step, CUstream stream)
         return runner.board->flags[step->object];
     CUresult query = step->object == NONE ? cuStreamQuery(stream) : cuEventQuery(runner.events[step->object]);
     if (query != CUDA_ERROR_NOT_READY)
-        MUST(query);
+        REQUIRE(query);
     return query == CUDA_SUCCESS;
 }
 
@@ -163,17 +163,17 @@ static void synchronize(const struct step *step, CUstream stream)
         while (!is_ready(step, stream))
             usleep(POLL_US);
     } else if (step->kind == SYNC_EVENT) {
-        MUST(cuEventSynchronize(runner.events[step->object]));
+        REQUIRE(cuEventSynchronize(runner.events[step->object]));
     } else {
-        MUST(cuStreamSynchronize(stream));
+        REQUIRE(cuStreamSynchronize(stream));
     }
 }
 
 static void trim(int context)
 {
     CUmemoryPool pool;
-    MUST(cuDeviceGetDefaultMemPool(&pool, device_of(context)));
-    MUST(cuMemPoolTrimTo(pool, 0));
+    REQUIRE(cuDeviceGetDefaultMemPool(&pool, device_of(context)));
+    REQUIRE(cuMemPoolTrimTo(pool, 0));
 }
 
 void issue(const struct step *step, CUstream stream)
@@ -181,7 +181,7 @@ void issue(const struct step *step, CUstream stream)
     struct board *board = runner.board;
     switch (step->kind) {
     case KERNEL: issue_kernel(step, stream); break;
-    case HOST_FUNCTION: MUST(cuLaunchHostFunc(stream, touch_on_host, bind_host_touch(step))); break;
+    case HOST_FUNCTION: REQUIRE(cuLaunchHostFunc(stream, touch_on_host, bind_host_touch(step))); break;
     case HOST_ACCESS: touch_on_host(bind_host_touch(step)); break;
     case FILL: issue_fill(step, stream); break;
     case COPY: issue_copy(step, stream); break;
@@ -191,24 +191,24 @@ void issue(const struct step *step, CUstream stream)
         if (step->blocking)
             release(step->buffer);
         else
-            MUST(cuMemFreeAsync(runner.addresses[step->buffer], stream));
+            REQUIRE(cuMemFreeAsync(runner.addresses[step->buffer], stream));
         break;
     case TRIM: trim(context_of(runner.program, step)); break;
     case RECORD:
         for (unsigned i = 0; i < step->times; i++)
-            MUST(cuEventRecord(runner.events[step->object], stream));
+            REQUIRE(cuEventRecord(runner.events[step->object], stream));
         break;
-    case WAIT: MUST(cuStreamWaitEvent(stream, runner.events[step->object], 0)); break;
+    case WAIT: REQUIRE(cuStreamWaitEvent(stream, runner.events[step->object], 0)); break;
     case REPLACE_EVENT:
-        MUST(cuEventDestroy(runner.events[step->object]));
+        REQUIRE(cuEventDestroy(runner.events[step->object]));
         create_event(step->object);
         break;
-    case SIGNAL: MUST(cuStreamWriteValue32(stream, address_of(&board->flags[step->object]), 1, 0)); break;
-    case AWAIT: MUST(cuStreamWaitValue32(stream, address_of(&board->flags[step->object]), 1, 0)); break;
+    case SIGNAL: REQUIRE(cuStreamWriteValue32(stream, address_of(&board->flags[step->object]), 1, 0)); break;
+    case AWAIT: REQUIRE(cuStreamWaitValue32(stream, address_of(&board->flags[step->object]), 1, 0)); break;
     case HOLD:
     case GATE:
         close_gate(step->id, step->delay_us);
-        MUST(cuStreamWaitValue32(stream, address_of(&board->gates[step->id]), 1, 0));
+        REQUIRE(cuStreamWaitValue32(stream, address_of(&board->gates[step->id]), 1, 0));
         break;
     case OPEN_GATES: open_gates(); break;
     case SYNC_EVENT:
@@ -219,11 +219,11 @@ void issue(const struct step *step, CUstream stream)
         *board->log[step->id] = (struct sightings){1, {runner.salt | (is_ready(step, stream) ? READY : NOT_READY)}};
         break;
     case REPLACE_STREAM:
-        MUST(cuStreamDestroy(stream));
+        REQUIRE(cuStreamDestroy(stream));
         create_stream(step->stream);
         break;
-    case SYNC_CONTEXT: MUST(cuCtxSynchronize()); break;
-    case LAUNCH: MUST(cuGraphLaunch(runner.executables[step->object], stream)); break;
+    case SYNC_CONTEXT: REQUIRE(cuCtxSynchronize()); break;
+    case LAUNCH: REQUIRE(cuGraphLaunch(runner.executables[step->object], stream)); break;
     default: break;
     }
 }

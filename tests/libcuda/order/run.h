@@ -37,7 +37,8 @@ struct runner {
 
 extern struct runner runner;
 
-#define MUST(call) must((call), #call)
+/* As in support/driver.h, but a failure names the step of the program. */
+#define REQUIRE(call) require_success((call), #call)
 
 static inline CUdeviceptr address_of(const volatile void *pinned)
 {
@@ -106,4 +107,4 @@ void open_gates(void);
 
 /* Opens every gate first, so that nothing is left waiting on the GPU. */
 _Noreturn void fail(enum failure failure);
-void must(CUresult result, const char *call);
+void require_success(CUresult result, const char *call);

@@ -49,7 +49,7 @@ _Noreturn void fail(enum failure failure)
     _exit(failure);
 }
 
-void must(CUresult result, const char *call)
+void require_success(CUresult result, const char *call)
 {
     const char *name = "an unknown error";
     if (result == CUDA_SUCCESS)
@@ -84,7 +84,7 @@ void watchdog_start(unsigned patience_ms)
     pthread_t thread;
     patience_us = (uint64_t)patience_ms * US_PER_MS;
     entered_at = microseconds();
-    MUST(pthread_create(&thread, NULL, watch, NULL) ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS);
+    REQUIRE(pthread_create(&thread, NULL, watch, NULL) ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS);
     pthread_detach(thread);
 }
 

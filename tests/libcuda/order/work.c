@@ -40,9 +40,9 @@ static const char kernels[] =
 void load_kernels(int context)
 {
     CUmodule module;
-    MUST(cuModuleLoadData(&module, kernels));
-    MUST(cuModuleGetFunction(&runner.touch[context], module, "touch"));
-    MUST(cuModuleGetFunction(&runner.decide[context], module, "decide"));
+    REQUIRE(cuModuleLoadData(&module, kernels));
+    REQUIRE(cuModuleGetFunction(&runner.touch[context], module, "touch"));
+    REQUIRE(cuModuleGetFunction(&runner.decide[context], module, "decide"));
 }
 
 static const struct buffer *buffer_of(int index)
@@ -54,7 +54,7 @@ static CUdeviceptr device_address(int buffer)
 {
     CUdeviceptr address = runner.addresses[buffer];
     if (buffer_of(buffer)->memory == REGISTERED)
-        MUST(cuMemHostGetDevicePointer(&address, host_words(buffer), 0));
+        REQUIRE(cuMemHostGetDevicePointer(&address, host_words(buffer), 0));
     return address;
 }
 
@@ -119,7 +119,7 @@ void issue_kernel(const struct step *step, CUstream stream)
 {
     struct launch launch;
     describe_touch(&launch, step);
-    MUST(cuLaunchKernel(launch.node.func, 1, 1, 1, launch.node.blockDimX, 1, 1, 0, stream, launch.pointers, NULL));
+    REQUIRE(cuLaunchKernel(launch.node.func, 1, 1, 1, launch.node.blockDimX, 1, 1, 0, stream, launch.pointers, NULL));
 }
 
 /* ---- Fills and copies ---- */
@@ -152,15 +152,15 @@ void issue_fill(const struct step *step, CUstream stream)
 {
     CUDA_MEMSET_NODE_PARAMS_v2 fill = describe_fill(step);
     if (step->form == WORD)
-        MUST(cuStreamWriteValue32(stream, fill.dst, fill.value, 0));
+        REQUIRE(cuStreamWriteValue32(stream, fill.dst, fill.value, 0));
     else if (step->form == PITCHED && step->blocking)
-        MUST(cuMemsetD2D32(fill.dst, fill.pitch, fill.value, fill.width, fill.height));
+        REQUIRE(cuMemsetD2D32(fill.dst, fill.pitch, fill.value, fill.width, fill.height));
     else if (step->form == PITCHED)
-        MUST(cuMemsetD2D32Async(fill.dst, fill.pitch, fill.value, fill.width, fill.height, stream));
+        REQUIRE(cuMemsetD2D32Async(fill.dst, fill.pitch, fill.value, fill.width, fill.height, stream));
     else if (step->blocking)
-        MUST(cuMemsetD32(fill.dst, fill.value, fill.width));
+        REQUIRE(cuMemsetD32(fill.dst, fill.value, fill.width));
     else
-        MUST(cuMemsetD32Async(fill.dst, fill.value, fill.width, stream));
+        REQUIRE(cuMemsetD32Async(fill.dst, fill.value, fill.width, stream));
 }
 
 /* CUDA_MEMCPY2D and CUDA_MEMCPY3D name these fields alike. */
@@ -181,14 +181,14 @@ static void copy_directed(const struct step *step, CUstream stream)
     CUdeviceptr destination = runner.addresses[to], source = runner.addresses[from];
     size_t bytes = bytes_of(to);
     if (is_on_host(buffer_of(from)))
-        MUST(step->blocking ? cuMemcpyHtoD(destination, host_words(from), bytes)
-                            : cuMemcpyHtoDAsync(destination, host_words(from), bytes, stream));
+        REQUIRE(step->blocking ? cuMemcpyHtoD(destination, host_words(from), bytes)
+                               : cuMemcpyHtoDAsync(destination, host_words(from), bytes, stream));
     else if (is_on_host(buffer_of(to)))
-        MUST(step->blocking ? cuMemcpyDtoH(host_words(to), source, bytes)
-                            : cuMemcpyDtoHAsync(host_words(to), source, bytes, stream));
+        REQUIRE(step->blocking ? cuMemcpyDtoH(host_words(to), source, bytes)
+                               : cuMemcpyDtoHAsync(host_words(to), source, bytes, stream));
     else
-        MUST(step->blocking ? cuMemcpyDtoD(destination, source, bytes)
-                            : cuMemcpyDtoDAsync(destination, source, bytes, stream));
+        REQUIRE(step->blocking ? cuMemcpyDtoD(destination, source, bytes)
+                               : cuMemcpyDtoDAsync(destination, source, bytes, stream));
 }
 
 void issue_copy(const struct step *step, CUstream stream)
@@ -203,14 +203,14 @@ void issue_copy(const struct step *step, CUstream stream)
     if (step->form == DIRECTED)
         copy_directed(step, stream);
     else if (step->form == PITCHED)
-        MUST(step->blocking ? cuMemcpy2DUnaligned(&rows) : cuMemcpy2DAsync(&rows, stream));
+        REQUIRE(step->blocking ? cuMemcpy2DUnaligned(&rows) : cuMemcpy2DAsync(&rows, stream));
     else if (step->form == PEER)
-        MUST(step->blocking ? cuMemcpyPeer(to, to_context, from, from_context, bytes)
-                            : cuMemcpyPeerAsync(to, to_context, from, from_context, bytes, stream));
+        REQUIRE(step->blocking ? cuMemcpyPeer(to, to_context, from, from_context, bytes)
+                               : cuMemcpyPeerAsync(to, to_context, from, from_context, bytes, stream));
     else if (step->blocking)
-        MUST(stream == CU_STREAM_PER_THREAD ? cuMemcpy_ptds(to, from, bytes) : cuMemcpy(to, from, bytes));
+        REQUIRE(stream == CU_STREAM_PER_THREAD ? cuMemcpy_ptds(to, from, bytes) : cuMemcpy(to, from, bytes));
     else
-        MUST(cuMemcpyAsync(to, from, bytes, stream));
+        REQUIRE(cuMemcpyAsync(to, from, bytes, stream));
 }
 
 void issue_batch(const struct step *step, CUstream stream)
@@ -231,5 +231,6 @@ void issue_batch(const struct step *step, CUstream stream)
         indices[i] = i;
         attributes[i] = (CUmemcpyAttributes){.srcAccessOrder = orders[transfer->order]};
     }
-    MUST(cuMemcpyBatchAsync(to, from, sizes, step->transfer_count, attributes, indices, step->transfer_count, stream));
+    REQUIRE(
+        cuMemcpyBatchAsync(to, from, sizes, step->transfer_count, attributes, indices, step->transfer_count, stream));
 }

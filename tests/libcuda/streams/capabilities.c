@@ -1,5 +1,5 @@
 /* What a program may conclude from the attributes that the driver reports. */
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/kernels.h"
 
 #include <sys/mman.h>
 
@@ -12,13 +12,6 @@ static size_t attribute(CUdevice_attribute which)
     int value = 0;
     REQUIRE(cuDeviceGetAttribute(&value, which, 0));
     return value;
-}
-
-static uint32_t word_at(CUdeviceptr address)
-{
-    uint32_t word = 0;
-    REQUIRE(cuMemcpyDtoH(&word, address, sizeof word));
-    return word;
 }
 
 static void managed_memory(void)
@@ -134,13 +127,10 @@ static void largest_launch(void)
                               "  ld.const.u32 %v, [constants + 65532]; add.u32 %v, %v, 42;\n"
                               "  st.volatile.shared.u32 [%at + -4], %v; ld.volatile.shared.u32 %v, [%at + -4];\n"
                               "  ld.param.u64 %out, [out]; red.global.add.u32 [%out], %v; ret;\n}\n";
-    CUmodule module;
-    CUfunction function;
     int threads, constant_bytes, shared_bytes = (int)LIMIT(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     CUdeviceptr out = new_device_memory(sizeof(uint32_t));
     REQUIRE(cuMemsetD32(out, 0, 1));
-    REQUIRE(cuModuleLoadData(&module, ptx));
-    REQUIRE(cuModuleGetFunction(&function, module, "last_word"));
+    CUfunction function = load_function(ptx, "last_word");
     REQUIRE(cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
     REQUIRE(cuFuncGetAttribute(&constant_bytes, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, function));
     CHECK_EQUAL(constant_bytes, LIMIT(TOTAL_CONSTANT_MEMORY));
@@ -160,7 +150,7 @@ static void pointers(void)
     REQUIRE(cuDeviceGetCount(&devices));
     if (devices < 2)
         return;
-    CUcontext other = open_context(1);
+    CUcontext other = new_context(1);
     CHECK_EQUAL(cuPointerGetAttribute(&seen, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, memory), CUDA_ERROR_INVALID_VALUE);
     REQUIRE(cuPointerGetAttribute(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, memory));
     CHECK_EQUAL(access, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE);
@@ -173,7 +163,7 @@ static void pointers(void)
 
 int main(void)
 {
-    open_context(0);
+    new_context(0);
     managed_memory();
     read_only_host_memory();
     widest_pitch();

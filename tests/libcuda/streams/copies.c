@@ -1,6 +1,7 @@
 /* Copies and fills of random shapes, sizes and alignments between every kind of memory, against a model on the host.
  * A second GPU takes part if there is one. */
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/driver.h"
+#include "tests/support/random.h"
 
 enum { BUFFER_BYTES = 6 * MIB, ROUNDS = 24, STEPS_PER_ROUND = 12, MOST_BUFFERS = 7, SIZE_BITS = 22 };
 
@@ -121,10 +122,10 @@ int main(int count, char **arguments)
     REQUIRE(cuInit(0));
     REQUIRE(cuDeviceGetCount(&devices));
     if (devices > 1) {
-        other = open_context(1);
+        other = new_context(1);
         add_buffer(CU_MEMORYTYPE_DEVICE, false, new_device_memory(BUFFER_BYTES));
     }
-    CUcontext context = open_context(0);
+    CUcontext context = new_context(0);
     for (unsigned i = 0; i < 2; i++) {
         add_buffer(CU_MEMORYTYPE_DEVICE, false, new_device_memory(BUFFER_BYTES));
         add_buffer(CU_MEMORYTYPE_HOST, false, (uintptr_t)new_pinned_memory(BUFFER_BYTES));

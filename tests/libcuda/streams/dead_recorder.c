@@ -1,6 +1,6 @@
 /* A wait for an interprocess event ends with an error when its record can never end: the process that made the record
  * has died, or its context has faulted. An argument leaves out the fault, for a GPU that is shared. */
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/kernels.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -40,14 +40,11 @@ static CUevent shared_event(bool exports)
 static void record(enum ending ending)
 {
     static const char ptx[] = ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry stop() { trap; }\n";
-    CUmodule module;
-    CUfunction stop;
-    open_context(0);
+    new_context(0);
     CUevent event = shared_event(ending != IMPORTER_DIES);
     CUstream stream = new_stream();
     _Atomic uint32_t *gate = new_pinned_memory(sizeof *gate);
-    REQUIRE(cuModuleLoadData(&module, ptx));
-    REQUIRE(cuModuleGetFunction(&stop, module, "stop"));
+    CUfunction stop = load_function(ptx, "stop");
     REQUIRE(cuStreamWaitValue32(stream, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
     if (ending == EXPORTER_FAULTS)
         REQUIRE(cuLaunchKernel(stop, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL));
@@ -64,7 +61,7 @@ static void record(enum ending ending)
 
 static int wait_in_every_way(enum ending ending)
 {
-    CUcontext context = open_context(0);
+    CUcontext context = new_context(0);
     CUevent event = shared_event(ending == IMPORTER_DIES);
     CUstream stream = new_stream();
     await_stage(RECORDED);

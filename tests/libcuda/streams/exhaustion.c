@@ -1,14 +1,7 @@
 /* Out of memory is an error that a program survives, and what it has freed can be had again in any size. */
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/driver.h"
 
 enum { PARTS = 64, MOST_PIECES = 4096, SMALL_BYTES = 64 * KIB };
-
-static size_t free_bytes(void)
-{
-    size_t available = 0, total = 0;
-    REQUIRE(cuMemGetInfo(&available, &total));
-    return available;
-}
 
 static void check_usable(CUdeviceptr memory, uint32_t value)
 {
@@ -21,7 +14,7 @@ static void check_usable(CUdeviceptr memory, uint32_t value)
 int main(void)
 {
     static CUdeviceptr pieces[MOST_PIECES];
-    CUcontext context = open_context(0);
+    CUcontext context = new_context(0);
     CUdeviceptr first = new_device_memory(SMALL_BYTES), whole;
     check_usable(first, 1);
     size_t before = free_bytes(), count = 0;

@@ -1,6 +1,7 @@
 /* Pending frees, waits and destructors take few threads, are over once their stream has been waited for, and are not
  * lost to a fault. An argument leaves out the fault, for a GPU that is shared. */
-#include "tests/libcuda/streams/gate.h"
+#include "tests/support/gate.h"
+#include "tests/support/kernels.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -26,13 +27,6 @@ static unsigned driver_threads(void)
     if (tasks)
         closedir(tasks);
     return count;
-}
-
-static size_t free_bytes(void)
-{
-    size_t free = 0, total = 0;
-    REQUIRE(cuMemGetInfo(&free, &total));
-    return free;
 }
 
 static size_t most_of_the_memory(void)
@@ -232,13 +226,10 @@ static void test_fault_loses_nothing(void)
 {
     static const char ptx[] = ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry stop() { trap; }\n";
     size_t bytes = most_of_the_memory();
-    CUcontext context = open_context(0);
-    CUmodule module;
-    CUfunction stop;
+    CUcontext context = new_context(0);
     CUstream stream = new_stream();
     CUdeviceptr large = new_device_memory(bytes);
-    REQUIRE(cuModuleLoadData(&module, ptx));
-    REQUIRE(cuModuleGetFunction(&stop, module, "stop"));
+    CUfunction stop = load_function(ptx, "stop");
     calls = 0;
     gate_close(&gate, GATE_LATE_POLLS);
     gate_hold(&gate, stream);
@@ -254,7 +245,7 @@ static void test_fault_loses_nothing(void)
 
 int main(int argc, UNUSED char **argv)
 {
-    CUcontext context = open_context(0);
+    CUcontext context = new_context(0);
     test_few_threads();
     test_blocked_host_functions_hold_up_nothing_else();
     test_more_work_than_a_channel_holds();

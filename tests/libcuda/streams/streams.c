@@ -1,5 +1,6 @@
 /* Streams that may overlap do overlap, and a stream that waits blocks no other. Every kernel ends by itself. */
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/kernels.h"
+#include "tests/support/random.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -184,9 +185,8 @@ static void test_gates(bool on_device)
 
 int main(void)
 {
-    CUcontext context = open_context(0);
-    CUmodule module;
-    REQUIRE(cuModuleLoadData(&module, ptx));
+    CUcontext context = new_context(0);
+    CUmodule module = load_module(ptx);
     REQUIRE(cuModuleGetFunction(&await_kernel, module, "await"));
     REQUIRE(cuModuleGetFunction(&step_kernel, module, "step"));
     test_kernels_and_copies_overlap();

@@ -2,7 +2,8 @@
  * still busy. Only a real GPU has the caches and queues that could break this.
  *
  * Usage: visibility [ROUNDS] */
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/kernels.h"
+#include "tests/support/random.h"
 
 enum { KERNELS = 16, BLOCK = 256, MOST_BLOCKS = 256, MOST_WORDS = MOST_BLOCKS * BLOCK, USUAL_ROUNDS = 4 };
 
@@ -69,10 +70,8 @@ static void run_round(uint32_t start, uint32_t blocks)
 int main(int count, char **arguments)
 {
     unsigned rounds = count > 1 ? strtoul(arguments[1], NULL, 10) : USUAL_ROUNDS;
-    CUcontext context = open_context(0);
-    CUmodule module;
-    REQUIRE(cuModuleLoadData(&module, ptx));
-    REQUIRE(cuModuleGetFunction(&relay, module, "relay"));
+    CUcontext context = new_context(0);
+    relay = load_function(ptx, "relay");
     stream = new_stream();
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffers[i] = new_device_memory(MOST_WORDS * sizeof(uint32_t));

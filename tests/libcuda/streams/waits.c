@@ -1,6 +1,7 @@
 /* Which calls wait, and for what: pageable memory, the legacy stream, other contexts and devices, conditional nodes
  * and interprocess events. */
-#include "tests/libcuda/streams/gate.h"
+#include "tests/support/gate.h"
+#include "tests/support/kernels.h"
 
 enum { ANSWER = 42, OTHER_ANSWER = 7, MOST_BYTES = 2 * MIB, LARGE_BYTES = 16 * MIB };
 
@@ -15,13 +16,6 @@ static CUstream new_blocking_stream(void)
     CUstream stream = NULL;
     REQUIRE(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
     return stream;
-}
-
-static uint32_t word_at(CUdeviceptr address)
-{
-    uint32_t word = 0;
-    REQUIRE(cuMemcpyDtoH(&word, address, sizeof word));
-    return word;
 }
 
 static void settle(CUcontext context)
@@ -143,7 +137,7 @@ struct neighbour {
 
 static struct neighbour new_neighbour(CUdevice device)
 {
-    struct neighbour neighbour = {open_context(device), new_device_memory(MOST_BYTES), new_blocking_stream(),
+    struct neighbour neighbour = {new_context(device), new_device_memory(MOST_BYTES), new_blocking_stream(),
                                   new_stream(), device != 0};
     REQUIRE(cuCtxPopCurrent(NULL));
     return neighbour;
@@ -249,7 +243,7 @@ static void test_frees_wait_for_the_other_device(const struct neighbour *other)
 static void test_ending_context_waits_for_the_other_device(const struct neighbour *other)
 {
     for (int on_host = 0; on_host < 2; on_host++) {
-        CUcontext ending = open_context(0);
+        CUcontext ending = new_context(0);
         CUdeviceptr source = on_host ? (uintptr_t)new_pinned_memory(LARGE_BYTES) : new_device_memory(LARGE_BYTES);
         REQUIRE(cuMemsetD32(source, ANSWER + on_host, 1));
         REQUIRE(cuCtxSynchronize());
@@ -291,17 +285,13 @@ static void test_reset_holds_up_no_other_device(void)
 static CUfunction kernel_with_stack(unsigned bytes)
 {
     char ptx[KIB];
-    CUmodule module;
-    CUfunction function;
     snprintf(ptx, sizeof ptx,
              ".version 7.0\n.target sm_80\n.address_size 64\n"
              ".visible .entry count(.param .u64 word) { .local .align 4 .b8 stack[%u]; .reg .b64 a, b, c; .reg .b32 r;"
              "mov.u64 a, stack; cvt.u64.u32 b, %%tid.x; add.u64 b, a, b; st.volatile.local.u32 [b], 1;"
              "ld.volatile.local.u32 r, [a]; ld.param.u64 c, [word]; red.global.add.u32 [c], r; ret; }\n",
              bytes);
-    REQUIRE(cuModuleLoadData(&module, ptx));
-    REQUIRE(cuModuleGetFunction(&function, module, "count"));
-    return function;
+    return load_function(ptx, "count");
 }
 
 static void count_in(CUstream stream, CUfunction kernel)
@@ -417,7 +407,7 @@ int main(void)
     enum { HELD_STREAMS = 40 };
     static const unsigned distances[] = {1, 30, 31, 32, 62, 200};
     int device_count = 0;
-    home = open_context(0);
+    home = new_context(0);
     REQUIRE(cuDeviceGetCount(&device_count));
     memory = new_device_memory(MOST_BYTES);
     pinned = new_pinned_memory(MOST_BYTES);

@@ -1,6 +1,6 @@
 /* A program that flushes subnormals, rounds upwards and traps on every exception gets the same results from the driver
  * and the GPU as any other, and keeps its modes. With these traps, any inexact operation of ours would end it. */
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/kernels.h"
 
 #include <fenv.h>
 #include <math.h>
@@ -31,10 +31,7 @@ struct values {
 
 static void run_kernel(void)
 {
-    CUmodule module;
-    CUfunction kernel;
-    REQUIRE(cuModuleLoadData(&module, ptx));
-    REQUIRE(cuModuleGetFunction(&kernel, module, "compute"));
+    CUfunction kernel = load_function(ptx, "compute");
     struct values *values = new_pinned_memory(sizeof *values);
     *values = (struct values){.subnormal = 3, .one = ONE};
     CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
@@ -76,7 +73,7 @@ int main(void)
     fenv_t before, after;
     fegetenv(&before);
 
-    open_context(0);
+    new_context(0);
     CUevent start, end;
     REQUIRE(cuEventCreate(&start, 0));
     REQUIRE(cuEventCreate(&end, 0));

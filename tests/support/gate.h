@@ -1,15 +1,19 @@
-/* A word that holds streams until the test opens it. A call that waits for a held stream would never return, so a
- * thread opens the gate after a while, and the test sees that it was not the one to do so. */
+/* Two ways to hold a stream until the test lets it go: on the GPU with a word, and on the host with a semaphore. Both
+ * give way after a while, so that a call which wrongly waits for a held stream fails the test and does not hang it. */
 #pragma once
 
-#include "tests/libcuda/streams/common.h"
+#include "tests/support/driver.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
+enum { PATIENCE_SECONDS = 10 };
 enum { GATE_POLL_US = 1000, GATE_SOON_POLLS = 30, GATE_LATE_POLLS = 20000 };
 
+/* A thread opens it in the end, and the test sees that it was not the one to do so. */
 struct gate {
     _Atomic uint32_t *word;
     unsigned polls;
@@ -46,4 +50,22 @@ static inline bool gate_open(struct gate *gate)
     bool was_closed = !atomic_exchange(gate->word, 1);
     pthread_join(gate->opener, NULL);
     return was_closed;
+}
+
+/* These two are host functions. */
+static inline void post_semaphore(void *semaphore)
+{
+    sem_post(semaphore);
+}
+
+static inline void await_semaphore(void *semaphore)
+{
+    CHECK(!sem_timedwait(semaphore, &(struct timespec){time(NULL) + PATIENCE_SECONDS}));
+}
+
+/* Until the gate is posted, the stream does nothing that it is given. */
+static inline void hold(CUstream stream, sem_t *gate)
+{
+    sem_init(gate, 0, 0);
+    REQUIRE(cuLaunchHostFunc(stream, await_semaphore, gate));
 }
