@@ -18,8 +18,6 @@ m_dep = cc.find_library('m')
 stack_dir = get_option('libdir') / 'doorbell'
 
 # Each folder is a library. What it may use is the table in check_layers.py.
-custom_target('layers', output: 'layers.stamp', depfile: 'layers.d', build_by_default: true,
-              command: [python, files('util/check_layers.py'), '@OUTPUT@', '@DEPFILE@'])
 foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'loader', 'libcuda',
                   'libcudart', 'softgpu', 'tools']
   subdir(folder)
@@ -39,6 +37,9 @@ softgpu = shared_library('softgpu', install: true, install_dir: stack_dir, kwarg
 audit = shared_library('doorbell-audit', install: true, install_dir: stack_dir, kwargs: audit_product)
 doorbell = executable('doorbell', install: true, kwargs: doorbell_product)
 stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, audit, doorbell]
+custom_target('layers', output: 'layers.stamp', depfile: 'layers.d',
+              input: libcuda.extract_all_objects(recursive: false), build_by_default: true,
+              command: [python, files('util/check_layers.py'), '@OUTPUT@', '@DEPFILE@', '@INPUT@'])
 alias_target('stack', stack)
 
 import('pkgconfig').generate(name: 'doorbell', description: 'An open CUDA driver and runtime', subdirs: 'doorbell',

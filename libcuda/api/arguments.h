@@ -1,31 +1,13 @@
-/* What the entry points in this folder share. */
+/* What the entry points share. Each checks its arguments, turns handles into objects, and calls a mechanism in a
+ * folder below. */
 #pragma once
 
 #include "libcuda/api.h"
+#include "libcuda/api/submit.h"
 #include "libcuda/base/deferred.h"
-#include "libcuda/graph/capture.h"
-
-/* Stores an answer where the caller wants it. */
-#define ANSWER(pointer, ...) ((pointer) ? (*(pointer) = (__VA_ARGS__), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)
-
-/* For a call that a capture in progress may forbid: it cannot be replayed, or it waits. */
-MUST_CHECK static inline CUresult check_unsafe_call(struct context *context)
-{
-    return UNLIKELY(context->captures) ? capture_check_unsafe_call() : CUDA_SUCCESS;
-}
-
-/* The current context, for such a call. */
-MUST_CHECK static inline CUresult context_for_unsafe_call(struct context **context)
-{
-    TRY(context_current(context));
-    return check_unsafe_call(*context);
-}
-
-/* The same check, for a call that needs no context. */
-MUST_CHECK static inline CUresult check_unsafe_call_here(void)
-{
-    return current_context ? check_unsafe_call(current_context) : CUDA_SUCCESS;
-}
+#include "libcuda/context/capture_hooks.h"
+#include "libcuda/stream/fault.h"
+#include "libcuda/stream/synchronize.h"
 
 /* Fails unless the stream may take a batch of copies or hints. */
 MUST_CHECK CUresult check_batch_stream(CUstream handle);

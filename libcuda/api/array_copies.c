@@ -1,34 +1,7 @@
-/* Arrays as the sides of a copy. The copy engine does the tiling. */
+/* Copies whose calls name arrays. */
+#include "libcuda/api/arguments.h"
 #include "libcuda/texture/texture.h"
-
-static bool fits(size_t start, size_t count, size_t size)
-{
-    return count <= size && start <= size - count;
-}
-
-CUresult array_side(CUarray handle, size_t x, size_t y, size_t z, const struct copy_work *box, struct copy_side *side)
-{
-    struct array *array;
-    TRY(array_from_field(handle, &array));
-    const struct kmd_image *image = &array->mipmap->image;
-    unsigned texel_bytes = kmd_texel_bytes(image->texel);
-    struct tiling tiling = tiling_of_level(image->tiling, texel_bytes, array->level);
-    if (!fits(x, box->row_bytes, tiling.row_bytes) || !fits(y, box->rows, tiling.rows) ||
-        !fits(z, box->slices, tiling.slices * image->layers))
-        return fail(CUDA_ERROR_INVALID_VALUE,
-                    "a copy of %zu bytes x %zu x %zu at (%zu, %zu, %zu) leaves an array of %u x %u x %u",
-                    box->row_bytes, box->rows, box->slices, x, y, z, tiling.row_bytes, tiling.rows,
-                    tiling.slices * image->layers);
-    *side =
-        (struct copy_side){.address = image->address + tiling_level_offset(image->tiling, texel_bytes, array->level),
-                           .slice_pitch = tiling_layer_bytes(image->tiling, texel_bytes, image->levels),
-                           .device = array->mipmap->context->device,
-                           .owner = array->mipmap->context,
-                           .tiling = tiling,
-                           .array = handle};
-    copy_side_advance(side, x, y, z);
-    return CUDA_SUCCESS;
-}
+#include "libcuda/work/check.h"
 
 #define ARRAY_SIDE(end, array, offset) \
     .end##MemoryType = CU_MEMORYTYPE_ARRAY, .end##Array = (array), .end##XInBytes = (offset)

@@ -1,7 +1,7 @@
 /* Created contexts, and a thread's stack of contexts. */
 #include "libcuda/api/arguments.h"
+#include "libcuda/lifecycle/context_life.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { CONTEXT_API_VERSION = 3020 }; /* the last that changed what a context is */
@@ -51,27 +51,6 @@ CUresult api_cuCtxDestroy_v2(CUcontext handle)
         context_pop();
     context_retire(context);
     return CUDA_SUCCESS;
-}
-
-/* These two are from before CUDA 4, and PyCUDA still ends its contexts so. The creator holds one reference. */
-CUresult api_cuCtxAttach(CUcontext *handle, unsigned flags)
-{
-    struct context *context;
-    TRY(context_current(&context));
-    if (!handle || flags)
-        return CUDA_ERROR_INVALID_VALUE;
-    context->attachments++;
-    return ANSWER(handle, context_handle(context));
-}
-
-CUresult api_cuCtxDetach(CUcontext handle)
-{
-    if (!handle || handle != context_handle(current_context))
-        return fail(CUDA_ERROR_INVALID_CONTEXT, "only the current context can be detached");
-    for (unsigned count = current_context->attachments; count;)
-        if (atomic_compare_exchange_weak(&current_context->attachments, &count, count - 1))
-            return CUDA_SUCCESS;
-    return api_cuCtxDestroy_v2(handle);
 }
 
 CUresult api_cuCtxPushCurrent_v2(CUcontext handle)

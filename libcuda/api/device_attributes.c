@@ -1,6 +1,7 @@
 /* What a device is and can do. A capability is 1 only if it works on this stack. */
 #include "libcuda/api/arguments.h"
 #include "libcuda/lifecycle/compute_mode.h"
+#include "libcuda/texture/texture.h"
 #include "loader/variables.h"
 
 #define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
@@ -176,27 +177,5 @@ CUresult api_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUde
     } else if (!attribute_of_gpu(device->gpu, attribute, value)) {
         *value = fixed_attributes[attribute];
     }
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuDeviceGetProperties(CUdevprop *properties, CUdevice ordinal)
-{
-    if (!properties)
-        return CUDA_ERROR_INVALID_VALUE;
-#define GET(member, name, offset) \
-    TRY(api_cuDeviceGetAttribute(&properties->member, CU_DEVICE_ATTRIBUTE_##name + (offset), ordinal))
-    for (size_t axis = 0; axis < COUNT_OF(properties->maxGridSize); axis++) {
-        GET(maxThreadsDim[axis], MAX_BLOCK_DIM_X, axis);
-        GET(maxGridSize[axis], MAX_GRID_DIM_X, axis);
-    }
-    GET(maxThreadsPerBlock, MAX_THREADS_PER_BLOCK, 0);
-    GET(sharedMemPerBlock, MAX_SHARED_MEMORY_PER_BLOCK, 0);
-    GET(totalConstantMemory, TOTAL_CONSTANT_MEMORY, 0);
-    GET(SIMDWidth, WARP_SIZE, 0);
-    GET(memPitch, MAX_PITCH, 0);
-    GET(regsPerBlock, MAX_REGISTERS_PER_BLOCK, 0);
-    GET(clockRate, CLOCK_RATE, 0);
-    GET(textureAlign, TEXTURE_ALIGNMENT, 0);
-#undef GET
     return CUDA_SUCCESS;
 }

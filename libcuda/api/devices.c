@@ -49,12 +49,6 @@ CUresult api_cuDeviceTotalMem_v2(size_t *bytes, CUdevice ordinal)
     return ANSWER(bytes, device->gpu->memory_bytes);
 }
 
-CUresult api_cuDeviceComputeCapability(int *major, int *minor, CUdevice ordinal)
-{
-    TRY(api_cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal));
-    return api_cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, ordinal);
-}
-
 CUresult api_cuDeviceGetPCIBusId(char *text, int bytes, CUdevice ordinal)
 {
     struct device *device;

@@ -1,6 +1,7 @@
 /* Events. */
 #include "libcuda/sharing/events.h"
 #include "libcuda/api/arguments.h"
+#include "libcuda/stream/enqueue.h"
 #include "util/host_modes.h"
 
 enum { EVENT_FLAGS = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS, NS_PER_MS = 1000000 };

@@ -1,4 +1,4 @@
-/* The numbers by which tools, and cuGraphDebugDotPrint, know graphs and their nodes. */
+/* What tools see of a graph: the numbers of graphs and nodes, and its picture. */
 #include "libcuda/api/arguments.h"
 #include "libcuda/graph/executable.h"
 
@@ -37,4 +37,12 @@ CUresult api_cuGraphNodeGetToolsId(CUgraphNode handle, unsigned long long *id)
     struct node *node;
     TRY(node_from_handle(handle, &node));
     return ANSWER(id, (uint64_t)node->graph->id << LOCAL_ID_BITS | node->local_id);
+}
+
+CUresult api_cuGraphDebugDotPrint(CUgraph handle, const char *path, unsigned flags)
+{
+    struct graph *graph;
+    TRY(graph_from_handle(handle, &graph));
+    NEED(path);
+    return graph_write_dot(graph, path, flags);
 }

@@ -1,4 +1,5 @@
 /* The entry points for the memory that a device keeps for graphs. */
+#include "libcuda/api.h"
 #include "libcuda/graph/graph.h"
 #include "libcuda/graph/scratch.h"
 

@@ -1,5 +1,6 @@
 /* Adding nodes, and reading and setting their parameters. Each type has calls of its own, and all of them turn their
  * arguments into a CUgraphNodeParams for one of four functions: add, get, set, and set in an executable graph. */
+#include "libcuda/api.h"
 #include "libcuda/graph/executable.h"
 #include "libcuda/module/module.h"
 #include "loader/variables.h"
@@ -10,22 +11,6 @@
 
 /* ---- Conditions ---- */
 
-static void free_condition(void *address)
-{
-    struct allocation word;
-    if (memory_remove((uintptr_t)address, &word))
-        heap_free(&word.piece);
-}
-
-/* Marks the words of conditions in the table of allocations. */
-static char condition_owner;
-
-static bool is_condition(CUgraphConditionalHandle handle)
-{
-    struct allocation word;
-    return memory_find(handle, &word) && word.address == handle && word.owner == &condition_owner;
-}
-
 CUresult api_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgraph given, CUcontext context_given,
                                             unsigned initial, unsigned flags)
 {
@@ -35,73 +20,10 @@ CUresult api_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CU
     TRY(graph_to_edit(given, &graph));
     TRY(context_given ? context_from_handle(context_given, &context) : CUDA_ERROR_INVALID_CONTEXT);
     REFUSE_IF(flags & ~CU_GRAPH_COND_ASSIGN_DEFAULT, "unknown flags %#x for a conditional handle", flags);
-    TRY(enough_memory(ARRAY_RESERVE(&graph->conditions, graph->conditions.count + 1)));
-    struct allocation word = {
-        .bytes = sizeof initial, .kind = ALLOCATION_PINNED, .device = context->device, .owner = &condition_owner};
-    TRY(heap_allocate(&host_heap, word.bytes, &word.piece));
-    word.address = word.piece.address;
-    uint32_t *value = (uint32_t *)(uintptr_t)word.address;
-    CUresult result = memory_insert(&word);
-    if (!result)
-        result = graph_own(graph, free_condition, value);
-    if (result) {
-        memory_remove(word.address, NULL);
-        heap_free(&word.piece);
-        return result;
-    }
-    *value = initial;
-    graph->conditions.items[graph->conditions.count++] = (struct condition){word.address, initial, flags};
-    *handle = word.address;
-    return CUDA_SUCCESS;
+    return graph_add_condition(graph, context, initial, flags, handle);
 }
 
 /* ---- Any type ---- */
-
-static CUresult check_nesting(const struct graph *graph, const CUgraphNodeParams *given)
-{
-    struct graph *child = NULL;
-    if (given->type == CU_GRAPH_NODE_TYPE_GRAPH)
-        TRY(graph_from_handle(given->graph.graph, &child));
-    return child || given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? graph_check_nesting(graph, child) : CUDA_SUCCESS;
-}
-
-static const struct graph *outermost(const struct graph *graph)
-{
-    while (graph->owner)
-        graph = graph->owner->graph;
-    return graph;
-}
-
-CUresult graph_add_described(struct graph *graph, struct dependencies after, CUgraphNodeParams *given,
-                             struct node **node)
-{
-    struct action action;
-    bool is_memory = given->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || given->type == CU_GRAPH_NODE_TYPE_MEM_FREE;
-    bool moves =
-        given->type == CU_GRAPH_NODE_TYPE_GRAPH && given->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
-    TRY(graph_check_dependencies(graph, after));
-    REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_GRAPH && given->graph.graph == (CUgraph)graph,
-              "a graph cannot be its own child");
-    REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL && !is_condition(given->conditional.handle),
-              "a conditional node needs a handle from cuGraphConditionalHandleCreate");
-    REFUSE_IF(is_memory && graph->owner, "memory nodes cannot be added to the graph of a node");
-    REFUSE_IF(moves && given->graph.graph == (CUgraph)outermost(graph),
-              "a graph cannot be moved into a graph inside it");
-    TRY(check_nesting(graph, given));
-    if (is_memory)
-        graph_close_gaps(graph);
-    TRY(action_from_parameters(&action, given, NULL));
-    TRY(is_memory && !graph->recapture ? graph_add_memory_node(graph, after, &action, node)
-                                       : graph_add(graph, after, &action, node));
-    struct action *added = &(*node)->action;
-    if (moves)
-        node_set_child(*node, (struct graph *)given->graph.graph);
-    if (given->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
-        given->alloc.dptr = added->given.alloc.dptr;
-    if (given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
-        given->conditional.phGraph_out = added->given.conditional.phGraph_out;
-    return CUDA_SUCCESS;
-}
 
 CUresult api_cuGraphAddNode_v2(CUgraphNode *node, CUgraph handle, const CUgraphNode *dependencies,
                                const CUgraphEdgeData *data, size_t count, CUgraphNodeParams *given)
@@ -145,7 +67,7 @@ CUresult api_cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *given)
               "memory nodes and conditional nodes cannot be changed");
     REFUSE_IF(given->type == CU_GRAPH_NODE_TYPE_GRAPH && given->graph.ownership,
               "a child graph can be moved only into a new node");
-    TRY(check_nesting(node->graph, given));
+    TRY(graph_check_nesting_of(node->graph, given));
     TRY(action_from_parameters(&action, given, &node->action));
     node_set_action(node, &action);
     return CUDA_SUCCESS;

@@ -1,5 +1,8 @@
 /* The calls that make, change and list the structure of a graph. */
+#include "libcuda/api.h"
 #include "libcuda/graph/recapture.h"
+
+#include <string.h>
 
 /* ---- Graphs and nodes ---- */
 

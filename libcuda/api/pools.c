@@ -2,8 +2,9 @@
 #include "libcuda/api/arguments.h"
 #include "libcuda/device/location.h"
 #include "libcuda/graph/allocation.h"
-#include "libcuda/graph/capture.h"
 #include "libcuda/pool/pool.h"
+#include "libcuda/stream/enqueue.h"
+#include "libcuda/stream/wait.h"
 #include "loader/variables.h"
 
 #include <stdlib.h>

@@ -1,5 +1,6 @@
-/* The entry points that share cuMemAlloc's memory with other processes. */
+/* The entry points that share cuMemAlloc's memory, and events, with other processes. */
 #include "libcuda/api/arguments.h"
+#include "libcuda/sharing/events.h"
 #include "libcuda/sharing/memory.h"
 
 #include <string.h>
@@ -35,4 +36,27 @@ CUresult api_cuIpcCloseMemHandle(CUdeviceptr pointer)
     struct context *context;
     TRY(context_for_unsafe_call(&context));
     return shared_memory_close(pointer);
+}
+
+CUresult api_cuIpcGetEventHandle(CUipcEventHandle *given, CUevent event_handle)
+{
+    struct event *event;
+    if (!given || !event_handle)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(event_from_handle(event_handle, &event));
+    return shared_event_offer(event->shared, given);
+}
+
+CUresult api_cuIpcOpenEventHandle(CUevent *opened, CUipcEventHandle given)
+{
+    struct context *context;
+    struct shared_event *shared;
+    struct event *event;
+    TRY(context_current(&context));
+    if (!opened)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(shared_event_open(&given, &shared));
+    TRY(event_create(context, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING, &event));
+    event->shared = shared;
+    return ANSWER(opened, (CUevent)event);
 }

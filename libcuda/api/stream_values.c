@@ -1,75 +1,8 @@
 /* Waits for a value in memory, and writes of one, in stream order. */
 #include "libcuda/api/arguments.h"
-#include "libcuda/memory/allocation.h"
-#include "loader/variables.h"
+#include "libcuda/work/check.h"
 
 enum { MAX_BATCH = 256 };
-
-static CUresult check_value(const struct context *context, enum work_kind kind, struct value_work value,
-                            struct work *work)
-{
-    struct allocation found;
-    if (kind == WORK_WAIT_VALUE && value.flags & CU_STREAM_WAIT_VALUE_FLUSH)
-        return fail(CUDA_ERROR_NOT_SUPPORTED, "writes from other devices cannot be flushed");
-    if (value.flags > (kind == WORK_WAIT_VALUE ? CU_STREAM_WAIT_VALUE_NOR : CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER))
-        return CUDA_ERROR_INVALID_VALUE;
-    if (value.address % value.bytes || !memory_find(value.address, &found) ||
-        !memory_holds(&found, value.address, value.bytes))
-        return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is not an aligned address of device or pinned memory",
-                    value.address);
-    value.on_host = allocation_is_on_host(&found);
-    if (!value.on_host && found.device != context->device)
-        return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is in another GPU's memory; use pinned memory", value.address);
-    if (kind == WORK_WRITE_VALUE && !memory_is_writable(&found, value.address, value.bytes))
-        return fail(CUDA_ERROR_INVALID_VALUE, "a value is written to read-only memory at %#lx", value.address);
-    *work = (struct work){kind, .value = value};
-    return CUDA_SUCCESS;
-}
-
-static CUresult check_reduction(const struct context *context,
-                                const struct CUstreamMemOpAtomicReductionParams_st *given, struct work *work)
-{
-    CUstreamAtomicReductionOpType operation = given->reductionOp;
-    bool wide = given->dataType == CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64;
-    if (!driver_offers(CUDA_13_1))
-        return CUDA_ERROR_INVALID_VALUE;
-    if (given->flags || (!wide && given->dataType != CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32) ||
-        (operation != CU_STREAM_ATOMIC_REDUCTION_OP_ADD && operation != CU_STREAM_ATOMIC_REDUCTION_OP_AND &&
-         operation != CU_STREAM_ATOMIC_REDUCTION_OP_OR))
-        return fail(CUDA_ERROR_INVALID_VALUE, "a reduction is ADD, AND or OR of 32 or 64 unsigned bits, with no flags");
-    const struct value_work value = {given->address, given->value, wide ? sizeof(uint64_t) : sizeof(uint32_t),
-                                     .reduces = true, .reduction = operation};
-    return check_value(context, WORK_WRITE_VALUE, value, work);
-}
-
-CUresult work_from_memory_operation(const struct context *context, const CUstreamBatchMemOpParams *operation,
-                                    struct work *work)
-{
-    const struct CUstreamMemOpWaitValueParams_st *wait = &operation->waitValue;
-    const struct CUstreamMemOpWriteValueParams_st *write = &operation->writeValue;
-    switch (operation->operation) {
-    case CU_STREAM_MEM_OP_WAIT_VALUE_32:
-        return check_value(context, WORK_WAIT_VALUE,
-                           (struct value_work){wait->address, wait->value, sizeof wait->value, wait->flags}, work);
-    case CU_STREAM_MEM_OP_WAIT_VALUE_64:
-        return check_value(context, WORK_WAIT_VALUE,
-                           (struct value_work){wait->address, wait->value64, sizeof wait->value64, wait->flags}, work);
-    case CU_STREAM_MEM_OP_WRITE_VALUE_32:
-        return check_value(context, WORK_WRITE_VALUE,
-                           (struct value_work){write->address, write->value, sizeof write->value, write->flags}, work);
-    case CU_STREAM_MEM_OP_WRITE_VALUE_64:
-        return check_value(context, WORK_WRITE_VALUE,
-                           (struct value_work){write->address, write->value64, sizeof write->value64, write->flags},
-                           work);
-    case CU_STREAM_MEM_OP_ATOMIC_REDUCTION: return check_reduction(context, &operation->atomicReduction, work);
-    case CU_STREAM_MEM_OP_BARRIER: /* every piece of work ends with one */
-        *work = (struct work){WORK_COMMANDS};
-        return CUDA_SUCCESS;
-    case CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES:
-        return fail(CUDA_ERROR_NOT_SUPPORTED, "writes from other devices cannot be flushed");
-    default: return CUDA_ERROR_INVALID_VALUE;
-    }
-}
 
 static CUresult submit_value(CUstream handle, enum work_kind kind, struct value_work value)
 {

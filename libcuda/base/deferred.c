@@ -1,7 +1,6 @@
 #include "libcuda/base/deferred.h"
 
 #include "libcuda/base/worker.h"
-#include "libcuda/stream/wait.h"
 #include "util/range_tree.h"
 
 #include <stdlib.h>
@@ -134,14 +133,13 @@ static bool file_call(const _Atomic uint64_t *timeline, struct call *call)
     return line;
 }
 
-void run_after(struct context *context, struct point point, CUhostFn function, void *data)
+bool defer_until(struct point point, CUhostFn function, void *data)
 {
-    struct call *call = point_reached(point) ? NULL : new_call(point.value, function, data);
+    struct call *call = new_call(point.value, function, data);
     if (call && file_call(point.timeline, call))
-        return;
+        return true;
     free(call);
-    if (point_reached(point) || wait_until(context, point, false) == CUDA_SUCCESS)
-        function(data);
+    return false;
 }
 
 /* ---- Destructors, which run one after another ---- */

@@ -2,11 +2,11 @@
  * thread. A fault only delays it, since a context's points are all reached when it ends. */
 #pragma once
 
-#include "libcuda/context/context.h"
+#include "libcuda/base/point.h"
+#include "libcuda/base/status.h"
 
-/* Calls a function of the driver once the point of that context is reached, perhaps at once. Any thread that waits for
- * the GPU or runs out of memory may make the call, so the function must do neither. */
-void run_after(struct context *context, struct point point, CUhostFn function, void *data);
+/* What run_after rests on. False without memory. */
+MUST_CHECK bool defer_until(struct point point, CUhostFn function, void *data);
 
 /* Returns when all that is due has run. */
 void deferred_run_due(void);

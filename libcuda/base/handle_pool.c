@@ -17,7 +17,7 @@ struct header {
     _Atomic uint64_t life; /* counts the objects that it has served */
     uint32_t bytes;
     _Atomic bool is_watched;
-    _Alignas(max_align_t) char record[];
+    _Alignas(max_align_t) char object[];
 };
 
 _Atomic uint64_t watched_handles_ended;
@@ -63,14 +63,14 @@ void *handle_create(struct handle_pool *pool, size_t bytes)
     pthread_mutex_unlock(&pool->lock);
     if (!header)
         return NULL;
-    ASAN_UNPOISON_MEMORY_REGION(header->record, bytes);
-    return memset(header->record, 0, bytes);
+    ASAN_UNPOISON_MEMORY_REGION(header->object, bytes);
+    return memset(header->object, 0, bytes);
 }
 
-void handle_end(struct handle_pool *pool, void *record)
+void handle_end(struct handle_pool *pool, void *object)
 {
-    struct header *header = CONTAINER_OF(record, struct header, record);
-    _Atomic uint32_t *magic = record;
+    struct header *header = CONTAINER_OF(object, struct header, object);
+    _Atomic uint32_t *magic = object;
     *magic = 0;
     header->life++;
     if (header->is_watched) {
@@ -84,9 +84,9 @@ void handle_end(struct handle_pool *pool, void *record)
     pthread_mutex_unlock(&pool->lock);
 }
 
-struct watch handle_watch(const void *record)
+struct watch handle_watch(const void *object)
 {
-    struct header *header = CONTAINER_OF(record, struct header, record);
+    struct header *header = CONTAINER_OF(object, struct header, object);
     header->is_watched = true;
     return (struct watch){&header->life, header->life};
 }

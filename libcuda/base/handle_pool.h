@@ -1,7 +1,7 @@
-/* The memory behind handles. It is never returned to the system, so a stale handle can be read and refused. A record
+/* The memory behind handles. It is never returned to the system, so a stale handle can be read and refused. An object
  * that has ended rests for a while, and then serves another object of its kind.
  *
- * A record starts with a 32-bit magic number, which is 0 once it has ended. Its pool's lock is taken last of all. */
+ * Each object starts with a 32-bit magic number, which is 0 once it has ended. */
 #pragma once
 
 #include "util/list.h"
@@ -18,22 +18,22 @@ struct handle_pool {
 
 #define HANDLE_POOL(name) struct handle_pool name = {PTHREAD_MUTEX_INITIALIZER, LIST_EMPTY_VALUE((name).resting)}
 
-/* Gives zeros, or NULL without memory. All records of a pool have one size. */
+/* Gives zeros, or NULL without memory. All objects of a pool have one size. */
 MUST_CHECK void *handle_create(struct handle_pool *pool, size_t bytes);
-void handle_end(struct handle_pool *pool, void *record);
+void handle_end(struct handle_pool *pool, void *object);
 
-/* How an object names a record that the program may destroy first. All zero names nothing, and never lapses. */
+/* How an object names a handle that the program may destroy first. All zero names nothing, and never lapses. */
 struct watch {
     const _Atomic uint64_t *life;
     uint64_t seen;
 };
 
-struct watch handle_watch(const void *record);
+struct watch handle_watch(const void *object);
 
 static inline bool watch_has_lapsed(struct watch watch)
 {
     return watch.life && *watch.life != watch.seen;
 }
 
-/* Counts the ends of records that were ever watched. While it stands still, no watch lapses. */
+/* Counts the ends of objects that were ever watched. While it stands still, no watch lapses. */
 extern _Atomic uint64_t watched_handles_ended;

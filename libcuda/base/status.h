@@ -1,4 +1,4 @@
-/* The state of the library as a whole, and how its calls fail. */
+/* Whether the library has started, and how its calls answer and fail. */
 #pragma once
 
 #include "kmd-interface/kmd.h"
@@ -7,10 +7,6 @@
 
 /* CUDA_SUCCESS once cuInit has succeeded. Until then, and in a forked child, it is what every call returns. */
 extern _Atomic CUresult driver_status;
-
-/* CUDA_LAUNCH_BLOCKING, and the CPUs that the process may use, as cuInit found them. */
-extern bool launches_block;
-extern unsigned cpu_count;
 
 /* Logs the cause and the remedy, and returns `result`. */
 PRINTF_LIKE(2, 3) CUresult fail(CUresult result, const char *format, ...);
@@ -24,3 +20,6 @@ CUresult result_of_kmd(enum kmd_status status);
         if (UNLIKELY(tried != CUDA_SUCCESS)) \
             return tried;                    \
     } while (0)
+
+/* Stores an answer where the caller wants it. */
+#define ANSWER(pointer, ...) ((pointer) ? (*(pointer) = (__VA_ARGS__), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)

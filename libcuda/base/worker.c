@@ -1,7 +1,7 @@
 #include "libcuda/base/worker.h"
 
-#include "libcuda/stream/default_stream.h"
-#include "libcuda/stream/wait.h"
+#include "libcuda/base/clock.h"
+#include "libcuda/base/thread.h"
 
 #include <immintrin.h>
 

@@ -1,17 +1,8 @@
-/* A context: its streams, the channels under them, and its settings.
- *
- * Lock order: device, staging, chain, stacks, event, context, stream, busy streams, host queue, queues, foreign_waits,
- * deferred calls, workers, semaphores, pools, graph memory, heap, pinnings, bindings, allocation table.
- */
+/* A context: its settings, the lists of what it owns, and the hooks by which higher layers keep state in it. */
 #pragma once
 
+#include "libcuda/base/point.h"
 #include "libcuda/device/device.h"
-
-/* All zero is a point that has been reached. Timelines only grow and are never freed. */
-struct point {
-    const _Atomic uint64_t *timeline;
-    uint64_t value;
-};
 
 /* Lets another part of the library keep state in a context. Each function may be NULL, and none runs under a lock. */
 struct context_hook {
@@ -32,6 +23,7 @@ enum context_part {
     PART_TEXTURES,
     PART_POOLS,
     PART_BUILTINS,
+    PART_STAGING,
     PART_SHARED_EVENTS,
     PART_COUNT
 };
@@ -70,7 +62,6 @@ struct context {
     _Atomic unsigned captures;        /* streams of this context that capture */
     _Atomic uint64_t code_generation; /* counts uploads of code */
     struct queues *queues;
-    struct staging *staging;
     _Atomic unsigned holds;
     struct list link; /* among the live contexts, or the retired ones */
 };
@@ -114,28 +105,19 @@ void context_release(struct context *context);
 /* Holds each live context in turn and calls the function, until one call fails. */
 MUST_CHECK CUresult contexts_visit(CUresult (*visit)(struct context *context, const void *data), const void *data);
 
-/* Waits for all that its streams hold. */
-MUST_CHECK CUresult context_synchronize(struct context *context);
-
-/* Does the frees that are due, tells the hooks that a wait has ended, and makes a fault that they name the sticky one.
- */
-MUST_CHECK CUresult context_waited(struct context *context, CUresult result);
-
-/* The context's status, after a look at whether the GPU has reported a fault: in it, or in a context that it waits
- * for. The second looks only at the context itself. */
-MUST_CHECK CUresult context_check(struct context *context);
-MUST_CHECK CUresult context_check_alone(struct context *context);
-
 /* Call after writing code, so that the next launch drops what the SMs have cached. */
 static inline void context_code_changed(struct context *context)
 {
     context->code_generation++;
 }
 
-/* Makes a context that has ended, starts it in place, and ends it. */
+/* Makes a context that has ended. */
 MUST_CHECK struct context *context_allocate(struct device *device);
-MUST_CHECK CUresult context_start(struct context *context, unsigned flags);
-void context_end(struct context *context);
+
+/* For lifecycle/. The first gives it an id and lists it as live. The second, once its status says that it has ended,
+ * waits for those that hold it and takes it off that list. */
+void context_make_live(struct context *context);
+void context_await_holders(struct context *context);
 
 /* Lets a context that has ended for good serve, much later, as a new one. */
 void context_retire(struct context *context);

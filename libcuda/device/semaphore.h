@@ -1,7 +1,10 @@
 /* A cache line of pinned memory that every device can write: a timeline, or an event's timestamp. */
 #pragma once
 
-#include "libcuda/stream/stream.h"
+#include "kmd-interface/channel.h"
+#include "libcuda/base/point.h"
+#include "libcuda/base/status.h"
+#include "util/list.h"
 
 struct semaphore {
     _Alignas(HOST_CACHE_LINE_BYTES) _Atomic uint64_t timeline; /* keeps its value from one user to the next */

@@ -1,9 +1,10 @@
 #include "libcuda/event/event.h"
 
 #include "libcuda/base/handle_pool.h"
+#include "libcuda/context/capture_hooks.h"
 #include "libcuda/device/semaphore.h"
-#include "libcuda/graph/capture.h"
 #include "libcuda/sharing/events.h"
+#include "libcuda/stream/fault.h"
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/wait.h"
 
@@ -30,7 +31,7 @@ CUresult event_create(struct context *context, unsigned flags, struct event **cr
 void event_destroy(struct event *event)
 {
     if (event->captured)
-        capture_forget_event(event);
+        capture_hooks.event_destroyed(event);
     if (event->timestamp)
         semaphore_give(event->timestamp, event->point);
     if (event->shared)

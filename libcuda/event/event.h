@@ -3,7 +3,7 @@
 
 #include "libcuda/stream/stream.h"
 
-/* A record, so a stale handle is noticed and a graph can watch it. */
+/* It lies in a handle pool, so a stale handle is noticed and a graph can watch it. */
 struct event {
     uint32_t magic;
     struct list link;

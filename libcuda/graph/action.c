@@ -1,11 +1,14 @@
 /* What a node does. An action is made from the program's description or from a stream's captured work. It is checked
  * then, and owns copies of all that it was given. */
 #include "libcuda/graph/allocation.h"
+#include "libcuda/launch/check.h"
 #include "libcuda/launch/limits.h"
 #include "libcuda/module/library.h"
+#include "libcuda/work/check.h"
 #include "libcuda/work/copy_batch.h"
 #include "loader/variables.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { IF_BODIES = 2 }; /* then and else */

@@ -2,6 +2,10 @@
 
 #include "libcuda/graph/plan.h"
 #include "libcuda/memory/pending_access.h"
+#include "libcuda/stream/enqueue.h"
+#include "libcuda/stream/wait.h"
+
+#include <stdlib.h>
 
 struct graph_memory {
     struct range_node node; /* first, so that a node is its memory */

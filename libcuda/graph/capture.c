@@ -7,7 +7,10 @@
  * One lock guards all of it. It may be taken under a context's or a stream's lock. */
 #include "libcuda/graph/capture.h"
 
+#include "libcuda/context/capture_hooks.h"
 #include "libcuda/graph/recapture.h"
+
+#include <stdlib.h>
 
 struct frontier {
     ARRAY(CUgraphNode) nodes;
@@ -209,11 +212,9 @@ static CUresult begin(struct stream *stream, struct graph *graph, bool owns_grap
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
+CUresult capture_begin(struct stream *stream, CUstreamCaptureMode mode)
 {
-    struct stream *stream;
     struct graph *graph;
-    TRY(stream_from_handle(handle, &stream));
     TRY(graph_create(&graph));
     CUresult result = LOCKED(begin(stream, graph, true, (struct dependencies){0}, mode));
     if (result)
@@ -221,14 +222,9 @@ CUresult api_cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
     return result;
 }
 
-CUresult api_cuStreamBeginCaptureToGraph(CUstream handle, CUgraph given, const CUgraphNode *nodes,
-                                         const CUgraphEdgeData *data, size_t count, CUstreamCaptureMode mode)
+CUresult capture_begin_into(struct stream *stream, struct graph *graph, struct dependencies after,
+                            CUstreamCaptureMode mode)
 {
-    struct stream *stream;
-    struct graph *graph;
-    struct dependencies after = {nodes, data, count};
-    TRY(stream_from_handle(handle, &stream));
-    TRY(graph_to_edit(given, &graph));
     TRY(graph_check_dependencies(graph, after));
     return LOCKED(begin(stream, graph, false, after, mode));
 }
@@ -323,11 +319,9 @@ static CUresult end(struct stream *stream, struct graph **graph, struct graph **
     return result;
 }
 
-CUresult api_cuStreamEndCapture(CUstream handle, CUgraph *out)
+CUresult capture_end(struct stream *stream, CUgraph *out)
 {
-    struct stream *stream;
     struct graph *graph = NULL, *own = NULL;
-    TRY(stream_from_handle(handle, &stream));
     CUresult result = LOCKED(end(stream, &graph, &own));
     if (own && (result || !out))
         graph_destroy(own);
@@ -336,7 +330,7 @@ CUresult api_cuStreamEndCapture(CUstream handle, CUgraph *out)
     return result;
 }
 
-void capture_stream_destroyed(struct stream *stream)
+static void capture_stream_destroyed(struct stream *stream)
 {
     struct graph *own = NULL;
     pthread_mutex_lock(&lock);
@@ -551,7 +545,7 @@ CUresult capture_check_synchronize(struct context *context)
 }
 
 /* A thread is held back by its own captures that are not relaxed, and in global mode by all that are global. */
-static CUresult check_unsafe_call(void)
+static CUresult forbid_unsafe_call(void)
 {
     CUresult result = CUDA_SUCCESS;
     LIST_FOR_EACH (sequence, &sequences, struct sequence, link) {
@@ -567,29 +561,24 @@ static CUresult check_unsafe_call(void)
     return result;
 }
 
-CUresult capture_check_unsafe_call(void)
+static CUresult capture_check_unsafe_call(void)
 {
-    return thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_SUCCESS : LOCKED(check_unsafe_call());
+    return thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_SUCCESS : LOCKED(forbid_unsafe_call());
 }
 
-CUresult api_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+CUstreamCaptureMode capture_exchange_mode(CUstreamCaptureMode mode)
 {
-    NEED(mode);
     CUstreamCaptureMode previous = thread_mode;
-    thread_mode = *mode;
-    *mode = previous;
-    return CUDA_SUCCESS;
+    thread_mode = mode;
+    return previous;
+}
+
+__attribute__((constructor)) static void set_hooks(void)
+{
+    capture_hooks = (struct capture_hooks){capture_stream_destroyed, capture_forget_event, capture_check_unsafe_call};
 }
 
 /* ---- Looking into a capture, and editing it ---- */
-
-struct capture_report {
-    bool wants_frontier;
-    CUstreamCaptureStatus status;
-    uint64_t id;
-    struct graph *graph;
-    struct dependencies frontier;
-};
 
 static CUresult report_on(const struct stream *stream, struct capture_report *report)
 {
@@ -611,32 +600,9 @@ static CUresult report_on(const struct stream *stream, struct capture_report *re
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
-                                       const CUgraphNode **nodes, const CUgraphEdgeData **data, size_t *count)
+CUresult capture_report_on(const struct stream *stream, struct capture_report *report)
 {
-    struct stream *stream;
-    struct capture_report report = {.wants_frontier = nodes || data || count};
-    TRY(stream_from_handle(handle, &stream));
-    NEED(status);
-    if (stream->context->captures)
-        TRY(LOCKED(report_on(stream, &report)));
-    *status = report.status;
-    if (id)
-        *id = report.id;
-    if (graph)
-        *graph = (CUgraph)report.graph;
-    if (nodes)
-        *nodes = report.frontier.nodes;
-    if (data)
-        *data = report.frontier.data;
-    if (count)
-        *count = report.frontier.count;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
-{
-    return api_cuStreamGetCaptureInfo_v3(stream, status, NULL, NULL, NULL, NULL, NULL);
+    return stream->context->captures ? LOCKED(report_on(stream, report)) : CUDA_SUCCESS;
 }
 
 /* The nodes may be the frontier's own list, which moves as it grows, so they are copied first. */
@@ -655,11 +621,7 @@ static CUresult update_frontier(struct stream *stream, struct dependencies nodes
     return invalidate_on_failure(capture, result);
 }
 
-CUresult api_cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode *nodes, const CUgraphEdgeData *data,
-                                                  size_t count, unsigned flags)
+CUresult capture_update_frontier(struct stream *stream, struct dependencies nodes, bool replace)
 {
-    struct stream *stream;
-    TRY(stream_from_handle(handle, &stream));
-    REFUSE_IF(flags > CU_STREAM_SET_CAPTURE_DEPENDENCIES, "unknown flags %#x for the dependencies of a capture", flags);
-    return LOCKED(update_frontier(stream, (struct dependencies){nodes, data, count}, flags));
+    return LOCKED(update_frontier(stream, nodes, replace));
 }

@@ -1,5 +1,6 @@
 /* A graph as text for Graphviz. */
 #include "libcuda/graph/graph.h"
+#include "libcuda/module/function.h"
 
 #include <stdio.h>
 
@@ -75,11 +76,8 @@ static void print_graph(FILE *file, const struct graph *graph, unsigned flags)
     }
 }
 
-CUresult api_cuGraphDebugDotPrint(CUgraph handle, const char *path, unsigned flags)
+CUresult graph_write_dot(const struct graph *graph, const char *path, unsigned flags)
 {
-    struct graph *graph;
-    TRY(graph_from_handle(handle, &graph));
-    NEED(path);
     FILE *file = fopen(path, "we");
     if (!file)
         return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %m", path);

@@ -1,16 +1,13 @@
 /* Instantiating and launching. */
 #include "libcuda/graph/executable.h"
 
-#include "libcuda/api/arguments.h"
+#include "libcuda/context/capture_hooks.h"
 #include "libcuda/graph/plan.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/stream/foreign_wait.h"
+#include "libcuda/stream/wait.h"
 
 #include <search.h>
-
-#define KNOWN_FLAGS                                                                         \
-    (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD | \
-     CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
 
 static HANDLE_POOL(executable_handles);
 
@@ -81,7 +78,7 @@ void executable_retire(struct executable *executable, struct graph *graph)
         graph_destroy(graph);
 }
 
-static void executable_destroy(struct executable *executable)
+void executable_destroy(struct executable *executable)
 {
     if (executable->graph)
         executable_retire(executable, executable->graph);
@@ -90,15 +87,6 @@ static void executable_destroy(struct executable *executable)
     graph_memory_forget(&executable->memory);
     pthread_mutex_destroy(&executable->lock);
     handle_end(&executable_handles, executable);
-}
-
-CUresult api_cuGraphExecDestroy(CUgraphExec handle)
-{
-    struct executable *executable;
-    TRY(executable_from_handle(handle, &executable));
-    TRY(check_unsafe_call_here());
-    executable_destroy(executable);
-    return CUDA_SUCCESS;
 }
 
 /* ---- Instantiating ---- */
@@ -130,20 +118,8 @@ static uint32_t largest_stack(const struct graph *graph, const struct context *c
     return bytes;
 }
 
-static CUresult check_structure(const struct graph *graph)
+CUresult executable_create(CUgraphExec *handle, struct graph *graph, uint64_t flags)
 {
-    struct node **order = NULL;
-    TRY(graph_sort(graph, &order));
-    free(order);
-    return CUDA_SUCCESS;
-}
-
-static CUresult instantiate(CUgraphExec *handle, struct graph *graph, uint64_t flags)
-{
-    NEED(handle);
-    REFUSE_IF(flags & ~KNOWN_FLAGS, "unknown flags %#lx for an executable graph", flags);
-    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
-        return fail(CUDA_ERROR_NOT_SUPPORTED, "graphs cannot be launched from the device");
     struct context *context;
     TRY(context_from_handle(context_handle(first_context(graph)), &context));
     TRY(check_unsafe_call_here());
@@ -165,42 +141,6 @@ static CUresult instantiate(CUgraphExec *handle, struct graph *graph, uint64_t f
     }
     stacks_prepare(context, largest_stack(executable->graph, context));
     *handle = (CUgraphExec)executable;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph handle, unsigned long long flags)
-{
-    struct graph *graph;
-    TRY(graph_from_handle(handle, &graph));
-    REFUSE_IF(flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD, "an upload needs the stream of cuGraphInstantiateWithParams");
-    return instantiate(executable, graph, flags);
-}
-
-CUresult api_cuGraphInstantiateWithParams(CUgraphExec *executable, CUgraph handle,
-                                          CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
-{
-    struct graph *graph;
-    NEED(parameters);
-    parameters->hErrNode_out = NULL;
-    parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
-    TRY(graph_from_handle(handle, &graph));
-    CUresult result = instantiate(executable, graph, parameters->flags);
-    if (!result && parameters->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD &&
-        (result = api_cuGraphUpload(*executable, parameters->hUploadStream)))
-        executable_destroy((struct executable *)*executable);
-    if (!result)
-        parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
-    else if (check_structure(graph) == CUDA_ERROR_INVALID_VALUE)
-        parameters->result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
-    return result;
-}
-
-CUresult api_cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags)
-{
-    struct executable *executable;
-    TRY(executable_from_handle(handle, &executable));
-    NEED(flags);
-    *flags = executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH; /* the others are not given back */
     return CUDA_SUCCESS;
 }
 
@@ -231,33 +171,16 @@ static CUresult launch(struct executable *executable, struct stream *stream)
     return marked ?: result;
 }
 
-static CUresult find_both(CUgraphExec handle, CUstream stream_given, struct executable **executable,
-                          struct stream **stream)
+CUresult executable_launch(struct executable *executable, struct stream *stream)
 {
-    TRY(executable_from_handle(handle, executable));
-    TRY(stream_from_handle(stream_given, stream));
-    struct context *context = (*stream)->context;
-    if ((*stream)->capture)
-        return capture_refuse_stream(*stream);
-    return *stream == context->legacy && context->captures ? capture_check_legacy(context) : CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream_given)
-{
-    struct executable *executable;
-    struct stream *stream;
-    TRY(find_both(handle, stream_given, &executable, &stream));
     pthread_mutex_lock(&executable->lock);
     CUresult result = launch(executable, stream);
     pthread_mutex_unlock(&executable->lock);
     return result;
 }
 
-CUresult api_cuGraphUpload(CUgraphExec handle, CUstream stream_given)
+CUresult executable_upload(struct executable *executable, struct stream *stream)
 {
-    struct executable *executable;
-    struct stream *stream;
-    TRY(find_both(handle, stream_given, &executable, &stream));
     pthread_mutex_lock(&executable->lock);
     CUresult result = prepare(executable);
     if (!result)

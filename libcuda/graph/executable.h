@@ -19,8 +19,25 @@ struct executable {
 
 MUST_CHECK CUresult executable_from_handle(CUgraphExec handle, struct executable **executable);
 
+MUST_CHECK CUresult executable_create(CUgraphExec *handle, struct graph *graph, uint64_t flags);
+void executable_destroy(struct executable *executable);
+MUST_CHECK CUresult executable_launch(struct executable *executable, struct stream *stream);
+
+/* Does ahead all that a launch in the stream would have to do first. */
+MUST_CHECK CUresult executable_upload(struct executable *executable, struct stream *stream);
+
 /* Destroys a graph that holds memory or user objects of the executable, once its launches have ended. */
 void executable_retire(struct executable *executable, struct graph *graph);
 
-/* update.c: gives the executable's clone of a node new parameters. */
+/* update.c */
+
+MUST_CHECK CUresult executable_update(struct executable *executable, const struct graph *graph,
+                                      CUgraphExecUpdateResultInfo *info);
+void executable_enable_node(struct executable *executable, struct node *node, bool enabled);
+
+/* Finds the executable's clone of a node. */
+MUST_CHECK CUresult executable_find_node(CUgraphExec handle, CUgraphNode given, struct executable **executable,
+                                         struct node **node);
+
+/* Gives the executable's clone of a node new parameters. */
 MUST_CHECK CUresult executable_set_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams *given);

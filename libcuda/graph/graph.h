@@ -5,7 +5,6 @@
  * before a graph is read, and a clone has none. docs/graphs.md has the whole picture. */
 #pragma once
 
-#include "libcuda/api.h"
 #include "libcuda/base/deferred.h"
 #include "libcuda/base/handle_pool.h"
 #include "libcuda/event/event.h"
@@ -217,7 +216,17 @@ bool same_launch(const struct kernel_work *a, const struct kernel_work *b);
 MUST_CHECK CUresult action_check(const struct action *action);
 bool action_has_lapsed(const struct action *action);
 
-/* nodes.c */
+/* dot.c */
+
+MUST_CHECK CUresult graph_write_dot(const struct graph *graph, const char *path, unsigned flags);
+
+/* add.c */
+
+MUST_CHECK CUresult graph_add_condition(struct graph *graph, struct context *context, unsigned initial,
+                                        bool reset_at_launch, CUgraphConditionalHandle *handle);
+
+/* graph_check_nesting for what a node with these parameters would hold. */
+MUST_CHECK CUresult graph_check_nesting_of(const struct graph *graph, const CUgraphNodeParams *given);
 
 /* Adds a node of any type. An allocation's address and a condition's bodies are written back. */
 MUST_CHECK CUresult graph_add_described(struct graph *graph, struct dependencies after, CUgraphNodeParams *given,

@@ -8,9 +8,14 @@
 #include "libcuda/base/worker.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/graph/conditional.h"
+#include "libcuda/launch/chain.h"
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/host_queue.h"
+#include "libcuda/work/check.h"
 #include "libcuda/work/copy_batch.h"
+#include "libcuda/work/run.h"
+
+#include <stdlib.h>
 
 /* A wait between lanes costs more than a link in a chain, so more lanes would seldom pay. */
 enum { LANES_IN_A_CONTEXT = 4 };

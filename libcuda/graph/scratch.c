@@ -2,7 +2,10 @@
 
 #include "libcuda/device/binding.h"
 #include "libcuda/stream/foreign_wait.h"
+#include "libcuda/work/run.h"
 #include "util/log.h"
+
+#include <stdlib.h>
 
 /* Slots have 2, 2, 4, 8 and 16 MiB, and then 32 each. A frame has one of these sizes. */
 enum { FRAME_SIZES = 5 };

@@ -3,8 +3,9 @@
 #include "libcuda/graph/conditional.h"
 #include "libcuda/graph/executable.h"
 #include "libcuda/graph/plan.h"
+#include "libcuda/launch/chain.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #define EXCHANGE(a, b)              \
     do {                            \
@@ -187,35 +188,17 @@ static CUresult update(struct executable *executable, struct graph *ours, const 
     return result;
 }
 
-CUresult api_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph given, CUgraphExecUpdateResultInfo *info)
+CUresult executable_update(struct executable *executable, const struct graph *graph, CUgraphExecUpdateResultInfo *info)
 {
-    struct executable *executable;
-    struct graph *graph;
-    NEED(info);
-    *info = (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_ERROR};
-    TRY(executable_from_handle(handle, &executable));
-    TRY(graph_from_handle(given, &graph));
     pthread_mutex_lock(&executable->lock);
     CUresult result = update(executable, executable->graph, graph, info);
     pthread_mutex_unlock(&executable->lock);
     return result;
 }
 
-CUresult api_cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode *culprit,
-                               CUgraphExecUpdateResult *verdict)
-{
-    CUgraphExecUpdateResultInfo info;
-    CUresult result = api_cuGraphExecUpdate_v2(executable, graph, &info);
-    if (culprit)
-        *culprit = info.errorNode;
-    if (verdict)
-        *verdict = info.result;
-    return result;
-}
-
 /* ---- Single nodes, which the program names by the node that they are a clone of ---- */
 
-static CUresult find_node(CUgraphExec handle, CUgraphNode given, struct executable **executable, struct node **node)
+CUresult executable_find_node(CUgraphExec handle, CUgraphNode given, struct executable **executable, struct node **node)
 {
     struct node *original;
     TRY(executable_from_handle(handle, executable));
@@ -252,27 +235,15 @@ CUresult executable_set_node(CUgraphExec handle, CUgraphNode original, const CUg
 {
     struct executable *executable;
     struct node *node = NULL;
-    TRY(find_node(handle, original, &executable, &node));
+    TRY(executable_find_node(handle, original, &executable, &node));
     pthread_mutex_lock(&executable->lock);
     CUresult result = set_node(executable, node, given);
     pthread_mutex_unlock(&executable->lock);
     return result;
 }
 
-static CUresult find_switchable(CUgraphExec handle, CUgraphNode given, struct executable **executable,
-                                struct node **node)
+void executable_enable_node(struct executable *executable, struct node *node, bool enabled)
 {
-    TRY(find_node(handle, given, executable, node));
-    REFUSE_IF(node_type(*node) > CU_GRAPH_NODE_TYPE_MEMSET && node_type(*node) != CU_GRAPH_NODE_TYPE_MEMCPY_BATCH,
-              "only kernel, copy and memset nodes can be disabled");
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, unsigned enabled)
-{
-    struct executable *executable;
-    struct node *node = NULL;
-    TRY(find_switchable(handle, original, &executable, &node));
     pthread_mutex_lock(&executable->lock);
     if (node->disabled != !enabled && node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
         plan_drop(node->graph);
@@ -281,15 +252,4 @@ CUresult api_cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, uns
     if (enabled && action_has_lapsed(&node->action))
         executable->graph->checked_after = 0;
     pthread_mutex_unlock(&executable->lock);
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuGraphNodeGetEnabled(CUgraphExec handle, CUgraphNode original, unsigned *enabled)
-{
-    struct executable *executable;
-    struct node *node = NULL;
-    TRY(find_switchable(handle, original, &executable, &node));
-    NEED(enabled);
-    *enabled = !node->disabled;
-    return CUDA_SUCCESS;
 }

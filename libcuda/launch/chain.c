@@ -1,7 +1,7 @@
 #include "libcuda/launch/chain.h"
 
-#include "libcuda/base/deferred.h"
 #include "libcuda/launch/stacks.h"
+#include "libcuda/stream/wait.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "libcuda/stream/busy_streams.h"
 #include "libcuda/stream/queue.h"
+#include "libcuda/stream/synchronize.h"
 
 _Thread_local const struct context *stacks_held_by_task;
 

@@ -2,7 +2,8 @@
  * needs it. All its kernels must agree on the size of a stack, so growing it waits for those that are pending. */
 #pragma once
 
-#include "libcuda/stream/stream.h"
+#include "libcuda/module/function.h"
+#include "libcuda/stream/enqueue.h"
 
 /* What a launch of the function must give each thread. */
 uint32_t stack_needed(const struct function *function);
@@ -26,3 +27,10 @@ void stacks_follow_limit(struct context *context);
 extern _Thread_local const struct context *stacks_held_by_task;
 
 MUST_CHECK CUresult launch_with_stack(struct stream *stream, const struct work *work);
+
+/* Enqueues a kernel, with a stack if it uses one. */
+MUST_CHECK static inline CUresult launch_kernel(struct stream *stream, const struct work *work)
+{
+    return UNLIKELY(work->kernel.function->uses_stack) ? launch_with_stack(stream, work)
+                                                       : stream_enqueue(stream, work, NULL);
+}

@@ -1,6 +1,7 @@
 #include "libcuda/memory/pending_access.h"
 
-#include "libcuda/graph/capture.h"
+#include "libcuda/context/capture_hooks.h"
+#include "libcuda/stream/synchronize.h"
 #include "libcuda/stream/wait.h"
 
 struct access {
@@ -76,8 +77,7 @@ static CUresult await_context(struct context *user)
 {
     if (!user || user->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
         return CUDA_SUCCESS;
-    if (user->captures)
-        TRY(capture_check_unsafe_call());
+    TRY(check_unsafe_call(user));
     return context_synchronize(user);
 }
 

@@ -1,10 +1,12 @@
 #include "libcuda/module/device_runtime.h"
 
 #include "libcuda/module/device_print.h"
+#include "libcuda/stream/synchronize.h"
 #include "util/list.h"
 #include "util/log.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* device_runtime.ptx, compiled by embed_ptx. */

@@ -1,9 +1,11 @@
-/* From a CUfunction or CUkernel handle to a loaded function, and the cuFunc* calls. */
+/* From a CUfunction or CUkernel handle to a loaded function. */
+#include "libcuda/module/function.h"
+
 #include "image/refusals.h"
-#include "libcuda/api.h"
 #include "libcuda/module/device_runtime.h"
 #include "libcuda/module/library.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static HANDLE_POOL(function_handles);
@@ -61,7 +63,7 @@ void function_free(struct module_function *function)
     handle_end(&function_handles, function);
 }
 
-static CUresult load(struct module_function *function)
+CUresult function_load(struct module_function *function)
 {
     const char *refusal = cubin_refusal(function->cubin, function->source->name);
     if (refusal)
@@ -86,7 +88,7 @@ CUresult function_resolve(CUfunction handle, struct context *context, struct fun
         return fail(CUDA_ERROR_INVALID_HANDLE, "`%s` was loaded in another context than the stream's",
                     function->function.name);
     if (UNLIKELY(!function->is_loaded))
-        TRY(load(function));
+        TRY(function_load(function));
     if (UNLIKELY(function->services & SERVICES_WITH_BUFFERS))
         TRY(device_runtime_prepare(context, function->services));
     *resolved = &function->function;
@@ -112,93 +114,10 @@ CUresult plain_function(CUfunction handle, struct module_function **function)
     return handle_is(handle, MAGIC_FUNCTION) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-CUresult api_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle)
+CUresult function_change_attribute(struct module_function *function, CUfunction_attribute attribute, int value)
 {
-    struct module_function *function;
-    if (!value || attribute == FUNCTION_CACHE_CONFIG)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(plain_function(handle, &function));
-    return function_get_attribute(function, attribute, value);
-}
-
-static CUresult set_attribute(CUfunction handle, CUfunction_attribute attribute, int value)
-{
-    struct module_function *function;
-    TRY(plain_function(handle, &function));
     pthread_mutex_lock(&modules_lock);
     CUresult result = function_set_attribute(function, attribute, value);
     pthread_mutex_unlock(&modules_lock);
     return result;
-}
-
-CUresult api_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value)
-{
-    return attribute == FUNCTION_CACHE_CONFIG ? CUDA_ERROR_INVALID_VALUE : set_attribute(handle, attribute, value);
-}
-
-CUresult api_cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config)
-{
-    return set_attribute(handle, FUNCTION_CACHE_CONFIG, config);
-}
-
-/* The width of a shared memory bank has been fixed since Maxwell, where the call is defined to do nothing. */
-CUresult api_cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config)
-{
-    struct module_function *function;
-    TRY(function_from_handle(handle, &function));
-    return config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult api_cuFuncGetModule(CUmodule *module, CUfunction handle)
-{
-    struct module_function *function;
-    if (!module || !handle)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(function_from_handle(handle, &function));
-    *module = (CUmodule)function->module;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuFuncGetName(const char **name, CUfunction handle)
-{
-    struct module_function *function;
-    if (!name || !handle)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(function_from_handle(handle, &function));
-    *name = function->function.name;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuFuncGetParamInfo(CUfunction handle, size_t index, size_t *offset, size_t *bytes)
-{
-    struct module_function *function;
-    TRY(function_from_handle(handle, &function));
-    return function_get_parameter(function, index, offset, bytes);
-}
-
-CUresult api_cuFuncGetParamCount(CUfunction handle, size_t *count)
-{
-    struct module_function *function;
-    if (!count)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(function_from_handle(handle, &function));
-    *count = function->function.parameter_count;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction handle)
-{
-    struct module_function *function;
-    if (!state)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(function_from_handle(handle, &function));
-    *state = function->is_loaded ? CU_FUNCTION_LOADING_STATE_LOADED : CU_FUNCTION_LOADING_STATE_UNLOADED;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuFuncLoad(CUfunction handle)
-{
-    struct module_function *function;
-    TRY(function_from_handle(handle, &function));
-    return load(function);
 }

@@ -1,6 +1,7 @@
-/* The cuKernel* calls, and how a kernel finds its function in each context. */
-#include "libcuda/api.h"
+/* How a kernel finds its function in each context, and keeps its attributes for each device. */
 #include "libcuda/module/library.h"
+
+#include <stdlib.h>
 
 static HANDLE_POOL(kernel_handles);
 
@@ -84,14 +85,13 @@ void kernel_free(struct kernel *kernel)
     handle_end(&kernel_handles, kernel);
 }
 
-static CUresult kernel_from_handle(CUkernel handle, struct kernel **kernel)
+CUresult kernel_from_handle(CUkernel handle, struct kernel **kernel)
 {
     *kernel = (struct kernel *)handle;
     return handle_is(handle, MAGIC_KERNEL) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-/* The unloaded function that holds a kernel's attributes on a device. */
-static CUresult description_of(CUkernel handle, CUdevice ordinal, struct module_function **description)
+CUresult kernel_description(CUkernel handle, CUdevice ordinal, struct module_function **description)
 {
     struct kernel *kernel;
     struct device *device;
@@ -113,70 +113,10 @@ static CUresult description_of(CUkernel handle, CUdevice ordinal, struct module_
     return *description ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult api_cuKernelGetFunction(CUfunction *found, CUkernel handle)
-{
-    struct kernel *kernel;
-    struct context *context;
-    struct module_function *function;
-    if (!found)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(kernel_from_handle(handle, &kernel));
-    TRY(context_current(&context));
-    TRY(kernel_function(kernel, context, &function));
-    *found = (CUfunction)function;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuKernelGetLibrary(CUlibrary *library, CUkernel handle)
-{
-    struct kernel *kernel;
-    if (!library)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(kernel_from_handle(handle, &kernel));
-    *library = (CUlibrary)kernel->library;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuKernelGetName(const char **name, CUkernel handle)
-{
-    struct kernel *kernel;
-    if (!name || !handle)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(kernel_from_handle(handle, &kernel));
-    *name = kernel->name;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, size_t *bytes)
+CUresult kernel_set_attribute(CUkernel handle, CUdevice device, CUfunction_attribute attribute, int value)
 {
     struct module_function *description;
-    TRY(description_of(handle, current_context ? current_context->device->ordinal : 0, &description));
-    return function_get_parameter(description, index, offset, bytes);
-}
-
-CUresult api_cuKernelGetParamCount(CUkernel handle, size_t *count)
-{
-    struct module_function *description;
-    if (!count)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(description_of(handle, current_context ? current_context->device->ordinal : 0, &description));
-    *count = description->function.parameter_count;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel handle, CUdevice device)
-{
-    struct module_function *description;
-    if (!value || attribute == FUNCTION_CACHE_CONFIG)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(description_of(handle, device, &description));
-    return function_get_attribute(description, attribute, value);
-}
-
-static CUresult set_attribute(CUkernel handle, CUdevice device, CUfunction_attribute attribute, int value)
-{
-    struct module_function *description;
-    TRY(description_of(handle, device, &description));
+    TRY(kernel_description(handle, device, &description));
     pthread_mutex_lock(&modules_lock);
     CUresult result = function_set_attribute(description, attribute, value);
     for (struct kernel_binding *binding = ((struct kernel *)handle)->bindings; binding; binding = binding->next)
@@ -184,15 +124,4 @@ static CUresult set_attribute(CUkernel handle, CUdevice device, CUfunction_attri
             function_inherit(binding->function, description);
     pthread_mutex_unlock(&modules_lock);
     return result;
-}
-
-CUresult api_cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel handle, CUdevice device)
-{
-    return attribute == FUNCTION_CACHE_CONFIG ? CUDA_ERROR_INVALID_VALUE
-                                              : set_attribute(handle, device, attribute, value);
-}
-
-CUresult api_cuKernelSetCacheConfig(CUkernel handle, CUfunc_cache config, CUdevice device)
-{
-    return set_attribute(handle, device, FUNCTION_CACHE_CONFIG, config);
 }

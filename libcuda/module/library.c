@@ -1,8 +1,8 @@
-/* The cuLibrary* calls. Loading reads nothing of the image, so a program may bring tens of thousands of them; an
+/* The life of a library. Loading reads nothing of the image, so a program may bring tens of thousands of them; an
  * image's faults show when a kernel or variable is first asked for. */
 #include "libcuda/module/library.h"
 
-#include "libcuda/api.h"
+#include <stdlib.h>
 
 static HANDLE_POOL(library_handles);
 
@@ -69,8 +69,7 @@ static CUresult read_directory(struct library *library)
     return CUDA_SUCCESS;
 }
 
-/* Gives a library whose kernels are known. */
-static CUresult open_library(CUlibrary handle, struct library **opened)
+CUresult library_open(CUlibrary handle, struct library **opened)
 {
     if (!handle_is(handle, MAGIC_LIBRARY))
         return CUDA_ERROR_INVALID_HANDLE;
@@ -81,7 +80,7 @@ static CUresult open_library(CUlibrary handle, struct library **opened)
     return result;
 }
 
-static CUresult kernel_at(struct library *library, uint32_t index, CUkernel *handle)
+CUresult library_kernel_at(struct library *library, uint32_t index, CUkernel *handle)
 {
     pthread_mutex_lock(&library->lock);
     struct kernel *kernel = library->kernels[index];
@@ -92,11 +91,8 @@ static CUresult kernel_at(struct library *library, uint32_t index, CUkernel *han
     return kernel ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult api_cuLibraryUnload(CUlibrary handle)
+void library_unload(struct library *library)
 {
-    if (!handle_is(handle, MAGIC_LIBRARY))
-        return handle ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_HANDLE;
-    struct library *library = (struct library *)handle;
     library->magic = 0;
 
     pthread_mutex_lock(&modules_lock);
@@ -121,11 +117,22 @@ CUresult api_cuLibraryUnload(CUlibrary handle)
     code_source_free(&library->source);
     pthread_mutex_destroy(&library->lock);
     handle_end(&library_handles, library);
-    return CUDA_SUCCESS;
 }
 
-/* Takes over the source. */
-static CUresult create(CUlibrary *handle, struct code_source *source, struct load_options *options)
+CUresult library_get_module(struct library *library, struct context *context, CUmodule *found)
+{
+    struct code *code;
+    struct module *module;
+    TRY(library_code_for(library, context->device, &code));
+    pthread_mutex_lock(&modules_lock);
+    CUresult result = library_module_in(library, context, code, &module);
+    pthread_mutex_unlock(&modules_lock);
+    if (!result)
+        *found = (CUmodule)module;
+    return result;
+}
+
+CUresult library_create(CUlibrary *handle, struct code_source *source, struct load_options *options)
 {
     struct library *library = handle_create(&library_handles, sizeof *library);
     if (!library) {
@@ -141,7 +148,7 @@ static CUresult create(CUlibrary *handle, struct code_source *source, struct loa
     if (options->info.buffer || options->errors.buffer || options->wall_time) {
         CUresult result = load_code(library, likely_device(), options, &code);
         if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
-            api_cuLibraryUnload((CUlibrary)library);
+            library_unload(library);
             return result;
         }
     }
@@ -149,123 +156,14 @@ static CUresult create(CUlibrary *handle, struct code_source *source, struct loa
 
     /* Even an eager load leaves the faults of an image to its first use. */
     CUmodule module;
-    if (loading_eagerness() != EAGER_NOTHING && current_context)
-        api_cuLibraryGetModule(&module, *handle);
-    return CUDA_SUCCESS;
-}
-
-static CUresult read_library_options(unsigned count, const CUlibraryOption *names, void *const *values, bool *preserved)
-{
-    if (count && !names)
-        return CUDA_ERROR_INVALID_VALUE;
-    *preserved = false;
-    for (unsigned i = 0; i < count; i++) {
-        if ((unsigned)names[i] >= CU_LIBRARY_NUM_OPTIONS)
-            return fail(CUDA_ERROR_INVALID_VALUE, "%d is not a CUlibraryOption", names[i]);
-        if (names[i] == CU_LIBRARY_BINARY_IS_PRESERVED)
-            *preserved = !values || values[i]; /* cuBLASLt passes no values */
+    if (loading_eagerness() != EAGER_NOTHING && current_context && current_context->status == CUDA_SUCCESS) {
+        UNUSED CUresult result = library_get_module(library, current_context, &module);
     }
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuLibraryLoadData(CUlibrary *handle, const void *image, CUjit_option *jit_names, void **jit_values,
-                               unsigned jit_count, CUlibraryOption *names, void **values, unsigned count)
+CUresult library_find_managed(struct library *library, const char *name, CUdeviceptr *address, size_t *bytes)
 {
-    struct load_options options = {0};
-    bool preserved;
-    if (!handle || !image)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(load_options_read(&options, jit_count, jit_names, jit_values));
-    TRY(read_library_options(count, names, values, &preserved));
-    struct code_source source = code_source_in_memory(image);
-    if (!preserved)
-        TRY(code_source_copy(&source));
-    return create(handle, &source, &options);
-}
-
-CUresult api_cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option *jit_names, void **jit_values,
-                                   unsigned jit_count, CUlibraryOption *names, void **values, unsigned count)
-{
-    struct load_options options = {0};
-    struct code_source source;
-    bool preserved;
-    if (!handle || !path)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(load_options_read(&options, jit_count, jit_names, jit_values));
-    TRY(read_library_options(count, names, values, &preserved));
-    if (preserved)
-        return fail(CUDA_ERROR_INVALID_VALUE, "CU_LIBRARY_BINARY_IS_PRESERVED does not apply to a file");
-    TRY(code_source_from_file(&source, path));
-    return create(handle, &source, &options);
-}
-
-CUresult api_cuLibraryGetKernel(CUkernel *kernel, CUlibrary handle, const char *name)
-{
-    struct library *library;
-    if (!kernel || !name)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(open_library(handle, &library));
-    const struct cubin_symbol *symbol = cubin_find(library->directory, name, CUBIN_KERNEL);
-    if (!symbol)
-        return fail(CUDA_ERROR_NOT_FOUND, "the library has no kernel `%s`; C++ names are mangled unless extern \"C\"",
-                    name);
-    return kernel_at(library, symbol->kernel, kernel);
-}
-
-CUresult api_cuLibraryGetKernelCount(unsigned *count, CUlibrary handle)
-{
-    struct library *library;
-    if (!count)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(open_library(handle, &library));
-    *count = library->directory->kernel_count;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned count, CUlibrary handle)
-{
-    struct library *library;
-    if (!kernels && count)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(open_library(handle, &library));
-    for (uint32_t i = 0; i < MIN(count, library->directory->kernel_count); i++)
-        TRY(kernel_at(library, i, &kernels[i]));
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuLibraryGetModule(CUmodule *found, CUlibrary handle)
-{
-    struct library *library = (struct library *)handle;
-    struct context *context;
-    struct code *code;
-    struct module *module;
-    if (!found)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (!handle_is(handle, MAGIC_LIBRARY))
-        return CUDA_ERROR_INVALID_HANDLE;
-    TRY(context_current(&context));
-    TRY(library_code_for(library, context->device, &code));
-    pthread_mutex_lock(&modules_lock);
-    CUresult result = library_module_in(library, context, code, &module);
-    pthread_mutex_unlock(&modules_lock);
-    if (!result)
-        *found = (CUmodule)module;
-    return result;
-}
-
-CUresult api_cuLibraryGetGlobal(CUdeviceptr *address, size_t *bytes, CUlibrary handle, const char *name)
-{
-    CUmodule module;
-    TRY(api_cuLibraryGetModule(&module, handle));
-    return api_cuModuleGetGlobal_v2(address, bytes, module, name);
-}
-
-CUresult api_cuLibraryGetManaged(CUdeviceptr *address, size_t *bytes, CUlibrary handle, const char *name)
-{
-    struct library *library;
-    if (!name || (!address && !bytes))
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(open_library(handle, &library));
     const struct cubin_symbol *symbol = cubin_find(library->directory, name, CUBIN_VARIABLE);
     if (!symbol || !symbol->is_managed)
         return fail(CUDA_ERROR_NOT_FOUND, "the library has no managed variable `%s`", name);

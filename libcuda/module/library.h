@@ -44,6 +44,18 @@ struct kernel {
 
 /* library.c */
 
+/* Takes over the source. */
+MUST_CHECK CUresult library_create(CUlibrary *handle, struct code_source *source, struct load_options *options);
+void library_unload(struct library *library);
+
+/* Gives a library whose kernels are known. */
+MUST_CHECK CUresult library_open(CUlibrary handle, struct library **opened);
+
+MUST_CHECK CUresult library_kernel_at(struct library *library, uint32_t index, CUkernel *handle);
+MUST_CHECK CUresult library_find_managed(struct library *library, const char *name, CUdeviceptr *address,
+                                         size_t *bytes);
+MUST_CHECK CUresult library_get_module(struct library *library, struct context *context, CUmodule *found);
+
 MUST_CHECK CUresult library_code_for(struct library *library, struct device *device, struct code **code);
 
 /* Finds or makes the library's module in a context. It needs modules_lock, and the code for that device. */
@@ -71,3 +83,9 @@ MUST_CHECK static inline CUresult kernel_function(struct kernel *kernel, struct 
 /* NULL without memory. */
 struct kernel *kernel_create(struct library *library, const char *name);
 void kernel_free(struct kernel *kernel);
+
+MUST_CHECK CUresult kernel_from_handle(CUkernel handle, struct kernel **kernel);
+MUST_CHECK CUresult kernel_set_attribute(CUkernel handle, CUdevice device, CUfunction_attribute attribute, int value);
+
+/* The unloaded function that holds a kernel's attributes on a device. */
+MUST_CHECK CUresult kernel_description(CUkernel handle, CUdevice ordinal, struct module_function **description);

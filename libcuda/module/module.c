@@ -1,10 +1,12 @@
-/* The life of a module, and the cuModule* calls. */
-#include "libcuda/api.h"
+/* The life of a module. */
+#include "libcuda/module/module.h"
+
 #include "libcuda/memory/pending_access.h"
 #include "libcuda/module/library.h"
+#include "libcuda/stream/synchronize.h"
 #include "util/variable.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
 static HANDLE_POOL(module_handles);
@@ -141,8 +143,8 @@ CUresult module_load_eagerly(struct module *module)
     return eagerness == EAGER_NOTHING ? CUDA_SUCCESS : module_place(module);
 }
 
-static CUresult load(CUmodule *handle, struct context *context, const struct code_source *source,
-                     struct load_options *options)
+CUresult module_load(struct context *context, const struct code_source *source, struct load_options *options,
+                     struct module **loaded)
 {
     struct code code;
     options->jit.architecture = architecture_of(context->device);
@@ -161,47 +163,19 @@ static CUresult load(CUmodule *handle, struct context *context, const struct cod
     pthread_mutex_unlock(&modules_lock);
     code_free(&code);
     if (!result)
-        *handle = (CUmodule)module;
+        *loaded = module;
     return result;
 }
 
-CUresult api_cuModuleLoadDataEx(CUmodule *handle, const void *image, unsigned option_count, CUjit_option *names,
-                                void **values)
+CUresult module_from_handle(CUmodule handle, struct module **module)
 {
-    struct context *context;
-    struct load_options options = {0};
-    TRY(context_current(&context));
-    if (!handle || !image)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(load_options_read(&options, option_count, names, values));
-    struct code_source source = code_source_in_memory(image);
-    return load(handle, context, &source, &options);
+    if (!handle_is(handle, MAGIC_MODULE))
+        return CUDA_ERROR_INVALID_HANDLE;
+    *module = (struct module *)handle;
+    return (*module)->context->status;
 }
 
-CUresult api_cuModuleLoadData(CUmodule *handle, const void *image)
-{
-    return api_cuModuleLoadDataEx(handle, image, 0, NULL, NULL);
-}
-
-CUresult api_cuModuleLoadFatBinary(CUmodule *handle, const void *image)
-{
-    return api_cuModuleLoadDataEx(handle, image, 0, NULL, NULL);
-}
-
-CUresult api_cuModuleLoad(CUmodule *handle, const char *path)
-{
-    struct context *context;
-    struct code_source source;
-    TRY(context_current(&context));
-    if (!handle || !path)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(code_source_from_file(&source, path));
-    CUresult result = load(handle, context, &source, &(struct load_options){0});
-    code_source_free(&source);
-    return result;
-}
-
-CUresult api_cuModuleUnload(CUmodule handle)
+CUresult module_unload(CUmodule handle)
 {
     /* Programs do unload modules whose context has ended, or is ending in another thread. */
     struct module *module = (struct module *)handle;
@@ -217,28 +191,8 @@ CUresult api_cuModuleUnload(CUmodule handle)
     return result;
 }
 
-CUresult api_cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
+CUresult module_find_function(struct module *module, const char *name, CUfunction *found)
 {
-    if (!mode)
-        return CUDA_ERROR_INVALID_VALUE;
-    *mode = loading_eagerness() == EAGER_EVERYTHING ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING;
-    return CUDA_SUCCESS;
-}
-
-CUresult module_from_handle(CUmodule handle, struct module **module)
-{
-    if (!handle_is(handle, MAGIC_MODULE))
-        return CUDA_ERROR_INVALID_HANDLE;
-    *module = (struct module *)handle;
-    return (*module)->context->status;
-}
-
-CUresult api_cuModuleGetFunction(CUfunction *found, CUmodule handle, const char *name)
-{
-    struct module *module;
-    if (!found || !name || !*name)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(module_from_handle(handle, &module));
     const struct cubin_symbol *symbol = cubin_find(module->cubin, name, CUBIN_KERNEL);
     if (!symbol)
         return fail(CUDA_ERROR_NOT_FOUND, "the module has no kernel `%s`; C++ names are mangled unless extern \"C\"",
@@ -255,22 +209,8 @@ CUresult api_cuModuleGetFunction(CUfunction *found, CUmodule handle, const char 
     return result;
 }
 
-CUresult api_cuModuleGetFunctionCount(unsigned *count, CUmodule handle)
+CUresult module_list_functions(struct module *module, CUfunction *functions, unsigned count)
 {
-    struct module *module;
-    if (!count)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(module_from_handle(handle, &module));
-    *count = module->cubin->kernel_count;
-    return CUDA_SUCCESS;
-}
-
-CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, CUmodule handle)
-{
-    struct module *module;
-    if (!functions && count)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(module_from_handle(handle, &module));
     CUresult result = CUDA_SUCCESS;
     pthread_mutex_lock(&modules_lock);
     for (uint32_t i = 0; i < MIN(count, module->cubin->kernel_count) && !result; i++) {
@@ -282,12 +222,8 @@ CUresult api_cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, C
     return result;
 }
 
-CUresult api_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule handle, const char *name)
+CUresult module_find_variable(struct module *module, const char *name, CUdeviceptr *address, size_t *bytes)
 {
-    struct module *module;
-    if (!name || !*name || (!address && !bytes))
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(module_from_handle(handle, &module));
     const struct cubin_symbol *symbol = cubin_find(module->cubin, name, CUBIN_VARIABLE);
     if (!symbol && (cubin_find(module->cubin, name, CUBIN_KERNEL) || cubin_find(module->cubin, name, CUBIN_TEXTURE) ||
                     cubin_find(module->cubin, name, CUBIN_SURFACE)))

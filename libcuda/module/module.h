@@ -1,7 +1,5 @@
 /* A module is one cubin in one context. It goes to the GPU in parts: what its kernels share at the first use of any
- * kernel or variable, and each kernel's code at that kernel's first use. docs/modules.md has the whole picture.
- *
- * Lock order: a library's lock, modules_lock, then those of context.h. */
+ * kernel or variable, and each kernel's code at that kernel's first use. docs/modules.md has the whole picture. */
 #pragma once
 
 #include "libcuda/base/handle_pool.h"
@@ -86,6 +84,15 @@ static inline unsigned architecture_of(const struct device *device)
 
 MUST_CHECK CUresult module_from_handle(CUmodule handle, struct module **module);
 
+MUST_CHECK CUresult module_load(struct context *context, const struct code_source *source, struct load_options *options,
+                                struct module **loaded);
+MUST_CHECK CUresult module_unload(CUmodule handle);
+MUST_CHECK CUresult module_list_functions(struct module *module, CUfunction *functions, unsigned count);
+
+/* These load what they find. `address` and `bytes` may be NULL. */
+MUST_CHECK CUresult module_find_function(struct module *module, const char *name, CUfunction *found);
+MUST_CHECK CUresult module_find_variable(struct module *module, const char *name, CUdeviceptr *address, size_t *bytes);
+
 /* These need modules_lock. The module takes over `code`, unless that fails or it has a library. */
 MUST_CHECK CUresult module_create(struct context *context, struct code *code, struct library *library,
                                   struct module **module);
@@ -135,6 +142,12 @@ MUST_CHECK CUresult function_from_handle(CUfunction handle, struct module_functi
 
 /* Takes only a CUfunction. A kernel's attributes are per device, and have calls of their own. */
 MUST_CHECK CUresult plain_function(CUfunction handle, struct module_function **function);
+
+MUST_CHECK CUresult function_load(struct module_function *function);
+
+/* function_set_attribute, under modules_lock. */
+MUST_CHECK CUresult function_change_attribute(struct module_function *function, CUfunction_attribute attribute,
+                                              int value);
 
 /* attributes.c */
 

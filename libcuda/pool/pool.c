@@ -1,7 +1,10 @@
 #include "libcuda/pool/pool.h"
 
 #include "libcuda/base/handle_pool.h"
+#include "libcuda/stream/enqueue.h"
+#include "libcuda/stream/synchronize.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { POOL_MAGIC = 0x6c6f6f70 };

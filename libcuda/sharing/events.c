@@ -2,12 +2,10 @@
  * Points may outlive their events, so no board is ever unmapped. */
 #include "libcuda/sharing/events.h"
 
-#include "libcuda/api/arguments.h"
+#include "libcuda/base/clock.h"
 #include "libcuda/device/pinning.h"
-#include "libcuda/event/event.h"
 #include "libcuda/sharing/fd_server.h"
 #include "libcuda/stream/foreign_wait.h"
-#include "libcuda/stream/wait.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -153,6 +151,11 @@ CUresult shared_record_check(struct point point)
                                           "died, or its context has faulted");
 }
 
+__attribute__((constructor)) static void set_hook(void)
+{
+    check_other_process = shared_record_check;
+}
+
 /* Tells the other processes when a context leaves records pending for good. */
 struct context_watch {
     struct context_hook hook;
@@ -254,20 +257,16 @@ CUresult shared_event_record(struct shared_event *shared, struct stream *stream)
 
 /* ---- Handles ---- */
 
-CUresult api_cuIpcGetEventHandle(CUipcEventHandle *given, CUevent event_handle)
+CUresult shared_event_offer(struct shared_event *shared, CUipcEventHandle *given)
 {
-    struct event *event;
-    if (!given || !event_handle)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(event_from_handle(event_handle, &event));
     *given = (CUipcEventHandle){0}; /* Warp tells a failure by this */
     pthread_mutex_lock(&lock);
-    struct event_handle handle = {{.parcel = PARCEL_EVENTS}, own_index(event->shared)};
+    struct event_handle handle = {{.parcel = PARCEL_EVENTS}, own_index(shared)};
     pthread_mutex_unlock(&lock);
-    if (!event->shared || handle.index >= BOARD_EVENTS)
+    if (!shared || handle.index >= BOARD_EVENTS)
         return fail(CUDA_ERROR_INVALID_HANDLE, "only an event made here with CU_EVENT_INTERPROCESS has such a handle");
     TRY(fd_server_sign(&handle.ticket));
-    event->shared->owner = handle.ticket.server;
+    shared->owner = handle.ticket.server;
     memcpy(given, &handle, sizeof handle);
     return CUDA_SUCCESS;
 }
@@ -299,21 +298,16 @@ static CUresult find_board(const struct ticket *ticket, struct shared_event **ev
     return CUDA_SUCCESS;
 }
 
-CUresult api_cuIpcOpenEventHandle(CUevent *opened, CUipcEventHandle given)
+CUresult shared_event_open(const CUipcEventHandle *given, struct shared_event **shared)
 {
-    struct context *context;
     struct event_handle handle;
     struct shared_event *events;
-    struct event *event;
-    TRY(context_current(&context));
-    memcpy(&handle, &given, sizeof handle);
-    if (!opened || handle.ticket.parcel != PARCEL_EVENTS || handle.index >= BOARD_EVENTS)
+    memcpy(&handle, given, sizeof handle);
+    if (handle.ticket.parcel != PARCEL_EVENTS || handle.index >= BOARD_EVENTS)
         return fail(CUDA_ERROR_INVALID_VALUE, "the handle is not from Doorbell's cuIpcGetEventHandle");
     pthread_mutex_lock(&lock);
     CUresult result = find_board(&handle.ticket, &events);
     pthread_mutex_unlock(&lock);
     TRY(result);
-    TRY(event_create(context, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING, &event));
-    event->shared = &events[handle.index];
-    return ANSWER(opened, (CUevent)event);
+    return ANSWER(shared, &events[handle.index]);
 }

@@ -18,3 +18,7 @@ struct point shared_event_point(struct shared_event *shared);
 
 /* Fails if that point will never be reached: the process that recorded it has died, or its context has faulted. */
 MUST_CHECK CUresult shared_record_check(struct point point);
+
+/* The handle for other processes. `shared` is NULL for an event that is not for them, which is refused. */
+MUST_CHECK CUresult shared_event_offer(struct shared_event *shared, CUipcEventHandle *given);
+MUST_CHECK CUresult shared_event_open(const CUipcEventHandle *given, struct shared_event **shared);

@@ -1,6 +1,6 @@
 #include "libcuda/sharing/fd_server.h"
 
-#include "libcuda/stream/default_stream.h"
+#include "libcuda/base/thread.h"
 
 #include <errno.h>
 #include <stdio.h>

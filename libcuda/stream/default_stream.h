@@ -1,4 +1,4 @@
-/* What the library keeps for each host thread, and the threads that it starts itself. */
+/* The default streams of host threads. */
 #pragma once
 
 #include "libcuda/stream/stream.h"
@@ -6,5 +6,5 @@
 /* This thread's per-thread default stream in the context. */
 MUST_CHECK CUresult thread_default_stream(struct context *context, struct stream **stream);
 
-/* Starts a thread, named "doorbell", that takes none of the program's signals. */
-MUST_CHECK bool thread_start(pthread_t *thread, void *(*function)(void *), void *argument);
+/* True during a call through a `_ptds` or `_ptsz` symbol: stream 0 then means CU_STREAM_PER_THREAD. */
+extern _Thread_local bool per_thread_default_stream __attribute__((tls_model("initial-exec")));

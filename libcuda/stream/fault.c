@@ -1,6 +1,7 @@
 #include "libcuda/stream/fault.h"
 
 #include "libcuda/device/binding.h"
+#include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/queue.h"
 #include "sass/label.h"
 #include "util/log.h"
@@ -67,7 +68,7 @@ static CUresult explain(struct context *context)
 }
 
 /* One thread asks the module why, and the others take its answer. */
-CUresult fault_note(struct context *context)
+static CUresult fault_note(struct context *context)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
@@ -75,4 +76,18 @@ CUresult fault_note(struct context *context)
         context->status = explain(context);
     pthread_mutex_unlock(&lock);
     return context->status;
+}
+
+CUresult context_check_alone(struct context *context)
+{
+    TRY(context->status);
+    const struct queues *queues = context->queues;
+    return UNLIKELY(queues->has_notifier && kmd_notifier_fired(&queues->notifier)) ? fault_note(context) : CUDA_SUCCESS;
+}
+
+CUresult context_check(struct context *context)
+{
+    if (UNLIKELY(foreign_wait_count))
+        foreign_waits_pass_faults();
+    return context_check_alone(context);
 }

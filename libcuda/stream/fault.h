@@ -1,7 +1,10 @@
-/* What a context tells of a fault on the GPU. */
+/* How a context learns of a fault on the GPU. It logs the cause and the kernels that were cut off, and keeps the
+ * error for good. */
 #pragma once
 
 #include "libcuda/context/context.h"
 
-/* Once the notifier has fired: logs the cause and the kernels that it cut off, and gives the sticky error. */
-CUresult fault_note(struct context *context);
+/* The context's status, after a look at whether the GPU has reported a fault: in it, or in a context that it waits
+ * for. The second looks only at the context itself. */
+MUST_CHECK CUresult context_check(struct context *context);
+MUST_CHECK CUresult context_check_alone(struct context *context);

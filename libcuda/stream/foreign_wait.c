@@ -1,7 +1,8 @@
 #include "libcuda/stream/foreign_wait.h"
 
-#include "libcuda/sharing/events.h"
-#include "libcuda/stream/wait.h"
+#include "libcuda/base/clock.h"
+#include "libcuda/stream/fault.h"
+#include "libcuda/stream/synchronize.h"
 
 #include <stdatomic.h>
 
@@ -13,6 +14,7 @@ struct foreign_wait {
 };
 
 _Atomic size_t foreign_wait_count;
+CUresult (*check_other_process)(struct point point);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY(struct foreign_wait) foreign_waits; /* one for each waiter and timeline */
@@ -43,7 +45,7 @@ CUresult foreign_wait_add(struct context *waiter, struct context *owner, struct 
 static CUresult fault_behind(const struct foreign_wait *foreign_wait)
 {
     if (!foreign_wait->owner)
-        return shared_record_check(foreign_wait->point);
+        return check_other_process(foreign_wait->point);
     CUresult fault = context_check_alone(foreign_wait->owner);
     if (!fault || fault == CUDA_ERROR_CONTEXT_IS_DESTROYED || point_reached(foreign_wait->point))
         return CUDA_SUCCESS;

@@ -2,7 +2,7 @@
  * waits for them takes over its fault and does not hang. */
 #pragma once
 
-#include "libcuda/stream/stream.h"
+#include "libcuda/stream/enqueue.h"
 
 /* Notes that work of `waiter` is to come after a point of `owner`. With no owner it is that of an interprocess event.
  */
@@ -24,3 +24,6 @@ void foreign_waits_pass_faults_now(void);
 
 /* For a context that ends, while its queues still exist. */
 void foreign_waits_forget(const struct context *context);
+
+/* A hook that sharing/ sets when the library is loaded. It fails if another process will never reach the point. */
+extern CUresult (*check_other_process)(struct point point);

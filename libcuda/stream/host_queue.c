@@ -2,7 +2,9 @@
 
 #include "libcuda/base/worker.h"
 #include "libcuda/device/semaphore.h"
-#include "libcuda/stream/queue.h"
+#include "libcuda/stream/encode.h"
+#include "libcuda/stream/fault.h"
+#include "libcuda/stream/synchronize.h"
 #include "libcuda/stream/wait.h"
 
 #include <stdatomic.h>

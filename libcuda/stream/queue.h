@@ -54,25 +54,9 @@ MUST_CHECK CUresult queue_claim(struct stream *stream, enum kmd_engine engine);
 /* An engine has a spare queue once a claim has come up empty, or after this. */
 MUST_CHECK CUresult queue_make_spare(struct context *context, enum kmd_engine engine);
 
-enum kmd_engine work_engine(const struct work *work);
-
-/* How work keeps its place behind the stream's work before it. */
-enum work_order {
-    ORDER_FREE,    /* that has ended, or the channel runs the two in order anyway */
-    ORDER_DEPEND,  /* both are grids in one channel */
-    ORDER_ACQUIRE, /* the channel waits for the point before `done` */
-};
-
 /* Waits for room in the stream's full queue while the stream moves. One that stands still may be waiting for the caller
  * itself, so then this gives NULL for the queue, and the work goes to the host queue. The stream's lock is held. */
 MUST_CHECK CUresult queue_await_room(struct stream *stream, enum kmd_engine engine, struct queue **queue);
-
-/* Sends the work, which then reaches `done`. The channel has room. */
-void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
-                  struct point done);
-
-/* The same on the spare channel, for work that has nothing to wait for. A full one gives CUDA_ERROR_NOT_READY. */
-MUST_CHECK CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done);
 
 /* Whether no other stream of the context has work on the compute engine. */
 bool stream_has_compute_alone(const struct stream *stream);

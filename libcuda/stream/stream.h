@@ -62,57 +62,6 @@ void stream_destroy(struct stream *stream);
 /* For a context that ends: once its channels are gone. All its points are then reached. */
 void streams_end(struct context *context);
 
-/* Hands the work to the stream's capture if it has one, else runs it. */
-MUST_CHECK CUresult stream_submit(struct stream *stream, const struct work *work);
-
-/* Runs the work whether the stream captures or not. It keeps no pointer into it. */
-MUST_CHECK CUresult stream_run(struct stream *stream, const struct work *work);
-
-/* Puts the work on the timeline as it is: kernels have their stacks, and an engine can reach all that a copy names.
- * `done` may be NULL. */
-MUST_CHECK CUresult stream_enqueue(struct stream *stream, const struct work *work, struct point *done);
-
-/* Takes over the task, and ends it if it cannot be enqueued. */
-MUST_CHECK CUresult stream_enqueue_task(struct stream *stream, struct task *task);
-
-/* Fails for a use of the stream that a capture cannot keep. */
-MUST_CHECK CUresult stream_check_capture(struct stream *stream);
-
-/* Whether stream_synchronize would return at once, and whether its next work could start at once. */
-bool stream_has_ended(const struct stream *stream);
-bool stream_is_idle(struct stream *stream);
-
-/* Gives a point that is reached when all that the stream holds or waits for has ended. */
-MUST_CHECK CUresult stream_mark(struct stream *stream, struct point *point);
-
-/* Makes the stream's later work come after the point, which may be another context's. */
-MUST_CHECK CUresult stream_wait_for(struct stream *stream, struct point point);
-
-/* Puts the stream behind all that the streams of a context hold now. */
-MUST_CHECK CUresult stream_wait_for_context(struct stream *stream, struct context *context);
-
-/* Makes all later work of the program in the context come after the point. */
-MUST_CHECK CUresult context_wait_for(struct context *context, struct point point);
-
-/* Sends commands that set the compute engine's state for the whole context, and waits for them alone. The first
- * only gives the point at which they have been carried out. */
-MUST_CHECK CUresult context_configure_soon(struct context *context, void (*commands)(struct kmd_channel *channel),
-                                           struct point *done);
-MUST_CHECK CUresult context_configure(struct context *context, void (*commands)(struct kmd_channel *channel));
-
-/* Waits on the host. */
-MUST_CHECK CUresult stream_synchronize(struct stream *stream);
-
-/* The same, but it gives up, with success, once the context has stood for seconds at a wait for a value in host memory.
- * That is then most likely for the caller itself to write. */
-MUST_CHECK CUresult stream_synchronize_unless_gated(struct stream *stream);
-MUST_CHECK CUresult point_wait(struct context *context, struct point point);
-
-static inline bool point_reached(struct point point)
-{
-    return !point.timeline || *point.timeline >= point.value;
-}
-
 /* What the stream has been given so far. */
 static inline struct point stream_point(const struct stream *stream)
 {

@@ -3,13 +3,6 @@
 
 #include "libcuda/stream/stream.h"
 
-enum { NS_PER_SECOND = 1000000000 };
-
-uint64_t now_ns(void);
-
-/* How long the workers' watcher sleeps when nothing has moved for that long. */
-uint64_t watcher_nap_ns(uint64_t waited_ns);
-
 /* One wait. Zero at its start, but for `sleeps`. */
 struct patience {
     bool sleeps; /* whatever the flags say */
@@ -26,3 +19,7 @@ MUST_CHECK CUresult wait_a_little(struct context *context, struct patience *pati
 
 /* As point_wait, but the context's hooks are not told. */
 MUST_CHECK CUresult wait_until(struct context *context, struct point point, bool sleeps);
+
+/* Calls a function of the driver once the point of that context is reached, perhaps at once. Any thread that waits for
+ * the GPU or runs out of memory may make the call, so the function must do neither. */
+void run_after(struct context *context, struct point point, CUhostFn function, void *data);

@@ -4,7 +4,6 @@
 
 #include "kmd-interface/channel.h"
 #include "libcuda/context/context.h"
-#include "libcuda/module/function.h"
 
 /* When the host touches the pageable memory of a copy, and so whether the call waits for its stream. */
 enum copy_timing {
@@ -43,6 +42,8 @@ static inline void copy_side_advance(struct copy_side *side, size_t x, size_t y,
         side->address += z * side->slice_pitch;
     }
 }
+
+struct function;
 
 struct kernel_work {
     const struct function *function;
@@ -136,28 +137,3 @@ struct work {
         void (*commands)(struct kmd_channel *channel); /* pushes changes of the compute engine's state */
     };
 };
-
-/* ---- Checked work from the API's descriptions, for graph nodes as for streams ---- */
-
-/* Packs the parameters into `buffer`, which has room for TARGET_MAX_PARAMETER_BYTES. config->hStream is not read. */
-MUST_CHECK CUresult work_from_launch(struct context *context, const CUlaunchConfig *config, CUfunction function,
-                                     void **parameters, void **extra, void *buffer, struct work *work);
-MUST_CHECK CUresult work_from_copy(const CUDA_MEMCPY3D *copy, struct work *work);
-MUST_CHECK CUresult work_from_fill(const CUDA_MEMSET_NODE_PARAMS *fill, struct work *work);
-MUST_CHECK CUresult work_from_memory_operation(const struct context *context, const CUstreamBatchMemOpParams *operation,
-                                               struct work *work);
-
-/* ---- Chains: kernels in video memory that start one another, with no help from the host ---- */
-
-/* Takes copies of the kernels and their parameters. They run in the given order. */
-MUST_CHECK CUresult chain_create(struct context *context, const struct kernel_work *kernels, size_t count,
-                                 struct chain **chain);
-
-/* Replaces one kernel. Launches that are already submitted keep the old one. */
-MUST_CHECK CUresult chain_update(struct chain *chain, size_t index, const struct kernel_work *kernel);
-
-/* Writes it to video memory ahead of its next launch, unless it needs a stack, whose size only a launch knows. */
-MUST_CHECK CUresult chain_upload(struct chain *chain);
-
-/* Returns at once; the memory lives until the last launch has ended. It may be called after the context has ended. */
-void chain_destroy(struct chain *chain);

@@ -1,5 +1,7 @@
 /* Arrays and mipmapped arrays. */
+#include "libcuda/context/capture_hooks.h"
 #include "libcuda/memory/pending_access.h"
+#include "libcuda/stream/synchronize.h"
 #include "libcuda/texture/texture.h"
 
 enum { ARRAY_MAGIC = 0x59415241 /* "ARAY" */, MIPMAP_MAGIC = 0x5350494d /* "MIPS" */ };
@@ -24,6 +26,7 @@ CUresult array_from_handle(CUarray handle, struct array **array)
 
 CUresult array_from_field(CUarray handle, struct array **array)
 {
+    *array = (struct array *)handle;
     if (!handle)
         return fail(CUDA_ERROR_INVALID_VALUE, "an array is needed, not NULL");
     return array_from_handle(handle, array);
@@ -90,7 +93,7 @@ static CUresult lay_out(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, s
     return CUDA_SUCCESS;
 }
 
-static CUresult create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, struct mipmap **created)
+CUresult mipmap_create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, struct mipmap **created)
 {
     struct context *context;
     struct textures *textures;
@@ -133,7 +136,7 @@ void mipmap_free(struct mipmap *mipmap)
     handle_end(&mipmap_handles, mipmap);
 }
 
-static CUresult destroy(struct mipmap *mipmap)
+CUresult mipmap_destroy(struct mipmap *mipmap)
 {
     struct textures *textures;
     TRY(check_unsafe_call(mipmap->context));
@@ -161,73 +164,42 @@ struct kmd_image array_image(const struct array *array)
     return image;
 }
 
-CUresult api_cuArray3DCreate_v2(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape)
+CUDA_ARRAY3D_DESCRIPTOR array_shape(const struct array *array)
 {
-    struct mipmap *mipmap;
-    if (!handle || !shape)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(create(shape, 0, &mipmap));
-    return ANSWER(handle, (CUarray)mipmap->levels[0]);
-}
-
-CUresult api_cuArrayCreate_v2(CUarray *handle, const CUDA_ARRAY_DESCRIPTOR *shape)
-{
-    if (!shape)
-        return CUDA_ERROR_INVALID_VALUE;
-    return api_cuArray3DCreate_v2(
-        handle, &(CUDA_ARRAY3D_DESCRIPTOR){shape->Width, shape->Height, 0, shape->Format, shape->NumChannels});
-}
-
-/* A mipmap's level lives as long as the mipmap. */
-CUresult api_cuArrayDestroy(CUarray handle)
-{
-    struct array *array;
-    TRY(array_from_handle(handle, &array));
-    return array->mipmap->magic ? CUDA_SUCCESS : destroy(array->mipmap);
-}
-
-CUresult api_cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *description, CUarray handle)
-{
-    struct array *array;
-    TRY(array_from_handle(handle, &array));
     CUDA_ARRAY3D_DESCRIPTOR shape = array->mipmap->description;
     shape.Width = size_at_level(shape.Width, array->level);
     if (shape.Height)
         shape.Height = size_at_level(shape.Height, array->level);
     if (array->mipmap->image.type == TEXTURE_3D)
         shape.Depth = size_at_level(shape.Depth, array->level);
-    return ANSWER(description, shape);
+    return shape;
 }
 
-CUresult api_cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *description, CUarray handle)
+static bool fits(size_t start, size_t count, size_t size)
 {
-    CUDA_ARRAY3D_DESCRIPTOR shape;
-    TRY(api_cuArray3DGetDescriptor_v2(&shape, handle));
-    return ANSWER(description, (CUDA_ARRAY_DESCRIPTOR){shape.Width, shape.Height, shape.Format, shape.NumChannels});
+    return count <= size && start <= size - count;
 }
 
-CUresult api_cuMipmappedArrayCreate(CUmipmappedArray *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels)
+CUresult array_side(CUarray handle, size_t x, size_t y, size_t z, const struct copy_work *box, struct copy_side *side)
 {
-    struct mipmap *mipmap;
-    if (!handle || !shape)
-        return CUDA_ERROR_INVALID_VALUE;
-    TRY(create(shape, MAX(levels, 1), &mipmap));
-    return ANSWER(handle, (CUmipmappedArray)mipmap);
-}
-
-CUresult api_cuMipmappedArrayGetLevel(CUarray *array, CUmipmappedArray handle, unsigned level)
-{
-    struct mipmap *mipmap;
-    TRY(mipmap_from_handle(handle, &mipmap));
-    if (level >= mipmap->image.levels)
-        return fail(CUDA_ERROR_INVALID_VALUE, "the mipmap has no level %u, only %u levels", level,
-                    mipmap->image.levels);
-    return ANSWER(array, (CUarray)mipmap->levels[level]);
-}
-
-CUresult api_cuMipmappedArrayDestroy(CUmipmappedArray handle)
-{
-    struct mipmap *mipmap;
-    TRY(mipmap_from_handle(handle, &mipmap));
-    return destroy(mipmap);
+    struct array *array;
+    TRY(array_from_field(handle, &array));
+    const struct kmd_image *image = &array->mipmap->image;
+    unsigned texel_bytes = kmd_texel_bytes(image->texel);
+    struct tiling tiling = tiling_of_level(image->tiling, texel_bytes, array->level);
+    if (!fits(x, box->row_bytes, tiling.row_bytes) || !fits(y, box->rows, tiling.rows) ||
+        !fits(z, box->slices, tiling.slices * image->layers))
+        return fail(CUDA_ERROR_INVALID_VALUE,
+                    "a copy of %zu bytes x %zu x %zu at (%zu, %zu, %zu) leaves an array of %u x %u x %u",
+                    box->row_bytes, box->rows, box->slices, x, y, z, tiling.row_bytes, tiling.rows,
+                    tiling.slices * image->layers);
+    *side =
+        (struct copy_side){.address = image->address + tiling_level_offset(image->tiling, texel_bytes, array->level),
+                           .slice_pitch = tiling_layer_bytes(image->tiling, texel_bytes, image->levels),
+                           .device = array->mipmap->context->device,
+                           .owner = array->mipmap->context,
+                           .tiling = tiling,
+                           .array = handle};
+    copy_side_advance(side, x, y, z);
+    return CUDA_SUCCESS;
 }

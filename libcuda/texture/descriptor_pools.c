@@ -1,6 +1,9 @@
 /* A context's pools of headers and samplers. An object is an entry in both, and its handle is the index. */
+#include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/queue.h"
 #include "libcuda/texture/texture.h"
+
+#include <stdlib.h>
 
 CUresult make_pools(struct context *context, struct textures *textures)
 {

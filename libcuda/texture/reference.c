@@ -41,7 +41,7 @@ static void free_replaced(struct textures *textures)
     }
 }
 
-static void let_go(struct textures *textures, struct object *binding)
+void binding_let_go(struct textures *textures, struct object *binding)
 {
     if (--binding->holders)
         return;
@@ -83,7 +83,7 @@ static CUresult bind(struct textures *textures, struct reference *reference)
 
 /* A kernel may name a reference that this launch does not read, so one that stands for nothing is no error. Nothing
  * is held then. */
-static CUresult hold(struct textures *textures, struct reference *reference, struct object **held)
+CUresult reference_hold_binding(struct textures *textures, struct reference *reference, struct object **held)
 {
     const struct reference_state *state = &reference->state;
     if (!state->is_bound || watch_has_lapsed(state->array) ||
@@ -101,8 +101,8 @@ static CUresult hold(struct textures *textures, struct reference *reference, str
     return CUDA_SUCCESS;
 }
 
-/* `hold` has made room. */
-static void note_use(struct object *binding, struct point point)
+/* reference_hold_binding has made room. */
+void binding_note_use(struct object *binding, struct point point)
 {
     forget_ended_uses(binding);
     ARRAY_FOR_EACH (use, &binding->uses) {
@@ -124,7 +124,7 @@ void reference_drop_binding(struct reference *reference)
     struct textures *textures = CONTAINER_OF(reference->context->parts[PART_TEXTURES], struct textures, hook);
     pthread_mutex_lock(&textures->lock);
     if (reference->binding)
-        let_go(textures, reference->binding);
+        binding_let_go(textures, reference->binding);
     reference->binding = NULL;
     pthread_mutex_unlock(&textures->lock);
 }
@@ -133,52 +133,4 @@ void reference_destroy(struct reference *reference)
 {
     reference_drop_binding(reference);
     handle_end(&reference_handles, reference);
-}
-
-CUresult references_refuse_graph(const struct function *function)
-{
-    return fail(CUDA_ERROR_NOT_SUPPORTED,
-                "`%s` uses texture or surface references, which CUDA does not allow in a graph. Use objects",
-                function->name);
-}
-
-static CUresult hold_all(struct textures *textures, const struct function *function, struct object **held,
-                         char *parameters)
-{
-    for (unsigned i = 0; i < function->reference_count; i++) {
-        TRY(hold(textures, function->references[i].reference, &held[i]));
-        uint32_t handle = held[i] ? held[i]->handle : 0;
-        memcpy(parameters + function->references[i].offset, &handle, sizeof handle);
-    }
-    return CUDA_SUCCESS;
-}
-
-/* The lock is not held while the work is submitted, since a stream that is full makes that wait. */
-CUresult references_launch(struct stream *stream, const struct work *work, char *parameters)
-{
-    const struct function *function = work->kernel.function;
-    struct textures *textures;
-    if (stream->capture)
-        return capture_spoil(stream, references_refuse_graph(function));
-    TRY(textures_of(stream->context, &textures));
-    struct object **held = calloc(function->reference_count, sizeof *held);
-    if (!held)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-
-    pthread_mutex_lock(&textures->lock);
-    CUresult result = hold_all(textures, function, held, parameters);
-    pthread_mutex_unlock(&textures->lock);
-    if (!result)
-        result = stream_submit(stream, work);
-
-    pthread_mutex_lock(&textures->lock);
-    for (unsigned i = 0; i < function->reference_count; i++) {
-        if (held[i]) {
-            note_use(held[i], stream_point(stream));
-            let_go(textures, held[i]);
-        }
-    }
-    pthread_mutex_unlock(&textures->lock);
-    free(held);
-    return result;
 }

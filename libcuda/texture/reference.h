@@ -36,8 +36,9 @@ void reference_destroy(struct reference *reference);
 /* Call before changing the state. */
 void reference_drop_binding(struct reference *reference);
 
-/* stream_submit for a kernel that uses references. `parameters` are those of the work. */
-MUST_CHECK CUresult references_launch(struct stream *stream, const struct work *work, char *parameters);
-
-/* What graphs answer to such a kernel. */
-MUST_CHECK CUresult references_refuse_graph(const struct function *function);
+/* A launch holds the binding, which is NULL for a reference that is not bound, notes its use and lets go. These need
+ * the lock of the textures. */
+MUST_CHECK CUresult reference_hold_binding(struct textures *textures, struct reference *reference,
+                                           struct object **held);
+void binding_note_use(struct object *binding, struct point point);
+void binding_let_go(struct textures *textures, struct object *binding);

@@ -36,11 +36,11 @@ static CUresult image_of_rows(const CUDA_RESOURCE_DESC *resource, struct kmd_ima
     return CUDA_SUCCESS;
 }
 
-static CUresult apply_view(const CUDA_RESOURCE_VIEW_DESC *view, CUarray first_level, struct kmd_image *image)
+static CUresult apply_view(const CUDA_RESOURCE_VIEW_DESC *view, const struct array *first_level,
+                           struct kmd_image *image)
 {
-    CUDA_ARRAY3D_DESCRIPTOR shape;
+    CUDA_ARRAY3D_DESCRIPTOR shape = array_shape(first_level);
     struct kmd_texel texel;
-    TRY(api_cuArray3DGetDescriptor_v2(&shape, first_level));
     TRY(texel_of_view(view->format, &texel));
     if (kmd_texel_bytes(texel) != kmd_texel_bytes(image->texel) || view->width != shape.Width ||
         view->height != shape.Height || view->depth != shape.Depth)
@@ -75,11 +75,11 @@ CUresult image_of_resource(const CUDA_RESOURCE_DESC *resource, const CUDA_RESOUR
     case CU_RESOURCE_TYPE_ARRAY:
         TRY(array_from_field(resource->res.array.hArray, &array));
         *image = array_image(array);
-        return view ? apply_view(view, (CUarray)array, image) : CUDA_SUCCESS;
+        return view ? apply_view(view, array, image) : CUDA_SUCCESS;
     case CU_RESOURCE_TYPE_MIPMAPPED_ARRAY:
         TRY(mipmap_from_handle(resource->res.mipmap.hMipmappedArray, &mipmap));
         *image = mipmap->image;
-        return view ? apply_view(view, (CUarray)mipmap->levels[0], image) : CUDA_SUCCESS;
+        return view ? apply_view(view, mipmap->levels[0], image) : CUDA_SUCCESS;
     case CU_RESOURCE_TYPE_LINEAR: return image_of_buffer(resource, image);
     case CU_RESOURCE_TYPE_PITCH2D: return image_of_rows(resource, image);
     }
@@ -96,14 +96,4 @@ CUresult image_of_surface(const CUDA_RESOURCE_DESC *resource, struct kmd_image *
     if (image->type == TEXTURE_CUBE || image->type == TEXTURE_CUBE_LAYERED)
         image->type = TEXTURE_2D_LAYERED;
     return CUDA_SUCCESS;
-}
-
-CUresult api_cuDeviceGetTexture1DLinearMaxWidth(size_t *texels, CUarray_format format, unsigned channels,
-                                                CUdevice ordinal)
-{
-    struct device *device;
-    struct kmd_texel texel;
-    TRY(device_from_ordinal(ordinal, &device));
-    TRY(texel_of_format(format, channels, &texel));
-    return ANSWER(texels, MAX_BUFFER_TEXELS);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "kmd-interface/texture.h"
-#include "libcuda/api/arguments.h"
 #include "libcuda/base/handle_pool.h"
+#include "libcuda/stream/stream.h"
 
 #include <string.h>
 
-/* One level of a mipmap. Both are records. */
+/* One level of a mipmap. Both lie in handle pools. */
 struct array {
     uint32_t magic;
     struct mipmap *mipmap;
@@ -60,15 +60,22 @@ struct textures {
     uint32_t last_handle;
 };
 
-/* part.c */
+/* texture.c */
 MUST_CHECK CUresult textures_of(struct context *context, struct textures **textures);
 
-/* pools.c. These need the lock. */
+/* descriptor_pools.c. These need the lock. */
 MUST_CHECK CUresult make_pools(struct context *context, struct textures *textures);
 MUST_CHECK CUresult object_create(struct context *context, struct textures *textures, const struct object *given,
                                   const struct kmd_image *image, const struct kmd_sampler *sampler,
                                   struct object **object);
 void object_free(struct textures *textures, struct object *object);
+
+/* objects.c. Finding looks in the current context, and gives a copy. */
+enum look_up { OBJECT_KEEP, OBJECT_REMOVE };
+MUST_CHECK CUresult object_add(struct context *context, const struct object *given, const struct kmd_image *image,
+                               const struct kmd_sampler *sampler, unsigned long long *answer);
+MUST_CHECK CUresult object_find(unsigned long long handle, enum object_kind kind, enum look_up look_up,
+                                struct object *copy);
 
 /* sampler.c. It also decides whether the image's integers are read as fractions. */
 MUST_CHECK CUresult sampler_of(const CUDA_TEXTURE_DESC *given, bool is_mipmap, struct kmd_image *image,
@@ -83,9 +90,14 @@ MUST_CHECK CUresult array_from_handle(CUarray handle, struct array **array);
 MUST_CHECK CUresult array_from_field(CUarray handle, struct array **array); /* of a struct, where NULL is a bad value */
 MUST_CHECK CUresult mipmap_from_handle(CUmipmappedArray handle, struct mipmap **mipmap);
 struct kmd_image array_image(const struct array *array);
+CUDA_ARRAY3D_DESCRIPTOR array_shape(const struct array *array);
+
+/* In the current context. With no `levels` it is a plain array. Destroying waits for the GPU, and freeing does not. */
+MUST_CHECK CUresult mipmap_create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, struct mipmap **created);
+MUST_CHECK CUresult mipmap_destroy(struct mipmap *mipmap);
 void mipmap_free(struct mipmap *mipmap);
 
-/* array_copies.c: checks that the box, placed at x bytes, y and z, lies in the array, and makes that side of a copy. */
+/* Checks that the box, placed at x bytes, y and z, lies in the array, and makes that side of a copy. */
 MUST_CHECK CUresult array_side(CUarray handle, size_t x, size_t y, size_t z, const struct copy_work *box,
                                struct copy_side *side);
 

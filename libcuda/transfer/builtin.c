@@ -1,6 +1,7 @@
 #include "libcuda/transfer/builtin.h"
 
-#include "libcuda/api.h"
+#include "libcuda/module/module.h"
+#include "libcuda/stream/enqueue.h"
 
 #include <stdlib.h>
 
@@ -41,17 +42,19 @@ static void end_builtins(struct context_hook *hook)
     free(CONTAINER_OF(hook, struct builtins, hook));
 }
 
-static CUresult load_function(struct context *context, CUmodule module, const char *name, struct function **function)
+static CUresult load_function(struct context *context, struct module *module, const char *name,
+                              struct function **function)
 {
     CUfunction handle;
-    TRY(api_cuModuleGetFunction(&handle, module, name));
+    TRY(module_find_function(module, name, &handle));
     return function_resolve(handle, context, function);
 }
 
-static CUresult load_into_current(struct context *context, struct builtins *builtins)
+static CUresult load(struct context *context, struct builtins *builtins)
 {
-    CUmodule module;
-    TRY(api_cuModuleLoadData(&module, builtin_cubins[context->device->gpu->target->row]));
+    struct module *module;
+    const struct code_source source = code_source_in_memory(builtin_cubins[context->device->gpu->target->row]);
+    TRY(module_load(context, &source, &(struct load_options){0}, &module));
     TRY(load_function(context, module, "copy", &builtins->copy));
     TRY(load_function(context, module, "fill_rows", &builtins->fill_rows));
     TRY(load_function(context, module, "reduce", &builtins->reduce));
@@ -62,11 +65,10 @@ static CUresult find_builtins(struct context *context, struct builtins **found)
 {
     if (UNLIKELY(!context->parts[PART_BUILTINS])) {
         struct builtins *builtins = malloc(sizeof *builtins);
-        CUresult result = builtins ? context_push(context) : CUDA_ERROR_OUT_OF_MEMORY;
+        CUresult result = builtins ? context->status : CUDA_ERROR_OUT_OF_MEMORY;
         if (result == CUDA_SUCCESS) {
             builtins->hook = (struct context_hook){.ending = end_builtins};
-            result = load_into_current(context, builtins);
-            context_pop();
+            result = load(context, builtins);
         }
         if (result != CUDA_SUCCESS || context_attach(context, PART_BUILTINS, &builtins->hook) != &builtins->hook)
             free(builtins);

@@ -1,5 +1,9 @@
 #include "libcuda/transfer/courier.h"
 
+#include "libcuda/lifecycle/context_life.h"
+#include "libcuda/stream/enqueue.h"
+#include "libcuda/stream/synchronize.h"
+#include "libcuda/transfer/box.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/staging.h"
 #include "libcuda/transfer/transfer.h"

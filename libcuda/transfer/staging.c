@@ -1,8 +1,11 @@
 #include "libcuda/transfer/staging.h"
 
-#include "libcuda/stream/default_stream.h"
+#include "libcuda/base/clock.h"
+#include "libcuda/base/thread.h"
+#include "libcuda/stream/enqueue.h"
+#include "libcuda/stream/synchronize.h"
 #include "libcuda/stream/wait.h"
-#include "libcuda/transfer/transfer.h"
+#include "libcuda/transfer/box.h"
 
 #include <stdlib.h>
 
@@ -33,6 +36,7 @@ struct direction {
 };
 
 struct staging {
+    struct context_hook hook;
     struct direction directions[DIRECTIONS];
 };
 
@@ -42,22 +46,31 @@ struct passage {
     struct point engine_done;
 };
 
-CUresult staging_create(struct context *context)
+static void end_staging(struct context_hook *hook)
 {
-    context->staging = calloc(1, sizeof *context->staging);
-    for (unsigned i = 0; context->staging && i < DIRECTIONS; i++)
-        pthread_mutex_init(&context->staging->directions[i].lock, NULL);
-    return context->staging ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-void staging_destroy(struct context *context)
-{
-    for (unsigned i = 0; context->staging && i < DIRECTIONS; i++)
+    struct staging *staging = CONTAINER_OF(hook, struct staging, hook);
+    for (unsigned i = 0; i < DIRECTIONS; i++)
         for (unsigned lane = 0; lane < MAX_LANES; lane++)
             for (unsigned buffer = 0; buffer < BUFFERS_PER_LANE; buffer++)
-                heap_free(&context->staging->directions[i].lanes[lane].buffers[buffer]);
-    free(context->staging);
-    context->staging = NULL;
+                heap_free(&staging->directions[i].lanes[lane].buffers[buffer]);
+    free(staging);
+}
+
+/* The buffers and streams are made at their first use. */
+static CUresult staging_of(struct context *context, struct staging **found)
+{
+    if (UNLIKELY(!context->parts[PART_STAGING])) {
+        struct staging *staging = calloc(1, sizeof *staging);
+        if (!staging)
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        staging->hook.ending = end_staging;
+        for (unsigned i = 0; i < DIRECTIONS; i++)
+            pthread_mutex_init(&staging->directions[i].lock, NULL);
+        if (context_attach(context, PART_STAGING, &staging->hook) != &staging->hook)
+            free(staging);
+    }
+    *found = CONTAINER_OF(context->parts[PART_STAGING], struct staging, hook);
+    return CUDA_SUCCESS;
 }
 
 static CUresult start_passage(struct direction *direction, size_t index, uint64_t buffer, struct passage *passage)
@@ -135,7 +148,9 @@ static CUresult copy_locked(struct context *context, struct direction *direction
 
 CUresult staging_copy(struct context *context, const struct copy_work *copy)
 {
-    struct direction *direction = &context->staging->directions[copy->to.device ? INWARD : OUTWARD];
+    struct staging *staging;
+    TRY(staging_of(context, &staging));
+    struct direction *direction = &staging->directions[copy->to.device ? INWARD : OUTWARD];
     pthread_mutex_lock(&direction->lock);
     CUresult result = copy_locked(context, direction, copy);
     pthread_mutex_unlock(&direction->lock);

@@ -4,9 +4,5 @@
 
 #include "libcuda/stream/stream.h"
 
-/* The buffers and streams are made at their first use. */
-MUST_CHECK CUresult staging_create(struct context *context);
-void staging_destroy(struct context *context);
-
 /* One side is the host and the other the context's device. It is in order with no stream, and done on return. */
 MUST_CHECK CUresult staging_copy(struct context *context, const struct copy_work *copy);

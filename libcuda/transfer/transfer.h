@@ -7,11 +7,3 @@
 /* The timing of the copy says when pageable memory is read or written. Nothing else makes these wait. */
 MUST_CHECK CUresult transfer_copy(struct stream *stream, const struct copy_work *copy);
 MUST_CHECK CUresult transfer_fill(struct stream *stream, const struct fill_work *fill);
-
-/* A copy between two boxes that the CPU can reach. */
-void copy_on_host(const struct copy_work *copy);
-
-/* ---- A box in parts of at most `limit_bytes`: runs of whole rows, or pieces of one row ---- */
-
-size_t copy_part_count(const struct copy_work *copy, size_t limit_bytes);
-struct copy_work copy_part(const struct copy_work *copy, size_t limit_bytes, size_t index);

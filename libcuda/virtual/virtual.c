@@ -1,6 +1,5 @@
 #include "libcuda/virtual/virtual.h"
 
-#include "libcuda/api/arguments.h"
 #include "libcuda/device/location.h"
 #include "libcuda/memory/pending_access.h"
 #include "util/range_tree.h"

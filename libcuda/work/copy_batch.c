@@ -1,5 +1,8 @@
 #include "libcuda/work/copy_batch.h"
 
+#include "libcuda/work/check.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 CUDA_MEMCPY3D copy_batch_box(const copy_batch *batch, size_t index)

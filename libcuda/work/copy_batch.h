@@ -1,7 +1,7 @@
 /* Many linear copies in one call, for a stream or for a graph's node. */
 #pragma once
 
-#include "libcuda/stream/work.h"
+#include "libcuda/base/status.h"
 
 typedef CUDA_MEMCPY_BATCH_NODE_PARAMS copy_batch;
 

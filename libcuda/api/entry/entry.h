@@ -6,9 +6,6 @@
 
 #include <cuda.h>
 
-/* True during a call through a `_ptds` or `_ptsz` symbol: stream 0 then means CU_STREAM_PER_THREAD. */
-extern _Thread_local bool per_thread_default_stream __attribute__((tls_model("initial-exec")));
-
 /* Keeps the call's failure out of the log. It is for an answer that libraries probe for, and expect. */
 CUresult expected_refusal(CUresult result);
 

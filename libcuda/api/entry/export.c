@@ -3,10 +3,9 @@
 
 #include "libcuda/api.h"
 #include "loader/variables.h"
+#include "util/log.h"
 
 #include <string.h>
-
-_Thread_local bool per_thread_default_stream;
 
 static _Thread_local bool refusal_is_expected;
 

@@ -4,6 +4,7 @@
 
 #include "libcuda/api/entry/entry.h"
 #include "libcuda/base/status.h"
+#include "libcuda/stream/default_stream.h"
 #include "libcuda/stream/wait.h"
 #include "util/log.h"
 

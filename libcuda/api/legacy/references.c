@@ -1,6 +1,9 @@
 /* The calls for texture and surface references. Like NVIDIA's, they check little: a launch checks the rest. */
+#include "libcuda/api.h"
 #include "libcuda/module/module.h"
 #include "libcuda/texture/reference.h"
+
+#include <string.h>
 
 /* NVIDIA's driver takes the two bits that have no name, but not CU_TRSF_SEAMLESS_CUBEMAP. */
 enum { ACCEPTED_FLAGS = 2 * CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION - 1 };

@@ -1,0 +1,93 @@
+#include "libcuda/stream/encode.h"
+
+static struct kmd_fence fence_of(struct point point)
+{
+    return (struct kmd_fence){point.timeline, point.value};
+}
+
+void release_and_submit(struct kmd_channel *channel, struct point done)
+{
+    kmd_push_release(channel, (uint64_t)done.timeline, done.value, sizeof done.value);
+    kmd_channel_submit(channel, fence_of(done));
+}
+
+static struct kmd_rows rows_of(struct copy_side side, size_t slice)
+{
+    copy_side_advance(&side, 0, 0, slice);
+    return (struct kmd_rows){side.address, side.pitch, side.tiling, {side.origin[0], side.origin[1], side.origin[2]}};
+}
+
+static void push_copy(struct kmd_channel *channel, const struct copy_work *copy)
+{
+    for (size_t slice = 0; slice < copy->slices; slice++)
+        kmd_push_copy(channel, rows_of(copy->to, slice), rows_of(copy->from, slice), copy->row_bytes, copy->rows);
+}
+
+static void push_value_wait(struct kmd_channel *channel, const struct value_work *wait)
+{
+    static const enum kmd_condition conditions[] = {
+        [CU_STREAM_WAIT_VALUE_GEQ] = KMD_AT_LEAST_CIRCULAR,
+        [CU_STREAM_WAIT_VALUE_EQ] = KMD_EQUAL,
+        [CU_STREAM_WAIT_VALUE_AND] = KMD_ANY_BIT_SET,
+        [CU_STREAM_WAIT_VALUE_NOR] = KMD_ANY_BIT_CLEAR_IN_BOTH,
+    };
+    kmd_push_acquire(channel, wait->address, wait->value, wait->bytes, conditions[wait->flags]);
+}
+
+/* Work that has ended when the engine takes the next command. */
+static void push_in_order(struct kmd_channel *channel, const struct work *work)
+{
+    switch (work->kind) {
+    case WORK_COPY: push_copy(channel, &work->copy); break;
+    case WORK_WAIT_VALUE: push_value_wait(channel, &work->value); break;
+    case WORK_WRITE_VALUE: kmd_push_release(channel, work->value.address, work->value.value, work->value.bytes); break;
+    case WORK_STORE: kmd_push_store(channel, work->store.address, work->store.data, work->store.bytes); break;
+    case WORK_COMMANDS:
+        if (work->commands)
+            work->commands(channel);
+        break;
+    default: break;
+    }
+}
+
+void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
+                  struct point done)
+{
+    struct kmd_channel *channel = queue->channel;
+    queue->last = done;
+    if (order == ORDER_ACQUIRE)
+        kmd_push_acquire(channel, (uint64_t)done.timeline, done.value - 1, sizeof done.value, KMD_AT_LEAST_CIRCULAR);
+    if (work->kind == WORK_TIMESTAMP) {
+        (order == ORDER_DEPEND ? kmd_push_timed_grid : kmd_push_timestamp)(channel, work->time, fence_of(done));
+        kmd_channel_submit(channel, fence_of(done));
+        return;
+    }
+    if (work->kind != WORK_KERNEL && work->kind != WORK_CHAIN) {
+        push_in_order(channel, work);
+        release_and_submit(channel, done);
+        return;
+    }
+
+    uint64_t code_generation = context->code_generation;
+    if (UNLIKELY(queue->code_generation != code_generation)) {
+        kmd_push_code_invalidation(channel);
+        queue->code_generation = code_generation;
+    }
+    if (work->kind == WORK_KERNEL)
+        kmd_push_grid(channel, &work->kernel.grid, fence_of(done), order == ORDER_DEPEND);
+    else
+        kmd_push_chain(channel, work->stored_chain, fence_of(done));
+    kmd_channel_submit(channel, fence_of(done));
+}
+
+CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done)
+{
+    struct queues *queues = context->queues;
+    pthread_mutex_lock(&queues->spare_lock);
+    struct queue *spare = queues->engines[work_engine(work)].spare;
+    bool has_room = kmd_channel_has_room(spare->channel);
+    if (has_room)
+        queue_submit(context, spare, work, ORDER_FREE, done);
+    pthread_mutex_unlock(&queues->spare_lock);
+    return has_room ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}

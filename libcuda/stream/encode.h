@@ -1,0 +1,28 @@
+/* Turns a piece of work into a channel's commands, and rings the doorbell. */
+#pragma once
+
+#include "libcuda/stream/queue.h"
+
+static inline enum kmd_engine work_engine(const struct work *work)
+{
+    if (work->kind == WORK_COPY)
+        return work->copy.to.device ? KMD_COPY_IN : KMD_COPY_OUT;
+    return KMD_COMPUTE;
+}
+
+/* How work keeps its place behind the stream's work before it. */
+enum work_order {
+    ORDER_FREE,    /* that has ended, or the channel runs the two in order anyway */
+    ORDER_DEPEND,  /* both are grids in one channel */
+    ORDER_ACQUIRE, /* the channel waits for the point before `done` */
+};
+
+/* Sends the work, which then reaches `done`. The channel has room. */
+void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
+                  struct point done);
+
+/* The same on the spare channel, for work that has nothing to wait for. A full one gives CUDA_ERROR_NOT_READY. */
+MUST_CHECK CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done);
+
+/* Sends the commands that have been pushed, and one that then reaches the point. */
+void release_and_submit(struct kmd_channel *channel, struct point done);

@@ -1,0 +1,29 @@
+#include "libcuda/work/run.h"
+
+#include "libcuda/launch/chain.h"
+#include "libcuda/launch/stacks.h"
+#include "libcuda/transfer/builtin.h"
+#include "libcuda/transfer/transfer.h"
+
+static CUresult wait_for_value(struct stream *stream, const struct work *work)
+{
+    struct point passed;
+    TRY(stream_enqueue(stream, work, &passed));
+    if (work->value.on_host)
+        stream->last_gate = passed.value;
+    return CUDA_SUCCESS;
+}
+
+CUresult stream_run(struct stream *stream, const struct work *work)
+{
+    switch (work->kind) {
+    case WORK_KERNEL: return launch_kernel(stream, work);
+    case WORK_COPY: return transfer_copy(stream, &work->copy);
+    case WORK_FILL: return transfer_fill(stream, &work->fill);
+    case WORK_CHAIN: return chain_launch(work->chain, stream);
+    case WORK_WAIT_VALUE: return wait_for_value(stream, work);
+    case WORK_WRITE_VALUE:
+        return work->value.reduces ? builtin_reduce(stream, &work->value) : stream_enqueue(stream, work, NULL);
+    default: return stream_enqueue(stream, work, NULL);
+    }
+}
