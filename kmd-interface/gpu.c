@@ -1,4 +1,5 @@
 /* Opens one GPU and asks the module what it is. */
+#include "kmd-interface/qmd.h"
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
@@ -74,6 +75,7 @@ static enum kmd_status find_generation(struct kmd_gpu *gpu)
             lists_class(&list, row->copy_class)) {
             gpu->generation = row;
             gpu->target = row->target;
+            gpu->links_grids = row->qmd->push_chain;
             gpu->peak_clock_khz = row->peak_clock_khz;
             return KMD_OK;
         }

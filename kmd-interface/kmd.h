@@ -63,6 +63,7 @@ struct kmd_gpu {
     uint32_t device, subdevice;
     const struct kmd_generation *generation;
     const struct target *target;
+    bool links_grids; /* one grid can start another, so there are chains; false on the plain path */
     unsigned peak_clock_khz;
     char name[KMD_NAME_BYTES];
     uint8_t uuid[KMD_UUID_BYTES];

@@ -149,6 +149,8 @@ static CUresult add_wait(struct plan *plan, struct step *step, size_t awaited)
 static bool can_join_chain(const struct plan *plan, unsigned lane_index, const struct node *node, const size_t *step_of)
 {
     const struct lane *lane = &plan->lanes.items[lane_index];
+    if (!lane->context->device->gpu->links_grids)
+        return false;
     if (!lane->tail || !node_is_running_kernel(node) || !node_is_running_kernel(lane->tail) ||
         lane->tail->dependents.count > 1 || plan->steps.items[lane->last_step].is_awaited)
         return false;
