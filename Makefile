@@ -21,6 +21,7 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 SOURCES = git ls-files -z
 
 all: configured
+	meson configure $(BUILD) -Dlock_ranks=false
 	ninja -C $(BUILD)
 
 demo: configured
@@ -28,7 +29,7 @@ demo: configured
 	@examples/demo.sh $(BUILD)
 
 test: configured
-	meson configure $(BUILD) -Dnvcc_tests=all
+	meson configure $(BUILD) -Dnvcc_tests=all -Dlock_ranks=true
 	@rm -f $(BUILD)/meson-logs/testlog.json
 	ninja -C $(BUILD)
 	-meson test -C $(BUILD) --no-rebuild --print-errorlogs $(TEST_OPTIONS)
@@ -49,6 +50,7 @@ lint: all
 
 configured: packages
 	@test -f $(BUILD)/build.ninja || meson setup $(BUILD) $(MESON_OPTIONS)
+	@ninja -C $(BUILD) build.ninja >/dev/null # so that an older build folder knows new options
 
 packages:
 	@command -v dpkg-query >/dev/null || exit 0; \

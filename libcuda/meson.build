@@ -5,10 +5,14 @@ embed = generator(embed_ptx, output: '@BASENAME@_cubin.c',
 embedded_cubins = [embed.process('module/device_runtime.ptx', extra_args: '24'),
                    embed.process('transfer/builtin.ptx', extra_args: '0')]
 
+configure_file(output: 'config.h', configuration: {'CHECK_LOCK_RANKS': get_option('lock_ranks')})
+
+# By layer, lowest first.
 libcuda_sources = files(
   'base/clock.c',
   'base/deferred.c',
   'base/handle_pool.c',
+  'base/lock.c',
   'base/log_history.c',
   'base/status.c',
   'base/thread.c',

@@ -156,10 +156,10 @@ static bool attribute_of_details(const struct kmd_gpu_details *details, CUdevice
 
 static CUresult read_details(struct device *device)
 {
-    pthread_mutex_lock(&device->lock);
+    lock_take(&device->lock);
     enum kmd_status status = device->has_details ? KMD_OK : kmd_gpu_details(device->gpu, &device->details);
     device->has_details = status == KMD_OK;
-    pthread_mutex_unlock(&device->lock);
+    lock_give(&device->lock);
     return result_of_kmd(status);
 }
 

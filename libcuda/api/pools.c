@@ -10,12 +10,12 @@
 #include <stdlib.h>
 
 /* Evaluates a call with the lock of the pools held. */
-#define WITH_POOLS_LOCKED(call)            \
-    ({                                     \
-        pthread_mutex_lock(&pools_lock);   \
-        CUresult locked_result = (call);   \
-        pthread_mutex_unlock(&pools_lock); \
-        locked_result;                     \
+#define WITH_POOLS_LOCKED(call)          \
+    ({                                   \
+        lock_take(&pools_lock);          \
+        CUresult locked_result = (call); \
+        lock_give(&pools_lock);          \
+        locked_result;                   \
     })
 
 /* The calls about pools take a device that is not there for a wrong value, but for cuDeviceGetDefaultMemPool. */

@@ -1,5 +1,6 @@
 #include "libcuda/base/deferred.h"
 
+#include "libcuda/base/lock.h"
 #include "libcuda/base/worker.h"
 #include "util/range_tree.h"
 
@@ -20,10 +21,10 @@ struct line {
 };
 
 /* Held while due calls run, so that a thread which comes second returns only after they have. */
-static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock running_lock = LOCK_OF(RANK_DUE_CALLS);
 static _Atomic size_t pending_calls;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest */
+static struct lock lock = LOCK_OF(RANK_DEFERRED_CALLS); /* guards the rest */
 static struct list lines = LIST_EMPTY_VALUE(lines);
 static struct range_node *lines_by_timeline;
 static bool calls_have_job;
@@ -72,9 +73,9 @@ static void take_due(struct list *due)
 static bool run_due_and_unlock(void)
 {
     struct list due = LIST_EMPTY_VALUE(due);
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     take_due(&due);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     bool any = !list_is_empty(&due);
     runs_due_calls = true;
     LIST_FOR_EACH (call, &due, struct call, link) {
@@ -83,7 +84,7 @@ static bool run_due_and_unlock(void)
         pending_calls--;
     }
     runs_due_calls = false;
-    pthread_mutex_unlock(&running_lock);
+    lock_give(&running_lock);
     return any;
 }
 
@@ -91,17 +92,17 @@ void deferred_run_due(void)
 {
     if (LIKELY(!pending_calls) || runs_due_calls)
         return;
-    pthread_mutex_lock(&running_lock);
+    lock_take(&running_lock);
     run_due_and_unlock();
 }
 
 /* For a program that does not wait. The calls are short, so the watcher makes them itself. */
 static enum job_need look_at_calls(UNUSED struct job *job)
 {
-    bool moved = !pthread_mutex_trylock(&running_lock) && run_due_and_unlock();
-    pthread_mutex_lock(&lock);
+    bool moved = lock_try(&running_lock) && run_due_and_unlock();
+    lock_take(&lock);
     bool goes_on = calls_have_job = !list_is_empty(&lines);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return !goes_on ? JOB_HAS_ENDED : moved ? JOB_WAITS_ANEW : JOB_WAITS;
 }
 
@@ -119,7 +120,7 @@ static struct line *line_of(const _Atomic uint64_t *timeline)
 static bool file_call(const _Atomic uint64_t *timeline, struct call *call)
 {
     static struct job job = {.look = look_at_calls};
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     struct line *line = line_of(timeline);
     if (line) {
         struct list *before = line->calls.previous;
@@ -129,7 +130,7 @@ static bool file_call(const _Atomic uint64_t *timeline, struct call *call)
         pending_calls++;
         calls_have_job = calls_have_job || worker_add(&job);
     }
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return line;
 }
 
@@ -146,31 +147,31 @@ bool defer_until(struct point point, CUhostFn function, void *data)
 
 static enum job_need look_at_destructors(UNUSED struct job *job)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     bool goes_on = destructors_have_job = !list_is_empty(&destructors);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return goes_on ? JOB_RUNS_PROGRAM_CODE : JOB_HAS_ENDED;
 }
 
 static void run_first_destructor(UNUSED struct job *job)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     struct call *call = call_at(destructors.next);
     list_remove(&call->link);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     call->function(call->data);
     free(call);
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     destructors_done++;
     pthread_cond_broadcast(&destructor_ended);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
 }
 
 void run_destructor(CUhostFn destroy, void *data)
 {
     static struct job job = {.look = look_at_destructors, .run = run_first_destructor};
     struct call *call = new_call(0, destroy, data);
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     bool is_queued = call && (destructors_have_job = destructors_have_job || worker_add(&job));
     if (is_queued) {
         list_append(&destructors, &call->link);
@@ -178,7 +179,7 @@ void run_destructor(CUhostFn destroy, void *data)
         if (runs_due_calls)
             destructors_due = destructors_given;
     }
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     if (!is_queued) {
         free(call);
         destroy(data);
@@ -190,8 +191,8 @@ void destructors_await(bool all)
     uint64_t wanted = all ? destructors_given : destructors_due;
     if (LIKELY(destructors_done >= wanted) || thread_is_worker())
         return;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     while (destructors_done < wanted)
-        pthread_cond_wait(&destructor_ended, &lock);
-    pthread_mutex_unlock(&lock);
+        pthread_cond_wait(&destructor_ended, &lock.mutex);
+    lock_give(&lock);
 }

@@ -58,9 +58,9 @@ static struct header *take_fresh(struct handle_pool *pool, size_t bytes)
 
 void *handle_create(struct handle_pool *pool, size_t bytes)
 {
-    pthread_mutex_lock(&pool->lock);
+    lock_take(&pool->lock);
     struct header *header = pool->resting_count > RESTING_RECORDS ? take_rested(pool) : take_fresh(pool, bytes);
-    pthread_mutex_unlock(&pool->lock);
+    lock_give(&pool->lock);
     if (!header)
         return NULL;
     ASAN_UNPOISON_MEMORY_REGION(header->object, bytes);
@@ -78,10 +78,10 @@ void handle_end(struct handle_pool *pool, void *object)
         watched_handles_ended++;
     }
     ASAN_POISON_MEMORY_REGION(magic + 1, header->bytes - sizeof *magic);
-    pthread_mutex_lock(&pool->lock);
+    lock_take(&pool->lock);
     list_append(&pool->resting, &header->link);
     pool->resting_count++;
-    pthread_mutex_unlock(&pool->lock);
+    lock_give(&pool->lock);
 }
 
 struct watch handle_watch(const void *object)

@@ -4,19 +4,18 @@
  * Each object starts with a 32-bit magic number, which is 0 once it has ended. */
 #pragma once
 
+#include "libcuda/base/lock.h"
 #include "util/list.h"
 
-#include <pthread.h>
-
 struct handle_pool {
-    pthread_mutex_t lock;
+    struct lock lock;
     struct list resting; /* the oldest first */
     size_t resting_count;
     char *fresh; /* what is left of its newest slab */
     size_t fresh_bytes, slab_bytes;
 };
 
-#define HANDLE_POOL(name) struct handle_pool name = {PTHREAD_MUTEX_INITIALIZER, LIST_EMPTY_VALUE((name).resting)}
+#define HANDLE_POOL(name) struct handle_pool name = {LOCK_OF(RANK_HANDLE_POOL), LIST_EMPTY_VALUE((name).resting)}
 
 /* Gives zeros, or NULL without memory. All objects of a pool have one size. */
 MUST_CHECK void *handle_create(struct handle_pool *pool, size_t bytes);

@@ -1,5 +1,6 @@
 #include "libcuda/base/log_history.h"
 
+#include "libcuda/base/lock.h"
 #include "util/file.h"
 #include "util/list.h"
 #include "util/log.h"
@@ -12,9 +13,10 @@ enum { HISTORY_BYTES = 25000, MAX_LINE_BYTES = HISTORY_BYTES / 4 };
 
 static const char gap_line[] = "doorbell: note: earlier lines are left out\n";
 
+static struct lock history_lock = LOCK_OF(RANK_LOG_HISTORY);
+
 /* Whole lines. An iterator counts the bytes that have been logged before it, and may wrap. */
 static struct {
-    pthread_mutex_t lock;
     CUlogIterator end;
     size_t bytes;
     char text[HISTORY_BYTES];
@@ -26,7 +28,7 @@ struct CUlogsCallbackEntry_st {
     void *data;
 };
 
-static pthread_rwlock_t callbacks_lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct rwlock callbacks_lock = RWLOCK_OF(RANK_LOG_CALLBACKS);
 static struct list callbacks = LIST_EMPTY_VALUE(callbacks);
 
 /* The size of the latest whole lines that fit in `most` bytes. */
@@ -41,7 +43,7 @@ static size_t latest_lines(size_t most)
 static void remember(const char *line)
 {
     size_t bytes = strnlen(line, MAX_LINE_BYTES) + 1;
-    pthread_mutex_lock(&history.lock);
+    lock_take(&history_lock);
     if (history.bytes + bytes > HISTORY_BYTES) {
         size_t kept = latest_lines(HISTORY_BYTES / 2);
         memmove(history.text, history.text + history.bytes - kept, kept);
@@ -50,7 +52,7 @@ static void remember(const char *line)
     *(char *)mempcpy(history.text + history.bytes, line, bytes - 1) = '\n';
     history.bytes += bytes;
     history.end += bytes;
-    pthread_mutex_unlock(&history.lock);
+    lock_give(&history_lock);
 }
 
 static void hear(bool is_error, char *line)
@@ -60,18 +62,18 @@ static void hear(bool is_error, char *line)
     if (in_callback)
         return;
     in_callback = true;
-    pthread_rwlock_rdlock(&callbacks_lock);
+    rwlock_read(&callbacks_lock);
     LIST_FOR_EACH (callback, &callbacks, struct CUlogsCallbackEntry_st, link)
         callback->function(callback->data, is_error ? CU_LOG_LEVEL_ERROR : CU_LOG_LEVEL_WARNING, line, strlen(line));
-    pthread_rwlock_unlock(&callbacks_lock);
+    rwlock_give(&callbacks_lock);
     in_callback = false;
 }
 
 /* Every call fails in a forked child, and another thread may have been logging. */
 static void start_afresh(void)
 {
-    pthread_mutex_init(&history.lock, NULL);
-    pthread_rwlock_init(&callbacks_lock, NULL);
+    history_lock = (struct lock)LOCK_OF(RANK_LOG_HISTORY);
+    callbacks_lock = (struct rwlock)RWLOCK_OF(RANK_LOG_CALLBACKS);
     history.bytes = 0;
 }
 
@@ -105,9 +107,9 @@ CUresult log_add_callback(CUlogsCallback function, void *data, CUlogsCallbackHan
     if (!callback)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *callback = (struct CUlogsCallbackEntry_st){.function = function, .data = data};
-    pthread_rwlock_wrlock(&callbacks_lock);
+    rwlock_write(&callbacks_lock);
     list_append(&callbacks, &callback->link);
-    pthread_rwlock_unlock(&callbacks_lock);
+    rwlock_give(&callbacks_lock);
     if (handle)
         *handle = callback;
     return CUDA_SUCCESS;
@@ -116,30 +118,30 @@ CUresult log_add_callback(CUlogsCallback function, void *data, CUlogsCallbackHan
 CUresult log_remove_callback(CUlogsCallbackHandle handle)
 {
     bool known = false;
-    pthread_rwlock_wrlock(&callbacks_lock);
+    rwlock_write(&callbacks_lock);
     LIST_FOR_EACH (callback, &callbacks, struct CUlogsCallbackEntry_st, link)
         known |= callback == handle;
     if (known) {
         list_remove(&handle->link);
         free(handle);
     }
-    pthread_rwlock_unlock(&callbacks_lock);
+    rwlock_give(&callbacks_lock);
     return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUlogIterator log_history_end(void)
 {
-    pthread_mutex_lock(&history.lock);
+    lock_take(&history_lock);
     CUlogIterator end = history.end;
-    pthread_mutex_unlock(&history.lock);
+    lock_give(&history_lock);
     return end;
 }
 
 CUresult log_history_read(CUlogIterator *iterator, char *buffer, size_t *bytes)
 {
-    pthread_mutex_lock(&history.lock);
+    lock_take(&history_lock);
     bool fits = dump(iterator, buffer, bytes);
-    pthread_mutex_unlock(&history.lock);
+    lock_give(&history_lock);
     return fits ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

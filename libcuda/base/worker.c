@@ -1,6 +1,7 @@
 #include "libcuda/base/worker.h"
 
 #include "libcuda/base/clock.h"
+#include "libcuda/base/lock.h"
 #include "libcuda/base/thread.h"
 
 #include <immintrin.h>
@@ -16,7 +17,7 @@ enum {
 static const unsigned most_running[RUNNING_KINDS] = {PROGRAM_THREADS, DRIVER_THREADS};
 
 /* Guards all of these. No job is looked at or run under it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_WORKERS);
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER, has_news = PTHREAD_COND_INITIALIZER;
 static struct list waiting = LIST_EMPTY_VALUE(waiting);
 static struct list ready[RUNNING_KINDS] = {LIST_EMPTY_VALUE(ready[0]), LIST_EMPTY_VALUE(ready[1])};
@@ -84,10 +85,10 @@ static void run_one(void)
     list_remove(&job->link);
     running[kind]++;
     summon();
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     job->run(job);
     enum job_need need = job->look(job);
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     running[kind]--;
     file(job, need);
     if (need == JOB_WAITS || need == JOB_WAITS_ANEW)
@@ -100,7 +101,7 @@ static bool look_at_all(void)
     struct list jobs = LIST_EMPTY_VALUE(jobs), still_waiting = LIST_EMPTY_VALUE(still_waiting);
     bool moved = false;
     list_move_all(&jobs, &waiting);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     LIST_FOR_EACH (job, &jobs, struct job, link) {
         list_remove(&job->link);
         enum job_need need = job->look(job);
@@ -108,12 +109,12 @@ static bool look_at_all(void)
         if (need == JOB_WAITS || need == JOB_WAITS_ANEW) {
             list_append(&still_waiting, &job->link);
         } else if (need != JOB_HAS_ENDED) {
-            pthread_mutex_lock(&lock);
+            lock_take(&lock);
             file(job, need);
-            pthread_mutex_unlock(&lock);
+            lock_give(&lock);
         }
     }
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     list_move_all(&waiting, &still_waiting);
     return moved;
 }
@@ -122,7 +123,7 @@ static bool look_at_all(void)
 static bool sleep_on(pthread_cond_t *condition, uint64_t nanoseconds)
 {
     uint64_t end = now_ns() + nanoseconds;
-    return !pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC,
+    return !pthread_cond_clockwait(condition, &lock.mutex, CLOCK_MONOTONIC,
                                    &(struct timespec){(time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND)});
 }
 
@@ -144,7 +145,7 @@ static void watch(void)
 static void *work(UNUSED void *unused)
 {
     is_worker = true;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     for (bool is_wanted = true; is_wanted;) {
         if (can_run()) {
             run_one();
@@ -157,26 +158,26 @@ static void *work(UNUSED void *unused)
         }
     }
     threads--;
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return NULL;
 }
 
 bool worker_add(struct job *job)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     list_append(&waiting, &job->link);
     tell_watcher();
     summon();
     bool is_served = threads;
     if (!is_served)
         list_remove(&job->link);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return is_served;
 }
 
 void workers_wake(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     tell_watcher();
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
 }

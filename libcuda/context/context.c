@@ -9,34 +9,34 @@ enum { CONTEXT_MAGIC = 0x74786574 };
 
 enum { HOLD_POLL_US = 50 };
 
-static pthread_mutex_t live_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock live_lock = LOCK_OF(RANK_LIVE_CONTEXTS);
 static uint64_t last_id;
 static struct list live = LIST_EMPTY_VALUE(live); /* by rising id */
 
 /* Destroyed contexts, the oldest first. So many rest here that a stale handle still finds its status. */
 enum { RESTING_CONTEXTS = 1024 };
-static pthread_mutex_t retired_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock retired_lock = LOCK_OF(RANK_RETIRED_CONTEXTS);
 static struct list retired = LIST_EMPTY_VALUE(retired);
 static size_t retired_count;
 
 void context_retire(struct context *context)
 {
-    pthread_mutex_lock(&retired_lock);
+    lock_take(&retired_lock);
     list_append(&retired, &context->link);
     retired_count++;
-    pthread_mutex_unlock(&retired_lock);
+    lock_give(&retired_lock);
 }
 
 static struct context *take_rested(void)
 {
     struct context *context = NULL;
-    pthread_mutex_lock(&retired_lock);
+    lock_take(&retired_lock);
     if (retired_count > RESTING_CONTEXTS) {
         context = CONTAINER_OF(retired.next, struct context, link);
         list_remove(&context->link);
         retired_count--;
     }
-    pthread_mutex_unlock(&retired_lock);
+    lock_give(&retired_lock);
     return context;
 }
 
@@ -47,30 +47,30 @@ struct context *context_allocate(struct device *device)
         *context = (struct context){.magic = CONTEXT_MAGIC,
                                     .status = CUDA_ERROR_CONTEXT_IS_DESTROYED,
                                     .device = device,
-                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .lock = LOCK_OF(RANK_CONTEXT),
                                     .events = LIST_EMPTY_VALUE(context->events),
                                     .destroyed_streams = LIST_EMPTY_VALUE(context->destroyed_streams),
-                                    .busy = {PTHREAD_MUTEX_INITIALIZER}};
+                                    .busy = {LOCK_OF(RANK_BUSY_STREAMS)}};
     return context;
 }
 
 struct context *context_primary(struct device *device)
 {
-    pthread_mutex_lock(&device->lock);
+    lock_take(&device->lock);
     if (!device->primary)
         device->primary = context_allocate(device);
     struct context *primary = device->primary;
-    pthread_mutex_unlock(&device->lock);
+    lock_give(&device->lock);
     return primary;
 }
 
 void context_make_live(struct context *context)
 {
-    pthread_mutex_lock(&live_lock);
+    lock_take(&live_lock);
     context->id = ++last_id;
     context->status = CUDA_SUCCESS;
     list_append(&live, &context->link);
-    pthread_mutex_unlock(&live_lock);
+    lock_give(&live_lock);
 }
 
 bool context_hold(struct context *context)
@@ -90,17 +90,17 @@ void context_release(struct context *context)
 CUresult contexts_visit(CUresult (*visit)(struct context *context, const void *data), const void *data)
 {
     CUresult result = CUDA_SUCCESS;
-    pthread_mutex_lock(&live_lock);
+    lock_take(&live_lock);
     for (struct list *link = live.next; link != &live && result == CUDA_SUCCESS; link = link->next) {
         struct context *context = CONTAINER_OF(link, struct context, link);
         if (!context_hold(context))
             continue;
-        pthread_mutex_unlock(&live_lock);
+        lock_give(&live_lock);
         result = visit(context, data);
-        pthread_mutex_lock(&live_lock);
+        lock_take(&live_lock);
         context_release(context);
     }
-    pthread_mutex_unlock(&live_lock);
+    lock_give(&live_lock);
     return result;
 }
 
@@ -110,9 +110,9 @@ void context_await_holders(struct context *context)
     workers_wake();
     while (context->holds)
         usleep(HOLD_POLL_US);
-    pthread_mutex_lock(&live_lock);
+    lock_take(&live_lock);
     list_remove(&context->link);
-    pthread_mutex_unlock(&live_lock);
+    lock_give(&live_lock);
 }
 
 struct context *context_of_handle(CUcontext handle)
@@ -131,11 +131,11 @@ CUresult context_from_handle(CUcontext handle, struct context **context)
 
 struct context_hook *context_attach(struct context *context, enum context_part part, struct context_hook *hook)
 {
-    pthread_mutex_lock(&context->lock);
+    lock_take(&context->lock);
     if (!context->parts[part]) {
         hook->next = context->hooks;
         context->hooks = context->parts[part] = hook;
     }
-    pthread_mutex_unlock(&context->lock);
+    lock_give(&context->lock);
     return context->parts[part];
 }

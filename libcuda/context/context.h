@@ -35,7 +35,7 @@ struct context_limits {
 
 /* See busy_streams.h. */
 struct busy_streams {
-    pthread_mutex_t lock;
+    struct lock lock;
     struct stream *_Atomic first;
     _Atomic size_t count;
 };
@@ -52,7 +52,7 @@ struct context {
     struct context_limits limits;
     struct context_hook *_Atomic hooks, *_Atomic parts[PART_COUNT];
 
-    pthread_mutex_t lock; /* guards the next three, and the making of streams and hooks */
+    struct lock lock; /* guards the next three, and the making of streams and hooks */
     struct list events, destroyed_streams;
     ARRAY(struct point) awaited;    /* by all its streams */
     struct stream *_Atomic streams; /* only grows, so it is read without a lock */

@@ -11,7 +11,7 @@ struct window {
     struct kmd_window view;
 };
 
-static pthread_mutex_t windows_lock = PTHREAD_MUTEX_INITIALIZER; /* for opening one */
+static struct lock windows_lock = LOCK_OF(RANK_WINDOWS); /* for opening one */
 
 /* Takes the memory over, even if it fails. */
 static CUresult adopt(struct backing *description, struct backing **backing)
@@ -86,9 +86,9 @@ char *backing_window(struct backing *backing, uint64_t offset)
     struct window *windows = backing->windows;
     char *page = windows ? windows[offset / BACKING_PAGE_BYTES].cpu : NULL;
     if (!page && !backing->is_imported) {
-        pthread_mutex_lock(&windows_lock);
+        lock_take(&windows_lock);
         page = open_window(backing, offset / BACKING_PAGE_BYTES);
-        pthread_mutex_unlock(&windows_lock);
+        lock_give(&windows_lock);
     }
     return page ? page + offset % BACKING_PAGE_BYTES : NULL;
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct rwlock lock = RWLOCK_OF(RANK_BINDINGS);
 static struct range_node *device_bindings[KMD_MAX_GPUS], *host_bindings;
 
 static struct range_node **tree_of(const struct binding *binding)
@@ -61,9 +61,9 @@ CUresult binding_make(struct binding *binding, struct binding_request request)
     TRY(made.device ? map_on_device(&made, request.read_only) : map_on_host(&made, request.read_only));
     *binding = made;
     backing_retain(binding->backing);
-    pthread_rwlock_wrlock(&lock);
+    rwlock_write(&lock);
     range_tree_insert(tree_of(binding), &binding->node);
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     return CUDA_SUCCESS;
 }
 
@@ -72,9 +72,9 @@ void binding_end(struct binding *binding)
     struct range range = binding->node.range;
     if (!binding->backing)
         return;
-    pthread_rwlock_wrlock(&lock);
+    rwlock_write(&lock);
     range_tree_remove(tree_of(binding), range.start);
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     if (!binding->device) {
         pinning_release(binding->pinning);
         if (!is_at_home(binding))
@@ -108,19 +108,19 @@ void binding_end_whole(struct binding *binding)
 
 struct range binding_range_at(uint64_t address)
 {
-    pthread_rwlock_rdlock(&lock);
+    rwlock_read(&lock);
     const struct binding *binding = binding_at(address);
     struct range range = binding ? binding->node.range : (struct range){0};
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     return range;
 }
 
 struct backing *binding_retain_backing_at(uint64_t address)
 {
-    pthread_rwlock_rdlock(&lock);
+    rwlock_read(&lock);
     const struct binding *binding = binding_at(address);
     struct backing *backing = binding ? backing_retain(binding->backing) : NULL;
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     return backing;
 }
 
@@ -142,21 +142,21 @@ static void write_window(char *to, const char *from, size_t bytes)
 
 bool memory_write_directly(uint64_t address, const void *data, size_t bytes)
 {
-    pthread_rwlock_rdlock(&lock);
+    rwlock_read(&lock);
     char *window = window_over(address, bytes);
     if (window)
         write_window(window, data, bytes);
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     return window;
 }
 
 bool memory_read_directly(void *data, uint64_t address, size_t bytes)
 {
-    pthread_rwlock_rdlock(&lock);
+    rwlock_read(&lock);
     const char *window = window_over(address, bytes);
     if (window)
         kmd_window_read(data, window, bytes);
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     return window;
 }
 
@@ -164,7 +164,7 @@ static CUresult write_through_passing_window(uint64_t address, const char *data,
 {
     struct kmd_window passing = {0};
     enum kmd_status status = KMD_INVALID;
-    pthread_rwlock_rdlock(&lock);
+    rwlock_read(&lock);
     const struct binding *binding = video_binding_at(address);
     if (binding)
         status = kmd_window_open(&binding->backing->video, align_down(offset_of(binding, address), BACKING_PAGE_BYTES),
@@ -173,7 +173,7 @@ static CUresult write_through_passing_window(uint64_t address, const char *data,
         write_window(passing.cpu + address % BACKING_PAGE_BYTES, data, bytes);
         kmd_window_close(&binding->backing->video, &passing);
     }
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     return result_of_kmd(status);
 }
 

@@ -18,17 +18,17 @@ CUresult device_from_ordinal(CUdevice ordinal, struct device **device)
 
 CUresult device_activate(struct device *device)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct lock lock = LOCK_OF(RANK_ACTIVATION);
     if (device->active)
         return CUDA_SUCCESS;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     CUresult result = CUDA_SUCCESS;
     if (!device->active && (result = result_of_kmd(kmd_space_create(device->gpu, &device->space))) == CUDA_SUCCESS) {
         result = pinnings_add_device(device);
         if (result != CUDA_SUCCESS)
             kmd_space_destroy(&device->space);
     }
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }
 
@@ -61,7 +61,7 @@ CUresult devices_select(struct kmd_driver *driver)
     TRY(explain(outcome, choice.numbered.count));
     device_count = choice.visible.count;
     for (unsigned i = 0; i < device_count; i++) {
-        devices[i] = (struct device){.ordinal = i, .gpu = choice.visible.gpus[i], .lock = PTHREAD_MUTEX_INITIALIZER};
+        devices[i] = (struct device){.ordinal = i, .gpu = choice.visible.gpus[i], .lock = LOCK_OF(RANK_DEVICE)};
         heap_init(&devices[i].heap, &devices[i]);
     }
     for (unsigned i = 0; i < driver->gpu_count; i++)

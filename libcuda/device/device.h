@@ -8,8 +8,8 @@
 struct device {
     CUdevice ordinal;
     struct kmd_gpu *gpu;
-    pthread_mutex_t lock; /* guards the rest, but for the heap */
-    _Atomic bool active;  /* `space` and `heap` exist */
+    struct lock lock;    /* guards the rest, but for the heap */
+    _Atomic bool active; /* `space` and `heap` exist */
     struct kmd_space space;
     struct heap heap;
     struct context *_Atomic primary;

@@ -27,7 +27,7 @@ void heap_init(struct heap *heap, struct device *device)
 {
     *heap = (struct heap){
         .device = device,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = LOCK_OF(RANK_HEAP),
         .gaps = {.fence = BACKING_PAGE_BYTES},
         .idle_limit_bytes =
             device ? MIN(device->gpu->memory_bytes / VIDEO_IDLE_SHARE, VIDEO_IDLE_LIMIT) : HOST_IDLE_LIMIT,
@@ -86,17 +86,17 @@ static bool trim_to(struct heap *heap, uint64_t keep_bytes)
 
 bool heap_drop_idle(struct heap *heap)
 {
-    pthread_mutex_lock(&heap->lock);
+    lock_take(&heap->lock);
     bool trimmed = trim_to(heap, 0);
-    pthread_mutex_unlock(&heap->lock);
+    lock_give(&heap->lock);
     return trimmed;
 }
 
 uint64_t heap_kept_bytes(struct heap *heap)
 {
-    pthread_mutex_lock(&heap->lock);
+    lock_take(&heap->lock);
     uint64_t bytes = heap->idle_bytes + heap->spare_bytes + (heap->empty_block ? BACKING_PAGE_BYTES : 0);
-    pthread_mutex_unlock(&heap->lock);
+    lock_give(&heap->lock);
     return bytes;
 }
 
@@ -176,9 +176,9 @@ static CUresult take_whole(struct heap *heap, struct piece *piece)
 
 static CUresult take_piece(struct heap *heap, struct piece *piece)
 {
-    pthread_mutex_lock(&heap->lock);
+    lock_take(&heap->lock);
     CUresult result = piece->bytes <= MAX_SHARED_PIECE ? take_shared(heap, piece) : take_whole(heap, piece);
-    pthread_mutex_unlock(&heap->lock);
+    lock_give(&heap->lock);
     return result;
 }
 
@@ -220,12 +220,12 @@ void heap_free(struct piece *piece)
     struct heap *heap = piece->heap;
     if (!heap)
         return;
-    pthread_mutex_lock(&heap->lock);
+    lock_take(&heap->lock);
     if (piece->bytes > MAX_SHARED_PIECE)
         make_idle(heap, piece->address);
     else
         give_shared(heap, piece);
-    pthread_mutex_unlock(&heap->lock);
+    lock_give(&heap->lock);
     *piece = (struct piece){0};
 }
 

@@ -1,6 +1,7 @@
 /* Memory in blocks from the kernel module. Small pieces share a block, and freed blocks are kept within a bound. */
 #pragma once
 
+#include "libcuda/base/lock.h"
 #include "libcuda/base/status.h"
 #include "util/list.h"
 
@@ -14,7 +15,7 @@ enum heap_keeper { KEEPER_POOLS, KEEPER_GRAPHS, KEEPER_COUNT };
 /* Video memory of one device, or host memory that is pinned for every active device. A heap is never freed. */
 struct heap {
     struct device *device; /* NULL for the host's heap */
-    pthread_mutex_t lock;
+    struct lock lock;
     struct range_node *blocks; /* idle ones too */
     struct ranges gaps;        /* in the blocks that small pieces share */
     uint64_t empty_block;      /* the address of one idle block that stays among them, or 0 */

@@ -10,7 +10,7 @@ struct pinning {
     struct kmd_memory memories[]; /* by device */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_PINNINGS);
 static struct list pinnings = LIST_EMPTY_VALUE(pinnings);
 static struct range_node *by_address;
 
@@ -69,24 +69,24 @@ static CUresult create_locked(uint64_t address, uint64_t bytes, bool read_only, 
 
 CUresult pinning_create(uint64_t address, uint64_t bytes, bool read_only, struct pinning **pinning)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     CUresult result = create_locked(address, bytes, read_only, pinning);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }
 
 void pinning_release(struct pinning *pinning)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     if (pinning && !--pinning->references)
         destroy(pinning);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
 }
 
 CUresult pinnings_add_device(struct device *device)
 {
     CUresult result = CUDA_SUCCESS;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     LIST_FOR_EACH (pinning, &pinnings, struct pinning, link)
         if (result == CUDA_SUCCESS)
             result = pin_for(pinning, device);
@@ -95,6 +95,6 @@ CUresult pinnings_add_device(struct device *device)
     else
         LIST_FOR_EACH (pinning, &pinnings, struct pinning, link)
             kmd_memory_free(&pinning->memories[device->ordinal]);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }

@@ -1,12 +1,13 @@
 #include "libcuda/device/semaphore.h"
 
+#include "libcuda/base/lock.h"
 #include "libcuda/device/pinning.h"
 
 #include <sys/mman.h>
 
 enum { BATCH_BYTES = 16 << 10, TRIES_BEFORE_GROWING = 64 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_SEMAPHORES);
 static struct list free_semaphores = LIST_EMPTY_VALUE(free_semaphores); /* the oldest first */
 
 /* A batch stays for the life of the process, so that any point can always be read. */
@@ -47,20 +48,20 @@ static bool find_idle(void)
 
 CUresult semaphore_take(struct semaphore **semaphore)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     CUresult result = find_idle() ? CUDA_SUCCESS : add_batch();
     if (result == CUDA_SUCCESS) {
         *semaphore = first_free();
         list_remove(&(*semaphore)->link);
     }
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }
 
 void semaphore_give(struct semaphore *semaphore, struct point busy_until)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     semaphore->busy_until = busy_until;
     list_append(&free_semaphores, &semaphore->link);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
 }

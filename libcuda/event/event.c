@@ -19,11 +19,10 @@ CUresult event_create(struct context *context, unsigned flags, struct event **cr
     struct event *event = handle_create(&event_handles, sizeof *event);
     if (!event)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    *event =
-        (struct event){.magic = EVENT_MAGIC, .context = context, .flags = flags, .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_mutex_lock(&context->lock);
+    *event = (struct event){.magic = EVENT_MAGIC, .context = context, .flags = flags, .lock = LOCK_OF(RANK_EVENT)};
+    lock_take(&context->lock);
     list_append(&context->events, &event->link);
-    pthread_mutex_unlock(&context->lock);
+    lock_give(&context->lock);
     *created = event;
     return CUDA_SUCCESS;
 }
@@ -36,9 +35,9 @@ void event_destroy(struct event *event)
         semaphore_give(event->timestamp, event->point);
     if (event->shared)
         shared_event_give(event->shared);
-    pthread_mutex_lock(&event->context->lock);
+    lock_take(&event->context->lock);
     list_remove(&event->link);
-    pthread_mutex_unlock(&event->context->lock);
+    lock_give(&event->context->lock);
     handle_end(&event_handles, event);
 }
 
@@ -85,7 +84,7 @@ CUresult event_time(const struct event *event, uint64_t *nanoseconds)
 CUresult event_record(struct event *event, struct stream *stream)
 {
     struct point point = {0};
-    pthread_mutex_lock(&event->lock);
+    lock_take(&event->lock);
     CUresult result = event->shared                            ? shared_event_record(event->shared, stream)
                       : event->flags & CU_EVENT_DISABLE_TIMING ? stream_mark(stream, &point)
                                                                : record_time(event, stream, &point);
@@ -93,7 +92,7 @@ CUresult event_record(struct event *event, struct stream *stream)
         event->recorded = true;
         event->point = point;
     }
-    pthread_mutex_unlock(&event->lock);
+    lock_give(&event->lock);
     return result;
 }
 
@@ -101,9 +100,9 @@ struct point event_point(struct event *event)
 {
     if (event->shared)
         return shared_event_point(event->shared);
-    pthread_mutex_lock(&event->lock);
+    lock_take(&event->lock);
     struct point point = event->point;
-    pthread_mutex_unlock(&event->lock);
+    lock_give(&event->lock);
     return point;
 }
 

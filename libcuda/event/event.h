@@ -12,7 +12,7 @@ struct event {
     struct captured_event *_Atomic captured; /* set while its last record was in a capture; belongs to graph/ */
     struct shared_event *shared;             /* has the point, if other processes can use the event */
 
-    pthread_mutex_t lock; /* guards the rest */
+    struct lock lock; /* guards the rest */
     bool recorded;
     struct point point;
     struct semaphore *timestamp;

@@ -35,18 +35,18 @@ static bool is_lasting(const struct graph_memory *memory)
 
 void graph_memory_retain(struct graph_memory *memory)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     memory->references++;
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
 }
 
 void graph_memory_release(struct graph_memory *memory)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     bool is_last = !--memory->references;
     if (is_last && is_lasting(memory))
         range_tree_remove(&lasting, memory->node.range.start);
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     if (is_last) {
         region_release(memory->region);
         free(memory);
@@ -59,13 +59,13 @@ bool memory_find_narrowly(uint64_t address, struct allocation *found)
         return false;
     if (found->kind != ALLOCATION_GRAPH)
         return true;
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     const struct graph_memory *memory = (struct graph_memory *)range_tree_at(lasting, address);
     if (memory) {
         found->address = memory->node.range.start;
         found->bytes = memory->asked_bytes;
     }
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     return true;
 }
 
@@ -103,9 +103,9 @@ CUresult graph_memory_prepare(struct graph_memory_use *use, const struct graph *
         return CUDA_SUCCESS;
     graph_memory_forget(use);
     TRY(list_steps(use, graph));
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     use->is_known = claim_steps(use, true) && claim_steps(use, false);
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     return enough_memory(use->is_known);
 }
 
@@ -165,14 +165,14 @@ struct demand {
 static CUresult try_to_hold(const struct demand *demand, bool may_wait)
 {
     struct graph_memory_use *use = demand->use;
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     CUresult result =
         demand->launches ? check_steps(use->steps.items, use->steps.count, demand->frees_first) : CUDA_SUCCESS;
     if (!result)
         result = claim_hold(&use->claim, demand->slot_count, demand->stream, may_wait);
     if (!result && demand->launches)
         apply_steps(use);
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     return result;
 }
 
@@ -230,14 +230,14 @@ static CUresult refuse_free(uint64_t address)
 /* NULL unless it was live. Its reference then passes to the caller. */
 static struct graph_memory *end_life(uint64_t address, struct use last_use)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     struct graph_memory *memory = lasting_at(address);
     bool was_live = memory && memory->live;
     if (was_live) {
         memory->live = false;
         scratch_let_go(&memory->region->scratch, memory->node.range, last_use);
     }
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     return was_live ? memory : NULL;
 }
 
@@ -302,9 +302,9 @@ static CUresult prepare_allocation(struct graph_layout *layout, const struct clo
         free(memory);
         return result;
     }
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     range_tree_insert(&lasting, &memory->node);
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     action->memory = memory;
     given->dptr = range->start;
     return CUDA_SUCCESS;
@@ -312,13 +312,13 @@ static CUresult prepare_allocation(struct graph_layout *layout, const struct clo
 
 static CUresult prepare_free(const struct graph_layout *layout, struct action *action)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     struct graph_memory *memory = lasting_at(action->given.free.dptr);
     if (memory && memory->freeing_layout_id != layout->id) {
         memory->references++;
         action->memory = memory;
     }
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     REFUSE_IF(!action->memory, "a graph can free only what a graph allocated, and only once; %#llx is not such memory",
               action->given.free.dptr);
     return CUDA_SUCCESS;
@@ -327,13 +327,13 @@ static CUresult prepare_free(const struct graph_layout *layout, struct action *a
 /* Memory that is live from an earlier launch of the graph must still be found by cuMemFree, so it keeps its place. */
 static void note_free(struct graph_layout *layout, const struct clock *clock, struct graph_memory *memory)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     bool is_own = memory->layout_id == layout->id, leaves_hole = is_own && !memory->live;
     if (leaves_hole)
         range_tree_remove(&lasting, memory->node.range.start);
     if (leaves_hole || (!is_own && is_lasting(memory)))
         memory->freeing_layout_id = layout->id;
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     if (leaves_hole)
         layout_give(layout, clock, memory->region, memory->node.range);
 }

@@ -4,12 +4,13 @@
  * work comes after. Recording an event copies the stream's frontier; waiting for that event adds it to another
  * stream's, and draws that stream into the sequence.
  *
- * One lock guards all of it. It may be taken under a context's or a stream's lock. */
+ * One lock guards all of it. */
 #include "libcuda/graph/capture.h"
 
 #include "libcuda/context/capture_hooks.h"
 #include "libcuda/graph/recapture.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct frontier {
@@ -41,20 +42,20 @@ struct capture {
 struct captured_event {
     struct list link;
     struct sequence *sequence; /* NULL once it has ended: the event is then unusable until it is recorded again */
-    struct event *event;
     struct frontier frontier;
+    struct captured_event *next_forgotten;
 };
 
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; /* a recapture's callback runs under it */
+static struct lock lock = RECURSIVE_LOCK_OF(RANK_CAPTURE); /* a recapture's callback runs under it */
 static struct list sequences = LIST_EMPTY_VALUE(sequences);
 static uint64_t last_sequence_id, last_mark;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 #define LOCKED(call)                                                                                \
     ({                                                                                              \
-        pthread_mutex_lock(&lock);                                                                  \
+        lock_take(&lock);                                                                           \
         CUresult under_lock_ = UNLIKELY(in_recapture_callback) ? CUDA_ERROR_NOT_PERMITTED : (call); \
-        pthread_mutex_unlock(&lock);                                                                \
+        lock_give(&lock);                                                                           \
         under_lock_;                                                                                \
     })
 
@@ -154,17 +155,6 @@ static void release_stream(struct capture *capture)
         capture->stream->context->captures--;
     }
     capture->stream = NULL;
-}
-
-static void forget_event(struct event *event)
-{
-    struct captured_event *captured = event->captured;
-    if (!captured)
-        return;
-    event->captured = NULL;
-    list_remove(&captured->link);
-    frontier_free(&captured->frontier);
-    free(captured);
 }
 
 /* Returns the graph if it is the sequence's own, for the caller to hand over or to destroy without the lock. */
@@ -333,13 +323,13 @@ CUresult capture_end(struct stream *stream, CUgraph *out)
 static void capture_stream_destroyed(struct stream *stream)
 {
     struct graph *own = NULL;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     struct capture *capture = stream->capture;
     if (capture && capture == capture->sequence->origin)
         own = dissolve(capture->sequence);
     else if (capture)
         release_stream(capture);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     if (own)
         graph_destroy(own);
 }
@@ -416,6 +406,30 @@ CUresult capture_free(struct stream *stream, CUdeviceptr address)
 
 /* ---- Events ---- */
 
+static struct captured_event *_Atomic forgotten;
+
+/* The launch of a graph calls this under the executable's lock, which ranks below ours. So the freeing is left to the
+ * next capture of an event. */
+void capture_forget_event(struct event *event)
+{
+    struct captured_event *captured = atomic_exchange(&event->captured, NULL);
+    if (!captured)
+        return;
+    captured->next_forgotten = forgotten;
+    while (!atomic_compare_exchange_weak(&forgotten, &captured->next_forgotten, captured))
+        continue;
+}
+
+static void free_forgotten(void)
+{
+    for (struct captured_event *captured = atomic_exchange(&forgotten, NULL), *next; captured; captured = next) {
+        next = captured->next_forgotten;
+        list_remove(&captured->link);
+        frontier_free(&captured->frontier);
+        free(captured);
+    }
+}
+
 static CUresult record_event(struct stream *stream, struct event *event, unsigned flags)
 {
     struct capture *capture;
@@ -425,9 +439,9 @@ static CUresult record_event(struct stream *stream, struct event *event, unsigne
     TRY(valid_capture(stream, &capture));
     struct captured_event *captured = calloc(1, sizeof *captured);
     TRY(invalidate_on_failure(capture, enough_memory(captured)));
-    forget_event(event);
+    capture_forget_event(event);
+    free_forgotten();
     captured->sequence = capture->sequence;
-    captured->event = event;
     list_append(&capture->sequence->events, &captured->link);
     event->captured = captured;
     return invalidate_on_failure(capture, frontier_add(&captured->frontier, as_dependencies(&capture->frontier)));
@@ -476,13 +490,6 @@ static CUresult wait_for_event(struct stream *stream, struct event *event, unsig
 CUresult capture_wait_event(struct stream *stream, struct event *event, unsigned flags)
 {
     return LOCKED(wait_for_event(stream, event, flags));
-}
-
-void capture_forget_event(struct event *event)
-{
-    pthread_mutex_lock(&lock);
-    forget_event(event);
-    pthread_mutex_unlock(&lock);
 }
 
 /* ---- Calls that a capture forbids ---- */

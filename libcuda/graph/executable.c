@@ -20,7 +20,7 @@ CUresult executable_from_handle(CUgraphExec handle, struct executable **executab
 
 /* Two executable graphs would use the same memory at once, so a graph with memory nodes has one at a time.
  * Such a graph never loses a node, and is known here by the id of its first. */
-static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock claims_lock = LOCK_OF(RANK_GRAPH_CLAIMS);
 static void *claims; /* a tree of search.h, whose keys are the ids themselves */
 
 static int compare_claims(const void *a, const void *b)
@@ -33,21 +33,21 @@ static CUresult claim_memory(struct executable *executable, const struct graph *
     if (!graph_has(graph, MEMORY_NODES))
         return CUDA_SUCCESS;
     uint64_t id = graph->nodes.items[0]->id;
-    pthread_mutex_lock(&claims_lock);
+    lock_take(&claims_lock);
     CUresult result =
         tfind((void *)id, &claims, compare_claims)
             ? fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory nodes has one executable graph at a time")
             : enough_memory(tsearch((void *)id, &claims, compare_claims));
-    pthread_mutex_unlock(&claims_lock);
+    lock_give(&claims_lock);
     executable->claim = result ? 0 : id;
     return result;
 }
 
 static void drop_claim(uint64_t id)
 {
-    pthread_mutex_lock(&claims_lock);
+    lock_take(&claims_lock);
     tdelete((void *)id, &claims, compare_claims);
-    pthread_mutex_unlock(&claims_lock);
+    lock_give(&claims_lock);
 }
 
 /* ---- Ending ---- */
@@ -85,7 +85,6 @@ void executable_destroy(struct executable *executable)
     if (executable->claim)
         drop_claim(executable->claim);
     graph_memory_forget(&executable->memory);
-    pthread_mutex_destroy(&executable->lock);
     handle_end(&executable_handles, executable);
 }
 
@@ -129,7 +128,7 @@ CUresult executable_create(CUgraphExec *handle, struct graph *graph, uint64_t fl
                                       .flags = flags,
                                       .context = context,
                                       .context_id = context->id,
-                                      .lock = PTHREAD_MUTEX_INITIALIZER};
+                                      .lock = LOCK_OF(RANK_EXECUTABLE)};
     CUresult result = claim_memory(executable, graph);
     if (!result)
         result = graph_clone(graph, &executable->graph);
@@ -173,19 +172,19 @@ static CUresult launch(struct executable *executable, struct stream *stream)
 
 CUresult executable_launch(struct executable *executable, struct stream *stream)
 {
-    pthread_mutex_lock(&executable->lock);
+    lock_take(&executable->lock);
     CUresult result = launch(executable, stream);
-    pthread_mutex_unlock(&executable->lock);
+    lock_give(&executable->lock);
     return result;
 }
 
 CUresult executable_upload(struct executable *executable, struct stream *stream)
 {
-    pthread_mutex_lock(&executable->lock);
+    lock_take(&executable->lock);
     CUresult result = prepare(executable);
     if (!result)
         result =
             plan_upload(executable->graph, executable->context) ?: graph_memory_upload(&executable->memory, stream);
-    pthread_mutex_unlock(&executable->lock);
+    lock_give(&executable->lock);
     return result;
 }

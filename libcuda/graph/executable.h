@@ -10,7 +10,7 @@ struct executable {
     uint64_t context_id;
     uint64_t claim; /* on the memory of the graph that it was made from, or 0 */
 
-    pthread_mutex_t lock; /* guards the rest: threads may launch it at once */
+    struct lock lock; /* guards the rest: threads may launch it at once */
     struct graph *graph;
     struct graph_memory_use memory;
     struct point last_end;

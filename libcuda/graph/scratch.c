@@ -45,7 +45,7 @@ struct store {
     struct gauge gauges[SCRATCH_GAUGE_COUNT];
 };
 
-pthread_mutex_t scratch_lock = PTHREAD_MUTEX_INITIALIZER;
+struct lock scratch_lock = LOCK_OF(RANK_GRAPH_MEMORY);
 static struct store stores[KMD_MAX_GPUS];
 static struct list rebindings = LIST_EMPTY_VALUE(rebindings);
 static uint64_t last_stamp, last_ticket;
@@ -148,12 +148,12 @@ static void cancel_ticket(uintptr_t ticket)
 
 static void rebind_in_turn(void *ticket)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     LIST_FOR_EACH (rebinding, &rebindings, struct rebinding, link)
         if (rebinding->ticket == (uintptr_t)ticket && bind(rebinding->slot, rebinding->backing))
             log_error("cannot map the graph memory at %#lx, so the graph will fault", rebinding->slot->range.start);
     cancel_ticket((uintptr_t)ticket);
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
 }
 
 /* What the slot will be bound to when its uses have ended. */
@@ -233,13 +233,13 @@ static void destroy_frame(struct store *store, struct frame *frame)
 
 void scratch_trim(struct device *device)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     struct store *store = store_of(device);
     for (unsigned size = 0; size < FRAME_SIZES; size++)
         LIST_FOR_EACH (frame, &store->frames[size], struct frame, link)
             if (have_ended(&frame->uses))
                 destroy_frame(store, frame);
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
 }
 
 static void give_way(struct heap *heap)
@@ -329,7 +329,7 @@ static bool add_slot(struct scratch *scratch)
 
 void scratch_end(struct scratch *scratch)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     ARRAY_FOR_EACH (item, &scratch->slots) {
         struct slot *slot = *item;
         while (slot->holds)
@@ -340,7 +340,7 @@ void scratch_end(struct scratch *scratch)
         ARRAY_FREE(&slot->uses);
         free(slot);
     }
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     ARRAY_FREE(&scratch->slots);
 }
 
@@ -445,9 +445,9 @@ CUresult claim_enter(struct claim *claim, struct stream *stream)
 {
     CUresult result = enqueue_preparations(claim, stream);
     if (result != CUDA_SUCCESS) {
-        pthread_mutex_lock(&scratch_lock);
+        lock_take(&scratch_lock);
         cancel_ticket(claim->ticket);
-        pthread_mutex_unlock(&scratch_lock);
+        lock_give(&scratch_lock);
     }
     return result;
 }
@@ -455,26 +455,26 @@ CUresult claim_enter(struct claim *claim, struct stream *stream)
 void claim_let_go(struct claim *claim, size_t count, const struct stream *stream)
 {
     struct use use = {stream->context, stream_point(stream)};
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     for (size_t i = 0; i < count; i++)
         let_go_after(claim->slots.items[i], use);
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
 }
 
 /* ---- The device's totals ---- */
 
 struct gauge scratch_read_gauge(const struct device *device, enum scratch_gauge which)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     struct gauge gauge = store_of(device)->gauges[which];
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
     return gauge;
 }
 
 void scratch_reset_gauge(const struct device *device, enum scratch_gauge which)
 {
-    pthread_mutex_lock(&scratch_lock);
+    lock_take(&scratch_lock);
     struct gauge *gauge = &store_of(device)->gauges[which];
     gauge->high = gauge->current;
-    pthread_mutex_unlock(&scratch_lock);
+    lock_give(&scratch_lock);
 }

@@ -42,7 +42,7 @@ struct claim {
 void claim_free(struct claim *claim);
 
 /* Guards all scratch memory, and which of it is live. Nothing waits under it, and no stream's lock is taken in it. */
-extern pthread_mutex_t scratch_lock;
+extern struct lock scratch_lock;
 
 /* ---- These want the lock held ---- */
 

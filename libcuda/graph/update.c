@@ -190,9 +190,9 @@ static CUresult update(struct executable *executable, struct graph *ours, const 
 
 CUresult executable_update(struct executable *executable, const struct graph *graph, CUgraphExecUpdateResultInfo *info)
 {
-    pthread_mutex_lock(&executable->lock);
+    lock_take(&executable->lock);
     CUresult result = update(executable, executable->graph, graph, info);
-    pthread_mutex_unlock(&executable->lock);
+    lock_give(&executable->lock);
     return result;
 }
 
@@ -236,20 +236,20 @@ CUresult executable_set_node(CUgraphExec handle, CUgraphNode original, const CUg
     struct executable *executable;
     struct node *node = NULL;
     TRY(executable_find_node(handle, original, &executable, &node));
-    pthread_mutex_lock(&executable->lock);
+    lock_take(&executable->lock);
     CUresult result = set_node(executable, node, given);
-    pthread_mutex_unlock(&executable->lock);
+    lock_give(&executable->lock);
     return result;
 }
 
 void executable_enable_node(struct executable *executable, struct node *node, bool enabled)
 {
-    pthread_mutex_lock(&executable->lock);
+    lock_take(&executable->lock);
     if (node->disabled != !enabled && node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
         plan_drop(node->graph);
     conditionals_forget_around(node);
     node->disabled = !enabled;
     if (enabled && action_has_lapsed(&node->action))
         executable->graph->checked_after = 0;
-    pthread_mutex_unlock(&executable->lock);
+    lock_give(&executable->lock);
 }

@@ -14,7 +14,7 @@ struct stored {
 };
 
 struct chain {
-    pthread_mutex_t lock;
+    struct lock lock;
     struct context *context;
     size_t count;
     struct kmd_grid *grids; /* which own their parameters */
@@ -58,7 +58,7 @@ CUresult chain_create(struct context *context, const struct kernel_work *kernels
     struct chain *chain = malloc(sizeof *chain);
     if (!chain)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    *chain = (struct chain){PTHREAD_MUTEX_INITIALIZER, context, .grids = calloc(count, sizeof *chain->grids),
+    *chain = (struct chain){LOCK_OF(RANK_CHAIN), context, .grids = calloc(count, sizeof *chain->grids),
                             .functions = calloc(count, sizeof *chain->functions)};
     CUresult result = chain->grids && chain->functions ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
     for (; result == CUDA_SUCCESS && chain->count < count; chain->count++)
@@ -72,9 +72,9 @@ CUresult chain_create(struct context *context, const struct kernel_work *kernels
 
 CUresult chain_update(struct chain *chain, size_t index, const struct kernel_work *kernel)
 {
-    pthread_mutex_lock(&chain->lock);
+    lock_take(&chain->lock);
     CUresult result = set_kernel(chain, index, kernel);
-    pthread_mutex_unlock(&chain->lock);
+    lock_give(&chain->lock);
     return result;
 }
 
@@ -121,11 +121,11 @@ static CUresult store(struct chain *chain, uint32_t stack_bytes)
 
 CUresult chain_upload(struct chain *chain)
 {
-    pthread_mutex_lock(&chain->lock);
+    lock_take(&chain->lock);
     if (chain->changed)
         find_deepest(chain);
     CUresult result = chain->changed && !chain->deepest ? store(chain, 0) : CUDA_SUCCESS;
-    pthread_mutex_unlock(&chain->lock);
+    lock_give(&chain->lock);
     return result;
 }
 
@@ -155,8 +155,8 @@ CUresult chain_launch(struct chain *chain, struct stream *stream)
 {
     if (stream->context != chain->context)
         return fail(CUDA_ERROR_INVALID_CONTEXT, "the kernels of a graph belong to another context than the stream");
-    pthread_mutex_lock(&chain->lock);
+    lock_take(&chain->lock);
     CUresult result = chain->count ? launch_locked(chain, stream) : CUDA_SUCCESS;
-    pthread_mutex_unlock(&chain->lock);
+    lock_give(&chain->lock);
     return result;
 }

@@ -34,20 +34,20 @@ CUresult references_launch(struct stream *stream, const struct work *work, char 
     if (!held)
         return CUDA_ERROR_OUT_OF_MEMORY;
 
-    pthread_mutex_lock(&textures->lock);
+    lock_take(&textures->lock);
     CUresult result = hold_all(textures, function, held, parameters);
-    pthread_mutex_unlock(&textures->lock);
+    lock_give(&textures->lock);
     if (!result)
         result = launch_kernel(stream, work);
 
-    pthread_mutex_lock(&textures->lock);
+    lock_take(&textures->lock);
     for (unsigned i = 0; i < function->reference_count; i++) {
         if (held[i]) {
             binding_note_use(held[i], stream_point(stream));
             binding_let_go(textures, held[i]);
         }
     }
-    pthread_mutex_unlock(&textures->lock);
+    lock_give(&textures->lock);
     free(held);
     return result;
 }

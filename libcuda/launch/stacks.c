@@ -53,13 +53,12 @@ void stacks_prepare(struct context *context, uint32_t needed_bytes)
 {
     struct queues *queues = context->queues;
     struct kmd_group *group = &queues->engines[KMD_COMPUTE].group;
-    if (needed_bytes > context->device->gpu->target->limits.max_stack_bytes ||
-        pthread_rwlock_trywrlock(&queues->stacks_lock))
+    if (needed_bytes > context->device->gpu->target->limits.max_stack_bytes || !rwlock_try_write(&queues->stacks_lock))
         return;
     if (!group->stack_bytes || !has_pending_work(context)) {
         UNUSED CUresult result = grow(context, group, needed_bytes); /* the launch tries again, and reports it */
     }
-    pthread_rwlock_unlock(&queues->stacks_lock);
+    rwlock_give(&queues->stacks_lock);
 }
 
 void stacks_follow_limit(struct context *context)
@@ -76,15 +75,15 @@ static CUresult hold(struct context *context, uint32_t needed_bytes, uint32_t *s
         return fail(CUDA_ERROR_INVALID_VALUE, "a kernel needs a stack of %u bytes, and a thread can have %u",
                     needed_bytes, context->device->gpu->target->limits.max_stack_bytes);
     for (;;) {
-        pthread_rwlock_rdlock(&queues->stacks_lock);
+        rwlock_read(&queues->stacks_lock);
         *stack_bytes = group->stack_bytes;
         if (*stack_bytes >= needed_bytes)
             return CUDA_SUCCESS;
-        pthread_rwlock_unlock(&queues->stacks_lock);
+        rwlock_give(&queues->stacks_lock);
 
-        pthread_rwlock_wrlock(&queues->stacks_lock);
+        rwlock_write(&queues->stacks_lock);
         CUresult result = grow(context, group, needed_bytes);
-        pthread_rwlock_unlock(&queues->stacks_lock);
+        rwlock_give(&queues->stacks_lock);
         TRY(result);
     }
 }
@@ -106,7 +105,7 @@ CUresult stacks_hold(struct stream *stream, uint32_t needed_bytes, uint32_t *sta
 void stacks_release(struct context *context)
 {
     if (LIKELY(stacks_held_by_task != context))
-        pthread_rwlock_unlock(&context->queues->stacks_lock);
+        rwlock_give(&context->queues->stacks_lock);
 }
 
 CUresult launch_with_stack(struct stream *stream, const struct work *work)

@@ -12,7 +12,7 @@
 bool launches_block;
 
 static struct kmd_driver driver;
-static pthread_mutex_t init_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock init_lock = LOCK_OF(RANK_INIT);
 static bool forked;
 
 /* The child shares its parent's descriptors, so it must send nothing through them. */
@@ -71,10 +71,10 @@ CUresult driver_start(void)
     if (forked)
         return fail(CUDA_ERROR_NOT_INITIALIZED,
                     "this process was forked after cuInit and cannot use CUDA; fork earlier, or spawn a new program");
-    pthread_mutex_lock(&init_lock);
+    lock_take(&init_lock);
     CUresult result = driver_status == CUDA_SUCCESS ? CUDA_SUCCESS : start();
     if (result == CUDA_SUCCESS)
         driver_status = CUDA_SUCCESS;
-    pthread_mutex_unlock(&init_lock);
+    lock_give(&init_lock);
     return result;
 }

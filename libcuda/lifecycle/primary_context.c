@@ -4,7 +4,7 @@
 
 /* Apart from the device's lock, because an ending context calls out to its hooks. They may ask for its state. Each
  * device has its own, since a context that ends may wait for work that another device has yet to be given. */
-static pthread_mutex_t locks[KMD_MAX_GPUS] = {[0 ... KMD_MAX_GPUS - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+static struct lock locks[KMD_MAX_GPUS] = {[0 ... KMD_MAX_GPUS - 1] = RECURSIVE_LOCK_OF(RANK_PRIMARY_CONTEXT)};
 
 bool primary_is_active(const struct device *device)
 {
@@ -23,39 +23,39 @@ CUresult primary_retain(struct device *device, CUcontext *handle)
     struct context *primary = context_primary(device);
     if (!primary)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    pthread_mutex_lock(&locks[device->ordinal]);
+    lock_take(&locks[device->ordinal]);
     CUresult result =
         primary_is_active(device) ? CUDA_SUCCESS : context_start(primary, device->primary_flags | CU_CTX_MAP_HOST);
     if (result == CUDA_SUCCESS) {
         device->primary_references++;
         *handle = context_handle(primary);
     }
-    pthread_mutex_unlock(&locks[device->ordinal]);
+    lock_give(&locks[device->ordinal]);
     return result;
 }
 
 CUresult primary_release(struct device *device)
 {
-    pthread_mutex_lock(&locks[device->ordinal]);
+    lock_take(&locks[device->ordinal]);
     bool retained = device->primary_references;
     if (retained && !--device->primary_references)
         end_primary(device);
-    pthread_mutex_unlock(&locks[device->ordinal]);
+    lock_give(&locks[device->ordinal]);
     return retained ? CUDA_SUCCESS : fail(CUDA_ERROR_INVALID_CONTEXT, "the primary context is not retained");
 }
 
 void primary_reset(struct device *device)
 {
-    pthread_mutex_lock(&locks[device->ordinal]);
+    lock_take(&locks[device->ordinal]);
     end_primary(device);
-    pthread_mutex_unlock(&locks[device->ordinal]);
+    lock_give(&locks[device->ordinal]);
 }
 
 void primary_set_flags(struct device *device, unsigned flags)
 {
-    pthread_mutex_lock(&locks[device->ordinal]);
+    lock_take(&locks[device->ordinal]);
     device->primary_flags = flags & ~CU_CTX_MAP_HOST;
     if (primary_is_active(device))
         device->primary->flags = flags | CU_CTX_MAP_HOST;
-    pthread_mutex_unlock(&locks[device->ordinal]);
+    lock_give(&locks[device->ordinal]);
 }

@@ -10,7 +10,7 @@ struct span {
     struct advice advice;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_ADVICE);
 static struct range_node *spans;
 
 static struct span *first_span_in(uint64_t start, uint64_t end)
@@ -67,9 +67,9 @@ CUresult advice_apply(const struct allocation *allocation, struct range range, a
     uint64_t start = MAX(align_down(range.start, KMD_HOST_PAGE_BYTES), allocation->address);
     uint64_t end =
         MIN(align_up(range.start + range.bytes, KMD_HOST_PAGE_BYTES), allocation->address + allocation->bytes);
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     bool applied = apply_locked(start, end, change, location);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return applied ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -98,16 +98,16 @@ static struct advice common_locked(uint64_t start, uint64_t end)
 
 struct advice advice_in_common(struct range range)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     struct advice common = common_locked(range.start, range.start + range.bytes);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return common;
 }
 
 void advice_forget(const struct allocation *allocation)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     for (struct span *span; (span = first_span_in(allocation->address, allocation->address + allocation->bytes));)
         free(range_tree_remove(&spans, span->node.range.start));
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
 }

@@ -11,7 +11,7 @@ struct entry {
     struct allocation allocation;
 };
 
-static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+static struct rwlock lock = RWLOCK_OF(RANK_ALLOCATIONS);
 static struct range_node *table;
 static uint64_t last_id;
 
@@ -28,12 +28,12 @@ CUresult memory_insert(const struct allocation *allocation)
         return CUDA_ERROR_OUT_OF_MEMORY;
     entry->node.range = (struct range){allocation->address, allocation->bytes};
     entry->allocation = *allocation;
-    pthread_rwlock_wrlock(&lock);
+    rwlock_write(&lock);
     entry->allocation.id = ++last_id;
     bool overlaps = range_tree_find(table, entry->node.range);
     if (!overlaps)
         range_tree_insert(&table, &entry->node);
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     if (overlaps)
         free(entry);
     return overlaps ? CUDA_ERROR_ALREADY_MAPPED : CUDA_SUCCESS;
@@ -42,12 +42,12 @@ CUresult memory_insert(const struct allocation *allocation)
 /* An id of 0 matches any entry. */
 static bool remove_entry(uint64_t address, uint64_t id, struct allocation *removed)
 {
-    pthread_rwlock_wrlock(&lock);
+    rwlock_write(&lock);
     struct entry *entry = (struct entry *)range_tree_remove(&table, address);
     bool is_another = entry && id && entry->allocation.id != id;
     if (is_another)
         range_tree_insert(&table, &entry->node);
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     if (!entry || is_another)
         return false;
     if (entry->allocation.kind == ALLOCATION_MANAGED)
@@ -72,11 +72,11 @@ CUresult memory_remove_found(const struct allocation *found, struct allocation *
 
 bool memory_find_any(uint64_t address, uint64_t bytes, struct allocation *found)
 {
-    pthread_rwlock_rdlock(&lock);
+    rwlock_read(&lock);
     const struct allocation *entry = entry_in(address, bytes);
     if (entry)
         *found = *entry;
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
     return entry;
 }
 
@@ -113,29 +113,29 @@ bool memory_is_writable(const struct allocation *first, uint64_t address, uint64
 
 void memory_set_bytes(uint64_t address, uint64_t bytes)
 {
-    pthread_rwlock_wrlock(&lock);
+    rwlock_write(&lock);
     struct entry *entry = (struct entry *)range_tree_at(table, address);
     if (entry)
         entry->node.range.bytes = entry->allocation.bytes = bytes;
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
 }
 
 void memory_set_flags(uint64_t address, unsigned flags)
 {
-    pthread_rwlock_wrlock(&lock);
+    rwlock_write(&lock);
     struct allocation *entry = entry_in(address, 1);
     if (entry)
         entry->flags = flags;
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
 }
 
 void memory_set_sync_memops(uint64_t address, bool value)
 {
-    pthread_rwlock_wrlock(&lock);
+    rwlock_write(&lock);
     struct allocation *entry = entry_in(address, 1);
     if (entry)
         entry->sync_memops = value;
-    pthread_rwlock_unlock(&lock);
+    rwlock_give(&lock);
 }
 
 void memory_release_context(struct context *context)

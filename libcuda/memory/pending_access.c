@@ -11,7 +11,7 @@ struct access {
     struct point end;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_FOREIGN_ACCESSES);
 static ARRAY(struct access) accesses;
 static _Atomic bool has_accesses;
 
@@ -26,27 +26,27 @@ static void tidy(void)
 
 CUresult note_foreign_access(struct stream *stream, const struct context *owner, uint64_t address, uint64_t bytes)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     bool is_full = accesses.count == accesses.capacity;
     if (is_full)
         tidy();
     bool noted = (!is_full || ARRAY_RESERVE(&accesses, 2 * accesses.count)) && /* so that tidying stays rare */
                  ARRAY_PUSH(&accesses, (struct access){{address, bytes}, owner, stream->context, stream_point(stream)});
     has_accesses = accesses.count;
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return noted ? CUDA_SUCCESS : stream_synchronize(stream);
 }
 
 static bool find_access(const struct context *owner, struct range range, struct access *found)
 {
     found->context = NULL;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     tidy();
     ARRAY_FOR_EACH (access, &accesses)
         if (owner ? access->owner == owner
                   : access->range.start < range_end(range) && range.start < range_end(access->range))
             *found = *access;
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return found->context;
 }
 

@@ -41,13 +41,13 @@ struct device_runtime {
     struct piece mailbox_piece;
     struct mailbox *mailbox;
 
-    pthread_mutex_t lock; /* guards the rest. Only the heap's lock is taken under it */
+    struct lock lock; /* guards the rest */
     struct buffer ring, heap;
     uint32_t ring_bytes;
     bool has_asserted;
 };
 
-static pthread_mutex_t runtimes_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock runtimes_lock = LOCK_OF(RANK_DEVICE_RUNTIMES);
 static struct list runtimes = LIST_EMPTY_VALUE(runtimes);
 
 static struct device_runtime *runtime_of(struct context *context)
@@ -86,15 +86,15 @@ static void flush_output(struct device_runtime *runtime)
 /* A program may end without waiting for its kernels. A forked child must leave its parent's output alone. */
 __attribute__((destructor)) static void flush_at_exit(void)
 {
-    if (driver_status || pthread_mutex_trylock(&runtimes_lock))
+    if (driver_status || !lock_try(&runtimes_lock))
         return;
     LIST_FOR_EACH (runtime, &runtimes, struct device_runtime, link) {
-        if (!pthread_mutex_trylock(&runtime->lock)) {
+        if (lock_try(&runtime->lock)) {
             flush_output(runtime);
-            pthread_mutex_unlock(&runtime->lock);
+            lock_give(&runtime->lock);
         }
     }
-    pthread_mutex_unlock(&runtimes_lock);
+    lock_give(&runtimes_lock);
 }
 
 static CUresult waited(struct context_hook *hook, CUresult result)
@@ -102,13 +102,13 @@ static CUresult waited(struct context_hook *hook, CUresult result)
     struct device_runtime *runtime = CONTAINER_OF(hook, struct device_runtime, hook);
     if (!result && !runtime->ring.limit && !runtime->heap.limit) /* a failed assertion ends in a fault */
         return result;
-    pthread_mutex_lock(&runtime->lock);
+    lock_take(&runtime->lock);
     flush_output(runtime);
     if (result)
         runtime->has_asserted |= print_assertions(stderr, runtime->mailbox->assertions);
     if (result && runtime->has_asserted)
         result = CUDA_ERROR_ASSERT;
-    pthread_mutex_unlock(&runtime->lock);
+    lock_give(&runtime->lock);
     return result;
 }
 
@@ -124,14 +124,13 @@ static void release(struct buffer *buffer)
 static void ending(struct context_hook *hook)
 {
     struct device_runtime *runtime = CONTAINER_OF(hook, struct device_runtime, hook);
-    pthread_mutex_lock(&runtimes_lock);
+    lock_take(&runtimes_lock);
     list_remove(&runtime->link);
-    pthread_mutex_unlock(&runtimes_lock);
+    lock_give(&runtimes_lock);
     flush_output(runtime);
     release(&runtime->ring);
     release(&runtime->heap);
     heap_free(&runtime->mailbox_piece);
-    pthread_mutex_destroy(&runtime->lock);
     free(runtime);
 }
 
@@ -163,7 +162,7 @@ static CUresult start(struct context *context)
                                            .context = context,
                                            .mailbox_piece = mailbox,
                                            .mailbox = memset((void *)mailbox.address, 0, sizeof(struct mailbox)),
-                                           .lock = PTHREAD_MUTEX_INITIALIZER};
+                                           .lock = LOCK_OF(RANK_DEVICE_RUNTIME)};
         result = load_routines(runtime);
     }
     if (result) {
@@ -171,9 +170,9 @@ static CUresult start(struct context *context)
         free(runtime);
         return result;
     }
-    pthread_mutex_lock(&runtimes_lock);
+    lock_take(&runtimes_lock);
     list_append(&runtimes, &runtime->link);
-    pthread_mutex_unlock(&runtimes_lock);
+    lock_give(&runtimes_lock);
     context_attach(context, PART_DEVICE_RUNTIME, &runtime->hook);
     return CUDA_SUCCESS;
 }
@@ -255,12 +254,12 @@ static CUresult fit(struct device_runtime *runtime, struct buffer *buffer, size_
     /* Kernels that have the old one must end first. That also shows whether they used it. */
     if (buffer->limit)
         TRY(context_synchronize(runtime->context));
-    pthread_mutex_lock(&runtime->lock);
+    lock_take(&runtime->lock);
     bool keep = buffer->limit == limit + 1 || (buffer->limit && *in_use);
     CUresult result = keep ? CUDA_SUCCESS : make(runtime, limit);
     if (!result)
         buffer->limit = limit + 1;
-    pthread_mutex_unlock(&runtime->lock);
+    lock_give(&runtime->lock);
     context_code_changed(runtime->context);
     return result;
 }

@@ -71,9 +71,9 @@ CUresult function_load(struct module_function *function)
                     "`%s` could not be compiled. What only our compiler lacks runs from SASS for this GPU, or with "
                     "libnvJitLink installed and DOORBELL_JIT unset. The reason: %s",
                     function->source->name, refusal);
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = function_place(function);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     return result;
 }
 
@@ -116,8 +116,8 @@ CUresult plain_function(CUfunction handle, struct module_function **function)
 
 CUresult function_change_attribute(struct module_function *function, CUfunction_attribute attribute, int value)
 {
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = function_set_attribute(function, attribute, value);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     return result;
 }

@@ -58,9 +58,9 @@ CUresult kernel_bind(struct kernel *kernel, struct context *context, struct modu
 {
     struct code *code;
     TRY(library_code_for(kernel->library, context->device, &code));
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = bind_locked(kernel, context, code, function);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     return result;
 }
 
@@ -105,11 +105,11 @@ CUresult kernel_description(CUkernel handle, CUdevice ordinal, struct module_fun
 
     TRY(library_code_for(kernel->library, device, &code));
     TRY(find_in_code(kernel, code, &index));
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     if (!kernel->on_device[ordinal])
         kernel->on_device[ordinal] = function_describe(&code->cubin, &code->cubin.kernels[index], device);
     *description = kernel->on_device[ordinal];
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     return *description ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -117,11 +117,11 @@ CUresult kernel_set_attribute(CUkernel handle, CUdevice device, CUfunction_attri
 {
     struct module_function *description;
     TRY(kernel_description(handle, device, &description));
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = function_set_attribute(description, attribute, value);
     for (struct kernel_binding *binding = ((struct kernel *)handle)->bindings; binding; binding = binding->next)
         if (binding->context && binding->function->device == description->device)
             function_inherit(binding->function, description);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     return result;
 }

@@ -31,9 +31,9 @@ static CUresult load_code(struct library *library, struct device *device, struct
 
 CUresult library_code_for(struct library *library, struct device *device, struct code **code)
 {
-    pthread_mutex_lock(&library->lock);
+    lock_take(&library->lock);
     CUresult result = load_code(library, device, &(struct load_options){library->jit}, code);
-    pthread_mutex_unlock(&library->lock);
+    lock_give(&library->lock);
     return result;
 }
 
@@ -74,19 +74,19 @@ CUresult library_open(CUlibrary handle, struct library **opened)
     if (!handle_is(handle, MAGIC_LIBRARY))
         return CUDA_ERROR_INVALID_HANDLE;
     struct library *library = *opened = (struct library *)handle;
-    pthread_mutex_lock(&library->lock);
+    lock_take(&library->lock);
     CUresult result = read_directory(library);
-    pthread_mutex_unlock(&library->lock);
+    lock_give(&library->lock);
     return result;
 }
 
 CUresult library_kernel_at(struct library *library, uint32_t index, CUkernel *handle)
 {
-    pthread_mutex_lock(&library->lock);
+    lock_take(&library->lock);
     struct kernel *kernel = library->kernels[index];
     if (!kernel)
         kernel = library->kernels[index] = kernel_create(library, library->directory->kernels[index].name);
-    pthread_mutex_unlock(&library->lock);
+    lock_give(&library->lock);
     *handle = (CUkernel)kernel;
     return kernel ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -95,15 +95,15 @@ void library_unload(struct library *library)
 {
     library->magic = 0;
 
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     while (!list_is_empty(&library->modules)) {
         struct module *module = CONTAINER_OF(library->modules.next, struct module, library_link);
         module_detach(module);
-        pthread_mutex_unlock(&modules_lock);
+        lock_give(&modules_lock);
         module_retire(module);
-        pthread_mutex_lock(&modules_lock);
+        lock_take(&modules_lock);
     }
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
 
     managed_variables_free(&library->managed);
     for (uint32_t i = 0; library->directory && i < library->directory->kernel_count; i++)
@@ -115,7 +115,6 @@ void library_unload(struct library *library)
         free(entry);
     }
     code_source_free(&library->source);
-    pthread_mutex_destroy(&library->lock);
     handle_end(&library_handles, library);
 }
 
@@ -124,9 +123,9 @@ CUresult library_get_module(struct library *library, struct context *context, CU
     struct code *code;
     struct module *module;
     TRY(library_code_for(library, context->device, &code));
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = library_module_in(library, context, code, &module);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     if (!result)
         *found = (CUmodule)module;
     return result;
@@ -139,7 +138,7 @@ CUresult library_create(CUlibrary *handle, struct code_source *source, struct lo
         code_source_free(source);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    *library = (struct library){MAGIC_LIBRARY, *source, options->jit, PTHREAD_MUTEX_INITIALIZER,
+    *library = (struct library){MAGIC_LIBRARY, *source, options->jit, LOCK_OF(RANK_LIBRARY),
                                 .modules = LIST_EMPTY_VALUE(library->modules)};
     library->source.outlives_code = true;
 
@@ -169,11 +168,11 @@ CUresult library_find_managed(struct library *library, const char *name, CUdevic
         return fail(CUDA_ERROR_NOT_FOUND, "the library has no managed variable `%s`", name);
 
     /* NVIDIA's runtime asks before it has a context. */
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = managed_create(&library->managed, library->directory, symbol, likely_device());
     if (!result && address)
         *address = managed_find(&library->managed, name)->piece.address;
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     if (!result && bytes)
         *bytes = symbol->size;
     return result;

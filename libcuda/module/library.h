@@ -16,7 +16,7 @@ struct library {
     struct code_source source;
     struct jit_options jit;
 
-    pthread_mutex_t lock; /* guards `codes` and `kernels`. It is held while compiling */
+    struct lock lock; /* guards `codes` and `kernels`. It is held while compiling */
     struct library_code *codes;
     const struct cubin *directory; /* the first code that loaded, which numbers the kernels */
     struct kernel **kernels;       /* NULL until they are asked for */

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
+struct lock modules_lock = LOCK_OF(RANK_MODULES);
 static HANDLE_POOL(module_handles);
 
 enum eagerness loading_eagerness(void)
@@ -67,12 +67,12 @@ struct module_owner {
 static void context_ending(struct context_hook *hook)
 {
     struct module_owner *owner = CONTAINER_OF(hook, struct module_owner, hook);
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     LIST_FOR_EACH (module, &owner->modules, struct module, link) {
         module_detach(module);
         module_free(module);
     }
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     free(owner);
 }
 
@@ -151,7 +151,7 @@ CUresult module_load(struct context *context, const struct code_source *source, 
     TRY(code_load(&code, source, options, context->device->gpu->name));
 
     struct module *module;
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = module_create(context, &code, NULL, &module);
     if (!result) {
         result = module_load_eagerly(module);
@@ -160,7 +160,7 @@ CUresult module_load(struct context *context, const struct code_source *source, 
             module_free(module);
         }
     }
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     code_free(&code);
     if (!result)
         *loaded = module;
@@ -180,12 +180,12 @@ CUresult module_unload(CUmodule handle)
     /* Programs do unload modules whose context has ended, or is ending in another thread. */
     struct module *module = (struct module *)handle;
     CUresult result = CUDA_ERROR_INVALID_HANDLE;
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     if (handle_is(handle, MAGIC_MODULE))
         result = module->library ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS;
     if (!result)
         module_detach(module);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     if (!result)
         module_retire(module);
     return result;
@@ -199,11 +199,11 @@ CUresult module_find_function(struct module *module, const char *name, CUfunctio
                     name);
 
     struct module_function *function;
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = module_function_at(module, symbol->kernel, &function);
     if (!result)
         result = function_place(function);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     if (!result)
         *found = (CUfunction)function;
     return result;
@@ -212,13 +212,13 @@ CUresult module_find_function(struct module *module, const char *name, CUfunctio
 CUresult module_list_functions(struct module *module, CUfunction *functions, unsigned count)
 {
     CUresult result = CUDA_SUCCESS;
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     for (uint32_t i = 0; i < MIN(count, module->cubin->kernel_count) && !result; i++) {
         struct module_function *function = NULL;
         result = module_function_at(module, i, &function);
         functions[i] = (CUfunction)function;
     }
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     return result;
 }
 
@@ -231,11 +231,11 @@ CUresult module_find_variable(struct module *module, const char *name, CUdevicep
     if (!symbol)
         return fail(CUDA_ERROR_NOT_FOUND, "the module has no variable `%s`", name);
 
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = module_place(module);
     if (!result && address)
         *address = module_symbol_address(module, symbol);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     if (!result && bytes)
         *bytes = symbol->size;
     return result;

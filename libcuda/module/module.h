@@ -22,7 +22,7 @@ static inline bool handle_is(const void *handle, enum handle_magic magic)
 }
 
 /* Guards the lists of modules and all that is loaded lazily into them. Nothing is compiled or waited for under it. */
-extern pthread_mutex_t modules_lock;
+extern struct lock modules_lock;
 
 /* What calling a stretch of code asks of a launch. */
 struct code_needs {

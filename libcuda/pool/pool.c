@@ -22,7 +22,7 @@ struct request {
     point_list waits;  /* for the previous owners of that span */
 };
 
-pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
+struct lock pools_lock = LOCK_OF(RANK_POOLS);
 static HANDLE_POOL(pool_handles);
 static struct list pools = LIST_EMPTY_VALUE(pools), unsettled = LIST_EMPTY_VALUE(unsettled);
 static _Atomic bool any_is_unsettled;
@@ -64,20 +64,20 @@ static void tidy(struct pool *pool)
 /* The heap calls this before it reports that memory has run out, whoever asks it. */
 static void give_way(struct heap *heap)
 {
-    pthread_mutex_lock(&pools_lock);
+    lock_take(&pools_lock);
     LIST_FOR_EACH (pool, &pools, struct pool, link)
         if (pool->arena.heap == heap) {
             arena_trim(&pool->arena, 0);
             tidy(pool);
         }
-    pthread_mutex_unlock(&pools_lock);
+    lock_give(&pools_lock);
 }
 
 static CUresult trim_after_wait(UNUSED struct context_hook *hook, CUresult result)
 {
     if (!any_is_unsettled)
         return result;
-    pthread_mutex_lock(&pools_lock);
+    lock_take(&pools_lock);
     const struct list *last = unsettled.previous;
     for (bool is_last = list_is_empty(&unsettled); !is_last;) {
         is_last = unsettled.next == last;
@@ -85,7 +85,7 @@ static CUresult trim_after_wait(UNUSED struct context_hook *hook, CUresult resul
     }
     if (list_is_empty(&unsettled))
         any_is_unsettled = false;
-    pthread_mutex_unlock(&pools_lock);
+    lock_give(&pools_lock);
     return result;
 }
 
@@ -239,9 +239,9 @@ static CUresult find_thoroughly(struct request *request)
 static CUresult find_after_reclaiming(struct request *request)
 {
     struct heap *heap = request->pool->arena.heap;
-    pthread_mutex_unlock(&pools_lock);
+    lock_give(&pools_lock);
     heap_reclaim(heap);
-    pthread_mutex_lock(&pools_lock);
+    lock_take(&pools_lock);
     TRY(pool_from_handle(request->handle, &request->pool));
     CUresult result = find_thoroughly(request);
     request->seeker.may_wait = request->pool->adds_dependencies || request->pool->follows_events;
@@ -275,14 +275,14 @@ static CUresult find_memory(struct request *request)
 void pool_free(const struct allocation *removed, struct point last_use)
 {
     struct pool *pool = (struct pool *)removed->pool;
-    pthread_mutex_lock(&pools_lock);
+    lock_take(&pools_lock);
     pool->used.current -= removed->bytes;
     spans_free(&pool->arena.spans, removed->owner, last_use);
     if (pool->is_destroyed || !last_use.timeline)
         tidy(pool);
     else
         note_change(pool);
-    pthread_mutex_unlock(&pools_lock);
+    lock_give(&pools_lock);
 }
 
 /* For cuMemFree, which has waited. */
@@ -329,9 +329,9 @@ CUresult pool_allocate(CUmemoryPool handle, struct stream *stream, size_t bytes,
 {
     struct request request = {handle, {stream->timeline}, bytes};
     TRY(watch_waits(stream->context));
-    pthread_mutex_lock(&pools_lock);
+    lock_take(&pools_lock);
     CUresult result = find_memory(&request);
-    pthread_mutex_unlock(&pools_lock);
+    lock_give(&pools_lock);
     if (result == CUDA_SUCCESS)
         result = enter_allocation(&request, stream, address);
     ARRAY_FREE(&request.waits);

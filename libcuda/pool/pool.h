@@ -29,7 +29,7 @@ struct pool {
 };
 
 /* One lock guards all pools. Nothing waits under it, and no stream's lock is taken inside it. */
-extern pthread_mutex_t pools_lock;
+extern struct lock pools_lock;
 
 /* These six want the lock held. */
 MUST_CHECK CUresult pool_create(struct pool_kind kind, uint64_t max_bytes, struct pool **pool);

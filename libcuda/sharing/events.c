@@ -50,8 +50,8 @@ struct event_handle {
 };
 _Static_assert(sizeof(struct event_handle) == sizeof(CUipcEventHandle), "it is copied whole");
 
-/* Guards all of these. The pinnings' lock is taken inside it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Guards all of these. */
+static struct lock lock = LOCK_OF(RANK_SHARED_EVENTS);
 static struct list foreign_boards = LIST_EMPTY_VALUE(foreign_boards);
 static struct shared_event *own_events;
 static _Atomic int own_fd = -1; /* the server reads it without the lock, which a fetch from another server may hold */
@@ -106,9 +106,9 @@ static CUresult take_locked(struct shared_event **shared)
 
 CUresult shared_event_take(struct shared_event **shared)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     CUresult result = take_locked(shared);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }
 
@@ -120,10 +120,10 @@ static size_t own_index(const struct shared_event *shared)
 
 void shared_event_give(struct shared_event *shared)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     if (own_index(shared) < BOARD_EVENTS)
         taken[own_index(shared)] = false;
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
 }
 
 /* ---- Records ---- */
@@ -176,11 +176,11 @@ static CUresult tell_of_fault(struct context_hook *hook, CUresult result)
     struct context_watch *watch = CONTAINER_OF(hook, struct context_watch, hook);
     if (watch->context->status == CUDA_SUCCESS || atomic_exchange(&watch->has_told, true))
         return result;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     abandon_on(own_events, watch->context, RECORDER_IS_OWNER);
     LIST_FOR_EACH (board, &foreign_boards, struct board, link)
         abandon_on(board->events, watch->context, fd_server_name());
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }
 
@@ -260,9 +260,9 @@ CUresult shared_event_record(struct shared_event *shared, struct stream *stream)
 CUresult shared_event_offer(struct shared_event *shared, CUipcEventHandle *given)
 {
     *given = (CUipcEventHandle){0}; /* Warp tells a failure by this */
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     struct event_handle handle = {{.parcel = PARCEL_EVENTS}, own_index(shared)};
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     if (!shared || handle.index >= BOARD_EVENTS)
         return fail(CUDA_ERROR_INVALID_HANDLE, "only an event made here with CU_EVENT_INTERPROCESS has such a handle");
     TRY(fd_server_sign(&handle.ticket));
@@ -305,9 +305,9 @@ CUresult shared_event_open(const CUipcEventHandle *given, struct shared_event **
     memcpy(&handle, given, sizeof handle);
     if (handle.ticket.parcel != PARCEL_EVENTS || handle.index >= BOARD_EVENTS)
         return fail(CUDA_ERROR_INVALID_VALUE, "the handle is not from Doorbell's cuIpcGetEventHandle");
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     CUresult result = find_board(&handle.ticket, &events);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     TRY(result);
     return ANSWER(shared, &events[handle.index]);
 }

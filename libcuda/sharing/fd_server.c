@@ -1,5 +1,6 @@
 #include "libcuda/sharing/fd_server.h"
 
+#include "libcuda/base/lock.h"
 #include "libcuda/base/thread.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@
 /* How long a caller that says nothing holds up the others, and the pause after running out of descriptors. */
 enum { PATIENCE_SECONDS = 2, RETRY_MICROSECONDS = 10000 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_FD_SERVER);
 static struct ticket own; /* set before the thread starts */
 static int listener = -1;
 
@@ -118,19 +119,19 @@ static CUresult start_server(void)
 
 CUresult fd_server_sign(struct ticket *ticket)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     CUresult result = listener < 0 ? start_server() : CUDA_SUCCESS;
     ticket->server = own.server;
     memcpy(ticket->key, own.key, sizeof own.key);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }
 
 uint64_t fd_server_name(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     uint64_t name = listener >= 0 ? own.server : 0;
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return name;
 }
 

@@ -12,8 +12,8 @@ struct import {
     unsigned opens;
 };
 
-/* Guards the tree and `opens`. The lock of the table of allocations is taken inside it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Guards the tree and `opens`. */
+static struct lock lock = LOCK_OF(RANK_SHARED_MEMORY);
 static void *imports; /* those that are open, by context and handle */
 
 static int compare_imports(const void *left, const void *right)
@@ -58,10 +58,10 @@ static uint64_t address_of(const struct import *import)
 static void release(struct allocation *allocation)
 {
     struct import *import = allocation->owner;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     if (import->opens)
         tdelete(import, &imports, compare_imports);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     destroy(import);
 }
 
@@ -116,22 +116,22 @@ static CUresult open_locked(struct context *context, const struct memory_handle 
 
 CUresult shared_memory_open(struct context *context, const struct memory_handle *handle, CUdeviceptr *pointer)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     CUresult result = open_locked(context, handle, pointer);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return result;
 }
 
 CUresult shared_memory_close(CUdeviceptr pointer)
 {
     struct allocation found;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     bool is_import = memory_find(pointer, &found) && found.kind == ALLOCATION_IMPORTED && found.address == pointer;
     struct import *import = is_import ? found.owner : NULL;
     bool is_open = import && import->opens, is_last = is_open && !--import->opens;
     if (is_last)
         tdelete(import, &imports, compare_imports);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     if (!is_open)
         return fail(CUDA_ERROR_INVALID_VALUE, "cuIpcOpenMemHandle has not given %#llx", pointer);
     return is_last ? memory_free(&found) : CUDA_SUCCESS;

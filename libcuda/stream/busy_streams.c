@@ -6,28 +6,28 @@ enum { FEW_STREAMS = 16 };
 void busy_streams_add(struct stream *stream)
 {
     struct busy_streams *busy = &stream->context->busy;
-    pthread_mutex_lock(&busy->lock);
+    lock_take(&busy->lock);
     stream->is_listed = true;
     stream->next_busy = busy->first;
     busy->first = stream;
     busy->count++;
-    pthread_mutex_unlock(&busy->lock);
+    lock_give(&busy->lock);
 }
 
 static bool unlist_if_idle(struct stream *stream)
 {
-    if (!point_reached(stream_point(stream)) || pthread_mutex_trylock(&stream->lock))
+    if (!point_reached(stream_point(stream)) || !lock_try(&stream->lock))
         return false;
     bool is_idle = point_reached(stream_point(stream));
     stream->is_listed = !is_idle;
-    pthread_mutex_unlock(&stream->lock);
+    lock_give(&stream->lock);
     return is_idle;
 }
 
 struct stream *busy_streams_first(struct context *context)
 {
     struct busy_streams *busy = &context->busy;
-    if (UNLIKELY(busy->count > FEW_STREAMS) && !pthread_mutex_trylock(&busy->lock)) {
+    if (UNLIKELY(busy->count > FEW_STREAMS) && lock_try(&busy->lock)) {
         for (struct stream *_Atomic *link = &busy->first; *link;) {
             struct stream *stream = *link;
             if (unlist_if_idle(stream)) {
@@ -37,7 +37,7 @@ struct stream *busy_streams_first(struct context *context)
                 link = &stream->next_busy;
             }
         }
-        pthread_mutex_unlock(&busy->lock);
+        lock_give(&busy->lock);
     }
     return busy->first;
 }

@@ -83,11 +83,11 @@ void queue_submit(struct context *context, struct queue *queue, const struct wor
 CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done)
 {
     struct queues *queues = context->queues;
-    pthread_mutex_lock(&queues->spare_lock);
+    lock_take(&queues->spare_lock);
     struct queue *spare = queues->engines[work_engine(work)].spare;
     bool has_room = kmd_channel_has_room(spare->channel);
     if (has_room)
         queue_submit(context, spare, work, ORDER_FREE, done);
-    pthread_mutex_unlock(&queues->spare_lock);
+    lock_give(&queues->spare_lock);
     return has_room ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }

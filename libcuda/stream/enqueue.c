@@ -90,13 +90,13 @@ static CUresult keep_legacy_order(struct stream *stream)
 CUresult stream_enqueue(struct stream *stream, const struct work *work, struct point *done)
 {
     struct context *context = stream->context;
-    pthread_mutex_lock(&stream->lock);
+    lock_take(&stream->lock);
     CUresult result = keep_legacy_order(stream);
     if (result == CUDA_SUCCESS && work)
         result = append(stream, work);
     if (done)
         *done = stream_point(stream);
-    pthread_mutex_unlock(&stream->lock);
+    lock_give(&stream->lock);
     if (stream_is_blocking(stream) && stream != context->legacy && !context->blocking_work)
         context->blocking_work = true;
     return result;
@@ -132,7 +132,7 @@ CUresult stream_wait_for_context(struct stream *stream, struct context *context)
 
 CUresult context_wait_for(struct context *context, struct point point)
 {
-    pthread_mutex_lock(&context->lock);
+    lock_take(&context->lock);
     for (size_t i = context->awaited.count; i-- > 0;)
         if (point_reached(context->awaited.items[i]))
             ARRAY_SWAP_REMOVE(&context->awaited, i);
@@ -140,7 +140,7 @@ CUresult context_wait_for(struct context *context, struct point point)
     for (struct stream *stream = context->streams; result == CUDA_SUCCESS && stream; stream = stream->next)
         if (stream->magic && !stream->is_internal)
             result = stream_wait_for(stream, point);
-    pthread_mutex_unlock(&context->lock);
+    lock_give(&context->lock);
     return result;
 }
 

@@ -70,11 +70,11 @@ static CUresult explain(struct context *context)
 /* One thread asks the module why, and the others take its answer. */
 static CUresult fault_note(struct context *context)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    static struct lock lock = LOCK_OF(RANK_FAULT);
+    lock_take(&lock);
     if (context->status == CUDA_SUCCESS)
         context->status = explain(context);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return context->status;
 }
 

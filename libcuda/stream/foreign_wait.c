@@ -16,7 +16,7 @@ struct foreign_wait {
 _Atomic size_t foreign_wait_count;
 CUresult (*check_other_process)(struct point point);
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_FOREIGN_WAITS);
 static ARRAY(struct foreign_wait) foreign_waits; /* one for each waiter and timeline */
 static _Atomic uint64_t next_look_ns;
 
@@ -32,13 +32,13 @@ CUresult foreign_wait_add(struct context *waiter, struct context *owner, struct 
 {
     if (waiter == owner || point_reached(point))
         return CUDA_SUCCESS;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     struct foreign_wait *known = find(waiter, point), foreign_wait = {waiter, owner, point};
     if (known && known->point.value < point.value)
         *known = foreign_wait;
     bool added = known || ARRAY_PUSH(&foreign_waits, foreign_wait);
     foreign_wait_count = foreign_waits.count;
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return added ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
@@ -55,7 +55,7 @@ static CUresult fault_behind(const struct foreign_wait *foreign_wait)
 /* Then it drops those that are over, and those of a context that ends. */
 static void pass_faults(const struct context *ending)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     for (size_t i = foreign_waits.count; i-- > 0;) {
         const struct foreign_wait *foreign_wait = &foreign_waits.items[i];
         CUresult fault = fault_behind(foreign_wait);
@@ -66,7 +66,7 @@ static void pass_faults(const struct context *ending)
             ARRAY_SWAP_REMOVE(&foreign_waits, i);
     }
     foreign_wait_count = foreign_waits.count;
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
 }
 
 void foreign_waits_pass_faults(void)

@@ -26,7 +26,7 @@ struct host_queue {
     struct stream *stream;
     struct item *current; /* the workers' own */
 
-    pthread_mutex_t lock; /* guards the rest */
+    struct lock lock; /* guards the rest */
     struct list items;
     bool is_job;
 };
@@ -139,13 +139,13 @@ static void run(struct job *job)
 static bool take_next(struct host_queue *host_queue)
 {
     struct context *context = host_queue->stream->context;
-    pthread_mutex_lock(&host_queue->lock);
+    lock_take(&host_queue->lock);
     bool has_next = host_queue->is_job = !list_is_empty(&host_queue->items);
     if (has_next) {
         host_queue->current = CONTAINER_OF(host_queue->items.next, struct item, link);
         list_remove(&host_queue->current->link);
     }
-    pthread_mutex_unlock(&host_queue->lock);
+    lock_give(&host_queue->lock);
     if (!has_next)
         context_release(context);
     return has_next;
@@ -216,7 +216,7 @@ CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t
             return CUDA_ERROR_OUT_OF_MEMORY;
         *stream->host_queue = (struct host_queue){.job = {.look = look, .run = run},
                                                   .stream = stream,
-                                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                                  .lock = LOCK_OF(RANK_HOST_QUEUE),
                                                   .items = LIST_EMPTY_VALUE(stream->host_queue->items)};
     }
     if (work->kind == WORK_WAIT_VALUE && !work->value.on_host)
@@ -226,13 +226,13 @@ CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t
     if (!item)
         return CUDA_ERROR_OUT_OF_MEMORY;
 
-    pthread_mutex_lock(&host_queue->lock);
+    lock_take(&host_queue->lock);
     CUresult result = host_queue->is_job ? CUDA_SUCCESS : start_job(host_queue);
     if (result == CUDA_SUCCESS) {
         pending_host_work += is_host_work(work);
         list_append(&host_queue->items, &item->link);
     }
-    pthread_mutex_unlock(&host_queue->lock);
+    lock_give(&host_queue->lock);
     if (result != CUDA_SUCCESS)
         free(item);
     return result;

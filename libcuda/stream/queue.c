@@ -18,9 +18,8 @@ CUresult queues_create(struct context *context)
     context->queues = malloc(sizeof *context->queues);
     if (!context->queues)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    *context->queues = (struct queues){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                       .spare_lock = PTHREAD_MUTEX_INITIALIZER,
-                                       .stacks_lock = PTHREAD_RWLOCK_INITIALIZER};
+    *context->queues = (struct queues){
+        .lock = LOCK_OF(RANK_QUEUES), .spare_lock = LOCK_OF(RANK_SPARE_QUEUE), .stacks_lock = RWLOCK_OF(RANK_STACKS)};
     return CUDA_SUCCESS;
 }
 
@@ -94,7 +93,7 @@ static CUresult create_queue(struct context *context, enum kmd_engine kind, stru
 static bool take_if_idle(struct queue *queue, enum kmd_engine engine)
 {
     struct stream *holder = queue->holder;
-    if (!holder || pthread_mutex_trylock(&holder->lock))
+    if (!holder || !lock_try(&holder->lock))
         return false;
     bool idle = point_reached(queue->last);
     if (idle) {
@@ -102,7 +101,7 @@ static bool take_if_idle(struct queue *queue, enum kmd_engine engine)
         if (holder->last_queue == queue)
             holder->last_queue = NULL;
     }
-    pthread_mutex_unlock(&holder->lock);
+    lock_give(&holder->lock);
     return idle;
 }
 
@@ -120,10 +119,10 @@ static bool compute_is_left_to(struct queues *queues, const struct stream *strea
             return false;
     if (!engine->spare)
         return true;
-    if (pthread_mutex_trylock(&queues->spare_lock))
+    if (!lock_try(&queues->spare_lock))
         return false;
     bool idle = point_reached(engine->spare->last);
-    pthread_mutex_unlock(&queues->spare_lock);
+    lock_give(&queues->spare_lock);
     return idle;
 }
 
@@ -149,11 +148,11 @@ static CUresult grow_compute(struct context *context)
 void queues_catch_up(struct context *context)
 {
     struct queues *queues = context->queues;
-    if (LIKELY(!queues->wants_more) || pthread_mutex_trylock(&queues->lock))
+    if (LIKELY(!queues->wants_more) || !lock_try(&queues->lock))
         return;
     if (queues->engines[KMD_COMPUTE].count && grow_compute(context) != CUDA_SUCCESS)
         log_note("streams will share the channels that there are");
-    pthread_mutex_unlock(&queues->lock);
+    lock_give(&queues->lock);
 }
 
 void queues_count_streams(struct context *context, int change)
@@ -198,29 +197,29 @@ static CUresult find_queue(struct context *context, enum kmd_engine kind, struct
 CUresult queue_make_spare(struct context *context, enum kmd_engine kind)
 {
     struct engine_queues *engine = &context->queues->engines[kind];
-    pthread_mutex_lock(&context->queues->lock);
+    lock_take(&context->queues->lock);
     CUresult result = engine->spare ? CUDA_SUCCESS : create_queue(context, kind, &engine->spare);
-    pthread_mutex_unlock(&context->queues->lock);
+    lock_give(&context->queues->lock);
     return result;
 }
 
 CUresult queue_claim(struct stream *stream, enum kmd_engine engine)
 {
     struct queues *queues = stream->context->queues;
-    pthread_mutex_lock(&queues->lock);
+    lock_take(&queues->lock);
     CUresult result = find_queue(stream->context, engine, &stream->queues[engine]);
     if (stream->queues[engine])
         stream->queues[engine]->holder = stream;
-    pthread_mutex_unlock(&queues->lock);
+    lock_give(&queues->lock);
     return result;
 }
 
 bool stream_has_compute_alone(const struct stream *stream)
 {
     struct queues *queues = stream->context->queues;
-    pthread_mutex_lock(&queues->lock);
+    lock_take(&queues->lock);
     bool alone = compute_is_left_to(queues, stream);
-    pthread_mutex_unlock(&queues->lock);
+    lock_give(&queues->lock);
     return alone;
 }
 

@@ -27,7 +27,7 @@ struct engine_queues {
 };
 
 struct queues {
-    pthread_mutex_t lock, spare_lock;
+    struct lock lock, spare_lock;
     struct kmd_notifier notifier;
     _Atomic bool has_notifier;
     struct engine_queues engines[KMD_ENGINE_COUNT];
@@ -35,8 +35,8 @@ struct queues {
     _Atomic bool wants_more;       /* compute channels, perhaps */
     bool starved;                  /* a stream has found none since the last were made */
 
-    pthread_rwlock_t stacks_lock; /* shared by launches that use the local memory, and taken alone to replace it */
-    struct point stacks_known;    /* when the engine has been told of that memory */
+    struct rwlock stacks_lock; /* shared by launches that use the local memory, and taken alone to replace it */
+    struct point stacks_known; /* when the engine has been told of that memory */
 };
 
 MUST_CHECK CUresult queues_create(struct context *context);

@@ -13,16 +13,16 @@ enum { STREAM_MAGIC = 0x6d727473, TRIES_BEFORE_GROWING = 8 };
 static _Atomic uint64_t last_id;
 
 /* Streams whose contexts have ended. */
-static pthread_mutex_t orphans_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock orphans_lock = LOCK_OF(RANK_ORPHAN_STREAMS);
 static struct stream *orphans;
 
 static CUresult allocate_stream(struct stream **allocated)
 {
-    pthread_mutex_lock(&orphans_lock);
+    lock_take(&orphans_lock);
     *allocated = orphans;
     if (orphans)
         orphans = orphans->next;
-    pthread_mutex_unlock(&orphans_lock);
+    lock_give(&orphans_lock);
     if (*allocated)
         return CUDA_SUCCESS;
 
@@ -34,7 +34,7 @@ static CUresult allocate_stream(struct stream **allocated)
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     *stream = (struct stream){
-        .timeline = &semaphore->timeline, .submitted = semaphore->timeline, .lock = PTHREAD_MUTEX_INITIALIZER};
+        .timeline = &semaphore->timeline, .submitted = semaphore->timeline, .lock = LOCK_OF(RANK_STREAM)};
     *allocated = stream;
     return CUDA_SUCCESS;
 }
@@ -68,7 +68,7 @@ static void set_aside(struct stream *stream)
 static CUresult create(struct context *context, unsigned flags, int priority, bool is_internal, struct stream **created)
 {
     struct stream *stream;
-    pthread_mutex_lock(&context->lock);
+    lock_take(&context->lock);
     CUresult result = find_unused(context, &stream);
     if (result == CUDA_SUCCESS) {
         stream->magic = STREAM_MAGIC;
@@ -84,7 +84,7 @@ static CUresult create(struct context *context, unsigned flags, int priority, bo
         if (result != CUDA_SUCCESS)
             set_aside(stream);
     }
-    pthread_mutex_unlock(&context->lock);
+    lock_give(&context->lock);
     return result;
 }
 
@@ -102,9 +102,9 @@ void stream_destroy(struct stream *stream)
 {
     if (stream->capture)
         capture_hooks.stream_destroyed(stream);
-    pthread_mutex_lock(&stream->context->lock);
+    lock_take(&stream->context->lock);
     set_aside(stream);
-    pthread_mutex_unlock(&stream->context->lock);
+    lock_give(&stream->context->lock);
 }
 
 void streams_end(struct context *context)
@@ -113,7 +113,7 @@ void streams_end(struct context *context)
         stream_destroy(stream);
     list_init(&context->destroyed_streams);
     busy_streams_clear(context);
-    pthread_mutex_lock(&orphans_lock);
+    lock_take(&orphans_lock);
     for (struct stream *stream = context->streams, *next; stream; stream = next) {
         next = stream->next;
         *stream->timeline = stream->submitted; /* frees other contexts that wait for work that a fault has cut off */
@@ -123,7 +123,7 @@ void streams_end(struct context *context)
         stream->next = orphans;
         orphans = stream;
     }
-    pthread_mutex_unlock(&orphans_lock);
+    lock_give(&orphans_lock);
     context->streams = context->legacy = NULL;
     ARRAY_FREE(&context->awaited);
 }

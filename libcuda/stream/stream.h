@@ -33,7 +33,7 @@ struct stream {
     _Atomic uint64_t last_gate; /* the point of the program's last wait for a value in host memory */
     uint64_t joined;            /* its last point that the legacy stream is behind; under that stream's lock */
 
-    pthread_mutex_t lock;                   /* guards the rest, and the growth of `submitted` */
+    struct lock lock;                       /* guards the rest, and the growth of `submitted` */
     bool is_listed;                         /* among the busy streams */
     uint64_t legacy_seen;                   /* the legacy stream's last point that this one is behind */
     struct queue *queues[KMD_ENGINE_COUNT]; /* that it holds */

@@ -121,9 +121,9 @@ CUresult mipmap_create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
         }
         *mipmap->levels[level] = (struct array){ARRAY_MAGIC, mipmap, level};
     }
-    pthread_mutex_lock(&textures->lock);
+    lock_take(&textures->lock);
     list_append(&textures->mipmaps, &mipmap->link);
-    pthread_mutex_unlock(&textures->lock);
+    lock_give(&textures->lock);
     *created = mipmap;
     return CUDA_SUCCESS;
 }
@@ -143,9 +143,9 @@ CUresult mipmap_destroy(struct mipmap *mipmap)
     TRY(context_synchronize(mipmap->context));
     await_foreign_accesses(mipmap->piece.address, mipmap->piece.bytes);
     TRY(textures_of(mipmap->context, &textures));
-    pthread_mutex_lock(&textures->lock);
+    lock_take(&textures->lock);
     list_remove(&mipmap->link);
-    pthread_mutex_unlock(&textures->lock);
+    lock_give(&textures->lock);
     mipmap_free(mipmap);
     return CUDA_SUCCESS;
 }

@@ -8,11 +8,11 @@ CUresult object_add(struct context *context, const struct object *given, const s
     struct textures *textures;
     TRY(textures_of(context, &textures));
     struct object *object;
-    pthread_mutex_lock(&textures->lock);
+    lock_take(&textures->lock);
     CUresult result = object_create(context, textures, given, image, sampler, &object);
     if (result == CUDA_SUCCESS)
         *answer = object->handle;
-    pthread_mutex_unlock(&textures->lock);
+    lock_give(&textures->lock);
     return result;
 }
 
@@ -22,14 +22,14 @@ CUresult object_find(unsigned long long handle, enum object_kind kind, enum look
     struct textures *textures;
     TRY(look_up == OBJECT_REMOVE ? context_for_unsafe_call(&context) : context_current(&context));
     TRY(textures_of(context, &textures));
-    pthread_mutex_lock(&textures->lock);
+    lock_take(&textures->lock);
     struct object *object = textures->objects && handle < KMD_TEXTURE_ENTRIES ? textures->objects[handle] : NULL;
     bool found = object && object->kind == kind;
     if (found)
         *copy = *object;
     if (found && look_up == OBJECT_REMOVE)
         object_free(textures, object);
-    pthread_mutex_unlock(&textures->lock);
+    lock_give(&textures->lock);
     return found ? CUDA_SUCCESS
                  : fail(CUDA_ERROR_INVALID_VALUE, "%llu is no %s object of the current context", handle,
                         kind == OBJECT_SURFACE ? "surface" : "texture");

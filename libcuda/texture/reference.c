@@ -122,11 +122,11 @@ void reference_drop_binding(struct reference *reference)
     if (!reference->binding || reference->context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
         return;
     struct textures *textures = CONTAINER_OF(reference->context->parts[PART_TEXTURES], struct textures, hook);
-    pthread_mutex_lock(&textures->lock);
+    lock_take(&textures->lock);
     if (reference->binding)
         binding_let_go(textures, reference->binding);
     reference->binding = NULL;
-    pthread_mutex_unlock(&textures->lock);
+    lock_give(&textures->lock);
 }
 
 void reference_destroy(struct reference *reference)

@@ -20,7 +20,7 @@ CUresult textures_of(struct context *context, struct textures **textures)
         if (!fresh)
             return CUDA_ERROR_OUT_OF_MEMORY;
         *fresh = (struct textures){{.ending = end_textures},
-                                   PTHREAD_MUTEX_INITIALIZER,
+                                   LOCK_OF(RANK_TEXTURES),
                                    LIST_EMPTY_VALUE(fresh->mipmaps),
                                    LIST_EMPTY_VALUE(fresh->replaced)};
         if (context_attach(context, PART_TEXTURES, &fresh->hook) != &fresh->hook)

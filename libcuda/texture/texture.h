@@ -52,7 +52,7 @@ struct object {
 /* What a context holds of these. Its lock also guards the context's references. */
 struct textures {
     struct context_hook hook;
-    pthread_mutex_t lock;
+    struct lock lock;
     struct list mipmaps;
     struct list replaced;    /* bindings that only wait for their launches, the oldest first */
     struct piece pools;      /* made for the first object */

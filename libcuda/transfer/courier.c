@@ -21,13 +21,13 @@ struct errand {
 static CUresult courier_of(struct device *device, struct context **courier)
 {
     CUresult result = CUDA_SUCCESS;
-    pthread_mutex_lock(&device->lock);
+    lock_take(&device->lock);
     if (!device->courier && !(device->courier = context_allocate(device)))
         result = CUDA_ERROR_OUT_OF_MEMORY;
     else if (device->courier->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
         result = context_start(device->courier, CU_CTX_SCHED_AUTO);
     *courier = device->courier;
-    pthread_mutex_unlock(&device->lock);
+    lock_give(&device->lock);
     return result;
 }
 

@@ -27,7 +27,7 @@ struct lane {
 };
 
 struct direction {
-    pthread_mutex_t lock; /* one copy at a time */
+    struct lock lock; /* one copy at a time */
     struct stream *stream;
     const struct copy_work *copy;
     size_t part_count;
@@ -65,7 +65,7 @@ static CUresult staging_of(struct context *context, struct staging **found)
             return CUDA_ERROR_OUT_OF_MEMORY;
         staging->hook.ending = end_staging;
         for (unsigned i = 0; i < DIRECTIONS; i++)
-            pthread_mutex_init(&staging->directions[i].lock, NULL);
+            staging->directions[i].lock = (struct lock)LOCK_OF(RANK_STAGING);
         if (context_attach(context, PART_STAGING, &staging->hook) != &staging->hook)
             free(staging);
     }
@@ -151,8 +151,8 @@ CUresult staging_copy(struct context *context, const struct copy_work *copy)
     struct staging *staging;
     TRY(staging_of(context, &staging));
     struct direction *direction = &staging->directions[copy->to.device ? INWARD : OUTWARD];
-    pthread_mutex_lock(&direction->lock);
+    lock_take(&direction->lock);
     CUresult result = copy_locked(context, direction, copy);
-    pthread_mutex_unlock(&direction->lock);
+    lock_give(&direction->lock);
     return result;
 }

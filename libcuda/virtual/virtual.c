@@ -25,15 +25,15 @@ struct mapping {
 };
 
 /* Guards all of these, and makes each call whole. The locks of the bindings and of the table are taken inside it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_OF(RANK_VIRTUAL_MEMORY);
 static struct range_node *reservations;
 static void *physicals; /* a tree by pointer, to tell a handle from a stale one */
 
 #define WITH_LOCK(call)                  \
     ({                                   \
-        pthread_mutex_lock(&lock);       \
+        lock_take(&lock);                \
         CUresult locked_result = (call); \
-        pthread_mutex_unlock(&lock);     \
+        lock_give(&lock);                \
         locked_result;                   \
     })
 
@@ -312,12 +312,12 @@ CUresult virtual_change(const struct mapping_change *change)
 bool virtual_is_bare(uint64_t address, uint64_t bytes)
 {
     struct allocation entry;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     const struct range *reservation = reservation_at(address);
     bool is_bare = reservation && bytes <= reservation->start + reservation->bytes - address;
     for (uint64_t offset = 0; is_bare && offset < bytes; offset += BACKING_PAGE_BYTES)
         is_bare = !memory_find(address + offset, &entry);
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return is_bare;
 }
 
@@ -325,11 +325,11 @@ struct mapping_facts mapping_facts_at(uint64_t address)
 {
     struct mapping_facts facts = {0};
     struct allocation entry;
-    pthread_mutex_lock(&lock);
+    lock_take(&lock);
     if (memory_find(address, &entry) && entry.kind == ALLOCATION_MAPPING)
         facts = (struct mapping_facts){*reservation_at(address),
                                        ((struct mapping *)entry.owner)->physical->properties.requestedHandleTypes};
-    pthread_mutex_unlock(&lock);
+    lock_give(&lock);
     return facts;
 }
 

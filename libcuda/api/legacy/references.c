@@ -46,9 +46,9 @@ static CUresult find(CUmodule handle, const char *name, enum cubin_symbol_kind k
     if (!symbol)
         return fail(CUDA_ERROR_NOT_FOUND, "the module has no %s `%s`", kind == CUBIN_TEXTURE ? ".texref" : ".surfref",
                     name);
-    pthread_mutex_lock(&modules_lock);
+    lock_take(&modules_lock);
     CUresult result = module_reference_at(module, symbol - module->cubin->symbols, reference);
-    pthread_mutex_unlock(&modules_lock);
+    lock_give(&modules_lock);
     return result;
 }
 

@@ -16,7 +16,7 @@ struct storage {
     struct stored *_Atomic entries;
 };
 
-static pthread_mutex_t storage_lock = PTHREAD_MUTEX_INITIALIZER; /* for writers */
+static struct lock storage_lock = LOCK_OF(RANK_PRIVATE_STORAGE); /* for writers */
 
 static struct storage *storage_of(struct context *context)
 {
@@ -80,14 +80,14 @@ CUresult storage_put(CUcontext handle, void *key, void *value, storage_destructo
     TRY(storage_context(handle, &context));
     if (context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
         return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    pthread_mutex_lock(&storage_lock);
+    lock_take(&storage_lock);
     struct stored *entry = find(context, key) ?: add(context, key);
     if (entry) {
         entry->value = value;
         entry->destroy = destroy;
         entry->is_present = true;
     }
-    pthread_mutex_unlock(&storage_lock);
+    lock_give(&storage_lock);
     return entry ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
