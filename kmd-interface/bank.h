@@ -37,7 +37,8 @@ static inline void bank_put_size(uint8_t *bank, unsigned offset, const uint32_t 
 static inline void bank_prepare(const struct bank_layout *layout, const struct kmd_space *space,
                                 struct kmd_kernel *kernel)
 {
-    static const uint32_t ones[] = {1, 1, 1};
+    static const uint32_t ones[] = {1, 1, 1}; /* without clusters, each block is one */
+    static const float inverses[] = {1, 1, 1};
     uint8_t *bank = memset(kernel->driver_bank, 0, sizeof kernel->driver_bank);
     bank_put_64(bank, layout->shared_window, space->shared_window);
     bank_put_64(bank, layout->local_window, space->local_window);
@@ -51,7 +52,7 @@ static inline void bank_prepare(const struct bank_layout *layout, const struct k
     bank_put_32(bank, layout->reserved_shared_bytes, space->gpu->target->limits.reserved_shared_bytes);
     bank_put_64(bank, layout->code_address, kernel->code_address);
     bank_put_size(bank, layout->cluster_size, ones);
-    bank_put_size(bank, layout->cluster_size_inverse, ones);
+    bank_put(bank, layout->cluster_size_inverse, inverses, sizeof inverses);
     bank_put_32(bank, layout->cluster_shared_stride, CLUSTER_SHARED_STRIDE);
     bank_put_64(bank, layout->cluster_shared_window, space->shared_window);
     bank_put_32(bank, layout->cluster_blocks, 1);
