@@ -16,6 +16,7 @@ static inline void capture_log(void)
     log_file = memfd_create("log", 0);
     snprintf(path, sizeof path, "/proc/self/fd/%d", log_file);
     setenv("CUDA_LOG_FILE", path, true);
+    unsetenv("DOORBELL_FOLD_LOG"); /* `doorbell run --explain` sets it, and a repeated line would be left out */
 }
 
 /* What the driver has logged since the last call. */
