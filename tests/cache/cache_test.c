@@ -22,9 +22,18 @@ static struct cache cache;
 static size_t bytes_until_fault = SIZE_MAX;
 static bool fault_kills;
 
+/* The log stands for a file on another disk. */
+static bool is_log(int fd)
+{
+    struct stat file, log;
+    return !fstat(fd, &file) && !stat("log", &log) && file.st_ino == log.st_ino;
+}
+
 ssize_t __wrap_write(int fd, const void *bytes, size_t size);
 ssize_t __wrap_write(int fd, const void *bytes, size_t size)
 {
+    if (is_log(fd))
+        return syscall(SYS_write, fd, bytes, size);
     if (!bytes_until_fault && fault_kills)
         raise(SIGKILL);
     if (!bytes_until_fault) {
