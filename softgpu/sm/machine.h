@@ -204,6 +204,7 @@ struct grid {
     unsigned gathered_count;
     unsigned resident, most_resident; /* clusters that have started and not ended */
     unsigned running;                 /* workers */
+    unsigned starting;                /* those of them that run a cluster's first slice */
     uint64_t slices;
     bool wants_more; /* a cluster seems to wait, perhaps for one that has not started */
     struct sm_fault fault;

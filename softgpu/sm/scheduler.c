@@ -129,7 +129,8 @@ static void park_gathered(struct grid *grid)
     grid->gathered_count = 0;
 }
 
-/* `cluster` is NULL if it has ended. A wave goes on when it is whole, or when a latecomer may be waiting for it. */
+/* `cluster` is NULL if it has ended. A wave goes on when it is whole, or when a latecomer may be waiting for it and
+ * all the others have had a turn. */
 static void put_back(struct grid *grid, struct cluster *cluster)
 {
     bool gathers = cluster && cluster->wave.state == WAVE_WAITS;
@@ -138,7 +139,8 @@ static void put_back(struct grid *grid, struct cluster *cluster)
     else
         grid->resident--;
     grid->gathered_count += gathers;
-    if (!can_start_cluster(grid) && (grid->gathered_count == grid->resident || (cluster && !gathers)))
+    if (!can_start_cluster(grid) &&
+        (grid->gathered_count == grid->resident || (cluster && !gathers && !grid->starting)))
         park_gathered(grid);
 }
 
@@ -161,6 +163,8 @@ static void run_slice(struct worker *worker, struct grid *grid)
     grid->slices++;
     grid->running++;
     struct cluster *cluster = take_cluster(grid);
+    bool starts = !cluster;
+    grid->starting += starts;
     list_remove(&grid->link);
     list_append(&pool.grids, &grid->link);
     begin_slice(worker, grid);
@@ -172,7 +176,7 @@ static void run_slice(struct worker *worker, struct grid *grid)
     pthread_mutex_unlock(&pool.lock);
 
     code_trim(worker);
-    if (!cluster)
+    if (starts)
         cluster = cluster_create(grid);
     bool no_memory = !cluster, unfinished = cluster && run_clusters(worker, cluster);
     if (!unfinished)
@@ -181,6 +185,7 @@ static void run_slice(struct worker *worker, struct grid *grid)
         sched_yield();
 
     pthread_mutex_lock(&pool.lock);
+    grid->starting -= starts;
     put_back(grid, unfinished ? cluster : NULL);
     if (no_memory && !grid->stopping)
         fault_of_grid(grid, SM_FAULT_NO_MEMORY, "the host has no memory for a block");
