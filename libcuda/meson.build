@@ -5,7 +5,7 @@ embed = generator(embed_ptx, output: '@BASENAME@_cubin.c',
 embedded_cubins = [embed.process('module/device_runtime.ptx', extra_args: '24'),
                    embed.process('transfer/builtin.ptx', extra_args: '0')]
 
-configure_file(output: 'config.h', configuration: {'CHECK_LOCK_RANKS': get_option('lock_ranks')})
+configure_file(output: 'config.h', configuration: get_option('lock_ranks') ? {'CHECK_LOCK_RANKS': true} : {})
 
 # By layer, lowest first.
 libcuda_sources = files(

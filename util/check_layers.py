@@ -102,7 +102,9 @@ def wrong_symbols(sources: list[str], objects: list[str]) -> Iterator[str]:
     source_of = {path.replace("/", "_") + ".o": path for path in sources}  # as Meson names objects
     for name in source_of.keys() - {Path(path).name for path in objects}:
         yield f"{source_of[name]}: error: it has no object; add it to libcuda_sources"
-    listing = subprocess.check_output(["nm", "--extern-only", "--print-file-name", "--portability", *objects], text=True)
+    listing = subprocess.check_output(
+        ["nm", "--extern-only", "--print-file-name", "--portability", *objects], text=True
+    )
     homes, uses = {}, []
     for line in listing.splitlines():
         path, _, rest = line.rpartition(": ")

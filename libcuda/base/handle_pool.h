@@ -1,5 +1,5 @@
 /* The memory behind handles. It is never returned to the system, so a stale handle can be read and refused. An object
- * that has ended rests for a while, and then serves another object of its kind.
+ * that has ended rests for a while, and its memory then serves another of its kind.
  *
  * Each object starts with a 32-bit magic number, which is 0 once it has ended. */
 #pragma once

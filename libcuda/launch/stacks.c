@@ -40,8 +40,7 @@ static CUresult grow(struct context *context, struct kmd_group *group, uint32_t 
 /* The engine learns of earlier stacks soon, whatever the program does. */
 static bool has_pending_work(struct context *context)
 {
-    FOR_EACH_BUSY_STREAM(stream, context)
-    {
+    FOR_EACH_BUSY_STREAM (stream, context) {
         struct point point = stream_point(stream), known = context->queues->stacks_known;
         if (!point_reached(point) && (point.timeline != known.timeline || point.value != known.value))
             return true;

@@ -74,8 +74,7 @@ static CUresult keep_legacy_order(struct stream *stream)
     if (!context->blocking_work)
         return CUDA_SUCCESS;
     context->blocking_work = false;
-    FOR_EACH_BUSY_STREAM(other, context)
-    {
+    FOR_EACH_BUSY_STREAM (other, context) {
         CUresult result =
             other != stream && stream_is_blocking(other) ? fall_in_behind(stream, other, &other->joined) : CUDA_SUCCESS;
         if (result != CUDA_SUCCESS) {
@@ -125,8 +124,8 @@ CUresult stream_wait_for(struct stream *stream, struct point point)
 
 CUresult stream_wait_for_context(struct stream *stream, struct context *context)
 {
-    FOR_EACH_BUSY_STREAM(other, context)
-    TRY(stream_wait_across(stream, context, stream_point(other)));
+    FOR_EACH_BUSY_STREAM (other, context)
+        TRY(stream_wait_across(stream, context, stream_point(other)));
     return CUDA_SUCCESS;
 }
 

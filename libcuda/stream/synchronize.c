@@ -37,9 +37,9 @@ CUresult point_wait(struct context *context, struct point point)
 bool stream_has_ended(const struct stream *stream)
 {
     if (stream == stream->context->legacy)
-        FOR_EACH_BUSY_STREAM(other, stream->context)
-    if (stream_is_blocking(other) && !point_reached(stream_point(other)))
-        return false;
+        FOR_EACH_BUSY_STREAM (other, stream->context)
+            if (stream_is_blocking(other) && !point_reached(stream_point(other)))
+                return false;
     return point_reached(stream_point(stream));
 }
 
@@ -54,8 +54,7 @@ static CUresult wait_for_streams(struct context *context, bool only_blocking)
     const struct stream *own = calling_stream;
     if (UNLIKELY(own) && own->context == context && (!only_blocking || stream_is_blocking(own)))
         return refuse_own_wait();
-    FOR_EACH_BUSY_STREAM(stream, context)
-    {
+    FOR_EACH_BUSY_STREAM (stream, context) {
         struct point point = stream_point(stream);
         if (!point_reached(point) && (!only_blocking || stream_is_blocking(stream)))
             TRY(wait_until(context, point, false));
@@ -73,9 +72,9 @@ CUresult stream_synchronize(struct stream *stream)
 
 static bool stands_at_gate(struct context *context)
 {
-    FOR_EACH_BUSY_STREAM(stream, context)
-    if (*stream->timeline + 1 == stream->last_gate)
-        return true;
+    FOR_EACH_BUSY_STREAM (stream, context)
+        if (*stream->timeline + 1 == stream->last_gate)
+            return true;
     return false;
 }
 

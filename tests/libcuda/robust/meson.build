@@ -33,3 +33,8 @@ foreach release : module_releases
   test('release ' + release, robust['stress'], args: ['1', '1', '10'],
        env: robust_env + {'DOORBELL_SOFT_RELEASE': release}, kwargs: robust_test)
 endforeach
+
+# It has the assertion whatever the option lock_ranks says.
+test('lock order', executable('lock_order', 'lock_order.c', meson.project_source_root() / 'libcuda/base/lock.c',
+                              c_args: '-DCHECK_LOCK_RANKS=', include_directories: root_inc, dependencies: threads_dep),
+     suite: suite)
