@@ -260,7 +260,7 @@ static void translate(struct compilation *compilation, const struct jit_source *
                       bool is_complete)
 {
     compilation->ir.target = target_find(compilation->options.architecture);
-    if (!compilation->ir.target)
+    if (!compilation->ir.target || !compilation->ir.target->is_offered)
         fail(compilation, JIT_WRONG_TARGET, "error: this compiler writes code only for %s, not for sm_%u\n",
              target_list().text, compilation->options.architecture);
     for (size_t index = 0; index < source_count; index++)

@@ -4,35 +4,148 @@
 
 enum { KIB = 1 << 10 };
 
+/* clang-format off */
+/* The numbers of a row, and the limits that all share. */
+#define ROW(major_, minor_, name_) \
+    .row = TARGET_SM_##major_##minor_, .name = (name_), .architecture = major_##minor_, .major = (major_), .minor = (minor_), \
+    .limits.max_block_threads = 1024, \
+    .limits.max_block = {1024, 1024, 64}, \
+    .limits.max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX}, \
+    .limits.sms_per_tpc = 2, \
+    .limits.registers_per_sm = 64 * KIB, \
+    .limits.sm_partitions = 4, \
+    .limits.warp_register_unit = 256, \
+    .limits.default_shared_bytes = 48 * KIB, \
+    .limits.max_stack_bytes = 512 * KIB
+#define SHARED_CONFIGS(...) \
+    .limits.shared_config_count = sizeof(unsigned[]){__VA_ARGS__} / sizeof(unsigned), .limits.shared_configs_kib = {__VA_ARGS__}
+/* clang-format on */
+
+enum { SINCE_HOPPER = TARGET_HAS_CLUSTERS | TARGET_HAS_TENSOR_MAPS | TARGET_RESERVES_SHARED_FIRST };
+
 const struct target target_table[TARGET_COUNT] = {
     {
-        .row = TARGET_SM_90,
-        .name = "Hopper",
-        .architecture = 90,
-        .major = 9,
-        .minor = 0,
-        .features = TARGET_HAS_CLUSTERS | TARGET_HAS_TENSOR_MAPS,
+        ROW(7, 5, "Turing"),
         .timing = TARGET_TIMING_HOPPER,
-        .bank = &bank_of_sm_90,
-        .limits.max_block_threads = 1024,
-        .limits.max_block = {1024, 1024, 64},
-        .limits.max_grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
-        .limits.sms_per_tpc = 2,
+        .bank = &bank_of_sm_75,
+        .limits.threads_per_sm = 1024,
+        .limits.blocks_per_sm = 16,
+        .limits.max_shared_bytes = 64 * KIB,
+        .limits.shared_unit_bytes = 256,
+        SHARED_CONFIGS(32, 64),
+        .limits.floats_per_double = 32,
+    },
+    {
+        ROW(8, 0, "Ampere"),
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_80,
         .limits.threads_per_sm = 2048,
         .limits.blocks_per_sm = 32,
-        .limits.registers_per_sm = 64 * KIB,
-        .limits.sm_partitions = 4,
-        .limits.warp_register_unit = 256,
-        .limits.default_shared_bytes = 48 * KIB,
+        .limits.max_shared_bytes = 163 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        SHARED_CONFIGS(8, 16, 32, 64, 100, 132, 164),
+        .limits.floats_per_double = 2,
+    },
+    {
+        ROW(8, 6, "Ampere"),
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_80,
+        .limits.threads_per_sm = 1536,
+        .limits.blocks_per_sm = 16,
+        .limits.max_shared_bytes = 99 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        SHARED_CONFIGS(8, 16, 32, 64, 100),
+        .limits.floats_per_double = 64,
+    },
+    {
+        ROW(8, 9, "Ada"),
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_80,
+        .limits.threads_per_sm = 1536,
+        .limits.blocks_per_sm = 24,
+        .limits.max_shared_bytes = 99 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        SHARED_CONFIGS(8, 16, 32, 64, 100),
+        .limits.floats_per_double = 64,
+    },
+    {
+        ROW(9, 0, "Hopper"),
+        .features = SINCE_HOPPER,
+        .is_offered = true,
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_90,
+        .limits.threads_per_sm = 2048,
+        .limits.blocks_per_sm = 32,
         .limits.max_shared_bytes = 227 * KIB,
         .limits.reserved_shared_bytes = KIB,
         .limits.shared_unit_bytes = 128,
-        .limits.shared_config_count = 9,
-        .limits.shared_configs_kib = {8, 16, 32, 64, 100, 132, 164, 196, 228},
+        SHARED_CONFIGS(8, 16, 32, 64, 100, 132, 164, 196, 228),
         .limits.portable_cluster_blocks = 8,
         .limits.max_cluster_blocks = 16,
-        .limits.max_stack_bytes = 512 * KIB,
         .limits.floats_per_double = 2,
+    },
+    {
+        ROW(10, 0, "Blackwell"),
+        .features = SINCE_HOPPER,
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_100,
+        .limits.threads_per_sm = 2048,
+        .limits.blocks_per_sm = 32,
+        .limits.max_shared_bytes = 227 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        SHARED_CONFIGS(8, 16, 32, 64, 100, 132, 164, 196, 228),
+        .limits.portable_cluster_blocks = 8,
+        .limits.max_cluster_blocks = 16,
+        .limits.floats_per_double = 2,
+    },
+    {
+        ROW(10, 3, "Blackwell"),
+        .features = SINCE_HOPPER,
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_100,
+        .limits.threads_per_sm = 2048,
+        .limits.blocks_per_sm = 32,
+        .limits.max_shared_bytes = 227 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        SHARED_CONFIGS(8, 16, 32, 64, 100, 132, 164, 196, 228),
+        .limits.portable_cluster_blocks = 8,
+        .limits.max_cluster_blocks = 16,
+        .limits.floats_per_double = 64,
+    },
+    {
+        ROW(12, 0, "Blackwell"),
+        .features = SINCE_HOPPER,
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_100,
+        .limits.threads_per_sm = 1536,
+        .limits.blocks_per_sm = 24,
+        .limits.max_shared_bytes = 99 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        SHARED_CONFIGS(8, 16, 32, 64, 100),
+        .limits.portable_cluster_blocks = 8,
+        .limits.max_cluster_blocks = 8,
+        .limits.floats_per_double = 64,
+    },
+    {
+        ROW(12, 1, "Blackwell"),
+        .features = SINCE_HOPPER,
+        .timing = TARGET_TIMING_HOPPER,
+        .bank = &bank_of_sm_100,
+        .limits.threads_per_sm = 1536,
+        .limits.blocks_per_sm = 24,
+        .limits.max_shared_bytes = 99 * KIB,
+        .limits.reserved_shared_bytes = KIB,
+        .limits.shared_unit_bytes = 128,
+        SHARED_CONFIGS(8, 16, 32, 64, 100),
+        .limits.portable_cluster_blocks = 8,
+        .limits.max_cluster_blocks = 8,
+        .limits.floats_per_double = 64,
     },
 };
 
@@ -49,8 +162,9 @@ struct target_list target_list(void)
     struct target_list list;
     size_t length = 0;
     for (unsigned row = 0; row < TARGET_COUNT; row++)
-        length += snprintf(list.text + length, sizeof list.text - length, "%ssm_%u", row ? ", " : "",
-                           target_table[row].architecture);
+        if (target_table[row].is_offered)
+            length += snprintf(list.text + length, sizeof list.text - length, "%ssm_%u", length ? ", " : "",
+                               target_table[row].architecture);
     return list;
 }
 

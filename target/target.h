@@ -15,12 +15,25 @@ enum {
     TARGET_MAX_SHARED_CONFIGS = 12,
 };
 
-enum target_row { TARGET_SM_90, TARGET_COUNT };
+enum target_row {
+    TARGET_SM_75,
+    TARGET_SM_80,
+    TARGET_SM_86,
+    TARGET_SM_89,
+    TARGET_SM_90,
+    TARGET_SM_100,
+    TARGET_SM_103,
+    TARGET_SM_120,
+    TARGET_SM_121,
+    TARGET_COUNT
+};
 
 /* Which instructions a target has is no feature: the instruction table says that, in sass_has. */
 enum target_feature {
     TARGET_HAS_CLUSTERS = 1 << 0,
     TARGET_HAS_TENSOR_MAPS = 1 << 1,
+    /* The system's part of a block's shared memory comes first, and `.nv.shared` counts it. Otherwise it comes last. */
+    TARGET_RESERVES_SHARED_FIRST = 1 << 2,
 };
 
 /* Targets whose instructions take the same time. sass/ has the figures. */
@@ -44,6 +57,7 @@ struct target {
     unsigned architecture; /* 10 * major + minor, for cubins, PTX and messages */
     unsigned major, minor; /* the compute capability */
     unsigned features;     /* enum target_feature */
+    bool is_offered;       /* the JIT compiles for it. Without that there are no kernels of the driver's own */
     enum target_timing timing;
     struct target_limits limits;
     const struct bank_layout *bank;
@@ -57,7 +71,7 @@ extern const struct target target_table[TARGET_COUNT];
 /* NULL if there is no such row. */
 const struct target *target_find(unsigned architecture);
 
-/* For messages: "sm_86, sm_90". */
+/* Those that are offered, for messages: "sm_86, sm_90". */
 struct target_list {
     char text[TARGET_COUNT * sizeof "sm_100, "];
 };

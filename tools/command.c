@@ -52,7 +52,7 @@ unsigned parse_gpu(const char *text)
 const struct target *parse_target(const char *text)
 {
     const struct target *target = target_find(parse_gpu(text));
-    if (!target)
+    if (!target || !target->is_offered)
         give_up("the compiler writes code for %s only", target_list().text);
     return target;
 }

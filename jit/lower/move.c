@@ -63,7 +63,9 @@ datum special_value(struct lowering *self, const struct ptx_operand *operand)
     case SPECIAL_GLOBALTIMER_HI: return read_counter(self, SASS_SR_GLOBALTIMERHI, 1);
     case SPECIAL_BLOCK_MEMORY_OFFSET:
     case SPECIAL_BLOCK_MEMORY_SIZE: refuse(self, "the driver reserves no memory for each block");
-    case SPECIAL_ENVREG: return bank_word(bank_of(self)->environment, index);
+    case SPECIAL_ENVREG:
+        return bank_word(index < BANK_ENVIRONMENT_WORDS ? bank_of(self)->environment : bank_of(self)->upper_environment,
+                         index % BANK_ENVIRONMENT_WORDS);
     case SPECIAL_TOTAL_SMEM_SIZE:
         return subtract(self, read_special(self, SASS_SR_SMEMSZ), bank_word(bank_of(self)->reserved_shared_bytes, 0));
     case SPECIAL_AGGR_SMEM_SIZE:

@@ -3,7 +3,7 @@
  *     embed_ptx NAME MAX_REGISTERS INPUT.ptx OUTPUT.c
  *
  * defines `const unsigned char *const NAME_cubins[]` and `const size_t NAME_cubin_bytes[]`, with an element for each
- * row of `target_table`. 0 registers means no cap. */
+ * row of `target_table`, which is no cubin unless the row is offered. 0 registers means no cap. */
 #include "jit/jit.h"
 #include "util/numbers.h"
 
@@ -24,7 +24,7 @@ static bool write_arrays(const char *path, const char *name, const struct jit_re
         fprintf(file, "\nstatic _Alignas(max_align_t) const unsigned char cubin_%u[] = {", row);
         for (size_t i = 0; i < results[row].cubin_bytes; i++)
             fprintf(file, "%s%u,", i % BYTES_PER_LINE ? "" : "\n", bytes[i]);
-        fputs("\n};\n", file);
+        fputs(bytes ? "\n};\n" : "0};\n", file);
     }
     fprintf(file, "\nconst unsigned char *const %s_cubins[] = {", name);
     for (unsigned row = 0; row < TARGET_COUNT; row++)
@@ -59,6 +59,8 @@ int main(int count, char **arguments)
     struct jit_result results[TARGET_COUNT] = {0};
     bool done = true;
     for (unsigned row = 0; done && row < TARGET_COUNT; row++) {
+        if (!target_table[row].is_offered)
+            continue;
         options.architecture = target_table[row].architecture;
         done = jit_compile(&source, 1, &options, &results[row]) == JIT_SUCCESS;
         if (!done)

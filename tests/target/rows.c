@@ -32,8 +32,10 @@ static void test_row(unsigned row)
     CHECK_EQUAL(limits->shared_configs_kib[limits->shared_config_count - 1] * KIB,
                 limits->max_shared_bytes + limits->reserved_shared_bytes);
     test_bank(target->bank);
-    CHECK(generations[row].target == target);
-    CHECK(generations[row].qmd && !memcmp(generations[row].qmd->bank, target->bank, sizeof *target->bank));
+    if (generations[row].target) {
+        CHECK(generations[row].target == target && target->is_offered);
+        CHECK(generations[row].qmd && !memcmp(generations[row].qmd->bank, target->bank, sizeof *target->bank));
+    }
 
     for (unsigned warps = 1; warps <= limits->threads_per_sm / TARGET_WARP_THREADS; warps++) {
         unsigned registers = target_registers_for(limits, warps);
@@ -45,8 +47,7 @@ static void test_row(unsigned row)
 static void test_forms_of_other_targets(void)
 {
     const struct target *hopper = &target_table[TARGET_SM_90];
-    struct target older = *hopper;
-    older.architecture = 86;
+    const struct target older = target_table[TARGET_SM_86];
     struct sass_instruction sum = {SASS_VIADD, {1, false, SASS_NO_SCOREBOARD, SASS_NO_SCOREBOARD}};
     struct sass_word word;
     CHECK(sass_has(hopper, SASS_VIADD) && !sass_has(&older, SASS_VIADD) && sass_has(&older, SASS_REDUX));
