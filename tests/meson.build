@@ -51,7 +51,7 @@ test_folders = [
   'softgpu', 'softgpu/sm',
   'libcuda/exports', 'libcuda/modules', 'libcuda/streams', 'libcuda/order', 'libcuda/memory', 'libcuda/graphs',
   'libcuda/robust',
-  'libcudart', 'tools',
+  'libcudart', 'tools', 'docs',
   'conformance/kernels', 'conformance/api',
   'system/clients', 'system/install',
 ]

@@ -10,7 +10,6 @@ from support import BUILD, DOORBELL, EXAMPLES, OTHER_USER, Case, entry, fatbin, 
 STACK = ["doorbell", "libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libsoftgpu.so", "libdoorbell-audit.so"]
 VECTOR_ADD, BY_HAND = BUILD / "examples/vector_add", BUILD / "examples/fatbin_by_hand"
 
-
 class Run(Case):
     def copy_stack(self, name):
         folder = self.folder / name
@@ -21,6 +20,7 @@ class Run(Case):
 
     def test_examples(self):
         self.assertRegex(self.doorbell("run", "--soft", "--", VECTOR_ADD), "PASS.*software")
+        self.assertIn("PASS", self.doorbell("run", "--soft", "--", BUILD / "examples/two_streams"))
         text = self.execute(EXAMPLES / "insufficient_driver.sh")
         self.assertRegex(text, r"(?s)13\.0.*libcuda\.so\.1.*12\.4.*cudaErrorInsufficientDriver.*PASS")
         text = self.execute(EXAMPLES / "no_kernel_image.sh", PATH=os.defpath)

@@ -1,0 +1,1 @@
+test('links and paths', python, args: files('links.py'), suite: suite)
