@@ -3,7 +3,7 @@
 
 enum { FIRST_AFTER_13_0 = CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED };
 
-/* The Makefile lists the names from cuda.h. A later alias of a value does not replace the first name. */
+/* The build lists the names from cuda.h. A later alias of a value does not replace the first name. */
 static const struct {
     int value;
     const char *name;

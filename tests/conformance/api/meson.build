@@ -1,3 +1,5 @@
+test('waivers', python, args: ['-B', files('test_waivers.py')], suite: suite)
+
 if not nvcc.found()
   test('api', skip, args: no_nvcc, suite: suite)
   subdir_done()
@@ -50,6 +52,7 @@ foreach name : ['device_attributes', 'drv_arrays', 'drv_capture', 'drv_capture_r
                 'drv_small_calls', 'drv_streams', 'drv_values', 'drv_virtual_memory']
   built += executable(name, name + '.c', attribute_list, dependencies: [cuda_headers_dep, threads_dep], link_with: libcuda)
 endforeach
+built += executable('stack', 'stack.c', dependencies: [cuda_headers_dep, dependency('dl')], link_with: libcuda)
 
 # The runtime API programs: for each object file, its source and options.
 units = {}
@@ -98,7 +101,7 @@ foreach name, inputs : objects
                       kwargs: link_options)
 endforeach
 
-check = [files('run.py'), meson.current_build_dir(), 'check']
+check = ['-B', files('run.py'), meson.current_build_dir(), 'check']
 foreach group : ['drv', 'rt', 'fault', 'device', 'selection', 'cache']
   test_options = {'env': soft_env + {'DOORBELL_DRIVER_VERSION': '13.0'}, 'depends': [stack, built], 'suite': suite, 'timeout': 240}
   test(group, python, args: [check, group + '_*'], kwargs: test_options)

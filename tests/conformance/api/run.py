@@ -13,7 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from waivers import Setting, Waivers
+
 FOLDER = Path(__file__).resolve().parent
+RECORDS = FOLDER / "expected"
 INDEX_BYTES = 256
 STDERR_SHOWN = 1000
 
@@ -121,14 +124,23 @@ def transcript(case: Case, options: argparse.Namespace) -> tuple[str, str]:
         return text, (tmp / "log").read_text(errors="backslashreplace") + errors
 
 
-def expected_lines(case: Case, record: str, actual: list[str]) -> list[str]:
-    """The record, with each line of the file `differences` as our stack may give it."""
-    allowed = [line for row in read_table("differences") if fnmatch.fnmatchcase(case.name, row[0]) for line in row[1:]]
-    ours = {line.rpartition(": ")[0]: line for line in actual if any(fnmatch.fnmatchcase(line, a) for a in allowed)}
-    return [ours.get(line.rpartition(": ")[0], line) for line in record.splitlines()]
+def find_setting(options: argparse.Namespace) -> Setting:
+    """Asks the stack what it is. Only Doorbell has the software GPU beside its driver."""
+    with tempfile.TemporaryDirectory() as tmp:
+        env = environment(Case("stack", "stack", []), Path(tmp))
+        text, errors = execute(options.build.resolve() / "stack", env, options.timeout)
+    if not text.endswith("exit: 0\n"):
+        sys.exit(f"cannot find the card:\n{text}{errors}")
+    facts = dict(line.split(": ", 1) for line in text.splitlines())
+    return Setting(
+        card=facts["card"] if options.expected.resolve() == RECORDS else None,
+        doorbell=(Path(facts["library"]).parent / "libsoftgpu.so").exists(),
+        runtime="static" if options.static else "doorbell",
+        driver=facts["driver"],
+    )
 
 
-def run_case(case: Case, options: argparse.Namespace) -> str:
+def run_case(case: Case, options: argparse.Namespace, waivers: Waivers, setting: Setting) -> str:
     """Returns what is wrong with the case, or an empty string."""
     text, errors = transcript(case, options)
     path, lines = options.expected / f"{case.name}.txt", text.splitlines()
@@ -138,8 +150,10 @@ def run_case(case: Case, options: argparse.Namespace) -> str:
     elif not path.exists():
         problem = [f"no record at {path}"]
     else:
-        wanted = expected_lines(case, path.read_text(), lines)
-        problem = list(difflib.unified_diff(wanted, lines, "expected", "actual", n=0, lineterm=""))
+        if case.program in VERSIONED:
+            setting = setting._replace(driver=RECORDED_VERSION)
+        wanted, problem = waivers.apply(case.name, setting, path.read_text().splitlines(), lines)
+        problem += list(difflib.unified_diff(wanted, lines, "expected", "actual", n=0, lineterm=""))
     return "\n".join([f"FAIL {case.name}", *problem, errors[-STDERR_SHOWN:]]) if problem else ""
 
 
@@ -165,10 +179,15 @@ def main() -> int:
     parser.add_argument("names", nargs="*", default=[], help="case names or glob patterns (default: all)")
     parser.add_argument("-j", type=int, default=1, metavar="N", help="cases to run at once")
     parser.add_argument("--static", action="store_true", help="the programs that hold NVIDIA's static runtime")
-    parser.add_argument("--expected", type=Path, default=FOLDER / "expected", help="the folder of records")
+    parser.add_argument("--expected", type=Path, default=RECORDS, help="the folder of records")
     parser.add_argument("--timeout", type=float, default=20, help="seconds for each run of a program")
     options = parser.parse_intermixed_args()
     cases = select(options, parser)
+    try:
+        waivers = Waivers((FOLDER / "differences").read_text(), [row[0] for row in read_table("cases")])
+    except ValueError as error:
+        sys.exit(str(error))
+    setting = find_setting(options)
     if options.mode == "record":
         options.expected.mkdir(parents=True, exist_ok=True)
 
@@ -176,7 +195,7 @@ def main() -> int:
     alone = [case for case in cases if case.name.startswith("fault_")]
     for group, workers in (([case for case in cases if case not in alone], options.j), (alone, 1)):
         with ThreadPoolExecutor(workers) as pool:
-            for problem in pool.map(lambda case: run_case(case, options), group):
+            for problem in pool.map(lambda case: run_case(case, options, waivers, setting), group):
                 failed += bool(problem)
                 print(problem, end="", flush=True)
     print(f"{len(cases) - failed} {'recorded' if options.mode == 'record' else 'passed'}, {failed} failed")
