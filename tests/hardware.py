@@ -36,6 +36,7 @@ DRIVER_PROGRAMS = (  # in libcuda/
     "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting",
     "memory/sharing_test", "memory/fork_test", "memory/remap_test", "memory/graph_memory_test",
     "memory/random_memory_test", "modules/loading", "modules/grid_barrier", "modules/im2col",
+    "exports/newer_calls", "graphs/newer_graph_calls",
 )  # fmt: skip
 
 
@@ -73,6 +74,7 @@ def all_checks(build: Path) -> Iterator[Check]:
     for program, *arguments in map(str.split, DRIVER_PROGRAMS):
         yield Check("driver", program, [built / "libcuda" / program, *arguments])
     yield Check("driver", "sm/host_modes", [built / "softgpu/sm/host_modes"])
+    yield Check("driver", "the newest static runtime", [built / "libcudart/newest_static"])
     yield Check("jit", "additions", [built / PTX / "additions", TESTS / PTX / "additions.ptx"])
     for program in ("libraries", "groups", "producers", "refusals", "host_modes"):
         yield Check("jit", program, [built / PTX / program])

@@ -1,4 +1,4 @@
-"""NVML in a process that uses the driver: both must see the same GPU."""
+"""NVML in a process that uses the driver: both must see the same GPU and the same driver version."""
 
 import ctypes
 import uuid
@@ -22,6 +22,9 @@ device, memory, version = ctypes.c_void_p(), (ctypes.c_uint64 * 3)(), ctypes.c_i
 call(nvml.nvmlInit_v2)
 call(nvml.nvmlDeviceGetHandleByUUID, f"GPU-{uuid.UUID(bytes=identity.raw)}".encode(), ctypes.byref(device))
 call(nvml.nvmlSystemGetCudaDriverVersion_v2, ctypes.byref(version))
+own_version = ctypes.c_int()
+call(cuda.cuDriverGetVersion, ctypes.byref(own_version))
+assert version.value == own_version.value, f"NVML gives {version.value}, and the driver {own_version.value}"
 call(cuda.cuMemAlloc_v2, ctypes.byref(address), ctypes.c_size_t(BYTES))
 call(nvml.nvmlDeviceGetMemoryInfo, device, memory)
 total, _, used = memory
@@ -30,5 +33,4 @@ call(nvml.nvmlShutdown)
 
 call(cuda.cuMemsetD8_v2, address, 7, ctypes.c_size_t(BYTES))
 call(cuda.cuCtxSynchronize)
-print("RESULT", version.value)
 print("PASS")
