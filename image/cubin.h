@@ -140,6 +140,9 @@ struct cubin {
     uint32_t common_bank_count;
     const uint32_t *common_banks;
 
+    const void *image; /* from the reader only: what it was read from */
+    size_t image_bytes;
+
     struct cubin_storage *storage; /* the reader's; NULL in a description made for the writer */
 };
 

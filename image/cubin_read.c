@@ -670,7 +670,7 @@ static bool read_references(struct reader *reader)
 
 bool cubin_read(const void *image, size_t size, struct cubin *cubin, struct image_error *error)
 {
-    *cubin = (struct cubin){.storage = calloc(1, sizeof *cubin->storage)};
+    *cubin = (struct cubin){.image = image, .image_bytes = size, .storage = calloc(1, sizeof *cubin->storage)};
     if (!cubin->storage)
         return image_out_of_memory(error);
     struct reader reader = {.image = image, .size = size, .cubin = cubin, .storage = cubin->storage, .error = error};

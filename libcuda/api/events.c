@@ -99,6 +99,7 @@ CUresult api_cuEventElapsedTime_v2(float *ms, CUevent start_handle, CUevent end_
     if (start->context->device != end->context->device)
         return fail(CUDA_ERROR_INVALID_HANDLE, "the two events were timed by different devices");
     TRY(query_result(end->context, point_reached(event_point(start)) && point_reached(event_point(end))));
+    OBSERVE(host_saw, observed_point(event_point(end)));
     uint64_t start_ns, end_ns;
     TRY(event_time(start, &start_ns));
     TRY(event_time(end, &end_ns));

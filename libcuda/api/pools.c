@@ -2,6 +2,7 @@
 #include "libcuda/api/arguments.h"
 #include "libcuda/device/location.h"
 #include "libcuda/graph/allocation.h"
+#include "libcuda/memory/guard.h"
 #include "libcuda/pool/pool.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/wait.h"
@@ -319,9 +320,11 @@ CUresult api_cuMemFreeAsync(CUdeviceptr pointer, CUstream stream_name)
         return fail(CUDA_ERROR_INVALID_VALUE, "%#llx is not the start of allocated device memory", pointer);
 
     TRY(stream_mark(stream, &last_use));
-    if (!found.pool)
-        return free_plain_after(&found, stream->context, last_use);
-    TRY(memory_remove_found(&found, &found));
-    pool_free(&found, last_use);
-    return CUDA_SUCCESS;
+    guard_ordering_stream = stream;
+    CUresult result =
+        found.pool ? memory_remove_found(&found, &found) : free_plain_after(&found, stream->context, last_use);
+    guard_ordering_stream = NULL;
+    if (result == CUDA_SUCCESS && found.pool)
+        pool_free(&found, last_use);
+    return result;
 }

@@ -50,7 +50,12 @@ CUresult api_cuStreamQuery(CUstream handle)
 {
     struct stream *stream;
     TRY(stream_to_watch(handle, &stream));
-    return query_result(stream->context, stream_has_ended(stream));
+    bool has_ended = stream_has_ended(stream);
+    if (has_ended && stream == stream->context->legacy)
+        OBSERVE(host_saw_context, stream->context, true);
+    else if (has_ended)
+        OBSERVE(host_saw, observed_point(stream_point(stream)));
+    return query_result(stream->context, has_ended);
 }
 
 CUresult api_cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags)

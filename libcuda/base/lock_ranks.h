@@ -50,5 +50,6 @@ enum lock_rank {
     RANK_RETIRED_CONTEXTS,
     RANK_ORPHAN_STREAMS, /* those of contexts that have ended */
     RANK_HANDLE_POOL,    /* a pool of handles */
+    RANK_GUARD,          /* the freed allocations whose reuse is delayed */
     RANK_LOG_HISTORY,
 };

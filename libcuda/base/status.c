@@ -13,7 +13,9 @@ CUresult fail(CUresult result, const char *format, ...)
     char *text;
     va_list arguments;
     va_start(arguments, format);
-    if (log_enabled() && vasprintf(&text, format, arguments) >= 0) {
+    if ((log_enabled() || observer) && vasprintf(&text, format, arguments) >= 0) {
+        if (observer)
+            observer_note_reason(text);
         log_error("%s", text);
         free(text);
     }

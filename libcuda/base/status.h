@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kmd-interface/kmd.h"
+#include "libcuda/base/observer.h"
 
 #include <cuda.h>
 

@@ -198,6 +198,7 @@ CUresult heap_allocate(struct heap *heap, size_t bytes, struct piece *allocated)
     if (result != CUDA_SUCCESS)
         return fail(result, "cannot get %zu bytes of %s memory; free some, or ask for less", bytes,
                     heap->device ? "device" : "pinned host");
+    OBSERVE(addresses_reused, (struct range){piece.address, piece.bytes});
     *allocated = piece;
     return CUDA_SUCCESS;
 }

@@ -10,7 +10,7 @@ enum { HEAP_ALIGNMENT = 512 };
 struct device;
 
 /* Those that keep memory of a heap's kind for later, and give it up when it runs out. */
-enum heap_keeper { KEEPER_POOLS, KEEPER_GRAPHS, KEEPER_COUNT };
+enum heap_keeper { KEEPER_GUARD, KEEPER_POOLS, KEEPER_GRAPHS, KEEPER_COUNT };
 
 /* Video memory of one device, or host memory that is pinned for every active device. A heap is never freed. */
 struct heap {

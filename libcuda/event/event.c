@@ -129,8 +129,10 @@ CUresult context_wait_for_event(struct context *context, struct event *event)
 
 static CUresult state_of(const struct event *event, struct point point)
 {
-    if (point_reached(point))
+    if (point_reached(point)) {
+        OBSERVE(host_saw, observed_point(point));
         return CUDA_SUCCESS;
+    }
     return (event->shared ? shared_record_check(point) : CUDA_SUCCESS) ?: CUDA_ERROR_NOT_READY;
 }
 

@@ -1,6 +1,7 @@
 #include "libcuda/graph/allocation.h"
 
 #include "libcuda/graph/plan.h"
+#include "libcuda/memory/guard.h"
 #include "libcuda/memory/pending_access.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/wait.h"
@@ -220,6 +221,16 @@ CUresult graph_memory_upload(struct graph_memory_use *use, struct stream *stream
     return use->steps.count ? meet(&(struct demand){use, stream, use->claim.allocating_count}) : CUDA_SUCCESS;
 }
 
+void graph_memory_tell(const struct graph_memory *memory, bool allocates, const struct stream *stream)
+{
+    struct range range = memory->node.range;
+    if (allocates)
+        observer->allocated(&(struct observed_memory){{range.start, memory->asked_bytes}, range, OBSERVED_GRAPH},
+                            OBSERVED_STREAM(stream));
+    else
+        observer->freed(range, OBSERVED_STREAM(stream));
+}
+
 /* ---- Frees by the program ---- */
 
 static CUresult refuse_free(uint64_t address)
@@ -247,6 +258,7 @@ CUresult graph_memory_free(const struct allocation *region, uint64_t address)
     struct graph_memory *memory = end_life(address, (struct use){0});
     if (!memory)
         return refuse_free(address);
+    OBSERVE(freed, memory->node.range, NULL);
     graph_memory_release(memory);
     return CUDA_SUCCESS;
 }
@@ -263,6 +275,7 @@ CUresult graph_memory_free_async(uint64_t address, struct stream *stream)
     struct graph_memory *memory = end_life(address, last_use);
     if (!memory)
         return refuse_free(address);
+    OBSERVE(freed, memory->node.range, OBSERVED_STREAM(stream));
     run_after(stream->context, last_use.point, release_later, memory);
     return CUDA_SUCCESS;
 }
@@ -296,7 +309,7 @@ static CUresult prepare_allocation(struct graph_layout *layout, const struct clo
     TRY(enough_memory(memory));
     *memory = (struct graph_memory){.asked_bytes = given->bytesize, .layout_id = layout->id, .references = 1};
     struct range *range = &memory->node.range;
-    range->bytes = align_up(given->bytesize, HEAP_ALIGNMENT);
+    range->bytes = align_up(given->bytesize + guard_narrow_bytes(), HEAP_ALIGNMENT);
     CUresult result = layout_take(layout, clock, device, range->bytes, &memory->region, &range->start);
     if (result) {
         free(memory);
@@ -334,7 +347,7 @@ static void note_free(struct graph_layout *layout, const struct clock *clock, st
     if (leaves_hole || (!is_own && is_lasting(memory)))
         memory->freeing_layout_id = layout->id;
     lock_give(&scratch_lock);
-    if (leaves_hole)
+    if (leaves_hole && !observer)
         layout_give(layout, clock, memory->region, memory->node.range);
 }
 

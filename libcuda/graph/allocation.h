@@ -39,6 +39,9 @@ void graph_memory_launched(struct graph_memory_use *use, struct stream *stream);
 /* Gets the memory that a launch in this stream would need. */
 MUST_CHECK CUresult graph_memory_upload(struct graph_memory_use *use, struct stream *stream);
 
+/* Tells the observer that a stream has come to a memory node. */
+void graph_memory_tell(const struct graph_memory *memory, bool allocates, const struct stream *stream);
+
 /* The program frees live memory: after a wait for its users, or in the order of a stream. */
 MUST_CHECK CUresult graph_memory_free(const struct allocation *region, uint64_t address);
 MUST_CHECK CUresult graph_memory_free_async(uint64_t address, struct stream *stream);

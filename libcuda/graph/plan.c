@@ -6,6 +6,7 @@
 #include "libcuda/graph/plan.h"
 
 #include "libcuda/base/worker.h"
+#include "libcuda/graph/allocation.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/graph/conditional.h"
 #include "libcuda/launch/chain.h"
@@ -145,13 +146,13 @@ static CUresult add_wait(struct plan *plan, struct step *step, size_t awaited)
     return enough_memory(ARRAY_PUSH(&step->waits, awaited));
 }
 
-/* A chain ends where another lane may have to wait for it. */
+/* A chain ends where another lane may have to wait for it. An observer must hear of each kernel by itself. */
 static bool can_join_chain(const struct plan *plan, unsigned lane_index, const struct node *node, const size_t *step_of)
 {
     const struct lane *lane = &plan->lanes.items[lane_index];
     if (!lane->context->device->gpu->links_grids)
         return false;
-    if (!lane->tail || !node_is_running_kernel(node) || !node_is_running_kernel(lane->tail) ||
+    if (observer || !lane->tail || !node_is_running_kernel(node) || !node_is_running_kernel(lane->tail) ||
         lane->tail->dependents.count > 1 || plan->steps.items[lane->last_step].is_awaited)
         return false;
     ARRAY_FOR_EACH (edge, &node->dependencies)
@@ -346,6 +347,11 @@ static CUresult run_node(struct node *node, const struct lane *lane)
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         for (unsigned i = 0; i < action->given.memOp.count; i++)
             TRY(run_memory_operation(&action->given.memOp.paramArray[i], stream));
+        return CUDA_SUCCESS;
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        if (UNLIKELY(observer))
+            graph_memory_tell(action->memory, node_type(node) == CU_GRAPH_NODE_TYPE_MEM_ALLOC, stream);
         return CUDA_SUCCESS;
     default: return CUDA_SUCCESS; /* it only orders the others */
     }

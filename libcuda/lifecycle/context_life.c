@@ -54,6 +54,7 @@ void context_end(struct context *context)
     /* After a fault, groups that it did not hit may still be at work. Freeing them stops them. */
     context->queues->wants_more = false;
     UNUSED CUresult fault = context_synchronize(context);
+    OBSERVE(context_ends, context, false);
     foreign_waits_pass_faults_now();
     context->status = CUDA_ERROR_CONTEXT_IS_DESTROYED;
     context_await_holders(context);

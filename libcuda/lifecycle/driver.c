@@ -58,6 +58,7 @@ static CUresult start(void)
         kmd_driver_close(&driver);
         return result;
     }
+    observer_find();
     cpu_set_t cpus;
     launches_block = variable_is_on("CUDA_LAUNCH_BLOCKING");
     cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);

@@ -47,6 +47,8 @@ CUresult primary_release(struct device *device)
 void primary_reset(struct device *device)
 {
     lock_take(&locks[device->ordinal]);
+    if (primary_is_active(device))
+        OBSERVE(context_ends, device->primary, true);
     end_primary(device);
     lock_give(&locks[device->ordinal]);
 }

@@ -1,6 +1,7 @@
 #include "libcuda/memory/allocation.h"
 
 #include "libcuda/memory/advice.h"
+#include "libcuda/memory/guard.h"
 #include "libcuda/memory/pending_access.h"
 #include "util/range_tree.h"
 
@@ -36,6 +37,8 @@ CUresult memory_insert(const struct allocation *allocation)
     rwlock_give(&lock);
     if (overlaps)
         free(entry);
+    else if (UNLIKELY(observer))
+        guard_tell_inserted(allocation);
     return overlaps ? CUDA_ERROR_ALREADY_MAPPED : CUDA_SUCCESS;
 }
 
@@ -50,6 +53,8 @@ static bool remove_entry(uint64_t address, uint64_t id, struct allocation *remov
     rwlock_give(&lock);
     if (!entry || is_another)
         return false;
+    if (UNLIKELY(observer))
+        guard_tell_removed(&entry->allocation);
     if (entry->allocation.kind == ALLOCATION_MANAGED)
         advice_forget(&entry->allocation);
     if (removed)
@@ -146,9 +151,15 @@ void memory_release_context(struct context *context)
             entry.release(&entry);
 }
 
-static void release_piece(struct allocation *allocation)
+static void free_piece(struct allocation *allocation, UNUSED struct point last_use)
 {
     heap_free(&allocation->piece);
+}
+
+static void release_piece(struct allocation *allocation)
+{
+    if (!guard_delay(allocation, allocation->piece.heap, (struct point){0}, free_piece))
+        heap_free(&allocation->piece);
 }
 
 CUresult memory_allocate(struct context *context, enum allocation_kind kind, size_t bytes, unsigned flags,
@@ -160,9 +171,8 @@ CUresult memory_allocate(struct context *context, enum allocation_kind kind, siz
                                     .device = context->device,
                                     .context = context,
                                     .release = release_piece};
-    TRY(heap_allocate(allocation_is_on_host(&allocation) ? &host_heap : &context->device->heap, bytes,
-                      &allocation.piece));
-    allocation.address = allocation.piece.address;
+    TRY(guard_allocate(allocation_is_on_host(&allocation) ? &host_heap : &context->device->heap, bytes,
+                       &allocation.piece, &allocation.address));
     CUresult result = memory_insert(&allocation);
     if (result == CUDA_SUCCESS)
         *address = allocation.address;

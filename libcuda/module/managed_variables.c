@@ -1,6 +1,7 @@
 #include "libcuda/module/managed_variables.h"
 
 #include "libcuda/memory/allocation.h"
+#include "libcuda/memory/guard.h"
 
 #include <search.h>
 #include <string.h>
@@ -36,7 +37,7 @@ CUresult managed_create(managed_variables *variables, const struct cubin *cubin,
         return CUDA_SUCCESS;
     struct piece piece;
     size_t bytes = MAX(symbol->size, 1);
-    TRY(heap_allocate(&host_heap, bytes, &piece));
+    TRY(heap_allocate(&host_heap, bytes + guard_narrow_bytes(), &piece));
     const char *initial = cubin->sections[symbol->section].data;
     CUresult result = heap_write(&piece, 0, initial ? initial + symbol->offset : NULL, symbol->size);
     if (!result)

@@ -46,6 +46,7 @@ struct module {
     } * sections;
     struct piece piece;
     struct code_needs needs;
+    uint64_t *guarded; /* under an observer, by the symbol's index: where a variable lies apart from the others */
 
     struct library *library; /* if set, it owns the code and the managed variables */
     struct list library_link;

@@ -4,6 +4,7 @@
  * module's shared part, and so is a kernel whose address other sections hold. */
 #include "image/refusals.h"
 #include "libcuda/memory/allocation.h"
+#include "libcuda/memory/guard.h"
 #include "libcuda/module/device_runtime.h"
 #include "libcuda/module/module.h"
 #include "sass/label.h"
@@ -17,10 +18,18 @@ static bool is_managed(const struct cubin_symbol *symbol)
     return symbol->is_managed && symbol->kind == CUBIN_VARIABLE && symbol->section != CUBIN_NONE;
 }
 
+static bool is_guarded(const struct module *module, const struct cubin_symbol *symbol)
+{
+    return module->guarded && symbol->kind == CUBIN_VARIABLE && symbol->section != CUBIN_NONE && symbol->size &&
+           !symbol->is_managed && module->cubin->sections[symbol->section].kind == CUBIN_GLOBAL;
+}
+
 uint64_t module_symbol_address(const struct module *module, const struct cubin_symbol *symbol)
 {
     if (is_managed(symbol))
         return managed_find(module->managed, symbol->name)->piece.address;
+    if (is_guarded(module, symbol))
+        return module->guarded[symbol - module->cubin->symbols];
     return module->sections[symbol->section].address + symbol->offset;
 }
 
@@ -71,6 +80,37 @@ static CUresult write_label(const struct piece *piece, size_t code_offset, size_
     return heap_write(piece, code_offset - sizeof label, &label, sizeof label);
 }
 
+static CUresult upload_guarded(const struct part *part, uint32_t section, const char *contents)
+{
+    const struct module *module = part->module;
+    for (uint32_t i = 0; i < module->cubin->symbol_count; i++) {
+        const struct cubin_symbol *symbol = &module->cubin->symbols[i];
+        if (symbol->section != section || !is_guarded(module, symbol))
+            continue;
+        uint64_t address = module->guarded[i];
+        TRY(heap_write(part->piece, address - part->piece->address, contents ? contents + symbol->offset : NULL,
+                       symbol->size));
+        struct range extent = {address - GUARD_NARROW_BYTES, symbol->size + 2 * GUARD_NARROW_BYTES};
+        observer->allocated(
+            &(struct observed_memory){{address, symbol->size}, extent, OBSERVED_VARIABLE, .name = symbol->name}, NULL);
+    }
+    return CUDA_SUCCESS;
+}
+
+static void tell_of_code(const struct module *module, uint32_t section, const char *name)
+{
+    const struct cubin *cubin = module->cubin;
+    for (uint32_t i = 0; !name && i < cubin->symbol_count; i++)
+        if (cubin->symbols[i].section == section && cubin->symbols[i].kind == CUBIN_FUNCTION)
+            name = cubin->symbols[i].name;
+    code_observer->code_placed(
+        &(struct observed_code){module,
+                                {module->sections[section].address, cubin->sections[section].size},
+                                name ?: "",
+                                cubin->image,
+                                cubin->image_bytes});
+}
+
 static CUresult upload(const struct part *part, uint32_t index)
 {
     struct module *module = part->module;
@@ -87,10 +127,27 @@ static CUresult upload(const struct part *part, uint32_t index)
     const void *contents = relocated ? relocated : section->data;
     if (!result && section->size)
         result = heap_write(part->piece, offset, contents, section->size);
+    if (!result && module->guarded && section->kind == CUBIN_GLOBAL)
+        result = upload_guarded(part, index, contents);
+    if (!result && code_observer && section->kind == CUBIN_CODE)
+        tell_of_code(module, index, label);
     if (!result && relocated)
         managed_relocate(module->managed, module->cubin, index, relocated);
     free(relocated);
     return result;
+}
+
+static uint64_t lay_out_guarded(const struct module *module, uint32_t section, uint64_t next)
+{
+    const struct cubin *cubin = module->cubin;
+    uint64_t alignment = MAX(cubin->sections[section].alignment, KMD_BANK_ALIGNMENT);
+    for (uint32_t i = 0; i < cubin->symbol_count; i++) {
+        if (cubin->symbols[i].section == section && is_guarded(module, &cubin->symbols[i])) {
+            module->guarded[i] = align_up(next + GUARD_NARROW_BYTES, alignment);
+            next = module->guarded[i] + cubin->symbols[i].size;
+        }
+    }
+    return next + GUARD_NARROW_BYTES;
 }
 
 /* Gives each member its address, counting from `start`, and returns the end. */
@@ -106,6 +163,8 @@ static uint64_t lay_out(const struct part *part, uint64_t start)
         next = align_up(next, MAX(section->alignment, KMD_BANK_ALIGNMENT));
         part->module->sections[part->members[i]].address = next;
         next += section->size;
+        if (part->module->guarded && section->kind == CUBIN_GLOBAL)
+            next = lay_out_guarded(part->module, part->members[i], next);
     }
     return next;
 }
@@ -193,6 +252,7 @@ CUresult module_place(struct module *module)
         return CUDA_SUCCESS;
     uint32_t *members = calloc(module->cubin->section_count + 1, sizeof *members);
     module->sections = calloc(module->cubin->section_count + 1, sizeof *module->sections);
+    module->guarded = observer ? calloc(module->cubin->symbol_count + 1, sizeof *module->guarded) : NULL;
     CUresult result = members && module->sections ? place_shared(module, members) : CUDA_ERROR_OUT_OF_MEMORY;
     free(members);
     if (result)
@@ -202,6 +262,8 @@ CUresult module_place(struct module *module)
 
 void module_unplace(struct module *module)
 {
+    if (code_observer)
+        code_observer->code_removed(module);
     for (uint32_t i = 0; i < module->cubin->kernel_count; i++)
         if (module->functions[i])
             release(&module->functions[i]->piece);
@@ -210,6 +272,8 @@ void module_unplace(struct module *module)
     release(&module->piece);
     free(module->sections);
     module->sections = NULL;
+    free(module->guarded);
+    module->guarded = NULL;
 }
 
 static void bind_bank(const struct module *module, uint32_t index, struct kmd_kernel *kernel)

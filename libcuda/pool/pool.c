@@ -1,6 +1,7 @@
 #include "libcuda/pool/pool.h"
 
 #include "libcuda/base/handle_pool.h"
+#include "libcuda/memory/guard.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/synchronize.h"
 
@@ -254,7 +255,8 @@ static CUresult find_memory(struct request *request)
     TRY(pool_from_handle(request->handle, &request->pool));
     CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
     if (request->asked_bytes <= request->pool->arena.max_bytes - request->pool->used.current) {
-        request->bytes = align_up(request->asked_bytes, HEAP_ALIGNMENT);
+        uint64_t gap = request->pool->is_bounded ? 0 : guard_narrow_bytes();
+        request->bytes = align_up(request->asked_bytes + gap, HEAP_ALIGNMENT);
         result = find_quickly(request);
         if (result == CUDA_ERROR_OUT_OF_MEMORY)
             result = find_thoroughly(request);
@@ -272,17 +274,34 @@ static CUresult find_memory(struct request *request)
 
 /* ---- Allocations ---- */
 
+/* The lock is held. */
+static void give_span(struct pool *pool, struct span *span, struct point last_use)
+{
+    spans_free(&pool->arena.spans, span, last_use);
+    if (pool->is_destroyed || !last_use.timeline)
+        tidy(pool);
+    else
+        note_change(pool);
+}
+
+static void give_delayed_span(struct allocation *removed, struct point last_use)
+{
+    lock_take(&pools_lock);
+    give_span((struct pool *)removed->pool, removed->owner, last_use);
+    lock_give(&pools_lock);
+}
+
 void pool_free(const struct allocation *removed, struct point last_use)
 {
     struct pool *pool = (struct pool *)removed->pool;
     lock_take(&pools_lock);
     pool->used.current -= removed->bytes;
-    spans_free(&pool->arena.spans, removed->owner, last_use);
-    if (pool->is_destroyed || !last_use.timeline)
-        tidy(pool);
-    else
-        note_change(pool);
+    bool delays = UNLIKELY(observer) && !pool->is_bounded && !pool->is_destroyed;
+    if (!delays)
+        give_span(pool, removed->owner, last_use);
     lock_give(&pools_lock);
+    if (delays && !guard_delay(removed, pool->arena.heap, last_use, give_delayed_span))
+        give_delayed_span((struct allocation *)removed, last_use);
 }
 
 /* For cuMemFree, which has waited. */
@@ -317,7 +336,9 @@ static CUresult enter_allocation(struct request *request, struct stream *stream,
         .pool = request->handle,
         .release = release,
     };
+    guard_ordering_stream = stream;
     CUresult result = follow_previous_owners(request, stream) ?: memory_insert(&allocation);
+    guard_ordering_stream = NULL;
     if (result == CUDA_SUCCESS)
         *address = allocation.address;
     else

@@ -26,6 +26,7 @@ static int compare_imports(const void *left, const void *right)
 
 CUresult shared_memory_offer(const struct allocation *allocation, struct memory_handle *handle)
 {
+    OBSERVE(exported, allocation->address);
     *handle = (struct memory_handle){{.parcel = PARCEL_MEMORY, .address = allocation->address, .id = allocation->id},
                                      allocation->address - binding_range_at(allocation->address).start,
                                      allocation->bytes};

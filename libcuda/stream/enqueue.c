@@ -19,6 +19,18 @@ static enum work_order order_behind_last(const struct stream *stream, const stru
     return kind == WORK_KERNEL || kind == WORK_TIMESTAMP ? ORDER_DEPEND : ORDER_ACQUIRE;
 }
 
+static void tell_of_work(const struct stream *stream, const struct work *work, struct point done)
+{
+    if (work->kind == WORK_HOST)
+        observer->stream_gated(OBSERVED_STREAM(stream));
+    if (work->kind != WORK_KERNEL)
+        return;
+    const struct kmd_grid *grid = &work->kernel.grid;
+    observer->launching(OBSERVED_STREAM_AT(stream, done),
+                        (struct range){stream->context->device->gpu->target->limits.reserved_shared_bytes,
+                                       grid->kernel->static_shared_bytes + grid->dynamic_shared_bytes});
+}
+
 /* Gives the work the next point of the timeline. The stream's lock is held. */
 static CUresult append(struct stream *stream, const struct work *work)
 {
@@ -34,6 +46,8 @@ static CUresult append(struct stream *stream, const struct work *work)
         if (UNLIKELY(queue && !kmd_channel_has_room(queue->channel)))
             TRY(queue_await_room(stream, engine, &queue));
     }
+    if (UNLIKELY(observer))
+        tell_of_work(stream, work, done);
     enum work_order order = order_behind_last(stream, queue, work->kind);
     if (LIKELY(queue))
         queue_submit(stream->context, queue, work, order, done);
@@ -95,6 +109,7 @@ CUresult stream_enqueue(struct stream *stream, const struct work *work, struct p
         result = append(stream, work);
     if (done)
         *done = stream_point(stream);
+    OBSERVE(advanced, OBSERVED_STREAM(stream));
     lock_give(&stream->lock);
     if (stream_is_blocking(stream) && stream != context->legacy && !context->blocking_work)
         context->blocking_work = true;
@@ -116,6 +131,7 @@ CUresult stream_mark(struct stream *stream, struct point *point)
 
 CUresult stream_wait_for(struct stream *stream, struct point point)
 {
+    OBSERVE(stream_waits, OBSERVED_STREAM(stream), observed_point(point));
     if (point.timeline == stream->timeline || point_reached(point))
         return CUDA_SUCCESS;
     struct work wait = work_to_wait_for(point);

@@ -115,6 +115,7 @@ static void finish(struct host_queue *host_queue, CUresult result)
 static CUresult call_program(struct stream *stream, const struct host_work *host)
 {
     CUresult result = context_waited(stream->context, stream->context->status);
+    OBSERVE(host_saw, (struct observed_point){stream->timeline, *stream->timeline});
     calling_stream = stream;
     if (host->callback)
         host->callback(host->stream, result, host->data);

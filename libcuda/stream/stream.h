@@ -73,6 +73,12 @@ static inline bool stream_is_blocking(const struct stream *stream)
     return !(stream->flags & CU_STREAM_NON_BLOCKING);
 }
 
+/* The stream as an observer sees it, until the enclosing block ends. */
+#define OBSERVED_STREAM_AT(stream, point)                                                                       \
+    (&(struct observed_stream){observed_point(point), (stream)->context, (stream) == (stream)->context->legacy, \
+                               stream_is_blocking(stream)})
+#define OBSERVED_STREAM(stream) OBSERVED_STREAM_AT(stream, stream_point(stream))
+
 /* Streams have priorities from 0 down to this, the most urgent. */
 enum { GREATEST_PRIORITY = 1 - KMD_PRIORITIES };
 

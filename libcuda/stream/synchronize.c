@@ -59,6 +59,7 @@ static CUresult wait_for_streams(struct context *context, bool only_blocking)
         if (!point_reached(point) && (!only_blocking || stream_is_blocking(stream)))
             TRY(wait_until(context, point, false));
     }
+    OBSERVE(host_saw_context, context, only_blocking);
     return context_check(context);
 }
 

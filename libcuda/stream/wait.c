@@ -44,6 +44,7 @@ CUresult wait_until(struct context *context, struct point point, bool sleeps)
         return refuse_own_wait();
     for (struct patience patience = {.sleeps = sleeps}; !point_reached(point);)
         TRY(wait_a_little(context, &patience));
+    OBSERVE(host_saw, observed_point(point));
     return context_check(context);
 }
 

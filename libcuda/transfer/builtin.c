@@ -47,7 +47,9 @@ static CUresult load_function(struct context *context, struct module *module, co
 {
     CUfunction handle;
     TRY(module_find_function(module, name, &handle));
-    return function_resolve(handle, context, function);
+    TRY(function_resolve(handle, context, function));
+    OBSERVE(code_is_internal, (*function)->kernel.code_address);
+    return CUDA_SUCCESS;
 }
 
 static CUresult load(struct context *context, struct builtins *builtins)

@@ -1,6 +1,7 @@
 /* The sixteen barriers of a block, and the one of a cluster. A block's barrier counts a warp once all its lanes are
  * there. */
 #include "softgpu/sm/paths.h"
+#include "softgpu/sm/watcher.h"
 
 enum { PACKED_THREADS_SHIFT = 16, THREADS_MASK = 0xfff };
 
@@ -16,6 +17,7 @@ static void release_if_complete(struct block *block, unsigned number)
     struct barrier *barrier = &block->barriers[number];
     if (!barrier->arrivals || barrier->arrivals < (barrier->expected ? barrier->expected : block->live_warps))
         return;
+    WATCH(block->cluster, barrier_completes, block, number);
     FOR_EACH_BIT (index, barrier->warps) {
         if (barrier->threads)
             block->warps[index]->reduction = reduce(barrier);
@@ -82,6 +84,7 @@ static void release_cluster_if_complete(struct cluster *cluster)
 {
     if (!cluster->arrived_threads || cluster->arrived_threads < cluster->live_threads)
         return;
+    WATCH(cluster, cluster_barrier_completes, cluster);
     cluster->arrived_threads = 0;
     for (unsigned rank = 0; rank < cluster->grid->cluster_blocks; rank++) {
         for (unsigned index = 0; index < cluster->grid->block_warps; index++) {

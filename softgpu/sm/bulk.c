@@ -2,6 +2,7 @@
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/atomic.h"
 #include "softgpu/sm/transaction.h"
+#include "softgpu/sm/watcher.h"
 
 enum { CHUNK_BYTES = 16 };
 
@@ -11,6 +12,8 @@ static void copy_chunks(struct warp *warp, const struct step *step, unsigned lan
     for (uint32_t offset = 0; offset < bytes; offset += CHUNK_BYTES) {
         const uint8_t *source = locate_one(warp, lane, from + offset, (struct access){from_space, CHUNK_BYTES, false});
         uint8_t *target = locate_one(warp, lane, to + offset, (struct access){to_space, CHUNK_BYTES, true});
+        WATCH_WARP(warp, copy, warp, lane, (struct watched_side){to_space, to + offset},
+                   (struct watched_side){from_space, from + offset}, CHUNK_BYTES, CHUNK_BYTES);
         if (step->instruction->opcode == SASS_UBLKRED)
             atomic_apply_to_all(target, source, CHUNK_BYTES,
                                 (struct atomic_operation){step->modifiers.submode, step->modifiers.type});

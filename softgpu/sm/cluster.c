@@ -2,6 +2,7 @@
  */
 #include "softgpu/sm/hazard.h"
 #include "softgpu/sm/instructions.h"
+#include "softgpu/sm/watcher.h"
 
 #include <stdlib.h>
 
@@ -114,6 +115,10 @@ struct cluster *cluster_create(struct grid *grid)
             return NULL;
         }
     }
+    if (grid->launch.watcher && !grid->launch.watcher->cluster_created(cluster)) {
+        cluster_destroy(cluster);
+        return NULL;
+    }
     return cluster;
 }
 
@@ -121,6 +126,7 @@ void cluster_destroy(struct cluster *cluster)
 {
     if (!cluster)
         return;
+    WATCH(cluster, cluster_ends, cluster);
     for (unsigned rank = 0; rank < cluster->grid->cluster_blocks; rank++) {
         struct block *block = &cluster->blocks[rank];
         for (unsigned index = 0; index < MAX_BLOCK_WARPS && block->warps[index]; index++) {
@@ -166,6 +172,7 @@ void cluster_start(struct cluster *cluster, uint64_t number)
         for (unsigned index = 0; index < grid->block_warps; index++)
             start_warp(block->warps[index], grid);
     }
+    WATCH(cluster, cluster_started, cluster);
 }
 
 static struct warp *next_warp(struct cluster *cluster)

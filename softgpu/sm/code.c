@@ -257,6 +257,7 @@ void code_decode(struct warp *warp, struct step *step)
     step->guard = predicate_of(&instruction->guard, PREDICATE_TRUE);
     step->guard_flip = instruction->guard.invert ? ALL_LANES : 0;
     step->modifiers = instruction->modifiers;
+    step->note = 0;
     step->steers = behaviour->traits & STEERS;
     step->wrapped = behaviour->run;
     step->run = needs_preparing ? prepare_and_run : behaviour->run;

@@ -1,6 +1,7 @@
 /* Says what went wrong and where: the kernel, the block, the thread and the instruction. */
 #include "sass/label.h"
 #include "softgpu/sm/address.h"
+#include "softgpu/sm/watcher.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -58,6 +59,7 @@ FAULTS static void report(struct warp *warp, unsigned lane, enum sm_fault_kind k
              record->thread[1], record->thread[2], is_inside ? "at +" : "in a function outside it, at ", offset,
              *text ? ": " : "", text);
     snprintf(record->message, sizeof record->message, "%.*s", (int)sizeof record->message - 1, message);
+    WATCH_WARP(warp, fault, warp, lane, record, cause);
     longjmp(worker->on_stop, 1);
 }
 

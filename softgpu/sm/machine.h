@@ -86,6 +86,7 @@ struct step {
     bool steers;       /* it may change warp->next or warp->active */
     uint8_t guard;
     uint32_t guard_flip;
+    uint32_t note; /* a watcher's; 0 after decoding */
     struct destination destinations[SASS_MAX_DESTINATIONS];
     struct sass_modifiers modifiers;
     struct source sources[SASS_MAX_SOURCES];
@@ -151,6 +152,7 @@ struct warp {
 
     uint8_t *local; /* made at the first access */
     struct hazard_state *hazards;
+    struct watched_warp *watched; /* set by a watcher */
     struct barrier_claim claims[SASS_BARRIER_COUNT];
     struct row rows[ROW_COUNT];
 };
@@ -187,6 +189,7 @@ struct cluster {
     unsigned live_threads, arrived_threads;
     unsigned turn; /* the warp that runs next, counted through all blocks */
     struct wave_member wave;
+    struct watched_cluster *watched; /* set by a watcher */
     struct block blocks[];
 };
 

@@ -98,6 +98,9 @@ struct sm_launch {
     uint64_t texture_headers, samplers; /* the two pools, with the highest valid index of each */
     uint32_t last_texture_header, last_sampler;
 
+    const struct sm_watcher *watcher; /* see watcher.h; NULL for none */
+    void *watched;                    /* the watcher's own */
+
     bool check_hazards;
     _Atomic uint64_t
         *thread_instructions; /* if not NULL, counts the active lanes of every instruction, which is slower */

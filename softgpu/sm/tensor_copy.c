@@ -4,6 +4,7 @@
 #include "softgpu/sm/atomic.h"
 #include "softgpu/sm/floats.h"
 #include "softgpu/sm/transaction.h"
+#include "softgpu/sm/watcher.h"
 
 enum {
     CHUNK_BYTES = 16,
@@ -167,6 +168,9 @@ static void copy_box(const struct copy *copy, unsigned rank, uint32_t box)
             if (inside)
                 global = locate_one(copy->warp, copy->lane, address + position,
                                     (struct access){SPACE_GLOBAL, CHUNK_BYTES, !loads});
+            struct watched_side near = {SPACE_CLUSTER, in_block(rank, place)}, far = {SPACE_GLOBAL, address + position};
+            WATCH_WARP(copy->warp, copy, copy->warp, copy->lane, loads ? near : far, loads ? far : near, inside,
+                       loads ? CHUNK_BYTES : inside);
             if (loads)
                 load_chunk(copy, shared, global, inside);
             else if (inside)

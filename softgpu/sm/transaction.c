@@ -4,6 +4,7 @@
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/atomic.h"
 #include "softgpu/sm/paths.h"
+#include "softgpu/sm/watcher.h"
 
 /* Arrivals are held negated, and a phase ends when the pending ones and the bytes have both come up to zero. */
 struct transaction_barrier {
@@ -39,6 +40,7 @@ static void update(uint8_t *memory, uint32_t arrivals, uint32_t more_bytes, bool
 
 void transaction_complete(struct warp *warp, unsigned lane, uint32_t address, uint32_t bytes)
 {
+    WATCH_WARP(warp, transaction, warp, address);
     update(locate_barrier(warp, lane, address, SPACE_CLUSTER), 0, -bytes, false);
 }
 

@@ -1,6 +1,7 @@
 /* The inner loop: one warp, one instruction after another. */
 #include "softgpu/sm/hazard.h"
 #include "softgpu/sm/instructions.h"
+#include "softgpu/sm/watcher.h"
 
 enum { TURN_JUMPS = 256 };
 
@@ -31,7 +32,16 @@ static void examine(struct warp *warp, const struct step *step)
         fault(warp, first_lane(warp->active), SM_FAULT_HAZARD, "hazard: %s", why);
 }
 
-void warp_run(struct worker *worker, struct warp *warp)
+/* `watcher` is the constant NULL in the copy of the loop that runs without one. */
+INLINE void run_step(const struct sm_watcher *watcher, struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    if (watcher)
+        watcher->step(warp, step, lanes);
+    else if (lanes)
+        step->run(warp, step, lanes);
+}
+
+INLINE void run_turn(const struct sm_watcher *watcher, struct worker *worker, struct warp *warp)
 {
     warp->worker = worker;
     worker->step = NULL;
@@ -44,13 +54,14 @@ void warp_run(struct worker *worker, struct warp *warp)
             examine(warp, step);
         uint32_t lanes = guarded_lanes(warp, step);
         if (!lanes) {
+            run_step(watcher, warp, step, lanes);
             step++;
         } else if (LIKELY(!step->steers)) {
-            step->run(warp, step, lanes);
+            run_step(watcher, warp, step, lanes);
             step++;
         } else {
             warp->next = step + 1;
-            step->run(warp, step, lanes);
+            run_step(watcher, warp, step, lanes);
             step = warp->next;
             if (!step)
                 break;
@@ -61,4 +72,15 @@ void warp_run(struct worker *worker, struct warp *warp)
         }
     }
     worker->budget -= jumps;
+}
+
+void warp_run(struct worker *worker, struct warp *warp)
+{
+    const struct sm_watcher *watcher = worker->grid->launch.watcher;
+    if (UNLIKELY(watcher)) {
+        watcher->turn(worker, warp);
+        run_turn(watcher, worker, warp);
+    } else {
+        run_turn(NULL, worker, warp);
+    }
 }

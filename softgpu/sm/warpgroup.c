@@ -3,6 +3,7 @@
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/paths.h"
 #include "softgpu/sm/product.h"
+#include "softgpu/sm/watcher.h"
 
 enum {
     GROUP_WARPS = 4,
@@ -49,6 +50,7 @@ static const uint8_t *locate_chunk(struct warp *warp, const struct layout *layou
     uint32_t address = layout->start + line / CORE_ROWS * layout->next_lines + line % CORE_ROWS * layout->width +
                        byte / layout->width * layout->next_width + byte % layout->width;
     address ^= ((address / SWIZZLE_ROW_BYTES - layout->base_offset) & (layout->width / CHUNK_BYTES - 1)) * CHUNK_BYTES;
+    WATCH_WARP(warp, matrix_read, warp, address);
     return locate_shared(warp, first_lane(warp->active), warp->block->rank, address, CHUNK_BYTES, false);
 }
 

@@ -24,6 +24,8 @@ CUresult entry_failed(const char *symbol, CUresult result)
     bool may_probe = result == CUDA_ERROR_NO_BINARY_FOR_GPU && !strstr(symbol, "Launch");
     if (result != CUDA_ERROR_NOT_READY && !refusal_is_expected) /* the first is the ordinary answer of a query */
         (may_probe ? log_note : log_error)("%s returns %s (%d)", symbol, result_name(result), result);
+    if (observer)
+        observer_tell_refusal(symbol, result_name(result));
     refusal_is_expected = false;
     return result;
 }
