@@ -50,6 +50,7 @@ static inline void bank_prepare(const struct bank_layout *layout, const struct k
     bank_put_32(bank, layout->sm_id_limit, space->gpu->sm_count);
     bank_put_32(bank, layout->sm_count, space->gpu->sm_count);
     bank_put_32(bank, layout->reserved_shared_bytes, space->gpu->target->limits.reserved_shared_bytes);
+    bank_put_32(bank, layout->parameters_end, kernel->parameter_base + kernel->parameter_bytes);
     bank_put_64(bank, layout->code_address, kernel->code_address);
     bank_put_size(bank, layout->cluster_size, ones);
     bank_put(bank, layout->cluster_size_inverse, inverses, sizeof inverses);
@@ -106,4 +107,12 @@ static inline void bank_describe_cooperation(const struct bank_layout *layout, u
     bank_put_32(bank, layout->is_cooperative, true);
     bank_put_32(bank, layout->workspace_high, workspace >> UINT32_WIDTH);
     bank_put_32(bank, layout->workspace_low, workspace);
+}
+
+/* After all else. See BANK_SECOND_SHAPE. */
+static inline void bank_repeat_shape(const struct bank_layout *layout, uint8_t *bank)
+{
+    if (layout->parameters == bank_of_sm_100.parameters)
+        memcpy(bank + layout->environment - BANK_SECOND_SHAPE, bank + layout->environment,
+               layout->cluster_blocks + sizeof(uint32_t) - layout->environment);
 }

@@ -1,6 +1,6 @@
 /* The life of a channel, and how a submission reaches the GPU. */
+#include "kmd-interface/plain/plain.h"
 #include "kmd-interface/push_print.h"
-#include "kmd-interface/ring.h"
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
@@ -13,9 +13,9 @@ enum {
     /* The most that a submission takes of the overflow area: its bank, its commands, and an end that neither fits. */
     MAX_OVERFLOW_BYTES = 128 << 10,
     GRID_ID_BITS = 48,
-    USUAL_SLOT_BYTES = offsetof(struct slot_contents, bank) + BANK_MAX_DRIVER_BYTES + LINE_BYTES,
 };
 
+#define USUAL_SLOT_BYTES (offsetof(struct slot_contents, bank) + bank_of_sm_90.parameters + LINE_BYTES)
 #define REMEMBERED_BYTES (RING_SLOTS * sizeof(struct slot_contents))
 
 static enum kmd_status create_engine_object(struct kmd_channel *channel)
@@ -51,7 +51,9 @@ static enum kmd_status fill_channel(struct kmd_channel *channel)
     channel->remembered = (struct slot_contents *)kmd_address_reserve(REMEMBERED_BYTES, KMD_HOST_PAGE_BYTES, 0, true);
     if (!channel->remembered)
         return KMD_OUT_OF_MEMORY;
-    KMD_TRY(kmd_buffer_create(group->space, sizeof *channel->memory, sizeof *channel->memory, &channel->buffer));
+    KMD_TRY(gpu->generation->is_plain
+                ? plain_channel_fill(channel)
+                : kmd_buffer_create(group->space, sizeof *channel->memory, sizeof *channel->memory, &channel->buffer));
     channel->memory = (struct ring_memory *)channel->buffer.window.cpu;
     channel->doorbell = group->space->usermode + USERMODE_DOORBELL / sizeof(uint32_t);
     channel->cursor = channel->commands;
@@ -62,8 +64,8 @@ static enum kmd_status fill_channel(struct kmd_channel *channel)
         .ring_address = ring_address(channel, channel->memory->entries),
         .ring_entries = RING_SLOTS,
         .context_share = group->context_share,
-        .userd_memory = {channel->buffer.memory.handle},
-        .userd_offset = {offsetof(struct ring_memory, userd)},
+        .userd_memory = {(channel->plain ? &channel->plain->buffer : &channel->buffer)->memory.handle},
+        .userd_offset = {channel->plain ? offsetof(struct plain_head, userd) : offsetof(struct ring_memory, userd)},
     };
     struct rm_channel_parameters_610 room;
     KMD_TRY(rm_alloc(gpu->driver, group->handle, gpu->generation->channel_class,
@@ -104,6 +106,7 @@ void kmd_channel_destroy(struct kmd_channel *channel)
     }
     rm_free(gpu->driver, group->handle, &channel->handle);
     kmd_buffer_destroy(group->space, &channel->buffer);
+    plain_channel_end(channel);
     kmd_address_release((uint64_t)channel->remembered, REMEMBERED_BYTES);
     free(channel);
 }
@@ -169,6 +172,11 @@ void kmd_channel_submit(struct kmd_channel *channel, struct kmd_fence done)
     state->code = channel->pushed_code;
     channel->pushed_code = 0;
     state->overflow_end = channel->overflow_head;
+
+    if (UNLIKELY(channel->plain)) {
+        plain_ring_doorbell(channel);
+        return;
+    }
 
     /* The waits below are time to fetch what the next launch will compare with. */
     const char *next = (const char *)&channel->remembered[(index + 1) % RING_SLOTS];

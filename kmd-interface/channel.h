@@ -54,6 +54,9 @@ void kmd_push_acquire(struct kmd_channel *channel, uint64_t address, uint64_t va
 /* Writes 4 or 8 bytes once the stores and transfers before it can be seen. */
 void kmd_push_release(struct kmd_channel *channel, uint64_t address, uint64_t value, unsigned bytes);
 
+/* The same for the submission's own fence, which is one more than the timeline's value before. */
+void kmd_push_done(struct kmd_channel *channel, struct kmd_fence done);
+
 /* ---- For the compute engine ---- */
 
 struct kmd_timestamp {

@@ -1,7 +1,7 @@
 /* The commands of a channel, but for launches. */
-#include "kmd-interface/ring.h"
+#include "kmd-interface/plain/plain.h"
 
-enum { TEXTURE_HEADER_VERSION = 1 };
+enum { TEXTURE_HEADER_VERSION = 1, EVERY_SM = 0xff };
 
 static void push_compute_context(struct kmd_channel *channel)
 {
@@ -9,13 +9,16 @@ static void push_compute_context(struct kmd_channel *channel)
     const struct kmd_gpu *gpu = group->space->gpu;
     PUSH(channel, COMPUTE, SHARED_WINDOW_HIGH, HIGH_LOW(group->space->shared_window));
     PUSH(channel, COMPUTE, LOCAL_WINDOW_HIGH, HIGH_LOW(group->space->local_window));
+    if (gpu->generation->has_headers_2)
+        PUSH(channel, COMPUTE, SET_TEXTURE_HEADER_VERSION, TEXTURE_HEADER_VERSION);
+    if (!gpu->generation->states_versions)
+        return;
     PUSH(channel, COMPUTE, SET_SPA_VERSION,
          BITS_PUT(COMPUTE_SET_SPA_VERSION_MAJOR, gpu->target->major) |
              BITS_PUT(COMPUTE_SET_SPA_VERSION_MINOR, gpu->target->minor));
-    PUSH(channel, COMPUTE, SET_TEXTURE_HEADER_VERSION, TEXTURE_HEADER_VERSION);
     PUSH(channel, COMPUTE, SET_QMD_VERSION,
-         BITS_PUT(COMPUTE_SET_QMD_VERSION_CURRENT, channel->qmd->version) |
-             BITS_PUT(COMPUTE_SET_QMD_VERSION_OLDEST, channel->qmd->oldest_version));
+         BITS_PUT(COMPUTE_SET_QMD_VERSION_CURRENT, qmd4_operations.version) |
+             BITS_PUT(COMPUTE_SET_QMD_VERSION_OLDEST, qmd4_operations.oldest_version));
     unsigned warps = gpu->sm_count * (gpu->target->limits.threads_per_sm / TARGET_WARP_THREADS);
     for (unsigned counter = COMPUTE_CWD_REF_COUNTERS; counter-- > 0;)
         PUSH(channel, COMPUTE, SET_CWD_REF_COUNTER,
@@ -47,6 +50,8 @@ void kmd_push_acquire(struct kmd_channel *channel, uint64_t address, uint64_t va
         [KMD_ANY_BIT_SET] = SEM_ACQUIRE_AND,
         [KMD_ANY_BIT_CLEAR_IN_BOTH] = SEM_ACQUIRE_NOR,
     };
+    if (UNLIKELY(channel->plain))
+        address = alias_of(channel->group->space, address);
     PUSH(channel, HOST, SEM_ADDRESS_LOW, LOW_HIGH(address), LOW_HIGH(value),
          BITS_PUT(HOST_SEM_EXECUTE_OPERATION, operations[condition]) |
              BITS_PUT(HOST_SEM_EXECUTE_SWITCH_WHILE_WAITING, true) |
@@ -66,6 +71,10 @@ static void push_report(struct kmd_channel *channel, uint64_t address, uint64_t 
 void kmd_push_release(struct kmd_channel *channel, uint64_t address, uint64_t value, unsigned bytes)
 {
     bool wide = bytes == sizeof(uint64_t);
+    if (UNLIKELY(channel->plain)) {
+        plain_push_release(channel, address, value, bytes);
+        return;
+    }
     if (channel->group->engine == KMD_COMPUTE) {
         push_report(channel, address, value, wide ? RELEASE_TWO_WORDS : RELEASE_ONE_WORD, true);
         return;
@@ -76,8 +85,20 @@ void kmd_push_release(struct kmd_channel *channel, uint64_t address, uint64_t va
              BITS_PUT(COPY_LAUNCH_DMA_PAYLOAD_64, wide));
 }
 
+void kmd_push_done(struct kmd_channel *channel, struct kmd_fence done)
+{
+    if (UNLIKELY(channel->plain))
+        plain_push_done(channel, done);
+    else
+        kmd_push_release(channel, (uint64_t)done.timeline, done.value, sizeof done.value);
+}
+
 void kmd_push_timestamp(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
 {
+    if (UNLIKELY(channel->plain)) {
+        plain_push_timestamp(channel, time, done);
+        return;
+    }
     push_report(channel, time.address, time.serial, RELEASE_FOUR_WORDS, false);
     bool follows_work = !kmd_fence_reached((struct kmd_fence){done.timeline, done.value - 1});
     push_report(channel, (uint64_t)done.timeline, done.value, RELEASE_TWO_WORDS, follows_work);
@@ -85,7 +106,14 @@ void kmd_push_timestamp(struct kmd_channel *channel, struct kmd_time_request tim
 
 void kmd_push_store(struct kmd_channel *channel, uint64_t address, const void *data, size_t bytes)
 {
-    push_store(channel, address, data, bytes);
+    if (LIKELY(!channel->plain)) {
+        push_store(channel, address, data, bytes);
+        return;
+    }
+    PUSH(channel, COMPUTE, LINE_LENGTH_IN, bytes, 1, HIGH_LOW(address));
+    PUSH_SMALL(channel, COMPUTE, LAUNCH_DMA, /* with a flush, as NVK sends it */
+               BITS_PUT(COMPUTE_LAUNCH_DMA_PITCH, true) | BITS_PUT(COMPUTE_LAUNCH_DMA_COMPLETION, COMPUTE_DMA_FLUSH));
+    push_words(channel, HEADER_SAME, SUBCHANNEL_COMPUTE, COMPUTE_LOAD_INLINE_DATA, data, bytes);
 }
 
 void kmd_push_code_invalidation(struct kmd_channel *channel)
@@ -101,7 +129,8 @@ void kmd_push_local_memory(struct kmd_channel *channel)
     const struct kmd_gpu *gpu = group->space->gpu;
     PUSH(channel, COMPUTE, LOCAL_MEMORY_HIGH, HIGH_LOW(group->local_address));
     PUSH(channel, COMPUTE, LOCAL_BYTES_PER_TPC_HIGH,
-         HIGH_LOW(kmd_local_bytes_per_tpc(&gpu->target->limits, group->stack_bytes)), gpu->tpc_count);
+         HIGH_LOW(kmd_local_bytes_per_tpc(&gpu->target->limits, group->stack_bytes)),
+         gpu->generation->states_versions ? gpu->tpc_count : EVERY_SM);
 }
 
 static uint32_t transfer_flags(uint32_t rows, bool tiled_to, bool tiled_from)
@@ -112,9 +141,11 @@ static uint32_t transfer_flags(uint32_t rows, bool tiled_to, bool tiled_from)
 }
 
 /* The source's method has the same fields. */
-static uint32_t block_size(struct tiling tiling)
+static uint32_t block_size(const struct kmd_channel *channel, struct tiling tiling)
 {
-    return BITS_PUT(COPY_DST_BLOCK_SIZE_HEIGHT, tiling.height_shift) |
+    bool has_formats = channel->group->space->gpu->generation->has_gob_formats;
+    return BITS_PUT(COPY_DST_BLOCK_SIZE_GOB_FORMAT, has_formats ? tiling.gob_format : 0) |
+           BITS_PUT(COPY_DST_BLOCK_SIZE_HEIGHT, tiling.height_shift) |
            BITS_PUT(COPY_DST_BLOCK_SIZE_DEPTH, tiling.depth_shift) |
            BITS_PUT(COPY_DST_BLOCK_SIZE_GOB_HEIGHT, GOB_HEIGHT_CODE);
 }
@@ -125,12 +156,12 @@ void kmd_push_copy(struct kmd_channel *channel, struct kmd_rows to, struct kmd_r
     PUSH(channel, COPY, OFFSET_IN_HIGH, HIGH_LOW(from.address), HIGH_LOW(to.address), from.pitch, to.pitch, row_bytes,
          rows);
     if (to.tiling.rows) {
-        PUSH(channel, COPY, DST_BLOCK_SIZE, block_size(to.tiling), to.tiling.row_bytes, to.tiling.rows,
+        PUSH(channel, COPY, DST_BLOCK_SIZE, block_size(channel, to.tiling), to.tiling.row_bytes, to.tiling.rows,
              to.tiling.slices, to.origin[2]);
         PUSH(channel, COPY, DST_ORIGIN_X, to.origin[0], to.origin[1]);
     }
     if (from.tiling.rows) {
-        PUSH(channel, COPY, SRC_BLOCK_SIZE, block_size(from.tiling), from.tiling.row_bytes, from.tiling.rows,
+        PUSH(channel, COPY, SRC_BLOCK_SIZE, block_size(channel, from.tiling), from.tiling.row_bytes, from.tiling.rows,
              from.tiling.slices, from.origin[2]);
         PUSH(channel, COPY, SRC_ORIGIN_X, from.origin[0], from.origin[1]);
     }

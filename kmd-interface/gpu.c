@@ -1,5 +1,4 @@
 /* Opens one GPU and asks the module what it is. */
-#include "kmd-interface/qmd.h"
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
@@ -63,6 +62,15 @@ static bool lists_class(const struct rm_class_list *list, uint32_t class)
     return false;
 }
 
+static bool is_of(const struct kmd_generation *row, const struct rm_architecture *chip,
+                  const struct rm_class_list *list)
+{
+    return row->architecture == chip->architecture &&
+           (!row->chips || (chip->implementation < UINT32_WIDTH && row->chips >> chip->implementation & 1)) &&
+           lists_class(list, row->usermode_class) && lists_class(list, row->channel_class) &&
+           lists_class(list, row->compute_class) && lists_class(list, row->copy_class);
+}
+
 static enum kmd_status find_generation(struct kmd_gpu *gpu)
 {
     struct rm_architecture chip = {0};
@@ -70,16 +78,15 @@ static enum kmd_status find_generation(struct kmd_gpu *gpu)
     KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_ARCHITECTURE, &chip));
     KMD_TRY(rm_control(gpu->driver, gpu->device, RM_GET_CLASS_LIST, &list));
     for (const struct kmd_generation *row = generations; row < generations + COUNT_OF(generations); row++)
-        if (row->architecture == chip.architecture && lists_class(&list, row->usermode_class) &&
-            lists_class(&list, row->channel_class) && lists_class(&list, row->compute_class) &&
-            lists_class(&list, row->copy_class)) {
-            gpu->generation = row;
+        if (generation_is_offered(row) && is_of(row, &chip, &list)) {
+            gpu->generation = trace_enabled(TRACE_PLAIN) && row->target == plain_hopper.target ? &plain_hopper : row;
             gpu->target = row->target;
-            gpu->links_grids = row->qmd->push_chain;
+            gpu->links_grids = !gpu->generation->is_plain;
+            gpu->has_run = gpu->generation->has_run;
             gpu->peak_clock_khz = row->peak_clock_khz;
             return KMD_OK;
         }
-    log_note("%s has architecture %#x", gpu->name, chip.architecture);
+    log_note("%s has architecture %#x and implementation %#x", gpu->name, chip.architecture, chip.implementation);
     return refuse(gpu, KMD_OTHER_GENERATION);
 }
 

@@ -4,7 +4,7 @@
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
-enum { SPAN_BYTES_PER_TPC = 64 << 10 };
+enum { SPAN_BYTES_PER_TPC = 64 << 10, LOCAL_UNIT_PER_TPC = 32 << 10 };
 
 enum kmd_status kmd_notifier_create(struct kmd_gpu *gpu, struct kmd_notifier *notifier)
 {
@@ -70,6 +70,8 @@ static enum kmd_status fill_group(struct kmd_group *group)
         return KMD_OK;
     struct rm_context_share_parameters share = {group->space->handle, RM_SUBCONTEXT_ASYNC};
     KMD_TRY(rm_alloc(gpu->driver, group->handle, RM_CLASS_CONTEXT_SHARE, &share, &group->context_share));
+    if (!gpu->generation->states_versions)
+        return KMD_OK;
     group->span_bytes = gpu->tpc_count * SPAN_BYTES_PER_TPC;
     return kmd_buffer_create(group->space, group->span_bytes, 0, &group->spans);
 }
@@ -104,7 +106,8 @@ void kmd_group_destroy(struct kmd_group *group)
 
 uint64_t kmd_local_bytes_per_tpc(const struct target_limits *limits, uint32_t stack_bytes)
 {
-    return (uint64_t)(stack_bytes + KMD_STACK_GUARD_BYTES) * limits->threads_per_sm * limits->sms_per_tpc;
+    return align_up((uint64_t)(stack_bytes + KMD_STACK_GUARD_BYTES) * limits->threads_per_sm * limits->sms_per_tpc,
+                    LOCAL_UNIT_PER_TPC);
 }
 
 enum kmd_status kmd_group_resize_stacks(struct kmd_group *group, uint32_t stack_bytes)

@@ -65,6 +65,8 @@ struct kmd_gpu {
     const struct target *target;
     bool links_grids; /* one grid can start another, so there are chains; false on the plain path */
     unsigned peak_clock_khz;
+    bool has_run;                    /* Doorbell has been tested on hardware of its kind, by the path that it takes */
+    struct kmd_space *aliased_space; /* its space, if that has `aliases` */
     char name[KMD_NAME_BYTES];
     uint8_t uuid[KMD_UUID_BYTES];
     uint64_t memory_bytes, window_bytes; /* video memory; how much of it the CPU can map at once (BAR1) */
@@ -109,6 +111,7 @@ struct kmd_space {
     uint32_t handle, range_handle, usermode_handle;
     volatile uint32_t *usermode;          /* the page with the doorbell */
     uint64_t shared_window, local_window; /* generic addresses of shared and local memory */
+    struct aliases *aliases;              /* on the plain path */
     pthread_mutex_t lock;                 /* guards the rest */
     struct ranges low_addresses;
     struct list chain_buffers;
@@ -116,6 +119,9 @@ struct kmd_space {
 
 MUST_CHECK enum kmd_status kmd_space_create(struct kmd_gpu *gpu, struct kmd_space *space);
 void kmd_space_destroy(struct kmd_space *space); /* after all that is in it */
+
+/* Makes a mapped word ready for kmd_push_acquire and kmd_push_release, which can report no failure. */
+MUST_CHECK enum kmd_status kmd_space_prepare_semaphore(struct kmd_space *space, uint64_t address);
 
 /* Reserves addresses in the process, at `hint` if they are free. They are backed by host memory if `accessible`,
  * which a forked child shares. Returns 0 if there are none. */
@@ -170,7 +176,8 @@ static inline void kmd_window_flush(void)
     __builtin_ia32_sfence();
 }
 
-/* Video memory at a low address, for rings, commands and launch descriptors. The CPU sees its first `cpu_bytes`. */
+/* Video memory at a low address, for rings, commands and launch descriptors. The CPU sees its first `cpu_bytes`, and
+ * all of one on the host. */
 struct kmd_buffer {
     struct kmd_memory memory;
     struct kmd_window window;
@@ -179,4 +186,6 @@ struct kmd_buffer {
 
 MUST_CHECK enum kmd_status kmd_buffer_create(struct kmd_space *space, uint64_t bytes, uint64_t cpu_bytes,
                                              struct kmd_buffer *buffer);
+MUST_CHECK enum kmd_status kmd_buffer_create_on_host(struct kmd_space *space, uint64_t bytes,
+                                                     struct kmd_buffer *buffer);
 void kmd_buffer_destroy(struct kmd_space *space, struct kmd_buffer *buffer);

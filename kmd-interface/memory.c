@@ -1,4 +1,5 @@
 /* Video memory, pinned host memory, and their mappings. */
+#include "kmd-interface/plain/plain.h"
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
@@ -44,12 +45,16 @@ enum kmd_status kmd_memory_pin(struct kmd_gpu *gpu, void *pages, uint64_t bytes,
 
 void kmd_memory_free(struct kmd_memory *memory)
 {
-    if (memory->handle)
-        rm_free(memory->gpu->driver, memory->gpu->device, &memory->handle);
+    rm_handle handle = memory->handle;
+    if (handle) {
+        rm_free(memory->gpu->driver, memory->gpu->device, &handle);
+        if (memory->gpu->aliased_space)
+            aliases_drop_memory(memory->gpu->aliased_space, memory);
+    }
     *memory = (struct kmd_memory){0};
 }
 
-enum kmd_status kmd_memory_map(struct kmd_space *space, const struct kmd_memory *memory, uint64_t offset,
+enum kmd_status rm_map_for_gpu(struct kmd_space *space, const struct kmd_memory *memory, uint64_t offset,
                                uint64_t bytes, uint64_t address, bool read_only)
 {
     struct kmd_driver *driver = space->gpu->driver;
@@ -69,7 +74,7 @@ enum kmd_status kmd_memory_map(struct kmd_space *space, const struct kmd_memory 
     return rm_escape(driver->fd, RM_ESCAPE_MAP_MEMORY_DMA, &request, sizeof request, &request.status, "memory");
 }
 
-static enum kmd_status unmap(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address)
+enum kmd_status rm_unmap_for_gpu(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address)
 {
     struct kmd_driver *driver = space->gpu->driver;
 #define REQUEST                                                                                     \
@@ -85,9 +90,22 @@ static enum kmd_status unmap(struct kmd_space *space, const struct kmd_memory *m
     return rm_escape(driver->fd, RM_ESCAPE_UNMAP_MEMORY_DMA, &request, sizeof request, &request.status, "memory");
 }
 
+enum kmd_status kmd_memory_map(struct kmd_space *space, const struct kmd_memory *memory, uint64_t offset,
+                               uint64_t bytes, uint64_t address, bool read_only)
+{
+    KMD_TRY(rm_map_for_gpu(space, memory, offset, bytes, address, read_only));
+    enum kmd_status status =
+        space->aliases ? aliases_add_mapping(space, memory, offset, (struct range){address, bytes}, read_only) : KMD_OK;
+    if (status != KMD_OK)
+        kmd_memory_unmap(space, memory, address);
+    return status;
+}
+
 void kmd_memory_unmap(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address)
 {
-    if (unmap(space, memory, address) != KMD_OK)
+    if (space->aliases)
+        aliases_drop_mapping(space, address);
+    if (rm_unmap_for_gpu(space, memory, address) != KMD_OK)
         log_note("the mapping at %#lx stays until its memory is freed", address);
 }
 

@@ -92,7 +92,8 @@ static void read_gpu(const char *root, const char *address, struct probe_gpu *gp
     for (size_t row = 0; row < COUNT_OF(chips) && chips[row].first_id <= gpu->device_id; row++)
         gpu->generation = chips[row].generation;
     for (size_t row = 0; row < COUNT_OF(generations); row++)
-        gpu->is_supported |= generations[row].target && !strcmp(generations[row].target->name, gpu->generation);
+        gpu->is_supported |=
+            generation_is_offered(&generations[row]) && !strcmp(generations[row].target->name, gpu->generation);
     struct path driver = {""};
     if (readlink(path_in(root, "/sys/bus/pci/devices/%s/driver", address).text, driver.text, sizeof driver.text - 1) >
         0)

@@ -24,4 +24,4 @@ struct qmd_operations {
                        uint64_t address, uint64_t next);
 };
 
-extern const struct qmd_operations qmd4_operations;
+extern const struct qmd_operations qmd4_operations, plain_operations;

@@ -65,6 +65,7 @@ struct slot_state {
 struct kmd_channel {
     struct kmd_group *group;
     const struct qmd_operations *qmd;
+    struct plain_channel *plain; /* NULL on Hopper's own path */
     struct kmd_buffer buffer;
     struct ring_memory *memory; /* write-combined */
     volatile uint32_t *doorbell;

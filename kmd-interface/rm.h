@@ -26,6 +26,19 @@ MUST_CHECK enum kmd_status rm_control(struct kmd_driver *driver, rm_handle objec
 MUST_CHECK enum kmd_status rm_map(const struct kmd_memory *memory, uint64_t offset, uint64_t bytes,
                                   enum rm_access access, struct kmd_window *window);
 
+/* The bare requests behind kmd_memory_map and kmd_memory_unmap. */
+MUST_CHECK enum kmd_status rm_map_for_gpu(struct kmd_space *space, const struct kmd_memory *memory, uint64_t offset,
+                                          uint64_t bytes, uint64_t address, bool read_only);
+MUST_CHECK enum kmd_status rm_unmap_for_gpu(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address);
+
+/* The top of what rings and descriptors can address. No loader or allocator puts host memory there. */
+#define LOW_BYTES (32 * GIB)
+#define LOW_START (CHANNEL_ADDRESS_LIMIT - LOW_BYTES)
+
+/* Whole video pages of those addresses. Gives 0 if there are none. */
+uint64_t low_take(struct kmd_space *space, uint64_t bytes);
+void low_give(struct kmd_space *space, uint64_t address, uint64_t bytes);
+
 static inline rm_handle rm_new_handle(struct kmd_driver *driver)
 {
     return driver->next_handle++;

@@ -1,5 +1,5 @@
 /* Addresses: a GPU's address space, reservations in the process, and buffers at low addresses. */
-#include "kmd-interface/abi/channel.h"
+#include "kmd-interface/plain/plain.h"
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 #include "util/pages.h"
@@ -8,10 +8,6 @@
 
 /* The module keeps the addresses below this for itself. */
 #define SPACE_BASE UINT64_C(0x5000000)
-
-/* The top of what rings and descriptors can address. No loader or allocator puts host memory there. */
-#define LOW_BYTES (32 * GIB)
-#define LOW_START (CHANNEL_ADDRESS_LIMIT - LOW_BYTES)
 
 /* The upper half of a generic address tells an SM which window it lies in. */
 #define WINDOW_BYTES (4 * GIB)
@@ -106,9 +102,13 @@ static enum kmd_status fill_space(struct kmd_space *space)
     struct rm_virtual_memory_parameters range = {.address_space = space->handle};
     KMD_TRY(rm_alloc(gpu->driver, gpu->device, RM_CLASS_VIRTUAL_MEMORY, &range, &space->range_handle));
 
+    if (gpu->generation->is_plain)
+        KMD_TRY(aliases_create(space));
+
     /* Through BAR1, a ring of the doorbell cannot pass the stores to video memory before it. */
     struct rm_usermode_parameters usermode = {.through_bar1 = true};
-    KMD_TRY(rm_alloc(gpu->driver, gpu->subdevice, gpu->generation->usermode_class, &usermode, &space->usermode_handle));
+    KMD_TRY(rm_alloc(gpu->driver, gpu->subdevice, gpu->generation->usermode_class,
+                     gpu->generation->is_plain ? NULL : &usermode, &space->usermode_handle));
     struct kmd_memory registers = usermode_memory(space);
     struct kmd_window window;
     KMD_TRY(rm_map(&registers, 0, USERMODE_BYTES, RM_WRITE_ONLY, &window));
@@ -133,28 +133,54 @@ void kmd_space_destroy(struct kmd_space *space)
     rm_free(gpu->driver, gpu->subdevice, &space->usermode_handle);
     rm_free(gpu->driver, gpu->device, &space->range_handle);
     rm_free(gpu->driver, gpu->device, &space->handle);
+    aliases_destroy(space);
     ranges_destroy(&space->low_addresses);
     kmd_address_release(space->shared_window, 2 * WINDOW_BYTES);
 }
 
-static enum kmd_status fill_buffer(struct kmd_space *space, uint64_t bytes, uint64_t cpu_bytes,
-                                   struct kmd_buffer *buffer)
+uint64_t low_take(struct kmd_space *space, uint64_t bytes)
 {
-    KMD_TRY(kmd_memory_allocate(space->gpu, bytes, &buffer->memory));
     pthread_mutex_lock(&space->lock);
-    buffer->address = ranges_take(&space->low_addresses, buffer->memory.bytes);
+    uint64_t address = ranges_take(&space->low_addresses, align_up(bytes, KMD_VIDEO_PAGE_BYTES));
     pthread_mutex_unlock(&space->lock);
+    return address;
+}
+
+void low_give(struct kmd_space *space, uint64_t address, uint64_t bytes)
+{
+    pthread_mutex_lock(&space->lock);
+    ranges_give(&space->low_addresses, address, align_up(bytes, KMD_VIDEO_PAGE_BYTES));
+    pthread_mutex_unlock(&space->lock);
+}
+
+static enum kmd_status map_low(struct kmd_space *space, struct kmd_buffer *buffer)
+{
+    buffer->address = low_take(space, buffer->memory.bytes);
     if (!buffer->address)
         return KMD_OUT_OF_MEMORY;
-    KMD_TRY(kmd_memory_map(space, &buffer->memory, 0, buffer->memory.bytes, buffer->address, false));
-    return cpu_bytes ? kmd_window_open(&buffer->memory, 0, cpu_bytes, &buffer->window) : KMD_OK;
+    return kmd_memory_map(space, &buffer->memory, 0, buffer->memory.bytes, buffer->address, false);
 }
 
 enum kmd_status kmd_buffer_create(struct kmd_space *space, uint64_t bytes, uint64_t cpu_bytes,
                                   struct kmd_buffer *buffer)
 {
     *buffer = (struct kmd_buffer){0};
-    enum kmd_status status = fill_buffer(space, bytes, cpu_bytes, buffer);
+    enum kmd_status status = kmd_memory_allocate(space->gpu, bytes, &buffer->memory) ?: map_low(space, buffer);
+    if (status == KMD_OK && cpu_bytes)
+        status = kmd_window_open(&buffer->memory, 0, cpu_bytes, &buffer->window);
+    if (status != KMD_OK)
+        kmd_buffer_destroy(space, buffer);
+    return status;
+}
+
+enum kmd_status kmd_buffer_create_on_host(struct kmd_space *space, uint64_t bytes, struct kmd_buffer *buffer)
+{
+    char *pages = (char *)kmd_address_reserve(bytes, KMD_HOST_PAGE_BYTES, 0, true);
+    *buffer = (struct kmd_buffer){.memory.on_host = true, .window = {pages, bytes}};
+    if (!pages)
+        return KMD_OUT_OF_MEMORY;
+    madvise(pages, bytes, MADV_DONTFORK); /* a child must not reach its parent's rings */
+    enum kmd_status status = kmd_memory_pin(space->gpu, pages, bytes, false, &buffer->memory) ?: map_low(space, buffer);
     if (status != KMD_OK)
         kmd_buffer_destroy(space, buffer);
     return status;
@@ -162,13 +188,12 @@ enum kmd_status kmd_buffer_create(struct kmd_space *space, uint64_t bytes, uint6
 
 void kmd_buffer_destroy(struct kmd_space *space, struct kmd_buffer *buffer)
 {
-    uint64_t bytes = buffer->memory.bytes;
-    kmd_window_close(&buffer->memory, &buffer->window);
+    const struct kmd_memory memory = buffer->memory;
+    if (!memory.on_host)
+        kmd_window_close(&memory, &buffer->window);
     kmd_memory_free(&buffer->memory);
-    if (buffer->address) {
-        pthread_mutex_lock(&space->lock);
-        ranges_give(&space->low_addresses, buffer->address, bytes);
-        pthread_mutex_unlock(&space->lock);
-    }
-    buffer->address = 0;
+    kmd_address_release((uint64_t)buffer->window.cpu, buffer->window.bytes);
+    if (buffer->address)
+        low_give(space, buffer->address, memory.bytes);
+    *buffer = (struct kmd_buffer){0};
 }

@@ -1,5 +1,6 @@
 #include "kmd-interface/texture.h"
 
+#include "kmd-interface/abi/texture_1.h"
 #include "kmd-interface/ring.h"
 #include "util/host_modes.h"
 
@@ -7,8 +8,9 @@ enum { TALL_BLOCK = 4, VOLUME_BLOCK_HEIGHT = 2, VOLUME_BLOCK_DEPTH = 4 }; /* as 
 
 struct tiling kmd_choose_tiling(uint32_t width, uint32_t height, uint32_t depth, unsigned texel_bytes)
 {
-    const struct tiling largest = {width * texel_bytes, height, depth, depth > 1 ? VOLUME_BLOCK_HEIGHT : TALL_BLOCK,
-                                   VOLUME_BLOCK_DEPTH};
+    const struct tiling largest = {
+        width * texel_bytes,       height, depth, depth > 1 ? VOLUME_BLOCK_HEIGHT : TALL_BLOCK, VOLUME_BLOCK_DEPTH,
+        gob_format_of(texel_bytes)};
     return tiling_of_level(largest, texel_bytes, 0);
 }
 
@@ -27,7 +29,7 @@ static uint32_t depth_of(const struct kmd_image *image)
     return image->type == TEXTURE_3D ? image->tiling.slices : of_cubes ? image->layers / CUBE_FACES : image->layers;
 }
 
-struct texture_entry kmd_texture_header(const struct kmd_image *image, const struct kmd_sampler *sampler)
+static struct texture_entry header_of_version_2(const struct kmd_image *image, const struct kmd_sampler *sampler)
 {
     struct texture_entry header = {0};
     texture_set(&header, HEADER_ADDRESS, image->address);
@@ -60,6 +62,13 @@ struct texture_entry kmd_texture_header(const struct kmd_image *image, const str
     texture_set(&header, HEADER_FINE_SPREAD, SPREAD_TWO);
     texture_set(&header, HEADER_COARSE_SPREAD, SPREAD_ONE);
     return header;
+}
+
+struct texture_entry kmd_texture_header(const struct kmd_gpu *gpu, const struct kmd_image *image,
+                                        const struct kmd_sampler *sampler)
+{
+    struct texture_entry header = header_of_version_2(image, sampler);
+    return gpu->generation->has_headers_2 ? header : header_to_version_1(&header);
 }
 
 /* A NaN gives the least. */

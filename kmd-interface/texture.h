@@ -36,7 +36,8 @@ struct kmd_sampler {
 /* Chooses the blocks of an image. */
 struct tiling kmd_choose_tiling(uint32_t width, uint32_t height, uint32_t depth, unsigned texel_bytes);
 
-struct texture_entry kmd_texture_header(const struct kmd_image *image, const struct kmd_sampler *sampler);
+struct texture_entry kmd_texture_header(const struct kmd_gpu *gpu, const struct kmd_image *image,
+                                        const struct kmd_sampler *sampler);
 struct texture_entry kmd_texture_sampler(const struct kmd_image *image, const struct kmd_sampler *sampler);
 
 enum { KMD_TEXTURE_ENTRIES = 1 << 17 };

@@ -1,18 +1,20 @@
 /* The modelled GPU, and the variables that change it. */
 #pragma once
 
+#include "kmd-interface/abi/qmd_layouts.h"
 #include "kmd-interface/abi/releases.h"
 #include "softgpu/sm/sm.h"
 
 #include <time.h>
 
-#define CHIP_ADDRESS_LIMIT (UINT64_C(1) << 57)
+#define CHIP_ADDRESS_LIMIT (UINT64_C(1) << (chip_has(CHIP_HAS_WIDE_ADDRESSES) ? 57 : 49))
 
 /* The same on all chips. */
 enum {
     CHIP_MAX_GPUS = 8,
     CHIP_MAX_GPCS = 12,
     CHIP_MAX_SHARED_SIZES = 10,
+    CHIP_MAX_ALIKE_CLASSES = 2,
     CHIP_SMS_PER_TPC = 2,
     CHIP_COPY_ENGINES = 5,
     CHIP_GRAPHICS_COPY_ENGINES = 2, /* the first ones, which serve compute channels */
@@ -25,12 +27,23 @@ enum {
     CHIP_HUGE_PAGE = 2 * MIB,
 };
 
+enum chip_feature {
+    CHIP_HAS_PCAS2 = 1 << 0,
+    CHIP_HAS_WIDE_SEMAPHORES = 1 << 1, /* the engines release 64 bits, and not only the host */
+    CHIP_HAS_WIDE_ADDRESSES = 1 << 2,  /* 57 bits. Otherwise 49, and 40 for a semaphore */
+    CHIP_HAS_TEXTURE_HEADERS_2 = 1 << 3,
+    CHIP_HAS_GOB_FORMATS = 1 << 4,
+    CHIP_HAS_ECC = 1 << 5,
+};
+
 struct chip {
-    const char *name;
+    const char *card, *name; /* the first is for `--gpu` */
     uint16_t device_id, subsystem_id;
-    uint32_t architecture, sm_version; /* as the module numbers them */
-    uint32_t sass_version;             /* as a QMD does */
-    uint32_t usermode_class, channel_class, compute_class, copy_class;
+    uint32_t architecture, implementation, sm_version; /* as the module numbers them */
+    uint32_t usermode_classes[CHIP_MAX_ALIKE_CLASSES], channel_classes[CHIP_MAX_ALIKE_CLASSES];
+    uint32_t compute_class, copy_class;
+    const struct qmd_layout *qmd;
+    unsigned features; /* enum chip_feature */
     struct sm_model sm;
     unsigned gpcs, most_tpcs_per_gpc, tpcs_of_gpc[CHIP_MAX_GPCS];
     unsigned cores_per_sm, max_cluster_blocks;
@@ -39,8 +52,17 @@ struct chip {
     uint64_t memory_bytes, bar1_bytes; /* unless a variable says otherwise */
 };
 
-/* The first is the one that is modelled. */
+/* The first is modelled unless a variable names another. */
 extern const struct chip chips[];
+
+/* By a card's name or its sm_XY. NULL if there is none. */
+const struct chip *chip_find(const char *name);
+
+/* For messages: "h100 (sm_90), t4 (sm_75)". */
+struct chip_list {
+    char text[TARGET_COUNT * sizeof "rtx5090 (sm_120), "];
+};
+struct chip_list chip_list(void);
 
 static inline unsigned chip_tpcs(const struct chip *chip)
 {
@@ -70,6 +92,11 @@ struct settings {
 
 /* Valid once settings_read has succeeded. */
 extern struct settings settings;
+
+static inline bool chip_has(enum chip_feature feature)
+{
+    return settings.chip->features & feature;
+}
 
 /* Reads the DOORBELL_SOFT_* variables. It logs a wrong one and gives false. */
 MUST_CHECK bool settings_read(void);

@@ -62,7 +62,12 @@ static bool read_cards(void)
 bool settings_read(void)
 {
     uint64_t gpus = 1, release = DEFAULT_RELEASE, hazards = 0;
-    const struct chip *chip = &chips[0];
+    const char *model = GUARDED_VARIABLE("DOORBELL_SOFT_MODEL");
+    const struct chip *chip = model ? chip_find(model) : &chips[0];
+    if (!chip) {
+        log_error("software GPU: DOORBELL_SOFT_MODEL is \"%s\"; set it to one of %s", model, chip_list().text);
+        return false;
+    }
     settings = (struct settings){chip, .memory_bytes = chip->memory_bytes, .bar1_bytes = chip->bar1_bytes};
     if (!read_cards() || !read_number("DOORBELL_SOFT_GPUS", 0, CHIP_MAX_GPUS, &gpus) ||
         !read_number("DOORBELL_SOFT_MEMORY", CHIP_HUGE_PAGE, MAX_GIB * GIB, &settings.memory_bytes) ||

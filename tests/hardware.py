@@ -66,6 +66,15 @@ def api_checks(built: Path, part: str, names: list[str]) -> Iterator[Check]:
     yield Check(part, "transcripts, static runtime", [*run, "--static", *runtime_names], faults=faults)
 
 
+def plain_checks(built: Path) -> Iterator[Check]:
+    """The path that the other generations take."""
+    programs = ("streams/waits", "streams/visibility 10000", "order/order --devices 1 --count 300", "robust/wrap")
+    checks = [*api_checks(built, "plain", ["drv_*", "rt_*"]), *kernel_checks(built)]
+    checks += [Check("plain", name, [built / "libcuda" / name, *rest]) for name, *rest in map(str.split, programs)]
+    for check in checks:
+        yield Check("plain", check.title, ["env", "DOORBELL_DEBUG=plain", *check.command])
+
+
 def all_checks(build: Path) -> Iterator[Check]:
     built, python, doorbell = build / "tests", sys.executable, build / "doorbell"
     yield Check("vector-add", "in every way", [python, TESTS / CLIENTS / "vector_add.py", build], False, shown=True)
@@ -75,6 +84,7 @@ def all_checks(build: Path) -> Iterator[Check]:
         yield Check("driver", program, [built / "libcuda" / program, *arguments])
     yield Check("driver", "sm/host_modes", [built / "softgpu/sm/host_modes"])
     yield Check("driver", "the newest static runtime", [built / "libcudart/newest_static"])
+    yield from plain_checks(built)
     yield Check("jit", "additions", [built / PTX / "additions", TESTS / PTX / "additions.ptx"])
     for program in ("libraries", "groups", "producers", "refusals", "host_modes"):
         yield Check("jit", program, [built / PTX / program])
@@ -99,7 +109,7 @@ def all_checks(build: Path) -> Iterator[Check]:
 
 def run(check: Check, build: Path, cache: str) -> tuple[int, list[str], bool]:
     """Gives the exit status, the output, and whether the GPU faulted or hung."""
-    explain = [] if check.part in ("api", "faults") else ["--explain"]  # a log would change the transcripts
+    explain = [] if check.part in ("api", "plain", "faults") else ["--explain"]  # a log would change the transcripts
     prefix = [build / "doorbell", "run", *explain, "--"] if check.wrapped else []
     variables = os.environ | {"DOORBELL_JIT": "native", "CUDA_CACHE_PATH": cache, "PYTHONUNBUFFERED": "1"}
     lines = []

@@ -1,6 +1,7 @@
 /* `doorbell run` sets the loader's variables and becomes the command. LD_AUDIT makes the loader take our libraries
  * wherever a program looks for NVIDIA's: see audit/audit.c. LD_LIBRARY_PATH serves those that search for themselves,
  * such as Triton and Python's ctypes. */
+#include "softgpu/chip.h"
 #include "tools/audit/name.h"
 #include "tools/command.h"
 
@@ -82,26 +83,36 @@ static void set_driver_version(const char *text)
     set_variable("DOORBELL_DRIVER_VERSION", text);
 }
 
+static void choose_soft_gpu(const char *name, bool soft)
+{
+    if (!soft)
+        give_up("--gpu chooses a software GPU, so it needs --soft; choose real ones with CUDA_VISIBLE_DEVICES");
+    if (!chip_find(name))
+        give_up("--gpu takes one of %s, not '%s'", chip_list().text, name);
+    set_variable("DOORBELL_SOFT_MODEL", name);
+}
+
 static int run(int count, char **arguments)
 {
-    enum { SOFT = 1, GPUS, DRIVER_VERSION, EXPLAIN };
+    enum { SOFT = 1, GPU, GPUS, DRIVER_VERSION, EXPLAIN };
     static const struct option options[] = {
-        {"soft", no_argument, NULL, SOFT},
-        {"gpus", required_argument, NULL, GPUS},
-        {"driver-version", required_argument, NULL, DRIVER_VERSION},
-        {"explain", no_argument, NULL, EXPLAIN},
-        LAST_OPTIONS,
+        {"soft", no_argument, NULL, SOFT},       {"gpu", required_argument, NULL, GPU},
+        {"gpus", required_argument, NULL, GPUS}, {"driver-version", required_argument, NULL, DRIVER_VERSION},
+        {"explain", no_argument, NULL, EXPLAIN}, LAST_OPTIONS,
     };
     bool soft = false;
-    const char *gpus = NULL;
+    const char *gpu = NULL, *gpus = NULL;
     for (int option; (option = next_option(count, arguments, "+:", options)) != -1;) {
         switch (option) {
         case SOFT: soft = true; break;
+        case GPU: gpu = optarg; break;
         case GPUS: gpus = optarg; break;
         case DRIVER_VERSION: set_driver_version(optarg); break;
         default: set_variable("CUDA_LOG_FILE", "stderr"); set_variable("DOORBELL_FOLD_LOG", "1");
         }
     }
+    if (gpu)
+        choose_soft_gpu(gpu, soft);
     if (gpus) {
         parse_number("--gpus", gpus, 1, MOST_SOFT_GPUS);
         if (!soft)
@@ -120,11 +131,13 @@ static int run(int count, char **arguments)
 const struct command run_command = {
     .name = "run",
     .summary = "run a command and its children on this stack",
-    .help = "Usage: doorbell run [OPTION]... -- COMMAND [ARGUMENT]...\n"
-            "Runs a command and its children on Doorbell's libcuda and libcudart. The exit status is the command's.\n\n"
-            "  --soft                use the software GPU in place of real ones\n"
-            "  --gpus N              with --soft: how many, from 1 to 8\n"
-            "  --driver-version X.Y  report this driver API version, such as 12.4\n"
-            "  --explain             print the cause and the remedy of each failure on stderr\n",
+    .help =
+        "Usage: doorbell run [OPTION]... -- COMMAND [ARGUMENT]...\n"
+        "Runs a command and its children on Doorbell's libcuda and libcudart. The exit status is the command's.\n\n"
+        "  --soft                use the software GPU in place of real ones\n"
+        "  --gpu NAME            with --soft: which, by card or architecture, such as rtx4090 or sm_89 (default h100)\n"
+        "  --gpus N              with --soft: how many, from 1 to 8\n"
+        "  --driver-version X.Y  report this driver API version, such as 12.4\n"
+        "  --explain             print the cause and the remedy of each failure on stderr\n",
     .main = run,
 };

@@ -13,8 +13,8 @@
 
 static const char log_variable[] = "CUDA_LOG_FILE";
 static const char *const topic_names[] = {
-    [TRACE_API] = "api", [TRACE_IOCTL] = "ioctl", [TRACE_PUSH] = "push",
-    [TRACE_JIT] = "jit", [TRACE_CACHE] = "cache", [TRACE_VERIFY] = "verify",
+    [TRACE_API] = "api",     [TRACE_IOCTL] = "ioctl",   [TRACE_PUSH] = "push",   [TRACE_JIT] = "jit",
+    [TRACE_CACHE] = "cache", [TRACE_VERIFY] = "verify", [TRACE_PLAIN] = "plain",
 };
 
 unsigned trace_topics;
@@ -35,7 +35,8 @@ static unsigned parse_topics(bool note_unknown)
             topics |= 1U << topic;
         else if (length && note_unknown)
             dprintf(STDERR_FILENO,
-                    "doorbell: note: DOORBELL_DEBUG has no topic `%.*s`; use api, ioctl, push, jit, cache or verify\n",
+                    "doorbell: note: DOORBELL_DEBUG has no topic `%.*s`; use api, ioctl, push, jit, cache, verify or "
+                    "plain\n",
                     (int)length, word);
         word += length;
     }

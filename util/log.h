@@ -18,8 +18,9 @@ extern _Thread_local bool log_muted;
 /* Whether anyone gets the log, for reasons that are costly to work out. */
 bool log_enabled(void);
 
-/* The words of DOORBELL_DEBUG. The last prints nothing: it has the compiler check its own work. */
-enum trace_topic { TRACE_API, TRACE_IOCTL, TRACE_PUSH, TRACE_JIT, TRACE_CACHE, TRACE_VERIFY };
+/* The words of DOORBELL_DEBUG. The last two print nothing. One has the compiler check its own work, and the other has a
+ * Hopper GPU driven as the other generations are. */
+enum trace_topic { TRACE_API, TRACE_IOCTL, TRACE_PUSH, TRACE_JIT, TRACE_CACHE, TRACE_VERIFY, TRACE_PLAIN };
 
 /* One bit for each topic, read once when the library is loaded. */
 extern unsigned trace_topics;

@@ -4,7 +4,7 @@
 
 #include "kmd-interface/abi/layout.h"
 
-/* Rings, push buffers and QMDs lie below this GPU address. */
+/* Rings, push buffers and QMDs lie below this GPU address. Before Hopper, so do all semaphores but a copy engine's. */
 #define CHANNEL_ADDRESS_LIMIT (UINT64_C(1) << 40)
 
 /* The registers of the usermode object (NVC361_*) */

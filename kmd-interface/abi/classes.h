@@ -18,12 +18,30 @@
     X(ADDRESS_SPACE, 0x90f1, FERMI_VASPACE_A)                \
     X(CHANNEL_GROUP, 0xa06c, KEPLER_CHANNEL_GROUP_A)
 
-/* A chip has one of each kind of these. */
-#define RM_GENERATION_CLASSES(X)                       \
-    X(HOPPER_USERMODE, 0xc661, HOPPER_USERMODE_A)      \
-    X(HOPPER_CHANNEL, 0xc86f, HOPPER_CHANNEL_GPFIFO_A) \
-    X(HOPPER_COPY, 0xc8b5, HOPPER_DMA_COPY_A)          \
-    X(HOPPER_COMPUTE, 0xcbc0, HOPPER_COMPUTE_A)
+/* A chip has one copy and one compute class. It also has the usermode and channel classes of older chips. */
+#define RM_GENERATION_CLASSES(X)                                 \
+    X(TURING_USERMODE, 0xc461, TURING_USERMODE_A)                \
+    X(TURING_CHANNEL, 0xc46f, TURING_CHANNEL_GPFIFO_A)           \
+    X(TURING_COPY, 0xc5b5, TURING_DMA_COPY_A)                    \
+    X(TURING_COMPUTE, 0xc5c0, TURING_COMPUTE_A)                  \
+    X(AMPERE_USERMODE, 0xc561, AMPERE_USERMODE_A)                \
+    X(AMPERE_CHANNEL, 0xc56f, AMPERE_CHANNEL_GPFIFO_A)           \
+    X(AMPERE_100_COPY, 0xc6b5, AMPERE_DMA_COPY_A)                \
+    X(AMPERE_100_COMPUTE, 0xc6c0, AMPERE_COMPUTE_A)              \
+    X(AMPERE_COPY, 0xc7b5, AMPERE_DMA_COPY_B)                    \
+    X(AMPERE_COMPUTE, 0xc7c0, AMPERE_COMPUTE_B)                  \
+    X(ADA_COMPUTE, 0xc9c0, ADA_COMPUTE_A)                        \
+    X(HOPPER_USERMODE, 0xc661, HOPPER_USERMODE_A)                \
+    X(HOPPER_CHANNEL, 0xc86f, HOPPER_CHANNEL_GPFIFO_A)           \
+    X(HOPPER_COPY, 0xc8b5, HOPPER_DMA_COPY_A)                    \
+    X(HOPPER_COMPUTE, 0xcbc0, HOPPER_COMPUTE_A)                  \
+    X(BLACKWELL_USERMODE, 0xc761, BLACKWELL_USERMODE_A)          \
+    X(BLACKWELL_CHANNEL, 0xc96f, BLACKWELL_CHANNEL_GPFIFO_A)     \
+    X(BLACKWELL_100_COPY, 0xc9b5, BLACKWELL_DMA_COPY_A)          \
+    X(BLACKWELL_100_COMPUTE, 0xcdc0, BLACKWELL_COMPUTE_A)        \
+    X(BLACKWELL_200_CHANNEL, 0xca6f, BLACKWELL_CHANNEL_GPFIFO_B) \
+    X(BLACKWELL_200_COPY, 0xcab5, BLACKWELL_DMA_COPY_B)          \
+    X(BLACKWELL_200_COMPUTE, 0xcec0, BLACKWELL_COMPUTE_B)
 
 #define RM_CLASSES(X) RM_COMMON_CLASSES(X) RM_GENERATION_CLASSES(X)
 
@@ -63,7 +81,8 @@ struct rm_subdevice_parameters {
     uint32_t instance;
 };
 
-/* HOPPER_USERMODE, under the subdevice: the registers that a process may map (NV_HOPPER_USERMODE_A_PARAMS) */
+/* HOPPER_USERMODE, under the subdevice: the registers that a process may map (NV_HOPPER_USERMODE_A_PARAMS).
+ * Without parameters, which older classes do not take, they are mapped through BAR0. */
 struct rm_usermode_parameters {
     bool through_bar1, privileged;
 };

@@ -1,5 +1,6 @@
 /* The methods of Hopper's three classes, under NVIDIA's names but for the halves of addresses and sizes, which end in
- * HIGH and LOW here. A method is a register write: its offset, and a word whose fields are listed below it. */
+ * HIGH and LOW here. A method is a register write: its offset, and a word whose fields are listed below it.
+ * The other generations have the same methods, but for those that softgpu/engines/host.c takes away from them. */
 #pragma once
 
 #include "kmd-interface/abi/channel.h"
@@ -282,10 +283,12 @@ enum { QMD_ALIGNMENT = 256, QMD_ADDRESS_SHIFT = 8 };
     X(DST_BLOCK_SIZE, HEIGHT, 7, 4)             \
     X(DST_BLOCK_SIZE, DEPTH, 11, 8)             \
     X(DST_BLOCK_SIZE, GOB_HEIGHT, 15, 12)       \
+    X(DST_BLOCK_SIZE, GOB_FORMAT, 17, 16)       \
     X(SRC_BLOCK_SIZE, WIDTH, 3, 0)              \
     X(SRC_BLOCK_SIZE, HEIGHT, 7, 4)             \
     X(SRC_BLOCK_SIZE, DEPTH, 11, 8)             \
-    X(SRC_BLOCK_SIZE, GOB_HEIGHT, 15, 12)
+    X(SRC_BLOCK_SIZE, GOB_HEIGHT, 15, 12)       \
+    X(SRC_BLOCK_SIZE, GOB_FORMAT, 17, 16)
 
 enum copy_method {
 #define X(name, offset) COPY_##name = (offset),

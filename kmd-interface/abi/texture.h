@@ -38,6 +38,12 @@ enum texture_field {
     HEADER_VIEW_FIRST_LEVEL = BITS(227, 224),
     HEADER_VIEW_LAST_LEVEL = BITS(231, 228),
 
+    /* Version 1 (texture_1.h) */
+    HEADER_1_RED_TYPE = BITS(9, 7), /* green, blue and alpha follow */
+    HEADER_1_VERSION = BITS(87, 85),
+    HEADER_1_TYPE = BITS(154, 151),
+    HEADER_1_BORDER_SIZE = BITS(159, 157),
+
     SAMPLER_ADDRESS_X = BITS(2, 0), /* Y and Z follow */
     SAMPLER_SRGB = BITS(13, 13),
     SAMPLER_ANISOTROPY = BITS(22, 20),
@@ -105,7 +111,15 @@ enum { GOB_ROW_BYTES = 64, GOB_ROWS = 8, GOB_BYTES = GOB_ROW_BYTES * GOB_ROWS, G
 struct tiling {
     uint32_t row_bytes, rows, slices;
     uint8_t height_shift, depth_shift; /* a block has 2^this GOBs */
+    uint8_t gob_format;                /* matters only on the GPUs that have several */
 };
+
+/* Blackwell's GB20x arranges a GOB in one way for texels of one byte, in another for two, and in a third for the rest
+ * (KIND_BPP). */
+static inline unsigned gob_format_of(unsigned texel_bytes)
+{
+    return texel_bytes <= sizeof(uint16_t) ? texel_bytes : 0;
+}
 
 static inline uint32_t tiling_block_bytes(struct tiling tiling)
 {
@@ -137,8 +151,11 @@ static inline uint32_t size_at_level(uint32_t size, unsigned level)
 static inline struct tiling tiling_of_level(struct tiling base, unsigned texel_bytes, unsigned level)
 {
     struct tiling tiling = {size_at_level(base.row_bytes / texel_bytes, level) * texel_bytes,
-                            size_at_level(base.rows, level), size_at_level(base.slices, level), base.height_shift,
-                            base.depth_shift};
+                            size_at_level(base.rows, level),
+                            size_at_level(base.slices, level),
+                            base.height_shift,
+                            base.depth_shift,
+                            base.gob_format};
     while (tiling.height_shift && (uint32_t)GOB_ROWS << (tiling.height_shift - 1) >= tiling.rows)
         tiling.height_shift--;
     while (tiling.depth_shift && 1u << (tiling.depth_shift - 1) >= tiling.slices)

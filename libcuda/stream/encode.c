@@ -7,7 +7,7 @@ static struct kmd_fence fence_of(struct point point)
 
 void release_and_submit(struct kmd_channel *channel, struct point done)
 {
-    kmd_push_release(channel, (uint64_t)done.timeline, done.value, sizeof done.value);
+    kmd_push_done(channel, fence_of(done));
     kmd_channel_submit(channel, fence_of(done));
 }
 

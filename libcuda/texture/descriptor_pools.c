@@ -34,7 +34,8 @@ static CUresult take_handle(struct textures *textures, uint32_t *handle)
 static CUresult enter(struct context *context, struct textures *textures, const struct kmd_image *image,
                       const struct kmd_sampler *sampler, uint32_t *handle)
 {
-    const struct texture_entry header = kmd_texture_header(image, sampler), entry = kmd_texture_sampler(image, sampler);
+    const struct texture_entry header = kmd_texture_header(context->device->gpu, image, sampler),
+                               entry = kmd_texture_sampler(image, sampler);
     TRY(make_pools(context, textures));
     TRY(take_handle(textures, handle));
     TRY(heap_write(&textures->pools, offsetof(struct kmd_texture_pools, headers[*handle]), &header, sizeof header));

@@ -18,6 +18,7 @@ CUresult check_value(const struct context *context, enum work_kind kind, struct 
         return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is in another GPU's memory; use pinned memory", value.address);
     if (kind == WORK_WRITE_VALUE && !memory_is_writable(&found, value.address, value.bytes))
         return fail(CUDA_ERROR_INVALID_VALUE, "a value is written to read-only memory at %#lx", value.address);
+    TRY(result_of_kmd(kmd_space_prepare_semaphore(&context->device->space, value.address)));
     *work = (struct work){kind, .value = value};
     return CUDA_SUCCESS;
 }

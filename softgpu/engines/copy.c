@@ -101,10 +101,13 @@ struct side {
     uint32_t x, y, z;
 };
 
-#define TILED_SIDE(state, end)                                                                              \
-    {STATE(state, COPY_##end##_WIDTH), STATE(state, COPY_##end##_HEIGHT), STATE(state, COPY_##end##_DEPTH), \
-     BITS_GET(COPY_##end##_BLOCK_SIZE_HEIGHT, STATE(state, COPY_##end##_BLOCK_SIZE)),                       \
-     BITS_GET(COPY_##end##_BLOCK_SIZE_DEPTH, STATE(state, COPY_##end##_BLOCK_SIZE))},                       \
+#define TILED_SIDE(state, end)                                                             \
+    {STATE(state, COPY_##end##_WIDTH),                                                     \
+     STATE(state, COPY_##end##_HEIGHT),                                                    \
+     STATE(state, COPY_##end##_DEPTH),                                                     \
+     BITS_GET(COPY_##end##_BLOCK_SIZE_HEIGHT, STATE(state, COPY_##end##_BLOCK_SIZE)),      \
+     BITS_GET(COPY_##end##_BLOCK_SIZE_DEPTH, STATE(state, COPY_##end##_BLOCK_SIZE)),       \
+     BITS_GET(COPY_##end##_BLOCK_SIZE_GOB_FORMAT, STATE(state, COPY_##end##_BLOCK_SIZE))}, \
         STATE(state, COPY_##end##_ORIGIN_X), STATE(state, COPY_##end##_ORIGIN_Y), STATE(state, COPY_##end##_LAYER)
 
 static bool holds_box(const struct side *side, uint64_t length, uint64_t lines)

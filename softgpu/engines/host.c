@@ -13,6 +13,36 @@ enum {
 static uint32_t allowed_bits[SUBCHANNELS][METHOD_LIMIT / sizeof(uint32_t)];
 static pthread_once_t allowed_bits_once = PTHREAD_ONCE_INIT;
 
+static void forbid_bits(enum subchannel subchannel, uint32_t method, uint32_t bits)
+{
+    STATE(allowed_bits[subchannel], method) &= ~bits;
+}
+
+/* The lists of methods have what any chip has. */
+static void forbid_what_the_chip_lacks(void)
+{
+    const uint32_t beyond_40_bits = ~(uint32_t)((CHANNEL_ADDRESS_LIMIT - 1) >> UINT32_WIDTH);
+    if (!chip_has(CHIP_HAS_PCAS2))
+        forbid_bits(SUBCHANNEL_COMPUTE, COMPUTE_SEND_SIGNALING_PCAS2_B, UINT32_MAX);
+    if (!chip_has(CHIP_HAS_WIDE_SEMAPHORES)) {
+        for (uint32_t method = COMPUTE_REPORT_PAYLOAD_LOW; method <= COMPUTE_REPORT_EXECUTE; method += sizeof method)
+            forbid_bits(SUBCHANNEL_COMPUTE, method, UINT32_MAX);
+        forbid_bits(SUBCHANNEL_COPY, COPY_SEMAPHORE_PAYLOAD_HIGH, UINT32_MAX);
+        forbid_bits(SUBCHANNEL_COPY, COPY_LAUNCH_DMA, BITS_PUT(COPY_LAUNCH_DMA_PAYLOAD_64, true));
+    }
+    if (!chip_has(CHIP_HAS_WIDE_ADDRESSES)) {
+        forbid_bits(SUBCHANNEL_HOST, HOST_SEM_ADDRESS_HIGH, beyond_40_bits);
+        forbid_bits(SUBCHANNEL_COMPUTE, COMPUTE_SEMAPHORE_HIGH, beyond_40_bits);
+        forbid_bits(SUBCHANNEL_COMPUTE, COMPUTE_REPORT_ADDRESS_HIGH, beyond_40_bits);
+    }
+    if (!chip_has(CHIP_HAS_TEXTURE_HEADERS_2))
+        forbid_bits(SUBCHANNEL_COMPUTE, COMPUTE_SET_TEXTURE_HEADER_VERSION, UINT32_MAX);
+    if (!chip_has(CHIP_HAS_GOB_FORMATS)) {
+        forbid_bits(SUBCHANNEL_COPY, COPY_DST_BLOCK_SIZE, BITS_PUT(COPY_DST_BLOCK_SIZE_GOB_FORMAT, UINT32_MAX));
+        forbid_bits(SUBCHANNEL_COPY, COPY_SRC_BLOCK_SIZE, BITS_PUT(COPY_SRC_BLOCK_SIZE_GOB_FORMAT, UINT32_MAX));
+    }
+}
+
 static void list_allowed_bits(void)
 {
     for (const struct method_info *info = method_infos; info < method_infos + COUNT_OF(method_infos); info++) {
@@ -21,6 +51,7 @@ static void list_allowed_bits(void)
     }
     for (unsigned i = 0; i < QMD_WORDS; i++)
         STATE(allowed_bits[SUBCHANNEL_COMPUTE], COMPUTE_LOAD_INLINE_QMD_DATA + i * sizeof(uint32_t)) = UINT32_MAX;
+    forbid_what_the_chip_lacks();
 }
 
 static bool is_acquired(enum host_semaphore_operation operation, bool wide, uint64_t value, uint64_t payload)

@@ -65,7 +65,7 @@ static enum outcome read_shape(struct channel *channel, const struct qmd *qmd, s
 static int64_t configured_shared_bytes(uint64_t configuration)
 {
     const unsigned *sizes_kib = settings.chip->shared_sizes_kib;
-    for (size_t i = 0; i < CHIP_MAX_SHARED_SIZES; i++)
+    for (size_t i = 0; i < CHIP_MAX_SHARED_SIZES && (!i || sizes_kib[i]); i++)
         if (configuration == sizes_kib[i] * KIB / SHARED_CONFIGURATION_UNIT + 1)
             return sizes_kib[i] * KIB;
     return -1;
@@ -141,6 +141,13 @@ static enum outcome check_prefetch(struct channel *channel, const struct qmd *qm
                         qmd_get(qmd, QMD_PROGRAM_PREFETCH_SIZE) * QMD_PREFETCH_UNIT, false, "the code to prefetch");
 }
 
+/* The module gives a byte to each half of the number, and a QMD four bits. A QMD may leave it out. */
+static uint32_t sass_version(void)
+{
+    uint32_t version = settings.chip->sm_version;
+    return BITS_PUT(BITS(7, 4), BITS_GET(BITS(15, 8), version)) | BITS_GET(BITS(3, 0), version);
+}
+
 enum outcome launch_from_qmd(struct channel *channel, const struct qmd *qmd, struct sm_launch *launch)
 {
     const uint32_t *state = channel->group->compute;
@@ -158,13 +165,15 @@ enum outcome launch_from_qmd(struct channel *channel, const struct qmd *qmd, str
         .samplers = STATE64(state, COMPUTE_SAMPLER_POOL),
         .last_texture_header = STATE(state, COMPUTE_TEXTURE_POOL_LAST),
         .last_sampler = STATE(state, COMPUTE_SAMPLER_POOL_LAST),
+        .has_version_1_headers = !chip_has(CHIP_HAS_TEXTURE_HEADERS_2),
+        .has_gob_formats = chip_has(CHIP_HAS_GOB_FORMATS),
         .check_hazards = settings.check_hazards,
     };
     if (read_shape(channel, qmd, launch) == FAILED)
         return FAILED;
     if (!volume(launch->grid))
         return DONE;
-    if (qmd_get(qmd, QMD_SASS_VERSION) != settings.chip->sass_version)
+    if (qmd_get(qmd, QMD_SASS_VERSION) && qmd_get(qmd, QMD_SASS_VERSION) != sass_version())
         return REJECT(channel, "its SASS version is %#" PRIx64, qmd_get(qmd, QMD_SASS_VERSION));
     if (launch->program_address % PROGRAM_ALIGNMENT)
         return REJECT(channel, "the program, at %#" PRIx64 ", is misaligned", launch->program_address);

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { QMD_VERSION = 4, GRIDS_PER_STEP = 64 };
+enum { GRIDS_PER_STEP = 64 };
 
 struct grid {
     struct list link;
@@ -28,6 +28,8 @@ static enum outcome store_conditions(struct channel *channel, uint64_t address, 
     qmd_set(qmd, QMD_HW_ONLY_REQUIRE_SCHEDULING_PCAS, unscheduled);
     if (qmd->words[index] == before)
         return DONE;
+    if (settings.chip->qmd->places)
+        return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "only a QMD of version 4 is modelled as waiting");
     return memory_write(channel, address + index * sizeof before, &qmd->words[index], sizeof before, "the QMD");
 }
 
@@ -41,15 +43,32 @@ static enum outcome make_ready(struct channel *channel, uint64_t address, const 
     return DONE;
 }
 
+/* The rest of the model knows only the places that the fields have in version 4.0. */
+static enum outcome read_qmd(struct channel *channel, uint64_t address, struct qmd *qmd)
+{
+    const struct qmd_layout *layout = settings.chip->qmd;
+    struct qmd stored = {0};
+    if (memory_read(channel, address, &stored, layout->bytes, "the QMD") == FAILED)
+        return FAILED;
+    *qmd = qmd_from_layout(layout, &stored);
+    if (qmd_get(qmd, QMD_MAJOR_VERSION) != layout->major)
+        return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "there is no QMD of version %u at %#" PRIx64,
+                            layout->major, address);
+    const struct qmd understood = qmd_to_layout(layout, qmd);
+    for (unsigned word = 0; word < QMD_WORDS; word++)
+        if (stored.words[word] & ~understood.words[word])
+            return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "the bits %#x of word %u of the QMD are not modelled",
+                                stored.words[word] & ~understood.words[word], word);
+    return DONE;
+}
+
 static enum outcome apply_action(struct channel *channel, uint64_t address, enum pcas_action action)
 {
     if (action == PCAS_NOP || action == PCAS_INVALIDATE || action == PCAS_PREFETCH)
         return DONE; /* the model has no cache of QMDs */
     struct qmd qmd;
-    if (memory_read(channel, address, &qmd, sizeof qmd, "the QMD") == FAILED)
+    if (read_qmd(channel, address, &qmd) == FAILED)
         return FAILED;
-    if (qmd_get(&qmd, QMD_MAJOR_VERSION) != QMD_VERSION)
-        return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "there is no QMD of version 4 at %#" PRIx64, address);
 
     uint64_t dependences = qmd_get(&qmd, QMD_HW_ONLY_DEPENDENCE_COUNTER);
     bool unscheduled = qmd_get(&qmd, QMD_HW_ONLY_REQUIRE_SCHEDULING_PCAS);

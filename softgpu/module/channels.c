@@ -205,7 +205,7 @@ static enum rm_status create_compute(struct object *object, UNUSED void *argumen
 
 static enum rm_status create_copy(struct object *object, void *argument)
 {
-    const struct rm_copy_parameters *parameters = argument;
+    const struct rm_copy_parameters *parameters = argument ?: &(struct rm_copy_parameters){RM_COPY_BY_INSTANCE, 0};
     uint32_t engine = parameters->engine + (parameters->version == RM_COPY_BY_INSTANCE ? RM_ENGINE_COPY0 : 0);
     uint32_t groups_engine = group_of_engine_object(object)->engine;
     if (parameters->version > RM_COPY_BY_ENGINE_TYPE || !is_copy_engine(engine))

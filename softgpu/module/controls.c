@@ -159,9 +159,11 @@ HANDLER(rm_class_list)
     RM_COMMON_CLASSES(X)
 #undef X
     const struct chip *chip = settings.chip;
-    const uint32_t own[] = {chip->usermode_class, chip->channel_class, chip->compute_class, chip->copy_class};
+    const uint32_t own[] = {chip->usermode_classes[0], chip->usermode_classes[1], chip->channel_classes[0],
+                            chip->channel_classes[1],  chip->compute_class,       chip->copy_class};
     for (size_t i = 0; i < COUNT_OF(own); i++)
-        parameters->classes[parameters->count++] = own[i];
+        if (own[i])
+            parameters->classes[parameters->count++] = own[i];
     return RM_OK;
 }
 
@@ -196,7 +198,7 @@ HANDLER(rm_unreserve)
 
 HANDLER(rm_ecc_configuration)
 {
-    *parameters = (struct rm_ecc_configuration){true, true};
+    *parameters = (struct rm_ecc_configuration){chip_has(CHIP_HAS_ECC), chip_has(CHIP_HAS_ECC)};
     return RM_OK;
 }
 
@@ -346,8 +348,9 @@ HANDLER(rm_tpc_mask)
 
 HANDLER(rm_architecture)
 {
-    *parameters = (struct rm_architecture){
-        state_of(object) == CARD_VOLTA ? RM_ARCHITECTURE_VOLTA : settings.chip->architecture, .revision = REVISION};
+    *parameters =
+        (struct rm_architecture){state_of(object) == CARD_VOLTA ? RM_ARCHITECTURE_VOLTA : settings.chip->architecture,
+                                 settings.chip->implementation, REVISION};
     return RM_OK;
 }
 

@@ -131,7 +131,7 @@ const struct class system_memory_class = {RM_CLASS_SYSTEM_MEMORY, RM_CLASS_DEVIC
 static enum rm_status create_usermode(struct object *object, void *argument)
 {
     const struct rm_usermode_parameters *parameters = argument;
-    if (parameters->privileged)
+    if (parameters && parameters->privileged)
         return refuse(RM_INSUFFICIENT_PERMISSIONS, "the privileged registers are the kernel's");
     if (!object->gpu->usermode) {
         _Atomic uint32_t *registers = shareable_pages(USERMODE_BYTES);

@@ -99,14 +99,15 @@ static const struct class *const classes[] = {
 };
 
 /* Within the model, the four classes that differ between chips go by Hopper's numbers. */
-static uint32_t number_on_chip(const struct class *class)
+static bool goes_by(const struct class *class, uint32_t number)
 {
+    const struct chip *chip = settings.chip;
     switch (class->number) {
-    case RM_CLASS_HOPPER_USERMODE: return settings.chip->usermode_class;
-    case RM_CLASS_HOPPER_CHANNEL: return settings.chip->channel_class;
-    case RM_CLASS_HOPPER_COMPUTE: return settings.chip->compute_class;
-    case RM_CLASS_HOPPER_COPY: return settings.chip->copy_class;
-    default: return class->number;
+    case RM_CLASS_HOPPER_USERMODE: return number == chip->usermode_classes[0] || number == chip->usermode_classes[1];
+    case RM_CLASS_HOPPER_CHANNEL: return number == chip->channel_classes[0] || number == chip->channel_classes[1];
+    case RM_CLASS_HOPPER_COMPUTE: return number == chip->compute_class;
+    case RM_CLASS_HOPPER_COPY: return number == chip->copy_class;
+    default: return number == class->number;
     }
 }
 
@@ -177,9 +178,10 @@ enum rm_status object_alloc(struct file *file, struct rm_alloc *request)
         return create_client(file, request);
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
         const struct class *class = classes[i];
-        if (number_on_chip(class) != request->class)
+        if (!request->class || !goes_by(class, request->class))
             continue;
-        if (class->parameter_bytes && !request->parameters)
+        bool may_have_none = class == &usermode_class || class == &copy_class;
+        if (class->parameter_bytes && !request->parameters && !may_have_none)
             return refuse(RM_INVALID_ARGUMENT, "it has no parameters");
         if (request->parameter_bytes && request->parameter_bytes != class->parameter_bytes)
             return refuse(RM_INVALID_PARAM_STRUCT, "its parameters have %u bytes and not %zu", request->parameter_bytes,

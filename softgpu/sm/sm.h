@@ -97,6 +97,7 @@ struct sm_launch {
 
     uint64_t texture_headers, samplers; /* the two pools, with the highest valid index of each */
     uint32_t last_texture_header, last_sampler;
+    bool has_version_1_headers, has_gob_formats;
 
     const struct sm_watcher *watcher; /* see watcher.h; NULL for none */
     void *watched;                    /* the watcher's own */

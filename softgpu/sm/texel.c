@@ -1,5 +1,6 @@
 #include "softgpu/sm/texel.h"
 
+#include "kmd-interface/abi/texture_1.h"
 #include "softgpu/gob.h"
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/floats.h"
@@ -67,6 +68,8 @@ bool image_of_step(struct warp *warp, const struct step *step, uint32_t lanes, s
         fault(warp, first_lane(lanes), SM_FAULT_ILLEGAL_ADDRESS, "illegal address: %u is no texture or surface object",
               image->handle);
     read_entry(warp, lanes, launch->texture_headers, image->handle, &image->header);
+    if (launch->has_version_1_headers)
+        image->header = header_from_version_1(&image->header);
     enum header_version version = texture_get(&image->header, HEADER_VERSION);
     if (!version)
         return false;
@@ -74,6 +77,7 @@ bool image_of_step(struct warp *warp, const struct step *step, uint32_t lanes, s
         !find_format(image))
         fault_unsupported(warp, "the layout or format of this texture header");
     measure(image, version);
+    image->tiling.gob_format = launch->has_gob_formats ? gob_format_of(image->texel_bytes) : 0;
     return true;
 }
 

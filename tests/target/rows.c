@@ -33,8 +33,8 @@ static void test_row(unsigned row)
                 limits->max_shared_bytes + limits->reserved_shared_bytes);
     test_bank(target->bank);
     if (generations[row].target) {
-        CHECK(generations[row].target == target && target->is_offered);
-        CHECK(generations[row].qmd && !memcmp(generations[row].qmd->bank, target->bank, sizeof *target->bank));
+        CHECK(generations[row].target == target);
+        CHECK(generations[row].is_plain || !memcmp(generations[row].qmd->bank, target->bank, sizeof *target->bank));
     }
 
     for (unsigned warps = 1; warps <= limits->threads_per_sm / TARGET_WARP_THREADS; warps++) {

@@ -27,6 +27,10 @@ test('8 processes', robust['crowd'], args: ['8', '20'], env: robust_env, kwargs:
 test('long streams', robust['stress'], args: ['8', '1', '5000'], env: robust_env, kwargs: robust_test)
 test('context cycles', robust['stress'], args: '200', env: robust_env, kwargs: robust_test)
 test('counters that wrap', robust['wrap'], env: robust_env, kwargs: robust_test)
+plain_env = robust_env + {'DOORBELL_DEBUG': 'plain'}
+test('counters that wrap on the plain path', robust['wrap'], env: plain_env, kwargs: robust_test)
+test('failing requests on the plain path', robust['failures'], args: ['requests', 'tour'], env: plain_env,
+     kwargs: robust_test)
 test('small BAR1', robust['stress'], args: ['4', '2', '1000'], env: robust_env + {'DOORBELL_SOFT_BAR1': '256M'},
      kwargs: robust_test)
 foreach release : module_releases
