@@ -4,9 +4,6 @@
 #include "kmd-interface/abi/qmd_layouts.h"
 #include "kmd-interface/kmd.h"
 
-/* For messages. */
-#define SUPPORTED_GENERATIONS "Hopper"
-
 struct kmd_generation {
     const struct target *target;
     uint32_t architecture; /* as the module numbers it */

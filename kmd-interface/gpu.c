@@ -15,7 +15,7 @@ const struct kmd_obstacle_text kmd_obstacle_texts[] = {
     [KMD_REQUEST_FAILED] = {"cannot-open", "the kernel module refused a request",
                             "see its answer with `CUDA_LOG_FILE=stderr doorbell doctor`, and `dmesg | grep NVRM`"},
     [KMD_OTHER_GENERATION] = {"unsupported-gpu",
-                              "it is not supported, since Doorbell drives " SUPPORTED_GENERATIONS " GPUs",
+                              "it is not supported, since Doorbell does not drive GPUs of its generation",
                               "use NVIDIA's libcuda for this one"},
     [KMD_PARTITIONED] = {"mig", "MIG divides it into instances, which Doorbell does not drive",
                          "use NVIDIA's libcuda for this one, or ask its administrator for `nvidia-smi -mig 0`"},

@@ -65,8 +65,8 @@ struct kmd_gpu {
     const struct target *target;
     bool links_grids; /* one grid can start another, so there are chains; false on the plain path */
     unsigned peak_clock_khz;
-    bool has_run;                    /* Doorbell has been tested on hardware of its kind, by the path that it takes */
-    struct kmd_space *aliased_space; /* its space, if that has `aliases` */
+    bool has_run; /* Doorbell has been tested on hardware of its kind, by the path that it takes */
+    struct kmd_space *_Atomic aliased_space; /* its space, if that has `aliases` */
     char name[KMD_NAME_BYTES];
     uint8_t uuid[KMD_UUID_BYTES];
     uint64_t memory_bytes, window_bytes; /* video memory; how much of it the CPU can map at once (BAR1) */

@@ -48,8 +48,10 @@ void kmd_memory_free(struct kmd_memory *memory)
     rm_handle handle = memory->handle;
     if (handle) {
         rm_free(memory->gpu->driver, memory->gpu->device, &handle);
-        if (memory->gpu->aliased_space)
-            aliases_drop_memory(memory->gpu->aliased_space, memory);
+        const struct kmd_driver *driver = memory->gpu->driver;
+        for (unsigned i = 0; i < driver->gpu_count; i++)
+            if (driver->gpus[i].aliased_space)
+                aliases_drop_memory(driver->gpus[i].aliased_space, memory);
     }
     *memory = (struct kmd_memory){0};
 }

@@ -93,7 +93,7 @@ static void read_gpu(const char *root, const char *address, struct probe_gpu *gp
         gpu->generation = chips[row].generation;
     for (size_t row = 0; row < COUNT_OF(generations); row++)
         gpu->is_supported |=
-            generation_is_offered(&generations[row]) && !strcmp(generations[row].target->name, gpu->generation);
+            generation_is_offered(&generations[row]) && strstr(gpu->generation, generations[row].target->name);
     struct path driver = {""};
     if (readlink(path_in(root, "/sys/bus/pci/devices/%s/driver", address).text, driver.text, sizeof driver.text - 1) >
         0)
@@ -147,12 +147,23 @@ static void report_node(struct probe *probe, const char *node, int failure)
                "the device node %s is missing", node);
 }
 
+static struct target_list driven_list(void)
+{
+    struct target_list list = {""};
+    size_t length = 0;
+    for (const struct kmd_generation *row = generations; row < generations + COUNT_OF(generations); row++)
+        if (generation_is_offered(row))
+            length += snprintf(list.text + length, sizeof list.text - length, "%ssm_%u", length ? ", " : "",
+                               row->target->architecture);
+    return list;
+}
+
 static void judge_gpu(struct probe *probe, const struct probe_gpu *gpu)
 {
     if (!gpu->is_supported)
         report(probe, "unsupported-gpu", "use NVIDIA's libcuda for this GPU, or try `doorbell run --soft`",
-               "the GPU at %s (device %04x) is %s, and Doorbell supports only " SUPPORTED_GENERATIONS " GPUs",
-               gpu->address, gpu->device_id, gpu->generation);
+               "the GPU at %s (device %04x) is %s, and Doorbell supports only %s", gpu->address, gpu->device_id,
+               gpu->generation, driven_list().text);
     if (!strcmp(gpu->driver, "nouveau") || !strncasecmp(gpu->driver, "nova", strlen("nova")))
         report(probe, "nouveau",
                "blacklist that driver in /etc/modprobe.d, install NVIDIA's kernel module, rebuild the initramfs and "
@@ -182,8 +193,7 @@ static void judge_system(struct probe *probe)
         report(probe, "wsl", "use NVIDIA's libcuda from /usr/lib/wsl/lib, or try `doorbell run --soft`",
                "this is WSL, where a GPU is reached through Windows (/dev/dxg) and not through the nvidia module");
     else if (!probe->gpu_count && (!probe->has_module || !probe->control_failure))
-        report(probe, "no-gpu",
-               "use a machine with a " SUPPORTED_GENERATIONS " GPU, or the software GPU: `doorbell run --soft`",
+        report(probe, "no-gpu", "use a machine with an NVIDIA GPU, or the software GPU: `doorbell run --soft`",
                "there is no NVIDIA GPU on the PCI bus%s",
                probe->has_module ? "" : ", and the nvidia kernel module is not loaded");
     else if (!probe->has_module && has_free_gpu)

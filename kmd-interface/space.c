@@ -102,9 +102,6 @@ static enum kmd_status fill_space(struct kmd_space *space)
     struct rm_virtual_memory_parameters range = {.address_space = space->handle};
     KMD_TRY(rm_alloc(gpu->driver, gpu->device, RM_CLASS_VIRTUAL_MEMORY, &range, &space->range_handle));
 
-    if (gpu->generation->is_plain)
-        KMD_TRY(aliases_create(space));
-
     /* Through BAR1, a ring of the doorbell cannot pass the stores to video memory before it. */
     struct rm_usermode_parameters usermode = {.through_bar1 = true};
     KMD_TRY(rm_alloc(gpu->driver, gpu->subdevice, gpu->generation->usermode_class,
@@ -113,7 +110,7 @@ static enum kmd_status fill_space(struct kmd_space *space)
     struct kmd_window window;
     KMD_TRY(rm_map(&registers, 0, USERMODE_BYTES, RM_WRITE_ONLY, &window));
     space->usermode = (volatile uint32_t *)window.cpu;
-    return KMD_OK;
+    return gpu->generation->is_plain ? aliases_create(space) : KMD_OK; /* last, as other threads then see them */
 }
 
 enum kmd_status kmd_space_create(struct kmd_gpu *gpu, struct kmd_space *space)

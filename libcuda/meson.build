@@ -2,7 +2,8 @@
 embed_ptx = executable('embed_ptx', 'module/embed_ptx.c', dependencies: [util_dep, jit_dep], build_by_default: false)
 embed = generator(embed_ptx, output: '@BASENAME@_cubin.c',
                   arguments: ['@BASENAME@', '@EXTRA_ARGS@', '@INPUT@', '@OUTPUT@'])
-embedded_cubins = [embed.process('module/device_runtime.ptx', extra_args: '24'),
+embedded_cubins = [embed.process('api/selftest/selftest.ptx', extra_args: '0'),
+                   embed.process('module/device_runtime.ptx', extra_args: '24'),
                    embed.process('transfer/builtin.ptx', extra_args: '0')]
 
 configure_file(output: 'config.h', configuration: get_option('lock_ranks') ? {'CHECK_LOCK_RANKS': true} : {})
@@ -144,6 +145,8 @@ libcuda_sources = files(
   'api/primary_context.c',
   'api/profiler.c',
   'api/resources.c',
+  'api/selftest/checks.c',
+  'api/selftest/run.c',
   'api/sharing.c',
   'api/stream_values.c',
   'api/streams.c',

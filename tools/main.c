@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&run_command, &inspect_command, &compile_command, &cache_command,
-                                                 &doctor_command};
+static const struct command *const commands[] = {&run_command,   &inspect_command, &compile_command,
+                                                 &cache_command, &doctor_command,  &selftest_command};
 static const struct command *current;
 
 void give_up(const char *format, ...)
@@ -46,7 +46,7 @@ static void print_help(void)
 {
     puts("Usage: doorbell COMMAND [ARGUMENT]...\nAn open CUDA stack: a replacement for libcuda and libcudart.\n");
     for (size_t index = 0; index < COUNT_OF(commands); index++)
-        printf("  %-9s%s\n", commands[index]->name, commands[index]->summary);
+        printf("  %-10s%s\n", commands[index]->name, commands[index]->summary);
     puts("\n`doorbell COMMAND --help` tells more, and `doorbell --version` gives the release.");
 }
 

@@ -14,6 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
+SELFTEST = "libcuda/api/selftest/table.h"
+
 # What each folder may include besides itself and SHARED: whole folders, or single headers.
 MAY_USE = {
     "include": [],
@@ -28,7 +30,7 @@ MAY_USE = {
     "libcuda": ["include/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "sass/"],
     "libcudart": ["include/"],
     "softgpu": ["sass/", "kmd-interface/abi/"],
-    "tools": ["include/", "sass/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "softgpu/"],
+    "tools": ["include/", "sass/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "softgpu/", SELFTEST],
 }
 SHARED = ("util/", "target/")
 STANDALONE = ("include", "util", "target")  # these may not use even those
@@ -77,6 +79,7 @@ def layer_of(path: str) -> int | None:
     if path == API_HEADER:
         return FIRST_API_LAYER
     folder = Path(path).parent.as_posix().removeprefix("libcuda/")
+    folder = "api" if folder == "api/selftest" else folder  # entry points call it, and it calls them
     return LIBCUDA_LAYERS.index(folder) if path.startswith("libcuda/") and folder in LIBCUDA_LAYERS else None
 
 

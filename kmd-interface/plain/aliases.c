@@ -36,8 +36,10 @@ enum kmd_status aliases_create(struct kmd_space *space)
     if (!space->aliases)
         return KMD_OUT_OF_MEMORY;
     *space->aliases = (struct aliases){PTHREAD_MUTEX_INITIALIZER};
+    if (!ranges_init(&space->aliases->host_addresses, LOW_START - LOW_BYTES, LOW_BYTES))
+        return KMD_OUT_OF_MEMORY;
     space->gpu->aliased_space = space;
-    return ranges_init(&space->aliases->host_addresses, LOW_START - LOW_BYTES, LOW_BYTES) ? KMD_OK : KMD_OUT_OF_MEMORY;
+    return KMD_OK;
 }
 
 static uint64_t take_addresses(struct kmd_space *space, const struct mapping *mapping, uint64_t bytes)

@@ -1,5 +1,6 @@
 /* Created contexts, and a thread's stack of contexts. */
 #include "libcuda/api/arguments.h"
+#include "libcuda/api/selftest/selftest.h"
 #include "libcuda/lifecycle/context_life.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ CUresult api_cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *parameters, un
     if (parameters && parameters->cigParams)
         return fail(CUDA_ERROR_NOT_SUPPORTED, "a context cannot be shared with graphics");
 
+    TRY(selftest_admit(device));
     struct context *context = context_allocate(device);
     CUresult result = context ? context_start(context, flags) : CUDA_ERROR_OUT_OF_MEMORY;
     if (result == CUDA_SUCCESS && (result = context_push(context)) != CUDA_SUCCESS)

@@ -1,6 +1,7 @@
 /* A device's primary context. */
 #include "libcuda/lifecycle/primary_context.h"
 #include "libcuda/api/arguments.h"
+#include "libcuda/api/selftest/selftest.h"
 
 CUresult api_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice ordinal)
 {
@@ -8,6 +9,7 @@ CUresult api_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice ordinal)
     TRY(device_from_ordinal(ordinal, &device));
     if (!handle)
         return CUDA_ERROR_INVALID_VALUE;
+    TRY(selftest_admit(device));
     return primary_retain(device, handle);
 }
 

@@ -12,7 +12,7 @@ tools_test = {
   'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : '',
           'SANITIZER': ':'.join(preload)},
 }
-foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'outputs', 'run', 'toolkit']
+foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'outputs', 'run', 'selftest', 'toolkit']
   if name != 'toolkit' or nvcc.found()
     test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', '-v', 'test_' + name], kwargs: tools_test,
          suite: name in ['loader', 'run'] ? suite + 'no-sanitizer' : suite)

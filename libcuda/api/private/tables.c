@@ -2,6 +2,7 @@
 #include "libcuda/api/private/tables.h"
 
 #include "libcuda/api.h"
+#include "libcuda/api/selftest/selftest.h"
 #include "libcuda/stream/stream.h"
 #include "util/log.h"
 #include "util/variable.h"
@@ -188,7 +189,7 @@ static CUresult answer_handshake(uint32_t runtime_version, uint64_t seconds, uin
 /* A table that is NULL here is known, and its clients do without it. */
 static const struct {
     const char *uuid;
-    const void *const *table;
+    const void *table;
 } tables[] = {
     {"6bd5fb6c-5bf4-e74a-8987-d93912fd9df9", runtime_table},
     {"a094798c-2e74-2e74-93f2-0800200c0a66", subscription_table},
@@ -201,6 +202,7 @@ static const struct {
     {"1734dc26-800d-4745-8726-c0f1e7dd8bca", chip_table},
     {"f8cff951-2146-8b4e-b9e2-fb469e7c0dd9", log_table},
     {"da9151d3-3ae6-cc41-a5c0-4f26d533e328", cache_table},
+    {SELFTEST_UUID_TEXT, &selftest_table},
     {"69a28e9f-2449-8b47-b030-c5da330ea4e9"}, /* NVML's */
 };
 
