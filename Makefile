@@ -12,7 +12,7 @@ TEST_OPTIONS ?=
 CLIENT_OPTIONS ?=
 
 PACKAGES = gcc g++ libc6-dev meson pkg-config python3 \
-	libelf-dev libzstd-dev liblz4-dev libxxhash-dev libdrm-dev libpciaccess-dev libmd-dev
+	libelf-dev libdw-dev libzstd-dev liblz4-dev libxxhash-dev libdrm-dev libpciaccess-dev libmd-dev
 test: PACKAGES += git
 test-clients: PACKAGES += gcc-offload-nvptx
 lint: PACKAGES += git clang-format clang-tidy shellcheck

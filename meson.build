@@ -34,9 +34,10 @@ libcudart = {
                        kwargs: libcudart_products['12']),
 }
 softgpu = shared_library('softgpu', install: true, install_dir: stack_dir, kwargs: softgpu_product)
+symbols = shared_library('softgpu-symbols', install: true, install_dir: stack_dir, kwargs: symbols_product)
 audit = shared_library('doorbell-audit', install: true, install_dir: stack_dir, kwargs: audit_product)
 doorbell = executable('doorbell', install: true, kwargs: doorbell_product)
-stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, audit, doorbell]
+stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, symbols, audit, doorbell]
 custom_target('layers', output: 'layers.stamp', depfile: 'layers.d',
               input: libcuda.extract_all_objects(recursive: false), build_by_default: true,
               command: [python, files('util/check_layers.py'), '@OUTPUT@', '@DEPFILE@', '@INPUT@'])

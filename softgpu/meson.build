@@ -7,10 +7,12 @@ softgpu_sources = files(
 )
 
 subdir('sm')
+subdir('check')
+subdir('symbols')
 
 # It stays loaded, since its threads may outlive a dlclose.
 softgpu_product = {
   'sources': softgpu_sources,
-  'dependencies': [util_dep, sm_dep, dependency('dl')],
+  'dependencies': [util_dep, sm_dep, check_dep, dependency('dl')],
   'link_args': '-Wl,-z,nodelete',
 }

@@ -1,6 +1,7 @@
 /* `doorbell run` sets the loader's variables and becomes the command. LD_AUDIT makes the loader take our libraries
  * wherever a program looks for NVIDIA's: see audit/audit.c. LD_LIBRARY_PATH serves those that search for themselves,
  * such as Triton and Python's ctypes. */
+#include "tools/run.h"
 #include "softgpu/chip.h"
 #include "tools/audit/name.h"
 #include "tools/command.h"
@@ -92,6 +93,27 @@ static void choose_soft_gpu(const char *name, bool soft)
     set_variable("DOORBELL_SOFT_MODEL", name);
 }
 
+void run_prepare(bool soft, const char *gpu, const char *gpus)
+{
+    if (gpu)
+        choose_soft_gpu(gpu, soft);
+    if (gpus) {
+        parse_number("--gpus", gpus, 1, MOST_SOFT_GPUS);
+        if (!soft)
+            give_up("--gpus counts software GPUs, so it needs --soft; choose real ones with CUDA_VISIBLE_DEVICES");
+        set_variable("DOORBELL_SOFT_GPUS", gpus);
+    }
+    use_stack(soft);
+}
+
+void run_become(char **command)
+{
+    execvp(command[0], command);
+    if (errno == ENOENT && strchr(command[0], '/') && !access(command[0], F_OK))
+        give_up("cannot run '%s': its interpreter is missing, or its #! line ends with CRLF", command[0]);
+    give_up("cannot run '%s': %m", command[0]);
+}
+
 static int run(int count, char **arguments)
 {
     enum { SOFT = 1, GPU, GPUS, DRIVER_VERSION, EXPLAIN };
@@ -111,21 +133,10 @@ static int run(int count, char **arguments)
         default: set_variable("CUDA_LOG_FILE", "stderr"); set_variable("DOORBELL_FOLD_LOG", "1");
         }
     }
-    if (gpu)
-        choose_soft_gpu(gpu, soft);
-    if (gpus) {
-        parse_number("--gpus", gpus, 1, MOST_SOFT_GPUS);
-        if (!soft)
-            give_up("--gpus counts software GPUs, so it needs --soft; choose real ones with CUDA_VISIBLE_DEVICES");
-        set_variable("DOORBELL_SOFT_GPUS", gpus);
-    }
     if (optind == count)
         give_up("no command to run; try `doorbell run -- ./program`");
-    use_stack(soft);
-    execvp(arguments[optind], arguments + optind);
-    if (errno == ENOENT && strchr(arguments[optind], '/') && !access(arguments[optind], F_OK))
-        give_up("cannot run '%s': its interpreter is missing, or its #! line ends with CRLF", arguments[optind]);
-    give_up("cannot run '%s': %m", arguments[optind]);
+    run_prepare(soft, gpu, gpus);
+    run_become(arguments + optind);
 }
 
 const struct command run_command = {

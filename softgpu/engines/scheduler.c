@@ -3,6 +3,7 @@
  * needs to be scheduled. "Copy" loads both from the fields that the driver wrote. An action that leaves both at zero
  * starts the grid. When a grid ends, it releases its semaphores and acts on its dependent QMDs.
  */
+#include "softgpu/check/check.h"
 #include "softgpu/engines/channel.h"
 
 #include <inttypes.h>
@@ -155,7 +156,7 @@ static void complete(struct grid *grid)
         outcome = act_on_dependent(channel, qmd, i);
 }
 
-static void report_fault(struct channel *channel, const struct sm_fault *fault)
+static void report_fault(struct channel *channel, const struct sm_launch *launch, const struct sm_fault *fault)
 {
     static const enum rm_warp_error warp_errors[SM_FAULT_CANCELLED + 1] = {
         [SM_FAULT_ILLEGAL_ADDRESS] = RM_WARP_MMU_FAULT,
@@ -174,7 +175,9 @@ static void report_fault(struct channel *channel, const struct sm_fault *fault)
         .sm = fault->block[0] % settings.chip->sm.count,
         .sm_error = {.warp_error = warp_errors[fault->kind], .address = fault->address, .pc = fault->pc},
     };
-    channel_fail_with(channel, &error, "%s", fault->message);
+    char place[sizeof fault->message];
+    check_explain_fault(launch, fault->pc, place, sizeof place);
+    channel_fail_with(channel, &error, "%s%s", fault->message, place);
 }
 
 /* Runs on a worker of the SMs. It steps the group itself, so that a stream of small grids needs no second thread. */
@@ -183,11 +186,13 @@ static void grid_done(void *argument, const struct sm_fault *fault)
     struct grid *grid = argument;
     struct channel *channel = grid->channel;
     struct group *group = channel->group;
+    if (grid->launch.watcher)
+        check_grid_ended(&grid->launch);
     group_lock(group);
     list_remove(&grid->link);
     if (!channel->closing && !group->error.xid) {
         if (fault)
-            report_fault(channel, fault);
+            report_fault(channel, &grid->launch, fault);
         else
             complete(grid);
         group_step(group);
@@ -202,8 +207,21 @@ static void grid_done(void *argument, const struct sm_fault *fault)
 
 /* ---- The start of a grid ---- */
 
+static void start_checking(struct grid *grid)
+{
+    struct check_release releases[QMD_RELEASES];
+    unsigned count = 0;
+    for (unsigned i = 0; i < QMD_RELEASES; i++)
+        if (qmd_get(&grid->qmd, qmd_element(QMD_RELEASE_ENABLE, i)))
+            releases[count++] = (struct check_release){qmd_get(&grid->qmd, qmd_element(QMD_RELEASE_ADDRESS, i)),
+                                                       qmd_get(&grid->qmd, qmd_element(QMD_RELEASE_PAYLOAD, i))};
+    check_grid_starts(&grid->launch, releases, count);
+}
+
 static void hand_to_sms(struct grid *grid)
 {
+    if (UNLIKELY(check_is_on))
+        start_checking(grid);
     if (sm_start(&grid->launch)) {
         list_append(&grid->channel->running_grids, &grid->link);
         return;

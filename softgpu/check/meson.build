@@ -1,0 +1,5 @@
+check_lib = static_library('check',
+  'access.c', 'barriers.c', 'bits.c', 'calls.c', 'code.c', 'flights.c', 'grid.c', 'order.c', 'propagate.c', 'races.c',
+  'regions.c', 'report.c', 'signals.c', 'stacks.c', 'start.c', 'steps.c', 'streams.c', 'transfers.c',
+  dependencies: [util_dep, sass_dep])
+check_dep = declare_dependency(link_whole: check_lib)
