@@ -19,7 +19,7 @@ stack_dir = get_option('libdir') / 'doorbell'
 
 # Each folder is a library. What it may use is the table in check_layers.py.
 foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'loader', 'libcuda',
-                  'libcudart', 'softgpu', 'tools']
+                  'libcudart', 'softgpu', 'nvml', 'tools']
   subdir(folder)
 endforeach
 
@@ -37,7 +37,7 @@ softgpu = shared_library('softgpu', install: true, install_dir: stack_dir, kwarg
 symbols = shared_library('softgpu-symbols', install: true, install_dir: stack_dir, kwargs: symbols_product)
 audit = shared_library('doorbell-audit', install: true, install_dir: stack_dir, kwargs: audit_product)
 doorbell = executable('doorbell', install: true, kwargs: doorbell_product)
-stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, symbols, audit, doorbell]
+stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, symbols, nvml, nvidia_smi, audit, doorbell]
 custom_target('layers', output: 'layers.stamp', depfile: 'layers.d',
               input: libcuda.extract_all_objects(recursive: false), build_by_default: true,
               command: [python, files('util/check_layers.py'), '@OUTPUT@', '@DEPFILE@', '@INPUT@'])

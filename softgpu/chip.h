@@ -80,6 +80,9 @@ enum card_state {
     CARD_WITHHELD
 };
 
+/* The words of DOORBELL_SOFT_LINKS. A lossy link claims to work, as PCI Express does behind some IOMMUs. */
+enum links { LINKS_NVLINK, LINKS_PCIE, LINKS_NONE, LINKS_LOSSY };
+
 struct settings {
     const struct chip *chip;
     unsigned gpus;
@@ -87,6 +90,8 @@ struct settings {
     uint64_t memory_bytes, bar1_bytes, fail_at;
     const struct rm_release *release;
     uint64_t delay_seed; /* 0: no work is delayed */
+    enum links links;
+    uint64_t machine; /* what the processes of one machine have in common; 0 for one that is alone */
     bool check_hazards;
 };
 

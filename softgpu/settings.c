@@ -59,6 +59,18 @@ static bool read_cards(void)
     return true;
 }
 
+static bool read_links(void)
+{
+    static const char *const words[] = {
+        [LINKS_NVLINK] = "nvlink", [LINKS_PCIE] = "pcie", [LINKS_NONE] = "none", [LINKS_LOSSY] = "lossy"};
+    const char *word = GUARDED_VARIABLE("DOORBELL_SOFT_LINKS") ?: words[LINKS_NVLINK];
+    for (settings.links = 0; settings.links < COUNT_OF(words); settings.links++)
+        if (!strcmp(word, words[settings.links]))
+            return true;
+    log_error("software GPU: DOORBELL_SOFT_LINKS is \"%s\"; set it to nvlink, pcie, none or lossy", word);
+    return false;
+}
+
 bool settings_read(void)
 {
     uint64_t gpus = 1, release = DEFAULT_RELEASE, hazards = 0;
@@ -69,7 +81,8 @@ bool settings_read(void)
         return false;
     }
     settings = (struct settings){chip, .memory_bytes = chip->memory_bytes, .bar1_bytes = chip->bar1_bytes};
-    if (!read_cards() || !read_number("DOORBELL_SOFT_GPUS", 0, CHIP_MAX_GPUS, &gpus) ||
+    if (!read_cards() || !read_links() || !read_number("DOORBELL_SOFT_MACHINE", 0, UINT64_MAX, &settings.machine) ||
+        !read_number("DOORBELL_SOFT_GPUS", 0, CHIP_MAX_GPUS, &gpus) ||
         !read_number("DOORBELL_SOFT_MEMORY", CHIP_HUGE_PAGE, MAX_GIB * GIB, &settings.memory_bytes) ||
         !read_number("DOORBELL_SOFT_BAR1", CHIP_BIG_PAGE, MAX_GIB * GIB, &settings.bar1_bytes) ||
         !read_number("DOORBELL_SOFT_FAIL_AT", 0, UINT32_MAX, &settings.fail_at) ||

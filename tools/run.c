@@ -7,11 +7,14 @@
 #include "tools/command.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <paths.h>
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 enum { MOST_SOFT_GPUS = 8 };
@@ -59,13 +62,31 @@ static void add_library(const char *variable, const char *separators, const char
     free(path);
 }
 
-static void use_stack(bool soft)
+/* The processes that have the same number share their GPUs. A run within a run joins it, unless it asks for others. */
+static void use_software_machine(const char *folder, bool is_new)
+{
+    uint64_t machine;
+    add_library("LD_PRELOAD", ": ", folder, soft_gpu);
+    if (is_new) {
+        if (getentropy(&machine, sizeof machine))
+            give_up("cannot get a random number: %m");
+        char *text = format_text("%" PRIu64, machine);
+        set_variable("DOORBELL_SOFT_MACHINE", text);
+        free(text);
+    }
+    char *nvml = format_text("%s/nvml", folder);
+    join_variable("LD_LIBRARY_PATH", nvml, getenv("LD_LIBRARY_PATH"));
+    join_variable("PATH", nvml, getenv("PATH") ?: _PATH_DEFPATH);
+    free(nvml);
+}
+
+static void use_stack(bool soft, bool names_gpus)
 {
     const char *folder = stack_folder();
     if (strpbrk(folder, ":;$"))
         give_up("the loader cannot use the folder %s; move it to a path without : ; or $", folder);
     if (drop_library("LD_PRELOAD", ": ", soft_gpu) || soft)
-        add_library("LD_PRELOAD", ": ", folder, soft_gpu);
+        use_software_machine(folder, names_gpus || !getenv("DOORBELL_SOFT_MACHINE"));
     drop_library("LD_AUDIT", ":", AUDIT_LIBRARY);
     add_library("LD_AUDIT", ":", folder, AUDIT_LIBRARY);
     join_variable("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"));
@@ -103,7 +124,7 @@ void run_prepare(bool soft, const char *gpu, const char *gpus)
             give_up("--gpus counts software GPUs, so it needs --soft; choose real ones with CUDA_VISIBLE_DEVICES");
         set_variable("DOORBELL_SOFT_GPUS", gpus);
     }
-    use_stack(soft);
+    use_stack(soft, gpu || gpus);
 }
 
 void run_become(char **command)

@@ -30,6 +30,7 @@ MAY_USE = {
     "libcuda": ["include/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "sass/"],
     "libcudart": ["include/"],
     "softgpu": ["sass/", "kmd-interface/abi/"],
+    "nvml": ["softgpu/machine/survey.h"],
     "tools": ["include/", "sass/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "softgpu/", SELFTEST],
 }
 SHARED = ("util/", "target/")

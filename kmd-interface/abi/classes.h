@@ -13,6 +13,7 @@
     X(OS_EVENT, 0x79, NV01_EVENT_OS_EVENT)                   \
     X(DEVICE, 0x80, NV01_DEVICE_0)                           \
     X(SUBDEVICE, 0x2080, NV20_SUBDEVICE_0)                   \
+    X(PEER_LINK, 0x503b, NV50_P2P)                           \
     X(DEBUGGER, 0x83de, GT200_DEBUGGER)                      \
     X(CONTEXT_SHARE, 0x9067, FERMI_CONTEXT_SHARE_A)          \
     X(ADDRESS_SPACE, 0x90f1, FERMI_VASPACE_A)                \
@@ -80,6 +81,17 @@ ASSERT_SIZE(rm_device_parameters, 56);
 struct rm_subdevice_parameters {
     uint32_t instance;
 };
+
+/* PEER_LINK, under the client: lets two GPUs map each other's video memory (NV503B_ALLOC_PARAMETERS). With zeros the
+ * module chooses the peer numbers and the mailbox. */
+struct rm_peer_parameters {
+    rm_handle subdevice, peer_subdevice;
+    uint32_t peer_numbers[2];
+    uint64_t mailbox_address;
+    uint32_t mailbox_bytes, flags, extended_peer_numbers[2];
+    uint64_t bar1_windows[4], fabric_addresses[2];
+};
+ASSERT_SIZE(rm_peer_parameters, 88);
 
 /* HOPPER_USERMODE, under the subdevice: the registers that a process may map (NV_HOPPER_USERMODE_A_PARAMS).
  * Without parameters, which older classes do not take, they are mapped through BAR0. */

@@ -8,6 +8,7 @@
  */
 #define RM_CONTROLS(X)                                                    \
     X(GET_BUILD_VERSION, 0x0101, CLIENT, rm_build_version)                \
+    X(GET_PEER_CAPABILITIES, 0x012b, CLIENT, rm_peer_capabilities)        \
     X(GET_ATTACHED_IDS, 0x0201, CLIENT, rm_gpu_ids)                       \
     X(GET_ID_INFO, 0x0205, CLIENT, rm_id_info)                            \
     X(ATTACH_IDS, 0x0215, CLIENT, rm_attach_ids)                          \
@@ -73,6 +74,24 @@ struct rm_build_version {
 ASSERT_SIZE(rm_build_version, 40);
 
 #define RM_NO_GPU_ID UINT32_MAX /* ends a list of ids */
+
+/* SYSTEM_GET_P2P_CAPS_V2. Before release 550 it ends without `extended_peer_numbers`. */
+enum {
+    RM_PEER_WRITES = 1 << 0,
+    RM_PEER_READS = 1 << 1,
+    RM_PEER_MAILBOX = 1 << 2,
+    RM_PEER_NVLINK = 1 << 3,
+    RM_PEER_ATOMICS = 1 << 4,
+    RM_PEER_PCI = 1 << 6,
+};
+enum { RM_FIRST_WITH_EXTENDED_PEERS = 550 };
+struct rm_peer_capabilities {
+    uint32_t ids[RM_MAX_GPUS], count;
+    uint32_t capabilities, best_reading_engines, best_writing_engines;
+    uint8_t reasons[9];
+    uint32_t peer_numbers[RM_MAX_GPUS * RM_MAX_GPUS], extended_peer_numbers[RM_MAX_GPUS * RM_MAX_GPUS];
+};
+ASSERT_SIZE(rm_peer_capabilities, 8348);
 
 /* GPU_GET_ATTACHED_IDS */
 struct rm_gpu_ids {

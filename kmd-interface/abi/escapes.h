@@ -155,6 +155,7 @@ ASSERT_SIZE(rm_unmap_memory, 32);
 enum {                                 /* NVOS46_FLAGS_* */
        RM_GPU_MAP_ACCESS = BITS(1, 0), /* enum rm_access */
        RM_GPU_MAP_PAGE_SIZE = BITS(11, 8),
+       RM_GPU_MAP_PEER = BITS(21, 20),
 };
 enum {
     RM_GPU_MAP_READ_ONLY = RM_READ_ONLY,
@@ -164,6 +165,7 @@ enum {
     RM_GPU_MAP_PAGES_2M = 4 << 8,
     RM_GPU_MAP_FIXED = 1 << 15, /* at `address`, else where the module chooses */
 };
+enum { RM_PEER_WITHOUT_SLI = 2 };
 struct rm_map_dma {
     rm_handle client, device, range, memory;
     uint64_t offset, bytes;

@@ -57,6 +57,10 @@ static inline uint32_t rm_control_bytes(const struct rm_release *release, uint32
     case RM_GET_NAME: return sizeof(uint32_t) + release->name_bytes;
     case RM_GET_EXPORT_INFO: return release->export_info_bytes;
     case RM_SCHEDULE: return release->schedule_bytes;
+    case RM_GET_PEER_CAPABILITIES:
+        return release->major < RM_FIRST_WITH_EXTENDED_PEERS
+                   ? offsetof(struct rm_peer_capabilities, extended_peer_numbers)
+                   : sizeof(struct rm_peer_capabilities);
     case RM_GET_SM_ORDER:
         return sizeof(struct rm_sm_order) -
                sizeof(uint16_t) * RM_MAX_SMS * (RM_SM_MAX_FIELDS - release->sm_order_fields);

@@ -14,6 +14,8 @@
 #define DOORBELL_SILENT UINT32_MAX
 
 struct gpu {
+    unsigned index;
+
     /* Under the module's lock */
     bool attached;
     uint64_t video_bytes, bar1_bytes; /* in use */
@@ -34,7 +36,7 @@ struct listener {
     uint32_t source, action; /* RM_NOTIFIER_* and RM_NOTIFY_* */
 };
 
-void gpu_init(struct gpu *gpu);
+void gpu_init(struct gpu *gpu, unsigned index);
 void gpu_add_listener(struct gpu *gpu, struct listener *listener);
 void gpu_remove_listener(struct gpu *gpu, struct listener *listener);
 void gpu_forget_descriptor(struct gpu *gpu, int fd);

@@ -7,8 +7,9 @@
 
 enum { TOKEN_MARK = 1 << 16 };
 
-void gpu_init(struct gpu *gpu)
+void gpu_init(struct gpu *gpu, unsigned index)
 {
+    gpu->index = index;
     pthread_mutex_init(&gpu->listeners_lock, NULL);
     list_init(&gpu->listeners);
 }

@@ -5,6 +5,7 @@
  */
 #include "softgpu/check/check.h"
 #include "softgpu/engines/channel.h"
+#include "softgpu/machine/ledger.h"
 
 #include <inttypes.h>
 
@@ -190,6 +191,7 @@ static void grid_done(void *argument, const struct sm_fault *fault)
         check_grid_ended(&grid->launch);
     group_lock(group);
     list_remove(&grid->link);
+    ledger_count_grid(group->gpu->index, -1);
     if (!channel->closing && !group->error.xid) {
         if (fault)
             report_fault(channel, &grid->launch, fault);
@@ -224,6 +226,7 @@ static void hand_to_sms(struct grid *grid)
         start_checking(grid);
     if (sm_start(&grid->launch)) {
         list_append(&grid->channel->running_grids, &grid->link);
+        ledger_count_grid(grid->channel->group->gpu->index, 1);
         return;
     }
     channel_fail(grid->channel, XID_CHANNEL_RESET, "the host has no memory or thread for a grid");

@@ -2,6 +2,7 @@
 #include "softgpu/module/module.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 struct virtual_memory {
     struct object object;
@@ -14,6 +15,7 @@ struct gpu_mapping {
     struct list of_memory, of_range;
     struct virtual_memory *range;
     uint64_t address, bytes;
+    void *decoy; /* what a peer reaches over a lossy link */
 };
 
 static enum rm_status create_address_space(struct object *object, void *argument)
@@ -47,6 +49,8 @@ static void drop_mapping(struct gpu_mapping *mapping)
     list_remove(&mapping->of_memory);
     list_remove(&mapping->of_range);
     module.counts.gpu_mappings--;
+    if (mapping->decoy)
+        munmap(mapping->decoy, mapping->bytes);
     free(mapping);
 }
 
@@ -92,8 +96,8 @@ static bool find_operands(const struct rm_unmap_dma *handles, struct virtual_mem
     struct object *device = object_find(client, handles->device, RM_CLASS_DEVICE, "device");
     *range = device ? (void *)object_find(client, handles->range, RM_CLASS_VIRTUAL_MEMORY, "range") : NULL;
     *memory = *range ? as_memory(object_find(client, handles->memory, 0, "memory")) : NULL;
-    if (*memory && ((*range)->object.gpu != device->gpu || (*memory)->object.gpu != device->gpu)) {
-        refuse(RM_INVALID_DEVICE, "the range and the memory must both belong to the device");
+    if (*memory && (*range)->object.gpu != device->gpu) {
+        refuse(RM_INVALID_DEVICE, "the range must belong to the device");
         return false;
     }
     return *memory;
@@ -150,7 +154,8 @@ enum rm_status address_space_map(struct rm_map_dma *request)
                        &range, &memory))
         return RM_INVALID_OBJECT_HANDLE;
     uint64_t page_bytes = mapping_page_bytes(request->flags, memory);
-    enum rm_status status = check_source(request, memory, page_bytes);
+    enum rm_status status =
+        peer_check_mapping(range->object.gpu, memory, request->flags) ?: check_source(request, memory, page_bytes);
     if (status != RM_OK)
         return status;
     struct page_tables *tables = range->space->tables;
@@ -161,14 +166,18 @@ enum rm_status address_space_map(struct rm_map_dma *request)
     if (status != RM_OK)
         return status;
 
-    struct sm_mapping pages = {address, bytes, memory->host + request->offset,
+    bool is_lost = settings.links == LINKS_LOSSY && memory->object.gpu != range->object.gpu;
+    void *decoy = is_lost ? shareable_pages(bytes) : NULL;
+    struct sm_mapping pages = {address, bytes, is_lost ? decoy : memory->host + request->offset,
                                BITS_GET(RM_GPU_MAP_ACCESS, request->flags) == RM_READ_ONLY};
     struct gpu_mapping *mapping = malloc(sizeof *mapping);
-    if (!mapping || !page_tables_add(tables, &pages)) {
+    if (!mapping || !pages.host || !page_tables_add(tables, &pages)) {
+        if (decoy)
+            munmap(decoy, bytes);
         free(mapping);
         return RM_NO_MEMORY;
     }
-    *mapping = (struct gpu_mapping){.range = range, address, bytes};
+    *mapping = (struct gpu_mapping){.range = range, address, bytes, decoy};
     list_append(&memory->gpu_mappings, &mapping->of_memory);
     list_append(&range->mappings, &mapping->of_range);
     module.counts.gpu_mappings++;

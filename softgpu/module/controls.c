@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    NVIDIA_VENDOR_ID = 0x10de,
     REVISION = 0xa1,
     REGISTERS_BYTES = 16 * MIB,
     GPU_ID_STEP = 0x100,
@@ -13,7 +12,7 @@ enum {
 
 static uint32_t pci_bus(const struct gpu *gpu)
 {
-    return gpu_index(gpu) + 1;
+    return machine_pci_bus(gpu_index(gpu));
 }
 
 static enum card_state state_of(const struct object *object)
@@ -30,7 +29,10 @@ void describe_card(const struct gpu *gpu, struct rm_card_info *card)
 {
     *card = (struct rm_card_info){
         .valid = true,
-        .pci = {.bus = pci_bus(gpu), .vendor_id = NVIDIA_VENDOR_ID, .device_id = settings.chip->device_id},
+        .pci = {.domain = MACHINE_PCI_DOMAIN,
+                .bus = pci_bus(gpu),
+                .vendor_id = NVIDIA_VENDOR_ID,
+                .device_id = settings.chip->device_id},
         .gpu_id = gpu_id(gpu),
         .registers_bytes = REGISTERS_BYTES,
         .bar1_bytes = settings.bar1_bytes,
@@ -44,7 +46,7 @@ void describe_release(char *text, size_t bytes)
 }
 
 /* Each GPU differs in the first byte, so that a short prefix selects one. */
-static uint32_t write_uuid(const struct gpu *gpu, uint32_t format, uint8_t *out)
+uint32_t describe_uuid(const struct gpu *gpu, uint32_t format, uint8_t *out)
 {
     uint8_t uuid[RM_UUID_BYTES] = {
         0xd0 + gpu_index(gpu), 'o', 'o', 'r', 'b', 'e', 'l', 'l', ' ', 's', 'o', 'f', 't', 'g', 'p', 'u'};
@@ -131,7 +133,17 @@ HANDLER(rm_uuid_from_id)
     const struct gpu *gpu = find_gpu(parameters->gpu_id, true);
     if (!gpu)
         return RM_OBJECT_NOT_FOUND;
-    parameters->bytes = write_uuid(gpu, parameters->format, parameters->uuid);
+    parameters->bytes = describe_uuid(gpu, parameters->format, parameters->uuid);
+    return RM_OK;
+}
+
+HANDLER(rm_peer_capabilities)
+{
+    if (parameters->count != 2 || parameters->ids[0] == parameters->ids[1])
+        return refuse(RM_NOT_SUPPORTED, "only two different GPUs are modelled");
+    if (!find_gpu(parameters->ids[0], true) || !find_gpu(parameters->ids[1], true))
+        return RM_INVALID_ARGUMENT;
+    parameters->capabilities = peer_capabilities();
     return RM_OK;
 }
 
@@ -204,7 +216,7 @@ HANDLER(rm_ecc_configuration)
 
 HANDLER(rm_uuid)
 {
-    parameters->bytes = write_uuid(object->gpu, parameters->format, parameters->uuid);
+    parameters->bytes = describe_uuid(object->gpu, parameters->format, parameters->uuid);
     return RM_OK;
 }
 
@@ -281,7 +293,7 @@ HANDLER(rm_memory_info)
         {RM_MEMORY_RAM_KIB, settings.memory_bytes / KIB},
         {RM_MEMORY_TOTAL_RAM_KIB, settings.memory_bytes / KIB},
         {RM_MEMORY_HEAP_KIB, settings.memory_bytes / KIB},
-        {RM_MEMORY_HEAP_FREE_KIB, (settings.memory_bytes - object->gpu->video_bytes) / KIB},
+        {RM_MEMORY_HEAP_FREE_KIB, (settings.memory_bytes - ledger_used_bytes(gpu_index(object->gpu))) / KIB},
         {RM_MEMORY_PROTECTED_KIB, state_of(object) == CARD_CONFIDENTIAL ? settings.memory_bytes / KIB : 0},
         {RM_MEMORY_BUS_BITS, settings.chip->memory_bus_bits},
         {RM_MEMORY_L2_BYTES, settings.chip->l2_bytes},
@@ -295,7 +307,7 @@ HANDLER(rm_bus_info)
         {RM_BUS_LINK_CAPABILITIES, settings.chip->link_capabilities},
         {RM_BUS_NUMBER, pci_bus(object->gpu)},
         {RM_BUS_DEVICE, 0},
-        {RM_BUS_DOMAIN, 0},
+        {RM_BUS_DOMAIN, MACHINE_PCI_DOMAIN},
     };
     return answer(parameters->list, parameters->count, COUNT_OF(parameters->list), facts, COUNT_OF(facts));
 }

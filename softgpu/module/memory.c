@@ -61,7 +61,7 @@ static void drop_mappings(struct object *object)
         drop_cpu_mapping(mapping);
 }
 
-static void *shareable_pages(uint64_t bytes)
+void *shareable_pages(uint64_t bytes)
 {
     void *host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return host == MAP_FAILED ? NULL : host;
@@ -94,9 +94,12 @@ static enum rm_status create_memory(struct object *object, void *argument)
         return refuse(RM_INVALID_ARGUMENT, "the location in its attributes is not that of the class");
 
     uint64_t page_bytes = choose_page_bytes(parameters, video), bytes = align_up(parameters->bytes, page_bytes);
-    if (!bytes || (video && bytes > settings.memory_bytes - object->gpu->video_bytes))
+    memory->holding = (struct holding){gpu_index(object->gpu), bytes};
+    if (!bytes || (video && !ledger_take(&memory->holding)))
         return RM_NO_MEMORY;
     void *host = (video ? exportable_pages(memory, bytes) : NULL) ?: shareable_pages(bytes);
+    if (!host && video)
+        ledger_give(&memory->holding);
     if (!host)
         return RM_NO_MEMORY;
     init_memory(memory, host, bytes, page_bytes);
@@ -115,8 +118,10 @@ void destroy_memory(struct object *object)
     munmap(memory->host, memory->bytes);
     if (memory->file_offset)
         exportable_pages_end(memory);
-    if (is_in_bar1(memory))
+    if (is_in_bar1(memory)) {
         object->gpu->video_bytes -= memory->bytes;
+        ledger_give(&memory->holding);
+    }
 }
 
 const struct class video_memory_class = {RM_CLASS_VIDEO_MEMORY, RM_CLASS_DEVICE,

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "softgpu/engines/engines.h"
+#include "softgpu/machine/ledger.h"
 #include "softgpu/softgpu.h"
 
 /* An open descriptor of a node. It is an eventfd, so that it can be polled. */
@@ -68,8 +69,9 @@ struct memory {
     char *host;
     uintptr_t process_address; /* of its start, by the last mmap */
     uint64_t bytes, page_bytes;
-    uint64_t file_offset; /* in the video file; 0 if it lies elsewhere */
-    bool read_only, cpu_cached, exported;
+    uint64_t file_offset;   /* in the video file; 0 if it lies elsewhere */
+    struct holding holding; /* of video memory */
+    bool read_only, cpu_cached;
     struct list cpu_mappings, gpu_mappings;
 };
 
@@ -132,7 +134,7 @@ bool gpu_is_open(const struct gpu *gpu);
 
 static inline unsigned gpu_index(const struct gpu *gpu)
 {
-    return gpu - module.gpus;
+    return gpu->index;
 }
 
 /* ---- escapes.c ---- */
@@ -161,6 +163,7 @@ extern const struct class video_memory_class, system_memory_class, usermode_clas
 /* The object as memory, or NULL after a refusal. NULL stays NULL. */
 struct memory *as_memory(struct object *object);
 void init_memory(struct memory *memory, void *host, uint64_t bytes, uint64_t page_bytes);
+void *shareable_pages(uint64_t bytes); /* or NULL */
 void destroy_memory(struct object *object);
 enum rm_status memory_pin(const struct file *file, struct rm_alloc_memory *request);
 enum rm_status memory_map(struct rm_map_memory *request);
@@ -185,6 +188,13 @@ enum rm_status address_space_map(struct rm_map_dma *request);
 enum rm_status address_space_unmap(const struct rm_unmap_dma *request);
 void address_spaces_forget(struct memory *memory);
 
+/* ---- peers.c ---- */
+
+extern const struct class peer_link_class;
+
+uint32_t peer_capabilities(void);
+enum rm_status peer_check_mapping(const struct gpu *gpu, const struct memory *memory, uint32_t flags);
+
 /* ---- channels.c ---- */
 
 extern const struct class channel_group_class, context_share_class, channel_class, compute_class, copy_class,
@@ -206,4 +216,5 @@ void reservation_drop(struct object *object);
 
 enum rm_status control_run(const struct rm_control *request);
 void describe_card(const struct gpu *gpu, struct rm_card_info *card);
+uint32_t describe_uuid(const struct gpu *gpu, uint32_t format, uint8_t *out); /* gives its size */
 void describe_release(char *text, size_t bytes);

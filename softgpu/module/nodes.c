@@ -41,7 +41,8 @@ static void reset_module(void)
     list_init(&module.files);
     list_init(&module.clients);
     for (unsigned i = 0; i < CHIP_MAX_GPUS; i++)
-        gpu_init(&module.gpus[i]);
+        gpu_init(&module.gpus[i], i);
+    ledger_forget();
 }
 
 /* The engines' threads are gone in a child, so it starts with fresh GPUs. Its parent's descriptors no longer answer. */
@@ -101,6 +102,20 @@ EXPORT void softgpu_count(struct softgpu_counts *counts)
         counts->video_bytes += module.gpus[i].video_bytes;
     }
     unlock_module();
+}
+
+EXPORT bool softgpu_survey(unsigned index, struct survey *survey)
+{
+    enter_module();
+    bool exists = settings_are_valid && index < settings.gpus;
+    if (exists) {
+        survey->settings = &settings;
+        describe_release(survey->release, sizeof survey->release);
+        describe_uuid(&module.gpus[index], RM_UUID_TEXT, (uint8_t *)survey->gpu.uuid);
+        ledger_survey(index, &survey->gpu);
+    }
+    unlock_module();
+    return exists;
 }
 
 EXPORT void softgpu_fail_at(uint64_t number)

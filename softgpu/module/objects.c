@@ -95,7 +95,7 @@ static const struct class subdevice_class = {RM_CLASS_SUBDEVICE,       RM_CLASS_
 static const struct class *const classes[] = {
     &device_class,        &subdevice_class,      &usermode_class,      &video_memory_class,  &system_memory_class,
     &address_space_class, &virtual_memory_class, &channel_group_class, &context_share_class, &channel_class,
-    &compute_class,       &copy_class,           &debugger_class,      &event_class,
+    &compute_class,       &copy_class,           &debugger_class,      &event_class,         &peer_link_class,
 };
 
 /* Within the model, the four classes that differ between chips go by Hopper's numbers. */

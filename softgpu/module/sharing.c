@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ static const char mark[] = "exported by the software GPU";
 struct export_page {
     char mark[sizeof mark];
     uint32_t gpu_index;
-    uint64_t bytes, page_bytes;
+    uint64_t bytes, page_bytes, id;
     uint8_t label[RM_EXPORT_LABEL_BYTES];
 };
 
@@ -59,7 +60,7 @@ void *exportable_pages(struct memory *memory, uint64_t bytes)
 void exportable_pages_end(const struct memory *memory)
 {
     struct video_file *file = &module.video_file;
-    if (!memory->exported)
+    if (!memory->holding.id)
         fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)memory->file_offset,
                   (off_t)memory->bytes);
     if (!--file->users)
@@ -94,13 +95,16 @@ enum rm_status memory_export(const struct client *client, const struct rm_export
     if (!memory->file_offset)
         return refuse(RM_NOT_SUPPORTED, "the memory was imported, or allocated while no file could be made");
 
-    struct export_page page = {.gpu_index = gpu_index(device->gpu), memory->bytes, memory->page_bytes};
+    struct export_page page = {
+        .gpu_index = gpu_index(device->gpu), memory->bytes, memory->page_bytes, memory->holding.id};
+    if (!page.id && getentropy(&page.id, sizeof page.id))
+        return RM_OPERATING_SYSTEM;
     memcpy(page.mark, mark, sizeof mark);
     memcpy(page.label, request->label, sizeof page.label);
     if (!point_descriptor_at(request->fd, &page, (off_t)(memory->file_offset - CHIP_SMALL_PAGE)))
         return RM_NO_MEMORY;
     file_forget(request->fd);
-    memory->exported = true;
+    ledger_share(&memory->holding, page.id);
     return RM_OK;
 }
 
@@ -134,12 +138,15 @@ static enum rm_status create_imported(struct object *object, void *argument)
     if (!offset)
         return RM_INVALID_ARGUMENT;
     if (page.gpu_index != gpu_index(object->gpu))
-        return refuse(RM_NOT_SUPPORTED, "the memory of another GPU is not modelled");
+        return refuse(RM_NOT_SUPPORTED, "memory is imported only under the device that it lies in");
     void *host = map_pages(request->fd, offset, page.bytes);
     if (!host)
         return RM_NO_MEMORY;
-    init_memory((struct memory *)object, host, page.bytes, page.page_bytes);
+    struct memory *memory = (struct memory *)object;
+    init_memory(memory, host, page.bytes, page.page_bytes);
     object->gpu->video_bytes += page.bytes;
+    memory->holding = (struct holding){page.gpu_index, page.bytes, page.id, .is_imported = true};
+    UNUSED bool always = ledger_take(&memory->holding);
     return RM_OK;
 }
 

@@ -12,10 +12,10 @@ tools_test = {
   'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : '',
           'SANITIZER': ':'.join(preload)},
 }
-foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'outputs', 'run', 'selftest', 'toolkit']
+foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'machine', 'outputs', 'run', 'selftest', 'toolkit']
   if name != 'toolkit' or nvcc.found()
     test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', '-v', 'test_' + name], kwargs: tools_test,
-         suite: name in ['loader', 'run'] ? suite + 'no-sanitizer' : suite)
+         suite: name in ['loader', 'machine', 'run'] ? suite + 'no-sanitizer' : suite)
   else
     test('doorbell-' + name, skip, args: no_nvcc, suite: suite)
   endif

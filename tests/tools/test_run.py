@@ -49,9 +49,10 @@ class Run(Case):
     def test_loader_variables(self):
         show = "run", "--soft", "--", "printenv", "LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH"
         text = self.doorbell("run", DOORBELL, *show, LD_PRELOAD="libm.so.6", LD_LIBRARY_PATH="/mine")
-        wanted = [f"libm.so.6:{BUILD}/libsoftgpu.so", f"{BUILD}/libdoorbell-audit.so", f"{BUILD}:{BUILD}:/mine"]
+        folders = f"{BUILD}:{BUILD}/nvml"
+        wanted = [f"libm.so.6:{BUILD}/libsoftgpu.so", f"{BUILD}/libdoorbell-audit.so", f"{folders}:{BUILD}:/mine"]
         self.assertEqual(text.split(), wanted)
-        self.assertEqual(self.doorbell(*show, LD_LIBRARY_PATH="").split()[2], str(BUILD))
+        self.assertEqual(self.doorbell(*show, LD_LIBRARY_PATH="").split()[2], folders)
 
     def test_explain_folds_repeats(self):
         command = "run", "--soft", BUILD / "tests/tools/cards", *["create"] * 5

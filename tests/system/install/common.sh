@@ -27,6 +27,7 @@ check_tree() {
     for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libsoftgpu.so libdoorbell-audit.so; do
         ls -L "$folder/$name"
     done
+    "$prefix/bin/doorbell" run --soft -- nvidia-smi -L | grep 'GPU 0: Doorbell'
     if readelf -d "$folder"/*.so* "$prefix/bin/doorbell" | grep -E "PATH.*($build|$source)"; then
         exit 1
     fi
