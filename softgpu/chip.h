@@ -77,7 +77,8 @@ enum card_state {
     CARD_MIG,
     CARD_CONFIDENTIAL,
     CARD_VOLTA,
-    CARD_WITHHELD
+    CARD_WITHHELD,
+    CARD_FAULTY
 };
 
 /* The words of DOORBELL_SOFT_LINKS. A lossy link claims to work, as PCI Express does behind some IOMMUs. */

@@ -38,9 +38,10 @@ static bool read_number(const char *name, uint64_t least, uint64_t most, uint64_
 static bool read_cards(void)
 {
     static const char *const words[] = {
-        [CARD_DEFAULT] = "default",   [CARD_EXCLUSIVE] = "exclusive",       [CARD_PROHIBITED] = "prohibited",
-        [CARD_MIG] = "mig",           [CARD_CONFIDENTIAL] = "confidential", [CARD_VOLTA] = "volta",
-        [CARD_WITHHELD] = "withheld",
+        [CARD_DEFAULT] = "default",           [CARD_EXCLUSIVE] = "exclusive",
+        [CARD_PROHIBITED] = "prohibited",     [CARD_MIG] = "mig",
+        [CARD_CONFIDENTIAL] = "confidential", [CARD_VOLTA] = "volta",
+        [CARD_WITHHELD] = "withheld",         [CARD_FAULTY] = "faulty",
     };
     const char *list = GUARDED_VARIABLE("DOORBELL_SOFT_CARDS"), *word = list;
     for (unsigned card = 0; word; card++) {
@@ -49,7 +50,7 @@ static bool read_cards(void)
             state++;
         if (state == COUNT_OF(words) || card == CHIP_MAX_GPUS) {
             log_error("software GPU: DOORBELL_SOFT_CARDS is \"%s\"; list up to %d of default, exclusive, prohibited, "
-                      "mig, confidential, volta and withheld, with commas",
+                      "mig, confidential, volta, withheld and faulty, with commas",
                       list, CHIP_MAX_GPUS);
             return false;
         }

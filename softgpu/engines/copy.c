@@ -20,6 +20,8 @@ static enum outcome move_bytes(struct channel *channel, uint64_t to, uint64_t fr
         void *destination = source ? memory_resolve(channel, to, &piece, true, "the destination") : NULL;
         if (destination)
             memmove(destination, source, piece);
+        if (destination && settings.cards[channel->group->gpu->index] == CARD_FAULTY)
+            *(uint8_t *)destination = 0;
         memory_let_go(channel);
         if (!destination)
             return FAILED;

@@ -1,6 +1,6 @@
 """`doorbell selftest`, and the short check of a first context. All on the software GPU."""
 
-from support import DOORBELL, Case
+from support import BUILD, DOORBELL, Case
 
 CHECKS = 9
 
@@ -22,3 +22,14 @@ class Selftest(Case):
         self.assertIn("rtx4090 (sm_89)", self.doorbell("run", "--soft", "--gpu", "sm_70", "true", status=2))
         self.assertIn("needs --soft", self.doorbell("run", "--gpu", "t4", "true", status=2))
         self.assertIn("DOORBELL_SOFT_MODEL", self.selftest(status=1, DOORBELL_SOFT_MODEL="gtx1080"))
+
+    def test_a_wrong_answer(self):
+        report = self.selftest(status=1, DOORBELL_SOFT_CARDS="faulty")
+        self.assertRegex(report, r"copies +FAIL .* word 0 of \d+ comes back changed")
+
+    def test_only_an_untried_card_is_refused(self):
+        program = "run", "--soft", "--explain", BUILD / "examples/vector_add"
+        self.environment["DOORBELL_SOFT_CARDS"] = "faulty"
+        log = self.doorbell(*program, status=1, DOORBELL_DEBUG="plain")
+        self.assertIn("Doorbell refuses Doorbell software H100, which fails the check of copies: word 0", log)
+        self.assertNotIn("refuses", self.doorbell(*program))

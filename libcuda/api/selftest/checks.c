@@ -2,6 +2,7 @@
 #include "libcuda/api.h"
 #include "libcuda/api/selftest/selftest.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -69,10 +70,26 @@ static bool follow(struct trial *trial, CUstream stream, CUstream other)
     return true;
 }
 
+static bool round_trip(struct trial *trial, CUdeviceptr device, uint32_t *host, size_t bytes)
+{
+    size_t count = bytes / sizeof *host;
+    for (size_t i = 0; i < count; i++)
+        host[i] = trial->input[i % TRIAL_WORDS] + i;
+    CALL(cuMemcpyHtoDAsync_v2, device, host, bytes, trial->streams[0]);
+    CALL(cuStreamSynchronize, trial->streams[0]);
+    memset(host, 0, bytes);
+    CALL(cuMemcpyDtoHAsync_v2, host, device, bytes, trial->streams[0]);
+    CALL(cuStreamSynchronize, trial->streams[0]);
+    for (size_t i = 0; i < count; i++)
+        if (host[i] != (uint32_t)(trial->input[i % TRIAL_WORDS] + i))
+            return trial_fail(trial, "word %zu of %zu comes back changed, as %#x", i, count, host[i]);
+    return true;
+}
+
 static bool check_copies(struct trial *trial)
 {
     enum { FILLED = 1001, FILL = 0x5eed };
-    MUST(upload(trial));
+    MUST(round_trip(trial, trial->words, trial->pinned, TRIAL_ROOM_BYTES) && upload(trial));
     CALL(cuMemcpyDtoDAsync_v2, trial->other_words, trial->words, TRIAL_BYTES, trial->streams[0]);
     CALL(cuMemsetD32Async, trial->other_words + sizeof(uint32_t), FILL, FILLED, trial->streams[0]);
     for (size_t i = 1; i <= FILLED; i++)
@@ -120,9 +137,9 @@ static bool check_long_order(struct trial *trial)
     MUST(upload(trial));
     for (unsigned round = 0; round < ROUNDS; round++) {
         MUST(take_turns(trial, TURNS));
-        CALL(cuMemcpyDtoHAsync_v2, trial->pinned, trial->words, TRIAL_BYTES, trial->streams[0]);
+        CALL(cuMemcpyDtoHAsync_v2, trial->pinned, trial->words, TRIAL_ROOM_BYTES, trial->streams[0]);
         MUST(step(trial, trial->streams[0], (CUdeviceptr)trial->pinned, round));
-        CALL(cuMemcpyHtoDAsync_v2, trial->words, trial->pinned, TRIAL_BYTES, trial->streams[0]);
+        CALL(cuMemcpyHtoDAsync_v2, trial->words, trial->pinned, TRIAL_ROOM_BYTES, trial->streams[0]);
     }
     return fetch_and_compare(trial, "after a long stream", trial->words, TRIAL_WORDS);
 }
@@ -130,6 +147,7 @@ static bool check_long_order(struct trial *trial)
 /* Each size takes another way: through the CPU's window, inside the commands, or through a staging buffer. */
 static bool check_pageable(struct trial *trial)
 {
+    enum { LARGE_BYTES = 12 << 20 };
     for (size_t count = 1; count <= TRIAL_WORDS; count *= 2) {
         for (size_t i = 0; i < TRIAL_WORDS; i++)
             trial->wanted[i] = trial->input[i] ^ count;
@@ -141,7 +159,13 @@ static bool check_pageable(struct trial *trial)
         CALL(cuMemcpyDtoH_v2, trial->pageable, trial->words, count * sizeof(uint32_t));
         MUST(compare(trial, "of pageable memory", trial->pageable, count));
     }
-    return true;
+    CUdeviceptr large;
+    CALL(cuMemAlloc_v2, &large, LARGE_BYTES);
+    uint32_t *host = malloc(LARGE_BYTES);
+    bool is_right =
+        host ? round_trip(trial, large, host, LARGE_BYTES) : trial_call(trial, "malloc", CUDA_ERROR_OUT_OF_MEMORY);
+    free(host);
+    return is_right;
 }
 
 /* The first stream waits for a value that the second writes only after a kernel of its own. */
@@ -269,7 +293,7 @@ const struct check selftest_checks[ALL_CHECKS] = {
     {"kernel", "shared, local and constant memory, floats, atomics", check_kernel},
     {"order", "kernels on two streams, joined by events", check_order},
     {"long order", "1,200 launches with copies between them", check_long_order},
-    {"pageable", "copies of 4 bytes to 16 KiB around kernels", check_pageable},
+    {"pageable", "copies of 4 bytes to 12 MiB, some around kernels", check_pageable},
     {"overlap", "a stream that waits holds up no other; timed events", check_overlap},
     {"graph", "captured from two streams, launched ten times", check_graph},
     {"jit", "PTX with loops, divisions and roots, against the CPU", check_jit},

@@ -52,9 +52,9 @@ static bool prepare(struct trial *trial, const struct device *device)
     CALL(cuModuleLoadData, &module, selftest_cubins[device->gpu->target->row]);
     CALL(cuModuleGetFunction, &trial->step, module, "step");
     CALL(cuModuleGetFunction, &trial->mix, module, "mix");
-    CALL(cuMemAlloc_v2, &trial->words, (size_t)2 * TRIAL_BYTES);
-    CALL(cuMemAlloc_v2, &trial->other_words, (size_t)2 * TRIAL_BYTES);
-    CALL(cuMemHostAlloc, (void **)&trial->pinned, (size_t)2 * TRIAL_BYTES, 0);
+    CALL(cuMemAlloc_v2, &trial->words, TRIAL_ROOM_BYTES);
+    CALL(cuMemAlloc_v2, &trial->other_words, TRIAL_ROOM_BYTES);
+    CALL(cuMemHostAlloc, (void **)&trial->pinned, TRIAL_ROOM_BYTES, 0);
     for (unsigned i = 0; i < COUNT_OF(trial->streams); i++)
         CALL(cuStreamCreate, &trial->streams[i], CU_STREAM_NON_BLOCKING);
     for (uint32_t i = 0; i < TRIAL_WORDS; i++)

@@ -12,13 +12,14 @@ MUST_CHECK CUresult selftest_admit(struct device *device);
 /* ---- For the checks ---- */
 
 enum { TRIAL_WORDS = 4096, TRIAL_BYTES = TRIAL_WORDS * sizeof(uint32_t), TRIAL_BLOCK = 128 };
+enum { TRIAL_ROOM_BYTES = 128 << 10 }; /* a copy of this size goes to a copy engine, and a small one does not */
 
 /* What a check starts with. All of it ends with its context. */
 struct trial {
     struct selftest_result result;
     CUfunction step, mix;
     CUstream streams[2];
-    CUdeviceptr words, other_words; /* each has room for twice TRIAL_WORDS */
+    CUdeviceptr words, other_words; /* each has TRIAL_ROOM_BYTES */
     uint32_t *pinned;               /* likewise */
     uint32_t input[TRIAL_WORDS], wanted[TRIAL_WORDS + 1], pageable[TRIAL_WORDS + 1];
 };
