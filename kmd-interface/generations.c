@@ -79,7 +79,7 @@ const struct kmd_generation generations[TARGET_COUNT] = {
             .chips = GB110_CHIPS,
             .compute_class = RM_CLASS_BLACKWELL_100_COMPUTE,
             .copy_class = RM_CLASS_BLACKWELL_100_COPY,
-            .peak_clock_khz = 2032000,
+            .peak_clock_khz = 1965000,
         },
     [TARGET_SM_120] =
         {

@@ -29,9 +29,9 @@ enum { PCIE_3 = 0x457903, PCIE_4 = 0x457904, PCIE_5 = 0x457905 }; /* with 16 lan
     .cores_per_sm = 128, \
     .max_cluster_blocks = 16, \
     .shared_sizes_kib = {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, \
-    .memory_khz = 3996000, \
-    .memory_bus_bits = 7680, \
-    .l2_bytes = 126 * MIB + 512 * KIB, \
+    .memory_khz = 4000000, \
+    .memory_bus_bits = 8192, \
+    .l2_bytes = 126 * MIB, \
     .link_capabilities = PCIE_5
 /* clang-format on */
 
@@ -193,7 +193,7 @@ const struct chip chips[] = {
         .implementation = 3,
         .sm_version = 0xa03,
         .sm = {&target_table[TARGET_SM_103], .count = 148, .warps = 64, .blocks = 32, .shared_bytes = 228 * KIB},
-        .gpc_khz = 2032000,
+        .gpc_khz = 1965000,
         .memory_bytes = 268 * GIB,
         .bar1_bytes = 512 * GIB,
     },

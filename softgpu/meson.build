@@ -3,6 +3,7 @@ softgpu_sources = files(
   'machine/activity.c', 'machine/ledger.c',
   'module/address_space.c', 'module/channels.c', 'module/controls.c', 'module/escapes.c', 'module/events.c',
   'module/memory.c', 'module/nodes.c', 'module/objects.c', 'module/peers.c', 'module/reservation.c', 'module/sharing.c',
+  'module/other_controls.c', 'module/uvm.c',
   'engines/compute.c', 'engines/copy.c', 'engines/delay.c', 'engines/gpu.c', 'engines/group.c', 'engines/host.c',
   'engines/launch.c', 'engines/page_tables.c', 'engines/scheduler.c', 'engines/semaphore.c',
 )

@@ -1,4 +1,4 @@
-/* The functions of the C library that this library stands in for. All that is not about /dev/nvidiactl or /dev/nvidiaN
+/* The functions of the C library that this library stands in for. All that is not about a node of the GPUs
  * passes straight through, without a lock. */
 #undef _FORTIFY_SOURCE   /* its wrappers would clash with these definitions */
 #undef _FILE_OFFSET_BITS /* each name is defined as it is written */

@@ -101,6 +101,7 @@ struct rm_usermode_parameters {
 ASSERT_SIZE(rm_usermode_parameters, 2);
 
 /* ADDRESS_SPACE, under the device (NV_VASPACE_ALLOCATION_PARAMETERS). With no flags the module keeps the tables. */
+enum { RM_SPACE_EXTERNALLY_OWNED = 1 << 3, RM_SPACE_FAULTS = 1 << 6 };
 struct rm_address_space_parameters {
     uint32_t index, flags;
     uint64_t bytes, internal_start, internal_limit;

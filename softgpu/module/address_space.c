@@ -7,6 +7,7 @@
 struct virtual_memory {
     struct object object;
     struct address_space *space;
+    struct address_space own_space; /* the device's default one, if it names none. No channel can use that */
     uint64_t start, end;
     struct list mappings;
 };
@@ -22,8 +23,9 @@ static enum rm_status create_address_space(struct object *object, void *argument
 {
     struct rm_address_space_parameters *parameters = argument;
     struct address_space *space = (struct address_space *)object;
-    if (parameters->index || parameters->flags)
-        return refuse(RM_NOT_SUPPORTED, "only a new space with no flags is modelled");
+    space->is_external = parameters->flags == (RM_SPACE_EXTERNALLY_OWNED | RM_SPACE_FAULTS);
+    if (parameters->index || (parameters->flags && !space->is_external))
+        return refuse(RM_NOT_SUPPORTED, "only a new space with no flags, or with nvidia-uvm's, is modelled");
     space->base = parameters->base ? parameters->base : CHIP_HUGE_PAGE;
     if (space->base >= CHIP_ADDRESS_LIMIT || parameters->bytes > CHIP_ADDRESS_LIMIT - space->base)
         return refuse(RM_INVALID_ARGUMENT, "the space ends beyond %#" PRIx64, CHIP_ADDRESS_LIMIT);
@@ -64,7 +66,10 @@ static enum rm_status create_range(struct object *object, void *argument)
 {
     struct rm_virtual_memory_parameters *parameters = argument;
     struct virtual_memory *range = (struct virtual_memory *)object;
-    range->space = (void *)object_use(object, parameters->address_space, RM_CLASS_ADDRESS_SPACE, "address space");
+    range->own_space = (struct address_space){.base = CHIP_HUGE_PAGE, .limit = CHIP_ADDRESS_LIMIT};
+    range->space = parameters->address_space
+                       ? (void *)object_use(object, parameters->address_space, RM_CLASS_ADDRESS_SPACE, "address space")
+                       : &range->own_space;
     if (!range->space)
         return RM_INVALID_OBJECT_HANDLE;
     range->start = MAX(parameters->offset, range->space->base);
@@ -73,13 +78,26 @@ static enum rm_status create_range(struct object *object, void *argument)
         return refuse(RM_INVALID_LIMIT, "the range is empty, or ends beyond its address space");
     parameters->limit = range->end - 1;
     list_init(&range->mappings);
+    if (!parameters->address_space && !(range->own_space.tables = page_tables_create()))
+        return RM_NO_MEMORY;
     return RM_OK;
+}
+
+void address_space_clear(struct object *range, struct range addresses)
+{
+    if (!range)
+        return;
+    LIST_FOR_EACH (mapping, &((struct virtual_memory *)range)->mappings, struct gpu_mapping, of_range)
+        if (mapping->address - addresses.start < addresses.bytes)
+            drop_mapping(mapping);
 }
 
 static void destroy_range(struct object *object)
 {
-    LIST_FOR_EACH (mapping, &((struct virtual_memory *)object)->mappings, struct gpu_mapping, of_range)
-        drop_mapping(mapping);
+    struct page_tables *own_tables = ((struct virtual_memory *)object)->own_space.tables;
+    address_space_clear(object, (struct range){0, UINT64_MAX});
+    if (own_tables)
+        page_tables_destroy(own_tables);
 }
 
 const struct class virtual_memory_class = {RM_CLASS_VIRTUAL_MEMORY,

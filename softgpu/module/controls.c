@@ -164,10 +164,10 @@ HANDLER(rm_import)
 
 /* ---- The device and the subdevice ---- */
 
-HANDLER(rm_class_list)
+void describe_classes(struct rm_class_list *list)
 {
-    parameters->count = 0;
-#define X(name, number, theirs) parameters->classes[parameters->count++] = number;
+    list->count = 0;
+#define X(name, number, theirs) list->classes[list->count++] = number;
     RM_COMMON_CLASSES(X)
 #undef X
     const struct chip *chip = settings.chip;
@@ -175,7 +175,12 @@ HANDLER(rm_class_list)
                             chip->channel_classes[1],  chip->compute_class,       chip->copy_class};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (own[i])
-            parameters->classes[parameters->count++] = own[i];
+            list->classes[list->count++] = own[i];
+}
+
+HANDLER(rm_class_list)
+{
+    describe_classes(parameters);
     return RM_OK;
 }
 
@@ -419,9 +424,8 @@ HANDLER(rm_sm_errors)
 {
     if (!object_find(object->client, parameters->channel, RM_CLASS_HOPPER_CHANNEL, "channel"))
         return RM_INVALID_OBJECT_HANDLE;
-    if (parameters->count > RM_SMS_PER_READ || parameters->first_sm > settings.chip->sm.count ||
-        parameters->count > settings.chip->sm.count - parameters->first_sm)
-        return refuse(RM_INVALID_ARGUMENT, "at most %d of the %u SMs can be read at once", RM_SMS_PER_READ,
+    if (parameters->count > RM_SMS_PER_READ || parameters->first_sm >= settings.chip->sm.count)
+        return refuse(RM_INVALID_ARGUMENT, "at most %d SMs can be read at once, from one of the %u on", RM_SMS_PER_READ,
                       settings.chip->sm.count);
     struct group_error error = group_read_error(((struct debugger *)object)->group);
     memset(parameters->sms, 0, sizeof parameters->sms);
@@ -465,7 +469,7 @@ enum rm_status control_run(const struct rm_control *request)
     name_request("CONTROL %s (%#x)", rm_command_name(request->command), request->command);
     uint32_t bytes = rm_control_bytes(settings.release, request->command);
     if (!bytes && request->command != RM_RESERVE && request->command != RM_UNRESERVE)
-        return refuse(RM_NOT_SUPPORTED, "the control is not modelled");
+        return other_control_run(request);
     if (!request->parameters != !bytes || request->parameter_bytes != bytes)
         return refuse(RM_INVALID_PARAM_STRUCT, "its parameters have %u bytes; release %u wants %u",
                       request->parameters ? request->parameter_bytes : 0, settings.release->major, bytes);

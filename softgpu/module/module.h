@@ -10,12 +10,25 @@
 #include "softgpu/engines/engines.h"
 #include "softgpu/machine/ledger.h"
 #include "softgpu/softgpu.h"
+#include "util/range_tree.h"
+
+/* What nvidia-uvm keeps for a descriptor */
+struct uvm {
+    bool is_initialized;
+    struct range_node *ranges;
+    struct uvm_gpu {
+        bool is_registered;
+        rm_handle client, device, range; /* once it has an address space */
+    } gpus[CHIP_MAX_GPUS];
+};
 
 /* An open descriptor of a node. It is an eventfd, so that it can be polled. */
 struct file {
     struct list link;
     int fd;
     struct gpu *gpu; /* NULL for the control node */
+    bool is_uvm;
+    struct uvm uvm;
     bool registered, never_blocks;
     rm_handle event_client; /* from ALLOC_OS_EVENT */
 
@@ -79,6 +92,7 @@ struct address_space {
     struct object object;
     struct page_tables *tables;
     uint64_t base, limit;
+    bool is_external; /* nvidia-uvm fills its tables */
 };
 
 struct channel_group {
@@ -111,7 +125,7 @@ struct module {
     struct gpu gpus[CHIP_MAX_GPUS];
     struct list files, clients;
     struct video_file video_file;
-    rm_handle clients_made;
+    rm_handle clients_made, handles_chosen;
     struct softgpu_counts counts;
     uint64_t failing_request;
     bool interrupts, interrupted;
@@ -146,6 +160,7 @@ int escape_run(struct file *file, unsigned long request, void *argument);
 
 enum rm_status object_alloc(struct file *file, struct rm_alloc *request);
 enum rm_status object_create(const struct class *class, const struct rm_alloc *request);
+rm_handle object_new_handle(void);
 enum rm_status object_free(const struct rm_free *request);
 void free_clients_of(const struct file *file);
 
@@ -186,6 +201,7 @@ extern const struct class address_space_class, virtual_memory_class;
 
 enum rm_status address_space_map(struct rm_map_dma *request);
 enum rm_status address_space_unmap(const struct rm_unmap_dma *request);
+void address_space_clear(struct object *range, struct range addresses); /* `range` may be NULL */
 void address_spaces_forget(struct memory *memory);
 
 /* ---- peers.c ---- */
@@ -207,6 +223,16 @@ extern const struct class event_class;
 enum rm_status event_file_open(struct file *file, const struct rm_os_event *request);
 enum rm_status event_file_close(struct file *file, rm_handle client);
 
+/* ---- uvm.c ---- */
+
+/* As escape_run. */
+int uvm_run(struct uvm *uvm, unsigned long request, void *argument);
+void uvm_end(struct uvm *uvm);
+
+/* ---- other_controls.c ---- */
+
+enum rm_status other_control_run(const struct rm_control *request);
+
 /* ---- reservation.c ---- */
 
 enum rm_status reservation_take(struct object *object);
@@ -215,6 +241,7 @@ void reservation_drop(struct object *object);
 /* ---- controls.c ---- */
 
 enum rm_status control_run(const struct rm_control *request);
+void describe_classes(struct rm_class_list *list);
 void describe_card(const struct gpu *gpu, struct rm_card_info *card);
 uint32_t describe_uuid(const struct gpu *gpu, uint32_t format, uint8_t *out); /* gives its size */
 void describe_release(char *text, size_t bytes);

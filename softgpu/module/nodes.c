@@ -14,6 +14,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define UVM_NODE "/dev/nvidia-uvm"
+
 enum { MAX_DESCRIPTORS = 1 << 20, WORD_BITS = 64, REASON_BYTES = 512 };
 
 struct module module;
@@ -132,13 +134,18 @@ EXPORT void softgpu_interrupt_ioctls(bool on)
     unlock_module();
 }
 
+static bool names_gpu(const char *path)
+{
+    const char *minor = path + strlen(RM_GPU_NODE_PREFIX);
+    return *minor && !minor[strspn(minor, "0123456789")];
+}
+
 bool is_node_path(const char *path)
 {
     size_t length = strlen(RM_GPU_NODE_PREFIX);
     if (!path || strncmp(path, RM_GPU_NODE_PREFIX, length) != 0)
         return false;
-    const char *minor = path + length;
-    return !strcmp(path, RM_CONTROL_NODE) || (*minor && !minor[strspn(minor, "0123456789")]);
+    return !strcmp(path, RM_CONTROL_NODE) || !strcmp(path, UVM_NODE) || names_gpu(path);
 }
 
 bool is_node_descriptor(int fd)
@@ -146,7 +153,6 @@ bool is_node_descriptor(int fd)
     return fd >= 0 && fd < MAX_DESCRIPTORS && node_descriptors[fd / WORD_BITS] >> fd % WORD_BITS & 1;
 }
 
-/* The control node has minor 0 here, which is also the first GPU's. */
 static unsigned long minor_of(const char *path)
 {
     return strtoul(path + strlen(RM_GPU_NODE_PREFIX), NULL, DECIMAL);
@@ -155,8 +161,9 @@ static unsigned long minor_of(const char *path)
 bool node_exists(const char *path)
 {
     pthread_once(&module_once, start_module);
-    return settings_are_valid && minor_of(path) < settings.gpus &&
-           (settings.cards[minor_of(path)] != CARD_WITHHELD || !strcmp(path, RM_CONTROL_NODE));
+    return settings_are_valid &&
+           (names_gpu(path) ? minor_of(path) < settings.gpus && settings.cards[minor_of(path)] != CARD_WITHHELD
+                            : settings.gpus > 0);
 }
 
 struct file *file_find(int fd)
@@ -197,7 +204,8 @@ static int open_file(const char *path, int flags)
         return -1;
     }
     file->fd = fd;
-    file->gpu = strcmp(path, RM_CONTROL_NODE) != 0 ? &module.gpus[minor_of(path)] : NULL;
+    file->gpu = names_gpu(path) ? &module.gpus[minor_of(path)] : NULL;
+    file->is_uvm = !strcmp(path, UVM_NODE);
     file->never_blocks = flags & O_NONBLOCK;
     list_append(&module.files, &file->link);
     module.counts.descriptors++;
@@ -223,6 +231,7 @@ void file_forget(int fd)
         if (file->event_client)
             event_file_close(file, file->event_client);
         free_clients_of(file);
+        uvm_end(&file->uvm);
         list_remove(&file->link);
         module.counts.descriptors--;
         free(file);
@@ -253,7 +262,10 @@ int node_ioctl(int fd, unsigned long request, void *argument)
     name_request("%s", rm_escape_name(_IOC_NR(request)));
     struct file *file = own_file(fd);
     module.interrupted = module.interrupts && !module.interrupted;
-    int error = !file ? EINVAL : module.interrupted ? EINTR : escape_run(file, request, argument);
+    int error = !file                ? EINVAL
+                : module.interrupted ? EINTR
+                : file->is_uvm       ? uvm_run(&file->uvm, request, argument)
+                                     : escape_run(file, request, argument);
     unlock_module();
     return error ? fail_with(error) : 0;
 }

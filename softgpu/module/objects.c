@@ -4,6 +4,7 @@
 #include <search.h>
 
 #define FIRST_CLIENT_HANDLE 0xc1d00001U
+#define FIRST_CHOSEN_HANDLE 0xcaf00000U
 
 static int compare_handles(const void *left, const void *right)
 {
@@ -167,6 +168,11 @@ enum rm_status object_create(const struct class *class, const struct rm_alloc *r
     return RM_OK;
 }
 
+rm_handle object_new_handle(void)
+{
+    return FIRST_CHOSEN_HANDLE + module.handles_chosen++;
+}
+
 enum rm_status object_alloc(struct file *file, struct rm_alloc *request)
 {
     name_request("ALLOC of %s (%#x)", rm_class_name(request->class), request->class);
@@ -186,6 +192,8 @@ enum rm_status object_alloc(struct file *file, struct rm_alloc *request)
         if (request->parameter_bytes && request->parameter_bytes != class->parameter_bytes)
             return refuse(RM_INVALID_PARAM_STRUCT, "its parameters have %u bytes and not %zu", request->parameter_bytes,
                           class->parameter_bytes);
+        if (!request->object)
+            request->object = object_new_handle();
         return object_create(class, request);
     }
     return refuse(RM_INVALID_CLASS, "the class is not modelled");
