@@ -10,12 +10,15 @@ static_runtime = cc.find_library('cudart_static', static: true, dirs: [toolkit /
 compile = [nvcc, '-std=c++17', '-O1', '-Werror', 'all-warnings', '-Xcompiler', '-Wall,-Wextra,-Werror']
 headers = files('conform.h', 'rt_separate.h', 'textures.h')
 
+gpu = get_option('api_gpu').substring(3)
+is_recorded_gpu = gpu == '90'
 code = {}
-foreach target : ['75', '80', '90', '90a', '100']
+foreach target : ['75', '80', '90', '90a', '100', gpu]
   code += {f'sm@target@': f'-gencode=arch=compute_@target@,code=sm_@target@',
            f'ptx@target@': f'-gencode=arch=compute_@target@,code=compute_@target@'}
 endforeach
-usual_code = [code['sm90'], code['ptx90']]
+own_code = code['sm' + gpu]
+usual_code = [own_code, code['ptx' + gpu]]
 
 # Without -compress-all, small cubins stay uncompressed in every mode.
 compress = {'none': ['--compress-mode=none']}
@@ -25,9 +28,9 @@ endforeach
 
 # What the driver API programs load.
 image_options = {
-  'kernels.cubin': ['-cubin', '-arch=sm_90'],
+  'kernels.cubin': ['-cubin', '-arch=sm_' + gpu],
   'kernels-sm80.cubin': ['-cubin', '-arch=sm_80'],
-  'kernels.ptx': ['-ptx', '-arch=compute_80'],
+  'kernels.ptx': ['-ptx', gpu == '75' ? '-arch=compute_75' : '-arch=compute_80'],
 }
 foreach mode, options : compress
   image_options += {f'kernels-@mode@.fatbin': ['-fatbin', usual_code, options]}
@@ -39,7 +42,7 @@ foreach name, options : image_options
 endforeach
 
 built += custom_target(input: 'references.ptx', output: 'references.cubin',
-                       command: [nvcc, '-cubin', '-arch=sm_90', '-o', '@OUTPUT@', '@INPUT@'])
+                       command: [nvcc, '-cubin', '-arch=sm_' + gpu, '-o', '@OUTPUT@', '@INPUT@'])
 configure_file(input: 'references.ptx', output: 'references.ptx', copy: true)
 
 attribute_list = custom_target('attributes.inc', output: 'attributes.inc', capture: true, command: [
@@ -56,29 +59,35 @@ built += executable('stack', 'stack.c', dependencies: [cuda_headers_dep, depende
 
 # The runtime API programs: for each object file, its source and options.
 units = {}
-foreach name : ['device_properties', 'rt_arrays', 'rt_clusters', 'rt_cooperative', 'rt_device_malloc', 'rt_error_names',
+foreach name : ['device_properties', 'rt_arrays', 'rt_cooperative', 'rt_device_malloc', 'rt_error_names',
                 'rt_graph_loops', 'rt_last_error', 'rt_memcpy', 'rt_mixed', 'rt_printf', 'rt_reset',
-                'rt_block_size', 'rt_surfaces', 'rt_symbols', 'rt_textures', 'rt_threads']
+                'rt_surfaces', 'rt_symbols', 'rt_textures', 'rt_threads']
   units += {name: [name + '.cu', usual_code]}
 endforeach
+if gpu.to_int() >= 90
+  units += {'rt_clusters': ['rt_clusters.cu', usual_code], 'rt_block_size': ['rt_block_size.cu', usual_code]}
+endif
 # These leave most of a struct zero.
 foreach name : ['rt_busy', 'rt_capture_calls', 'rt_graph_nodes', 'rt_memory_kinds', 'rt_settings']
-  units += {name: [name + '.cu', [code['sm90'], '-Xcompiler', '-Wno-missing-field-initializers']]}
+  units += {name: [name + '.cu', [own_code, '-Xcompiler', '-Wno-missing-field-initializers']]}
 endforeach
 foreach fault : ['assert', 'illegal_address', 'misaligned', 'trap']
   units += {'fault_' + fault: ['fault.cu', [usual_code, '-DFAULT_' + fault]]}
 endforeach
-foreach images : ['sm80', 'sm90', 'sm90a', 'sm100', 'ptx75', 'ptx90', 'ptx90a', 'ptx100', 'sm80_ptx80', 'sm90_ptx75',
-                  'sm80_sm90_ptx90', 'ptx75_ptx80_ptx90']
-  options = []
-  foreach image : images.split('_')
-    options += code[image]
+# Which of these images fits, and so their records, hold for one GPU alone.
+if is_recorded_gpu
+  foreach images : ['sm80', 'sm90', 'sm90a', 'sm100', 'ptx75', 'ptx90', 'ptx90a', 'ptx100', 'sm80_ptx80', 'sm90_ptx75',
+                    'sm80_sm90_ptx90', 'ptx75_ptx80_ptx90']
+    options = []
+    foreach image : images.split('_')
+      options += code[image]
+    endforeach
+    units += {'selection_' + images: ['selection.cu', options]}
   endforeach
-  units += {'selection_' + images: ['selection.cu', options]}
-endforeach
-foreach mode, options : compress
-  units += {'selection_compress_' + mode: ['selection.cu', [code['sm90'], code['ptx75'], options]]}
-endforeach
+  foreach mode, options : compress
+    units += {'selection_compress_' + mode: ['selection.cu', [code['sm90'], code['ptx75'], options]]}
+  endforeach
+endif
 
 objects = {}
 foreach name, unit : units
@@ -88,10 +97,10 @@ endforeach
 relocatable = []
 foreach name : ['rt_separate', 'rt_separate_library']
   relocatable += custom_target(name + '.o', input: name + '.cu', output: name + '.o', depend_files: headers,
-                               command: [compile, code['sm90'], '-dc', '-o', '@OUTPUT@', '@INPUT@'])
+                               command: [compile, own_code, '-dc', '-o', '@OUTPUT@', '@INPUT@'])
 endforeach
 objects += {'rt_separate': relocatable + custom_target('rt_separate_link.o', input: relocatable, output: 'rt_separate_link.o',
-  command: [nvcc, code['sm90'], '-dlink', '-Xnvlink', '--suppress-stack-size-warning', '-o', '@OUTPUT@', '@INPUT@'])}
+  command: [nvcc, own_code, '-dlink', '-Xnvlink', '--suppress-stack-size-warning', '-o', '@OUTPUT@', '@INPUT@'])}
 
 # Each is linked twice: with our runtime, and with NVIDIA's static one.
 foreach name, inputs : objects
@@ -102,8 +111,9 @@ foreach name, inputs : objects
 endforeach
 
 check = ['-B', files('run.py'), meson.current_build_dir(), 'check']
-foreach group : ['drv', 'rt', 'fault', 'device', 'selection', 'cache']
-  test_options = {'env': soft_env + {'DOORBELL_DRIVER_VERSION': '13.0'}, 'depends': [stack, built], 'suite': suite, 'timeout': 240}
+api_env = soft_env + {'DOORBELL_DRIVER_VERSION': '13.0', 'DOORBELL_SOFT_MODEL': get_option('api_gpu')}
+foreach group : ['drv', 'rt', 'fault', 'device'] + (is_recorded_gpu ? ['selection', 'cache'] : [])
+  test_options = {'env': api_env, 'depends': [stack, built], 'suite': suite, 'timeout': 240}
   test(group, python, args: [check, group + '_*'], kwargs: test_options)
   if group != 'drv'
     test(group + ', static runtime', python, args: [check, group + '_*', '--static'], kwargs: test_options)

@@ -32,6 +32,10 @@ VERSIONED = {
     "rt_last_error",
 }
 
+# Which image fits is recorded for one GPU, and GPUs before it have no clusters.
+RECORDED_ARCHITECTURE = 90
+CLUSTER_PROGRAMS = ("rt_clusters", "rt_block_size")
+
 # Variables that change a transcript. Only the table may set them.
 CLEARED = (
     "CUDA_CACHE_",
@@ -137,7 +141,14 @@ def find_setting(options: argparse.Namespace) -> Setting:
         doorbell=(Path(facts["library"]).parent / "libsoftgpu.so").exists(),
         runtime="static" if options.static else "doorbell",
         driver=facts["driver"],
+        architecture=int(facts["architecture"]),
     )
+
+
+def applies(case: Case, architecture: int) -> bool:
+    if case.program.startswith("selection_"):
+        return architecture == RECORDED_ARCHITECTURE
+    return case.program not in CLUSTER_PROGRAMS or architecture >= RECORDED_ARCHITECTURE
 
 
 def run_case(case: Case, options: argparse.Namespace, waivers: Waivers, setting: Setting) -> str:
@@ -188,6 +199,9 @@ def main() -> int:
     except ValueError as error:
         sys.exit(str(error))
     setting = find_setting(options)
+    if left_out := [case for case in cases if not applies(case, setting.architecture)]:
+        print(f"SKIP {len(left_out)} cases that do not apply to sm_{setting.architecture}")
+        cases = [case for case in cases if case not in left_out]
     if options.mode == "record":
         options.expected.mkdir(parents=True, exist_ok=True)
 

@@ -36,6 +36,7 @@ class WaiverTest(unittest.TestCase):
             ("doorbell", {"doorbell": False}),
             ("runtime doorbell", {"runtime": "static"}),
             ("driver 13.5", {"driver": "13.0"}),
+            ("gpus sm_89,sm_90", {"architecture": 86}),
         ):
             text = f'[{heading}]\ndev* "eng*: 2"'
             self.assertEqual(faults(text, actual), "")

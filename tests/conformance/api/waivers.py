@@ -4,7 +4,7 @@ import shlex
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-HEADING_WORDS = {"doorbell": 1, "runtime": 2, "driver": 2, "card": 2}
+HEADING_WORDS = {"doorbell": 1, "runtime": 2, "driver": 2, "card": 2, "gpus": 2}
 RUNTIMES = ("doorbell", "static")
 
 
@@ -13,6 +13,12 @@ class Setting(NamedTuple):
     doorbell: bool
     runtime: str
     driver: str
+    architecture: int = 90
+
+    def has(self, heading: list[str]) -> bool:
+        if heading[0] == "gpus":
+            return bool(self.card) and f"sm_{self.architecture}" in heading[1].split(",")
+        return heading in self.headings()
 
     def headings(self) -> list[list[str]]:
         ours = [["doorbell"], ["runtime", self.runtime], ["driver", self.driver]] if self.doorbell else []
@@ -75,7 +81,7 @@ class Waivers:
                 "Add it, with the lines in which NVIDIA's stack differs from the records on this card."
             )
         replacements = {}
-        for waiver in (waiver for waiver in named if waiver.heading in setting.headings()):
+        for waiver in (waiver for waiver in named if setting.has(waiver.heading)):
             needed = [line for line in actual if waiver.allows(line) and line not in record]
             replacements.update({label_of(line): line for line in needed})
             if not needed:
