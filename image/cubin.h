@@ -32,6 +32,7 @@ enum cubin_relocation_type {
     CUBIN_RELOCATE_HIGH_32 = 57,       /* the high half */
     CUBIN_RELOCATE_DESCRIPTOR_64 = 35, /* what stands for a kernel in device code; here it is the address */
     CUBIN_RELOCATE_CALL = 75,          /* the target of CALL.ABS */
+    CUBIN_RELOCATE_OLD_CALL = 58,      /* the same before sm_90 */
 
     /* Each is the first of eight types, for the bytes of an address that is not aligned. */
     CUBIN_RELOCATE_BYTE = 76,

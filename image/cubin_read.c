@@ -668,6 +668,18 @@ static bool read_references(struct reader *reader)
     return true;
 }
 
+/* cuBLAS's assembled kernels for sm_75 and sm_80 come as objects, though a linker has nothing to do for them. */
+static bool is_only_whole_kernels(const struct cubin *cubin)
+{
+    for (uint32_t index = 0; index < cubin->section_count; index++) {
+        const struct cubin_section *section = &cubin->sections[index];
+        if (section->relocation_count || section->kind != CUBIN_CODE || section->kernel == CUBIN_NONE ||
+            cubin->kernels[section->kernel].frame_bytes)
+            return false;
+    }
+    return cubin->kernel_count && !cubin_reserved_shared_bytes(cubin->target.architecture);
+}
+
 bool cubin_read(const void *image, size_t size, struct cubin *cubin, struct image_error *error)
 {
     *cubin = (struct cubin){.image = image, .image_bytes = size, .storage = calloc(1, sizeof *cubin->storage)};
@@ -683,6 +695,7 @@ bool cubin_read(const void *image, size_t size, struct cubin *cubin, struct imag
     cubin->common_banks = cubin->storage->common_banks;
     if (!ok)
         cubin_free(cubin);
+    cubin->is_relocatable = cubin->is_relocatable && !is_only_whole_kernels(cubin);
     return ok;
 }
 

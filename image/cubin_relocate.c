@@ -23,6 +23,7 @@ static const struct relocation_form {
     [CUBIN_RELOCATE_LOW_32] = {16, {{0, 32, 32}}},
     [CUBIN_RELOCATE_HIGH_32] = {16, {{32, 32, 32}}},
     [CUBIN_RELOCATE_CALL] = {16, {{2, 16, 8}, {10, 34, 47}}},
+    [CUBIN_RELOCATE_OLD_CALL] = {16, {{2, 34, 47}}},
     [CUBIN_RELOCATE_DESCRIPTOR_64] = {8, {{0, 0, 64}}},
     EACH_BYTE(CUBIN_RELOCATE_BYTE),
     EACH_BYTE(CUBIN_RELOCATE_GENERIC_BYTE),

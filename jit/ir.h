@@ -207,8 +207,18 @@ struct ir_register_set {
     uint64_t bits[IR_SET_WORDS];
 };
 
+/* The slow path of a collective, as a function that the whole module shares. See jit/passes/outline.c. */
+enum { IR_STUB_WORDS = 4 };
+struct ir_stub {
+    struct sass_word words[IR_STUB_WORDS];
+};
+
+/* In place of a relocation's symbol: with the index of one of the function's stubs added. */
+#define IR_FIRST_STUB (UINT32_C(1) << 31)
+
 /* What the passes make of a function. */
 struct ir_code {
+    ARENA_ARRAY(struct ir_stub) stubs;
     ARENA_ARRAY(struct sass_word) words;
     ARENA_ARRAY(struct cubin_relocation) relocations; /* their symbols are indices of the module's */
     ARENA_ARRAY(uint32_t) exits;

@@ -19,6 +19,8 @@ struct writer {
     ARENA_ARRAY(struct cubin_symbol) symbols;
     ARENA_ARRAY(struct cubin_kernel) kernels;
     ARENA_ARRAY(char) refusals;
+    ARENA_ARRAY(struct ir_stub) stubs;
+    uint32_t stubs_symbol; /* in the cubin */
 };
 
 /* ---- Registers and stack ---- */
@@ -88,11 +90,41 @@ static void add_refusal_text(struct writer *writer, const char *text)
     writer->refusals.count += bytes;
 }
 
+/* Gives its offset in the section of stubs. There are a few dozen kinds at most. */
+static uint32_t place_stub(struct writer *writer, const struct ir_stub *stub)
+{
+    uint32_t index = 0;
+    while (index < writer->stubs.count && memcmp(&writer->stubs.items[index], stub, sizeof *stub) != 0)
+        index++;
+    if (index == writer->stubs.count)
+        ARENA_PUSH(writer->module->arena, &writer->stubs, *stub);
+    return index * sizeof *stub;
+}
+
+static void add_stubs(struct writer *writer)
+{
+    enum { PADDING = 2 }; /* instructions are fetched ahead */
+    for (unsigned added = 0; added < PADDING; added++) {
+        struct ir_stub first = writer->stubs.items[0];
+        ARENA_PUSH(writer->module->arena, &writer->stubs, first);
+    }
+    size_t bytes = writer->stubs.count * sizeof *writer->stubs.items;
+    uint32_t section = add_section(
+        writer, (struct cubin_section){CUBIN_CODE, 0, CUBIN_NONE, writer->stubs.items, bytes, CUBIN_CODE_ALIGNMENT});
+    ARENA_PUSH(writer->module->arena, &writer->symbols,
+               (struct cubin_symbol){"$collectives", CUBIN_FUNCTION, section, .size = bytes, .is_local = true});
+}
+
 static void add_function(struct writer *writer, struct ir_function *function, struct cubin_symbol *symbol)
 {
     struct ir_code *code = &function->code;
-    for (uint32_t i = 0; i < code->relocations.count; i++)
-        code->relocations.items[i].symbol = writer->numbers[code->relocations.items[i].symbol];
+    for (uint32_t i = 0; i < code->relocations.count; i++) {
+        struct cubin_relocation *relocation = &code->relocations.items[i];
+        if (relocation->symbol >= IR_FIRST_STUB)
+            relocation->addend = place_stub(writer, &code->stubs.items[relocation->symbol - IR_FIRST_STUB]);
+        relocation->symbol =
+            relocation->symbol >= IR_FIRST_STUB ? writer->stubs_symbol : writer->numbers[relocation->symbol];
+    }
     symbol->kind = function->is_kernel ? CUBIN_KERNEL : CUBIN_FUNCTION;
     symbol->size = code->words.count * sizeof *code->words.items;
     symbol->section = add_section(
@@ -218,11 +250,14 @@ bool ir_write_cubin(struct ir_module *module, void **image, size_t *size, struct
             ARENA_PUSH(module->arena, &writer.address_taken, i);
         add_symbol(&writer, i);
     }
+    writer.stubs_symbol = writer.symbols.count;
     for (uint32_t i = 0; i < module->symbols.count; i++) {
         struct ir_function *function = module->symbols.items[i].function;
         if (function && function->is_needed)
             add_function(&writer, function, &writer.symbols.items[writer.numbers[i]]);
     }
+    if (writer.stubs.count)
+        add_stubs(&writer);
     if (writer.refusals.count)
         add_symbol(&writer, ir_add_symbol(module, (struct ir_symbol){CUBIN_REFUSALS_NAME, IR_GLOBAL_SYMBOL,
                                                                      .is_local = true, .size = writer.refusals.count,

@@ -51,6 +51,7 @@ static const struct {
     {"warpgroup", guard_warpgroup_products},
     {"balance", balance_pipes, OPTIMIZES},
     {"layout", lay_out, HANDS_ON_SCRATCH},
+    {"outline", outline_collectives, HANDS_ON_SCRATCH},
     {"hazards", guard_hazards, HANDS_ON_SCRATCH},
     {"encode", encode},
 };
@@ -81,6 +82,7 @@ static void keep_only_code(struct ir_function *function, struct arena *scratch)
         MOVE_ARRAY(homes[i], function->code.words);
         MOVE_ARRAY(homes[i], function->code.relocations);
         MOVE_ARRAY(homes[i], function->code.exits);
+        MOVE_ARRAY(homes[i], function->code.stubs);
         MOVE_ARRAY(homes[i], function->callees);
         MOVE_ARRAY(homes[i], function->listing);
         function->kernel.parameters =

@@ -8,10 +8,21 @@ static bool is_zero_register(const struct sass_operand *operand)
     return operand->kind == SASS_NONE || (operand->kind == SASS_REGISTER && operand->index == SASS_ZERO_REGISTER);
 }
 
-static const char *atomic_conflict(const struct sass_instruction *instruction)
+static const char *atomic_conflict(const struct target *target, const struct sass_instruction *instruction)
 {
     const struct sass_modifiers *modifiers = &instruction->modifiers;
     bool swaps = modifiers->mode >= SASS_ATOMIC_EXCH;
+    if (target->architecture < AMPERE &&
+        (modifiers->order == SASS_MMIO_GPU || modifiers->order == SASS_MMIO_SYS || modifiers->order == SASS_WEAK ||
+         modifiers->order == SASS_WEAK_CTA || modifiers->order == SASS_WEAK_GPU) &&
+        instruction->opcode != SASS_ATOMS)
+        return "an atomic must be strong";
+    if (target->architecture < HOPPER && instruction->sources[SASS_ADDRESS_DESCRIPTOR].kind != SASS_NONE &&
+        is_zero_register(&instruction->sources[SASS_ADDRESS_BASE]))
+        return "RZ is no base beside a descriptor";
+    if (target->architecture < AMPERE && instruction->opcode == SASS_ATOMG && modifiers->mode == SASS_ATOMIC_CAS &&
+        is_zero_register(&instruction->sources[SASS_DATA]))
+        return "the value to compare with cannot be RZ";
     if (modifiers->type == SASS_U128 && !swaps)
         return "128 bits can only be exchanged or swapped";
     if (modifiers->type == SASS_S64 && swaps)
@@ -69,18 +80,19 @@ static const char *matrix_conflict(const struct sass_instruction *instruction)
     return NULL;
 }
 
-static const char *address_conflict(const struct sass_instruction *instruction)
+static const char *address_conflict(const struct target *target, const struct sass_instruction *instruction)
 {
     const struct sass_operand *sources = instruction->sources;
     bool adds_uniform = sources[SASS_ADDRESS_UNIFORM].kind != SASS_NONE;
     bool is_remote = instruction->opcode == SASS_STAS || instruction->opcode == SASS_REDAS;
     bool is_wide = instruction->modifiers.flags & SASS_E && !(instruction->modifiers.flags & SASS_BASE32);
-    if (is_zero_register(&sources[SASS_ADDRESS_BASE]) && (is_remote || (adds_uniform && is_wide)))
+    if (is_zero_register(&sources[SASS_ADDRESS_BASE]) &&
+        (is_remote || (adds_uniform && is_wide && target->architecture >= HOPPER)))
         return "RZ is no 64-bit base beside a uniform address";
     return NULL;
 }
 
-const char *sass_conflict(const struct sass_instruction *instruction)
+const char *sass_conflict(const struct target *target, const struct sass_instruction *instruction)
 {
     const struct sass_modifiers *modifiers = &instruction->modifiers;
     const struct sass_operand *sources = instruction->sources;
@@ -92,13 +104,16 @@ const char *sass_conflict(const struct sass_instruction *instruction)
     case SASS_F2FP:
     case SASS_FRND: return conversion_conflict(instruction);
     case SASS_HADD2:
-        return modifiers->type == SASS_F32 && !is_zero_register(&sources[0]) ? "with F32, source 0 is RZ" : NULL;
+        return modifiers->type == SASS_F32 && (!is_zero_register(&sources[0]) || sources[0].reuse) &&
+                       target->architecture >= AMPERE
+                   ? "with F32, source 0 is RZ"
+                   : NULL;
     case SASS_LD ... SASS_STS:
     case SASS_QSPC:
     case SASS_LDGSTS:
-    case SASS_STAS: return address_conflict(instruction);
+    case SASS_STAS: return address_conflict(target, instruction);
     case SASS_ATOM ... SASS_REDG:
-    case SASS_REDAS: return atomic_conflict(instruction) ?: address_conflict(instruction);
+    case SASS_REDAS: return atomic_conflict(target, instruction) ?: address_conflict(target, instruction);
     case SASS_SYNCS:
         return modifiers->mode == SASS_SYNCS_ARRIVE_RED && modifiers->flags & SASS_NO_COMPLETE ? "RED gives no count"
                                                                                                : NULL;
@@ -106,8 +121,9 @@ const char *sass_conflict(const struct sass_instruction *instruction)
         return sources[SASS_ADDRESS_UNIFORM].index == SASS_ZERO_UNIFORM ? "the address cannot be URZ" : NULL;
     case SASS_HMMA: return matrix_conflict(instruction);
     case SASS_TEX ... SASS_SURED:
-        if (sources[2].kind == SASS_NONE || sources[2].index == SASS_ZERO_UNIFORM)
-            return "the handle needs a uniform register";
+        if (sources[2].kind == SASS_NONE ? sources[SASS_HANDLE_WORD].kind == SASS_NONE
+                                         : sources[2].index == SASS_ZERO_UNIFORM)
+            return "the handle needs a register";
         if (sources[0].kind == SASS_NONE ||
             (sources[0].kind == SASS_REGISTER && sources[0].index == SASS_ZERO_REGISTER))
             return "the coordinates cannot be RZ";

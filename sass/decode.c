@@ -7,6 +7,7 @@
 enum { NO_BIT = 0 };
 
 struct decoder {
+    const struct target *target;
     bits128 word, explained;
     struct sass_instruction *instruction;
     const char *problem; /* with `problem_bit`, why the form does not fit */
@@ -75,9 +76,11 @@ static bool decode_operand(struct decoder *decoder, const struct field *field, s
         *(modifiers->flags & SASS_X ? &operand->negate : &operand->invert) = false;
 
     if (field->kind == SASS_CONSTANT)
-        operand->index = take(decoder, field->bit + CONSTANT_OFFSET_BITS, CONSTANT_BANK_BITS);
+        operand->index = take(decoder, field->bit + field->width, CONSTANT_BANK_BITS);
     if (field->kind == SASS_CONSTANT || field->kind == SASS_IMMEDIATE || field->kind == SASS_TARGET)
         operand->value = decode_value(field, stored);
+    else if (field->kind == SASS_UNIFORM && stored == low_bits(field->width))
+        operand->index = SASS_ZERO_UNIFORM;
     else
         operand->index = field->traits & REVERSED ? SASS_TRUE_PREDICATE - stored : stored;
 
@@ -105,7 +108,7 @@ static bool decode_field(struct decoder *decoder, const struct field *field, con
         return take_field(decoder, field) == field->value || reject(decoder, "an unknown value", field->bit);
     case ROLE_FLAG: decoder->instruction->modifiers.flags |= take_field(decoder, field) << field->value; return true;
     case ROLE_CHOICE: return decode_choice(decoder, field);
-    case ROLE_TARGETS:
+    case ROLE_NAME:
     case ROLE_SUFFIX:
     case ROLE_TEXT:
     case ROLE_ADDRESS: return true;
@@ -126,6 +129,10 @@ static bool decode_control(struct decoder *decoder)
         .read_scoreboard = take(decoder, READ_SCOREBOARD_BIT, SCOREBOARD_BITS),
         .wait_mask = take(decoder, WAIT_MASK_BIT, SASS_SCOREBOARD_COUNT),
     };
+    bool may_be_exempt =
+        sass_opcodes[decoder->instruction->opcode].pipe >= SASS_PIPE_XU && !(decoder->explained >> REUSE_A);
+    if (may_be_exempt && decoder->word >> REUSE_A == EXEMPT_HINT)
+        control->is_exempt = take(decoder, REUSE_A, HINT_BITS);
     if (control->keep_warp && (control->stall == 0 || control->stall > LONGEST_KEPT_STALL))
         return reject(decoder, "a stall that must yield", STALL_BIT);
     if (control->write_scoreboard == SASS_SCOREBOARD_COUNT || control->read_scoreboard == SASS_SCOREBOARD_COUNT)
@@ -142,7 +149,7 @@ static bool count_registers(struct decoder *decoder, const struct field *form, e
             continue;
         struct sass_operand *operand = (struct sass_operand *)operand_in(decoder->instruction, field->slot);
         operand->count = count_in(decoder->instruction, field->slot);
-        if (sass_is_misplaced(decoder->instruction->opcode, operand, operand->count))
+        if (sass_is_misplaced(form, operand, operand->count))
             return reject(decoder, "a misaligned register, or one too high,", sass_place(field, form, layout).bit);
     }
     return true;
@@ -167,7 +174,7 @@ static bool decode_as(struct decoder *decoder, const struct field *form, enum la
     if (unknown)
         return reject(decoder, "an unknown bit set",
                       (uint64_t)unknown ? __builtin_ctzll(unknown) : 64 + __builtin_ctzll(unknown >> 64));
-    const char *conflict = sass_conflict(decoder->instruction);
+    const char *conflict = sass_conflict(decoder->target, decoder->instruction);
     if (conflict)
         return reject(decoder, conflict, NO_BIT);
     return count_registers(decoder, form, layout);
@@ -189,7 +196,7 @@ const struct field *sass_decode_form(const struct target *target, struct sass_wo
         enum layout layout = form->width ? code >> BASE_CODE_BITS : LAYOUT_NONE;
         if (form->width ? !(form->width >> layout & 1) : form->value != code)
             continue;
-        struct decoder decoder = {.word = (bits128)word.high << 64 | word.low, .instruction = instruction};
+        struct decoder decoder = {target, .word = (bits128)word.high << 64 | word.low, .instruction = instruction};
         if (decode_as(&decoder, form, layout))
             return form;
         if (bits_explained(&decoder) > bits_explained(&closest)) {

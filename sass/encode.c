@@ -8,6 +8,8 @@ enum { NO_SLOT = SLOT_COUNT, GUARD_SLOT };
 
 struct encoder {
     const struct sass_instruction *instruction;
+    const struct target *target;
+    const struct field *form;
     bits128 word;
     unsigned placed_slots;
     const char *problem; /* with `problem_slot`, why the form does not fit */
@@ -154,15 +156,14 @@ static bool encode_operand(struct encoder *encoder, const struct field *field, u
             return refuse(encoder, slot, "names no constant bank");
         if (field->role != ROLE_OPERAND && operand.value % (int64_t)sizeof(uint32_t))
             return refuse(encoder, slot, "is not a multiple of 4");
-        put(encoder, field->bit + CONSTANT_OFFSET_BITS, CONSTANT_BANK_BITS, operand.index);
+        put(encoder, field->bit + field->width, CONSTANT_BANK_BITS, operand.index);
     }
     if (operand.kind == SASS_CONSTANT || operand.kind == SASS_IMMEDIATE || operand.kind == SASS_TARGET)
         return encode_value(encoder, field, slot, operand.value);
-    if (operand.index >> field->width)
+    if (operand.kind != SASS_UNIFORM && operand.index >> field->width)
         return refuse(encoder, slot, "is out of range");
     if (operand.kind == SASS_REGISTER || operand.kind == SASS_UNIFORM) {
-
-        if (sass_is_misplaced(encoder->instruction->opcode, &operand, count_in(encoder->instruction, slot)))
+        if (sass_is_misplaced(encoder->form, &operand, count_in(encoder->instruction, slot)))
             return refuse(encoder, slot, "is a misaligned register, or one too high");
     }
     put_field(encoder, field, field->traits & REVERSED ? SASS_TRUE_PREDICATE - operand.index : operand.index);
@@ -212,7 +213,7 @@ static bool encode_as(struct encoder *encoder, const struct field *form)
     FOR_EACH_BIT (slot, low_bits(SLOT_COUNT) & ~encoder->placed_slots)
         if (operand_in(instruction, slot)->kind != SASS_NONE)
             return refuse(encoder, slot, "has no place");
-    const char *conflict = sass_conflict(instruction);
+    const char *conflict = sass_conflict(encoder->target, instruction);
     if (conflict)
         return refuse(encoder, NO_SLOT, conflict);
     struct field guard = sass_guard_field(form);
@@ -236,6 +237,7 @@ static bool encode_control(struct encoder *encoder)
     put(encoder, KEEP_WARP_BIT, 1, control->keep_warp && control->stall && control->stall <= LONGEST_KEPT_STALL);
     put(encoder, WRITE_SCOREBOARD_BIT, SCOREBOARD_BITS, control->write_scoreboard);
     put(encoder, READ_SCOREBOARD_BIT, SCOREBOARD_BITS, control->read_scoreboard);
+    put(encoder, REUSE_A, HINT_BITS, control->is_exempt ? EXEMPT_HINT : 0);
     put(encoder, WAIT_MASK_BIT, SASS_SCOREBOARD_COUNT, control->wait_mask);
     return true;
 }
@@ -258,7 +260,7 @@ bool sass_encode(const struct target *target, const struct sass_instruction *ins
     struct encoder closest = {instruction, .problem = "there is no such opcode", .problem_slot = NO_SLOT};
     for (const struct field *form = sass_first_form(target, instruction->opcode); form;
          form = sass_next_form(target, form)) {
-        struct encoder encoder = {instruction, .progress = 1};
+        struct encoder encoder = {instruction, target, form, .progress = 1};
         if (encode_as(&encoder, form) && encode_control(&encoder)) {
             *word = (struct sass_word){encoder.word, encoder.word >> 64};
             return true;

@@ -87,6 +87,9 @@ enum sass_order {
     SASS_READ_ONLY_VC,
     SASS_READ_ONLY_VC_PRIVATE,
     SASS_READ_ONLY_GPU,
+    SASS_WEAK_CTA, /* sm_75 gives a scope to every access. These are the ones that it does not use for the above */
+    SASS_WEAK_GPU,
+    SASS_STRONG_WHOLE_SM,
 };
 
 enum sass_scope { SASS_SCOPE_CTA, SASS_SCOPE_SM, SASS_SCOPE_GPU, SASS_SCOPE_SYS, SASS_SCOPE_VC };
@@ -190,7 +193,9 @@ enum sass_atomic_mode {
     SASS_ATOMIC_CAST,
     SASS_ATOMIC_CAST_SPIN,
     SASS_ATOMIC_POPC_INC,
+    SASS_ATOMIC_ARRIVE, /* at an mbarrier, before sm_90 */
 };
+enum sass_stride { SASS_X1, SASS_X4 = 2, SASS_X8, SASS_X16 }; /* the submode of LDS, STS and ATOMS, as a shift */
 enum sass_qspc_mode { SASS_SPACE_GLOBAL, SASS_SPACE_LOCAL, SASS_SPACE_SHARED, SASS_SPACE_CLUSTER };
 enum sass_cctl_mode {
     SASS_CCTL_PF1,
@@ -206,7 +211,7 @@ enum sass_cctl_mode {
     SASS_CCTL_DML2,
     SASS_CCTL_RML2,
 }; /* UTMACCTL too */
-enum sass_membar_mode { SASS_MEMBAR_SC, SASS_MEMBAR_ALL, SASS_MEMBAR_MMIO };
+enum sass_membar_mode { SASS_MEMBAR_SC, SASS_MEMBAR_ALL, SASS_MEMBAR_MMIO, SASS_MEMBAR_PLAIN };
 enum sass_fence_mode { SASS_FENCE_ASYNC_SHARED, SASS_FENCE_ASYNC_GLOBAL };
 enum sass_arrives_mode { SASS_ARRIVES_TRANSCNT, SASS_ARRIVES_ARVCNT };
 enum sass_syncs_mode {
@@ -304,6 +309,13 @@ enum sass_setmaxreg_mode { SASS_SETMAXREG_DEALLOC, SASS_SETMAXREG_TRY_ALLOC };
 #define SASS_OOB SASS_FLAG(47)           /* a factor that a tensor copy found out of bounds makes the result zero */
 #define SASS_RANDOM SASS_FLAG(48)        /* NANOSLEEP.RAND */
 #define SASS_WHOLE_WARP SASS_FLAG(49)    /* NANOSLEEP.WARP */
+
+/* These change no result. */
+#define SASS_NAMED_POLICY SASS_FLAG(50)   /* sm_80 to sm_89: the descriptor is not the default one */
+#define SASS_POLICY_FOLLOWS SASS_FLAG(51) /* LDGSTS: the register after the shared uniform holds one */
+#define SASS_SAME_ADDRESS SASS_FLAG(52)   /* LDS.U: many lanes read one word */
+#define SASS_COUNTS_DEPTH SASS_FLAG(53)   /* a call or return changes a count that only a debugger reads */
+#define SASS_HINTS (SASS_COUNTS_DEPTH | SASS_NAMED_POLICY | SASS_POLICY_FOLLOWS | SASS_SAME_ADDRESS)
 
 struct sass_modifiers {
     uint64_t flags;

@@ -47,8 +47,10 @@ static unsigned matrix_registers(const struct sass_instruction *instruction, enu
         factor_bits = sum_bits = sass_type_bits(SASS_F64);
     else if (instruction->opcode == SASS_HMMA)
         factor_bits = sass_type_bits(modifiers->source_type ? modifiers->source_type : SASS_F16);
-    else if (instruction->opcode == SASS_IMMA)
-        factor_bits = sass_type_bits(SASS_U8);
+    else if (instruction->opcode == SASS_IMMA || instruction->opcode == SASS_QMMA)
+        factor_bits = sass_type_bits(modifiers->source_type ? modifiers->source_type : SASS_U8);
+    else if (instruction->opcode == SASS_HMMA_STEP)
+        return PAIR;
 
     unsigned bits = matrix == MATRIX_C   ? rows * COLUMNS * sum_bits
                     : matrix == MATRIX_B ? depth * COLUMNS * factor_bits
@@ -142,6 +144,13 @@ static unsigned memory_source_count(const struct sass_instruction *instruction, 
     }
 }
 
+unsigned sass_address_shift(const struct sass_instruction *instruction)
+{
+    bool may_scale =
+        instruction->opcode == SASS_LDS || instruction->opcode == SASS_STS || instruction->opcode == SASS_ATOMS;
+    return may_scale ? instruction->modifiers.submode : 0;
+}
+
 /* A shared destination comes with its barrier's address; a box starts with those two, or with one for a store. */
 static unsigned bulk_source_count(const struct sass_instruction *instruction, unsigned source)
 {
@@ -227,12 +236,15 @@ static unsigned alignment_of_run(enum sass_opcode opcode, unsigned count)
     return count <= PAIR || opcode == SASS_DMMA ? count : QUAD;
 }
 
-bool sass_is_misplaced(enum sass_opcode opcode, const struct sass_operand *operand, unsigned count)
+bool sass_is_misplaced(const struct field *form, const struct sass_operand *operand, unsigned count)
 {
-    unsigned zero = operand->kind == SASS_REGISTER ? SASS_ZERO_REGISTER : SASS_ZERO_UNIFORM;
-    if (count <= 1 || (operand->kind != SASS_REGISTER && operand->kind != SASS_UNIFORM) || operand->index == zero)
+    if ((operand->kind != SASS_REGISTER && operand->kind != SASS_UNIFORM) || operand->index == SASS_ZERO_REGISTER)
         return false;
-    return operand->index % alignment_of_run(opcode, count) || operand->index + count > zero;
+    unsigned end = operand->kind == SASS_REGISTER            ? SASS_ZERO_REGISTER
+                   : form->high_width == NARROW_UNIFORM_BITS ? SASS_FEWEST_UNIFORMS
+                                                             : SASS_MOST_UNIFORMS;
+    count = MAX(count, 1);
+    return operand->index % alignment_of_run(form->slot, count) || operand->index + count > end;
 }
 
 /* ---- Lists of accesses ---- */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 struct printer {
+    const struct target *target;
     const struct sass_instruction *instruction;
     uint64_t address;
     char *text;
@@ -100,13 +101,14 @@ static void print_immediate(struct printer *printer, const struct field *field, 
     static const char quad_operations[][3] = {"PP", "PN", "NP", "ZP"};
     const struct sass_modifiers *modifiers = &printer->instruction->modifiers;
     enum sass_type converted = modifiers->source_type ? modifiers->source_type : modifiers->type;
+    enum sass_type widened = printer->target->architecture <= AMPERE ? SASS_F16X2 : SASS_F16;
     bool is_high_half = printer->instruction->opcode == SASS_MUFU &&
                         (modifiers->mode == SASS_MUFU_RCP64H || modifiers->mode == SASS_MUFU_RSQ64H);
     switch (field->format) {
     case FORMAT_SIGNED: print_typed(printer, value, SASS_S32); break;
     case FORMAT_F32: print_typed(printer, value, SASS_F32); break;
     case FORMAT_F64: print_typed(printer, value, SASS_F64); break;
-    case FORMAT_HALVES: print_typed(printer, value, modifiers->type == SASS_F32 ? SASS_F16 : modifiers->type); break;
+    case FORMAT_HALVES: print_typed(printer, value, modifiers->type == SASS_F32 ? widened : modifiers->type); break;
     case FORMAT_SOURCE_TYPE: print_typed(printer, value, is_high_half ? SASS_F64 : converted); break;
     case FORMAT_SCOREBOARD: append(printer, "SB%" PRId64, value); break;
     case FORMAT_SCOREBOARDS: print_scoreboards(printer, value); break;
@@ -140,6 +142,13 @@ static void print_register(struct printer *printer, const struct sass_operand *o
 
 static void print_special(struct printer *printer, unsigned number)
 {
+    unsigned named_since = number == SASS_SR_CGASIZE                                    ? BLACKWELL
+                           : number >= SASS_SR_WARPGROUP_INFO && number != SASS_SR_ZERO ? HOPPER
+                                                                                        : 0;
+    if (printer->target->architecture < named_since) {
+        append(printer, "SR%u", number);
+        return;
+    }
     switch (number) {
 #define SPECIAL(name, value, text) \
     case value:                    \
@@ -199,8 +208,7 @@ static void print_operand(struct printer *printer, const struct field *field, co
     }
     const char *swizzle = swizzles[operand->swizzle % COUNT_OF(swizzles)], *bar = operand->absolute ? "|" : "";
     const char *reuse = operand->reuse && printer->instruction->control.keep_warp ? ".reuse" : "";
-    if (operand->kind == SASS_REGISTER &&
-        (field->traits & HALVES || printer->instruction->opcode == SASS_MUFU || !*bar || *reuse))
+    if (operand->kind == SASS_REGISTER && (field->traits & HALVES || !*bar || *reuse))
         append(printer, "%s%s%s", bar, reuse, swizzle);
     else
         append(printer, "%s%s", swizzle, bar);
@@ -208,11 +216,12 @@ static void print_operand(struct printer *printer, const struct field *field, co
 }
 
 /* An offset that stands alone is printed without a sign, except in the newer opcodes. */
-static int64_t absolute_mask(const struct sass_instruction *instruction)
+static int64_t absolute_mask(const struct printer *printer)
 {
     enum { USUAL_BITS = 24, LONG_BITS = 32 };
-    enum sass_opcode opcode = instruction->opcode;
-    if (opcode == SASS_LDSM || opcode == SASS_STSM || opcode == SASS_LDGSTS)
+    enum sass_opcode opcode = printer->instruction->opcode;
+    if ((opcode == SASS_LDSM && printer->target->architecture >= AMPERE) || opcode == SASS_STSM ||
+        opcode == SASS_LDGSTS)
         return -1;
     return low_bits(opcode == SASS_LD || opcode == SASS_ST || opcode == SASS_CCTL ? LONG_BITS : USUAL_BITS);
 }
@@ -230,11 +239,12 @@ static void print_sum(struct printer *printer, const struct sass_operand *base, 
     }
     if (has_uniform)
         print_register(printer, uniform);
+    bool is_unsigned = !has_base && printer->instruction->opcode == SASS_LDSM;
     if (offset && (has_base || has_uniform)) {
         append(printer, "+");
-        print_signed(printer, offset);
+        print_signed(printer, is_unsigned ? offset & absolute_mask(printer) : offset);
     } else if (offset) {
-        print_signed(printer, offset & absolute_mask(printer->instruction));
+        print_signed(printer, offset & absolute_mask(printer));
     }
     append(printer, "]");
 }
@@ -249,7 +259,8 @@ static void print_address(struct printer *printer, const struct field *field)
                   operand_in(instruction, field->slot + 1)->value);
         return;
     }
-    if (descriptor->kind != SASS_NONE) {
+    unsigned architecture = printer->target->architecture;
+    if (descriptor->kind != SASS_NONE && (architecture >= HOPPER || instruction->modifiers.flags & SASS_NAMED_POLICY)) {
         append(printer, "desc[");
         print_register(printer, descriptor);
         append(printer, "]");
@@ -258,6 +269,12 @@ static void print_address(struct printer *printer, const struct field *field)
     bool shows_width = descriptor->kind != SASS_NONE || instruction->opcode == SASS_LDGSTS || is_remote ||
                        (uniform->kind != SASS_NONE && instruction->modifiers.flags & SASS_E);
     const char *width = !shows_width ? "" : instruction->modifiers.flags & SASS_BASE32 ? ".U32" : ".64";
+    static const char strides[][5] = {"", "", ".X4", ".X8", ".X16"};
+    if (architecture < HOPPER && descriptor->kind == SASS_NONE && instruction->opcode != SASS_LDGSTS &&
+        is_zero(&sources[SASS_ADDRESS_BASE]))
+        width = "";
+    if (sass_address_shift(instruction) && (uniform->kind != SASS_NONE || !is_zero(&sources[SASS_ADDRESS_BASE])))
+        width = strides[sass_address_shift(instruction)];
     print_sum(printer, &sources[SASS_ADDRESS_BASE], width,
               (is_remote || instruction->opcode == SASS_LDGSTS) && uniform->index == SASS_ZERO_UNIFORM
                   ? &(struct sass_operand){0}
@@ -302,7 +319,7 @@ static bool is_in_mnemonic(const struct field *field)
 static void print_modifiers(struct printer *printer, const struct field *form, const struct sass_modifiers *modifiers)
 {
     FOR_EACH_FIELD(field, form)
-    if (is_in_mnemonic(field) && !(field->traits & SILENT))
+    if (is_in_mnemonic(field) && !(field->traits & SILENT) && field->role != ROLE_NAME)
         append(printer, "%s", modifier_text(field, modifiers));
 }
 
@@ -342,9 +359,10 @@ static void print_operands(struct printer *printer, const struct field *form, en
 char *sass_print_mnemonic(const struct target *target, enum sass_opcode opcode, const struct sass_modifiers *modifiers,
                           char text[SASS_TEXT_BYTES])
 {
-    struct printer printer = {.text = text};
+    struct printer printer = {target, .text = text};
     const struct field *form = sass_first_form(target, opcode);
-    append(&printer, "%s", sass_opcodes[form ? opcode : SASS_INVALID].mnemonic);
+    append(&printer, "%s",
+           form ? sass_form_mnemonic(form) : sass_opcodes[opcode < SASS_OPCODE_COUNT ? opcode : SASS_INVALID].mnemonic);
     while (form && !sass_form_takes_modifiers(form, modifiers))
         form = sass_next_form(target, form);
     if (form)
@@ -376,7 +394,7 @@ char *sass_print(const struct target *target, const struct sass_instruction *ins
     struct sass_instruction complete;
     const struct field *form =
         sass_encode(target, instruction, &word, NULL) ? sass_decode_form(target, word, &complete, NULL) : NULL;
-    struct printer printer = {.instruction = form ? &complete : instruction, .address = address, .text = text};
+    struct printer printer = {target, .instruction = form ? &complete : instruction, .address = address, .text = text};
 
     const struct sass_operand *guard = &instruction->guard;
     if (guard->kind != SASS_NONE && (guard->index != SASS_TRUE_PREDICATE || guard->invert)) {
@@ -388,7 +406,7 @@ char *sass_print(const struct target *target, const struct sass_instruction *ins
         print_illegal(target, &printer);
         return text;
     }
-    append(&printer, "%s%s", sass_opcodes[complete.opcode].mnemonic, imad_alias(&complete));
+    append(&printer, "%s%s", sass_form_mnemonic(form), imad_alias(&complete));
     print_modifiers(&printer, form, &complete.modifiers);
     print_operands(&printer, form, form->width ? (word.low & low_bits(CODE_BITS)) >> BASE_CODE_BITS : LAYOUT_NONE);
     if (text[printer.length - 1] == ' ')

@@ -9,9 +9,11 @@
 enum {
     SASS_INSTRUCTION_BYTES = 16,
     SASS_ZERO_REGISTER = 255, /* RZ */
-    SASS_ZERO_UNIFORM = 63,   /* URZ */
-    SASS_TRUE_PREDICATE = 7,  /* PT and UPT */
-    SASS_STACK_POINTER = 1,   /* R1, by NVIDIA's convention */
+    SASS_ZERO_UNIFORM = 255,  /* URZ, whatever the width of its field */
+    SASS_FEWEST_UNIFORMS = 63,
+    SASS_MOST_UNIFORMS = 80,
+    SASS_TRUE_PREDICATE = 7, /* PT and UPT */
+    SASS_STACK_POINTER = 1,  /* R1, by NVIDIA's convention */
     SASS_BARRIER_COUNT = 16,
     SASS_SCOREBOARD_COUNT = 6,
     SASS_NO_SCOREBOARD = 7,
@@ -86,12 +88,16 @@ enum sass_memory_source {
     SASS_SECOND_DATA,
 };
 
+/* The sources of a texture or surface access whose handle is a word of a constant bank. */
+enum { SASS_HANDLE_BANK = 5, SASS_HANDLE_WORD };
+
 struct sass_control {
     uint8_t stall;            /* cycles until the next instruction may issue */
     bool keep_warp;           /* bit 109, "no yield". ptxas sets it with stall 1; it is dropped for 0 and above 11 */
     uint8_t write_scoreboard; /* released when the result is written, or SASS_NO_SCOREBOARD */
     uint8_t read_scoreboard;  /* released when the sources are read, or SASS_NO_SCOREBOARD */
     uint8_t wait_mask;        /* scoreboards to wait for before issue */
+    bool is_exempt;           /* a scheduling hint of instructions that reuse nothing, which cuBLAS has before sm_90 */
 };
 
 struct sass_instruction {
@@ -170,6 +176,17 @@ extern const struct sass_opcode_info sass_opcodes[SASS_OPCODE_COUNT];
 /* Whether the target has some form of the opcode. */
 bool sass_has(const struct target *target, enum sass_opcode opcode);
 
+/* Whether it has one with these modifiers. */
+bool sass_takes(const struct target *target, enum sass_opcode opcode, const struct sass_modifiers *modifiers);
+
+/* Whether the opcode has a variable latency there. Some that lack SASS_WAITED do on some targets. */
+bool sass_is_waited(const struct target *target, enum sass_opcode opcode);
+
+static inline unsigned sass_uniform_count(const struct target *target)
+{
+    return target_has(target, TARGET_HAS_MORE_UNIFORMS) ? SASS_MOST_UNIFORMS : SASS_FEWEST_UNIFORMS;
+}
+
 /* IADD3 for UIADD3 and back, and so on. SASS_INVALID if there is no twin. */
 enum sass_opcode sass_vector_twin(enum sass_opcode uniform);
 enum sass_opcode sass_uniform_twin(enum sass_opcode vector);
@@ -188,6 +205,9 @@ unsigned sass_source_accepts(const struct target *target, enum sass_opcode opcod
  * channels). */
 unsigned sass_destination_count(const struct sass_instruction *instruction, unsigned destination);
 unsigned sass_source_count(const struct sass_instruction *instruction, unsigned source);
+
+/* How far the base register of a shared address is shifted left. */
+unsigned sass_address_shift(const struct sass_instruction *instruction);
 
 unsigned sass_type_bits(enum sass_type type);
 
@@ -241,7 +261,10 @@ unsigned sass_distance(const struct target *target, enum sass_dependence depende
 
 /* Whether sources of this kind are read some time after issue. Predicates never are, and uniform registers only by the
  * copy engine. */
-bool sass_reads_late(enum sass_opcode opcode, enum sass_kind kind);
+bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum sass_kind kind);
+
+/* Whether BAR waits until earlier loads and stores have read their registers. */
+bool sass_barrier_ends_reads(const struct target *target);
 
 enum {
     SASS_SCOREBOARD_DISTANCE = 2, /* from setting a scoreboard to waiting for it */

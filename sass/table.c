@@ -2,6 +2,7 @@
 #include "sass/table.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* clang-format off */
 enum {
@@ -29,7 +30,7 @@ enum {
 
 #define LIST(name) {.starts_list = true},
 #define CHOICE(code_, text_, ...) {.code = (code_), .text = {text_}, .value = __VA_ARGS__},
-const struct choice sass_choices[] = {
+static const struct choice all_choices[] = {
 #include "sass/choices.def"
     LIST(END)
 };
@@ -54,7 +55,17 @@ enum {
 
 /* Among the fields of a form that only some targets have. Both architectures are included. */
 #define BETWEEN(first, last) {ROLE_TARGETS, (last), .value = (first)}
-#define SINCE(first) BETWEEN(first, UINT8_MAX)
+#define SINCE(first) BETWEEN(first, LATEST)
+#define UNTIL(last) BETWEEN(0, last)
+#define LATEST UINT8_MAX
+
+/* The same for some fields of a form, and for a run of forms. */
+#define ONLY(first, last, ...) {ROLE_IF, (last), .value = (first)}, __VA_ARGS__, {ROLE_END}
+#define FROM(first, ...) ONLY(first, LATEST, __VA_ARGS__)
+#define UP_TO(last, ...) ONLY(0, last, __VA_ARGS__)
+#define FORMS_OF(first, last) {ROLE_IF, (last), .value = (first)},
+#define END_OF_FORMS {ROLE_END},
+#define NAMED(text_) {ROLE_NAME, .text = {text_}}
 
 /* Modifiers. */
 #define FIXED(bit_, width_, value_) {ROLE_FIXED, .bit = (bit_), .width = (width_), .value = (value_)}
@@ -76,7 +87,7 @@ enum {
 #define ADDRESS(base) {ROLE_ADDRESS, base}
 #define OPERAND(slot_, kind_, bit_, width_, ...) {ROLE_OPERAND, slot_, SASS_##kind_, bit_, width_, __VA_ARGS__}
 #define R(slot, bit, ...) OPERAND(slot, REGISTER, bit, 8, __VA_ARGS__)
-#define UR(slot, bit, ...) OPERAND(slot, UNIFORM, bit, 6, __VA_ARGS__)
+#define UR(slot, bit, ...) OPERAND(slot, UNIFORM, bit, 0, __VA_ARGS__)
 #define P_OUT(slot, bit, ...) OPERAND(slot, PREDICATE, bit, 3, __VA_ARGS__)
 #define UP_OUT(slot, bit, ...) OPERAND(slot, UNIFORM_PREDICATE, bit, 3, __VA_ARGS__)
 #define P(slot, bit, ...) OPERAND(slot, PREDICATE, bit, 3, .invert = (bit) + 3, __VA_ARGS__)
@@ -89,6 +100,7 @@ enum {
 
 const struct field sass_table[] = {
 #include "sass/forms.def"
+#include "sass/forms_before_hopper.def"
     ROW(INVALID, 0, 0, 0)
 };
 /* clang-format on */
@@ -96,68 +108,165 @@ const struct field sass_table[] = {
 _Static_assert(SASS_OPCODE_COUNT <= UINT8_MAX, "a form keeps its opcode in a byte");
 _Static_assert(sizeof(struct sass_modifiers) == 24, "modifiers have no padding, so they can be compared as bytes");
 
-/* Chains of forms, by opcode and by base code, as 1 + the index in the table. */
-static struct {
+/* What one target has of the table. Chains of forms, by opcode and by base code, hold 1 + the index in `fields`. */
+static struct instruction_set {
+    atomic_bool is_made;
     uint16_t by_opcode[SASS_OPCODE_COUNT], by_code[1 << BASE_CODE_BITS];
+    uint16_t accepted[SASS_OPCODE_COUNT][SASS_MAX_SOURCES]; /* a compiler asks for every operand */
     struct {
         uint16_t same_opcode, same_code;
-        uint8_t first_architecture, last_architecture;
-    } forms[COUNT_OF(sass_table)];
-} chains;
-static pthread_once_t chains_once = PTHREAD_ONCE_INIT;
+    } links[COUNT_OF(sass_table)];
+    struct field fields[COUNT_OF(sass_table)];
+} sets[TARGET_COUNT];
+struct choice sass_choices[TARGET_COUNT * COUNT_OF(all_choices)];
+_Static_assert(COUNT_OF(sass_choices) <= UINT16_MAX, "a field keeps the start of its list in 16 bits");
 
-static void link_chains(void)
+/* A list stays where it is, so that its name is still its index. The gap at its end starts no list that is used. */
+static void copy_choices(unsigned architecture, struct choice *copies)
 {
-    for (unsigned index = COUNT_OF(sass_table) - 1; index-- > 0;) {
-        const struct field *form = &sass_table[index];
-        if (form->role != ROLE_FORM)
-            continue;
-        uint16_t *by_code = &chains.by_code[form->value & low_bits(BASE_CODE_BITS)];
-        chains.forms[index].same_opcode = chains.by_opcode[form->slot];
-        chains.forms[index].same_code = *by_code;
-        chains.by_opcode[form->slot] = *by_code = index + 1;
-        chains.forms[index].last_architecture = UINT8_MAX;
-        FOR_EACH_FIELD(field, form)
-        {
-            if (field->role != ROLE_TARGETS)
-                continue;
-            chains.forms[index].first_architecture = field->value;
-            chains.forms[index].last_architecture = field->slot;
-        }
+    for (size_t index = 0, next = 0; index < COUNT_OF(all_choices); index++) {
+        const struct choice *choice = &all_choices[index];
+        copies[index].starts_list = true;
+        if (choice->starts_list)
+            next = index + 1;
+        else if (architecture >= choice->since && architecture <= (choice->until ?: LATEST))
+            copies[next++] = *choice;
     }
 }
 
-enum chain { SAME_OPCODE, SAME_CODE };
-
-/* The first form from this link on that the target has. */
-static const struct field *linked(const struct target *target, unsigned link, enum chain chain)
+static size_t copy_fields(const struct target *target, struct field *copies)
 {
-    while (link && (target->architecture < chains.forms[link - 1].first_architecture ||
-                    target->architecture > chains.forms[link - 1].last_architecture))
-        link = chain == SAME_OPCODE ? chains.forms[link - 1].same_opcode : chains.forms[link - 1].same_code;
-    return link ? &sass_table[link - 1] : NULL;
+    unsigned uniform_bits =
+        sass_uniform_count(target) >> NARROW_UNIFORM_BITS ? REGISTER_FIELD_BITS : NARROW_UNIFORM_BITS;
+    size_t count = 0, form = 0;
+    unsigned false_depth = 0;
+    bool lacks_form = false;
+    for (const struct field *field = sass_table; field < sass_table + COUNT_OF(sass_table); field++) {
+        bool applies = target->architecture >= field->value && target->architecture <= field->slot;
+        if (field->role == ROLE_IF || field->role == ROLE_END) {
+            false_depth += field->role == ROLE_IF ? false_depth || !applies : -(false_depth > 0);
+        } else if (false_depth || (lacks_form && field->role != ROLE_FORM)) {
+            continue;
+        } else if (field->role == ROLE_TARGETS) {
+            lacks_form = !applies;
+            count = lacks_form ? form : count;
+        } else {
+            struct field *copy = &copies[count++];
+            *copy = *field;
+            if (field->role == ROLE_FORM)
+                form = count - 1, lacks_form = false, copy->high_width = uniform_bits;
+            else if (field->role == ROLE_CHOICE)
+                copy->value += target->row * COUNT_OF(all_choices);
+        }
+    }
+    return count;
+}
+
+static void note_accepted(uint16_t accepted[SASS_MAX_SOURCES], const struct field *form, enum layout layout)
+{
+    FOR_EACH_FIELD(field, form)
+    {
+        if (field->role < ROLE_OPERAND || field->slot < S0 || field->traits & NEUTRAL)
+            continue;
+        struct field placed = sass_place(field, form, layout);
+        accepted[field->slot - S0] |=
+            1 << placed.kind | (placed.negate ? SASS_TAKES_NEGATE : 0) | (placed.absolute ? SASS_TAKES_ABSOLUTE : 0) |
+            (placed.invert ? SASS_TAKES_INVERT : 0) | (placed.swizzle ? SASS_TAKES_SWIZZLE : 0);
+    }
+}
+
+/* A form with an empty list is one that the target lacks. */
+static bool has_all_lists(const struct field *form)
+{
+    FOR_EACH_FIELD(field, form)
+    if (field->role == ROLE_CHOICE && sass_choices[field->value + 1].starts_list)
+        return false;
+    return true;
+}
+
+static void make_set(const struct target *target, struct instruction_set *set)
+{
+    copy_choices(target->architecture, &sass_choices[target->row * COUNT_OF(all_choices)]);
+    for (size_t index = copy_fields(target, set->fields) - 1; index-- > 0;) {
+        const struct field *form = &set->fields[index];
+        if (form->role != ROLE_FORM || !has_all_lists(form))
+            continue;
+        uint16_t *by_code = &set->by_code[form->value & low_bits(BASE_CODE_BITS)];
+        set->links[index].same_opcode = set->by_opcode[form->slot];
+        set->links[index].same_code = *by_code;
+        set->by_opcode[form->slot] = *by_code = index + 1;
+        FOR_EACH_BIT (layout, form->width ? form->width : 1 << LAYOUT_NONE)
+            note_accepted(set->accepted[form->slot], form, layout);
+    }
+}
+
+/* pthread_once takes no argument, and unlike a lock it survives a fork. */
+static _Thread_local const struct target *wanted;
+
+static void make_wanted_set(void)
+{
+    make_set(wanted, &sets[wanted->row]);
+    atomic_store_explicit(&sets[wanted->row].is_made, true, memory_order_release);
+}
+
+static const struct instruction_set *set_of(const struct target *target)
+{
+    static pthread_once_t once[TARGET_COUNT];
+    if (UNLIKELY(!atomic_load_explicit(&sets[target->row].is_made, memory_order_acquire))) {
+        wanted = target;
+        pthread_once(&once[target->row], make_wanted_set);
+    }
+    return &sets[target->row];
+}
+
+static const struct field *linked(const struct instruction_set *set, unsigned link)
+{
+    return link ? &set->fields[link - 1] : NULL;
 }
 
 const struct field *sass_first_form(const struct target *target, enum sass_opcode opcode)
 {
-    pthread_once(&chains_once, link_chains);
-    return opcode < SASS_OPCODE_COUNT ? linked(target, chains.by_opcode[opcode], SAME_OPCODE) : NULL;
+    const struct instruction_set *set = set_of(target);
+    return opcode < SASS_OPCODE_COUNT ? linked(set, set->by_opcode[opcode]) : NULL;
 }
 
 const struct field *sass_next_form(const struct target *target, const struct field *form)
 {
-    return linked(target, chains.forms[form - sass_table].same_opcode, SAME_OPCODE);
+    const struct instruction_set *set = &sets[target->row];
+    return linked(set, set->links[form - set->fields].same_opcode);
 }
 
 const struct field *sass_first_form_with_code(const struct target *target, unsigned code)
 {
-    pthread_once(&chains_once, link_chains);
-    return linked(target, chains.by_code[code & low_bits(BASE_CODE_BITS)], SAME_CODE);
+    const struct instruction_set *set = set_of(target);
+    return linked(set, set->by_code[code & low_bits(BASE_CODE_BITS)]);
 }
 
 const struct field *sass_next_form_with_code(const struct target *target, const struct field *form)
 {
-    return linked(target, chains.forms[form - sass_table].same_code, SAME_CODE);
+    const struct instruction_set *set = &sets[target->row];
+    return linked(set, set->links[form - set->fields].same_code);
+}
+
+unsigned sass_source_accepts(const struct target *target, enum sass_opcode opcode, unsigned source)
+{
+    return set_of(target)->accepted[opcode][source];
+}
+
+const char *sass_form_mnemonic(const struct field *form)
+{
+    FOR_EACH_FIELD(field, form)
+    if (field->role == ROLE_NAME)
+        return field->text;
+    return sass_opcodes[form->slot].mnemonic;
+}
+
+bool sass_takes(const struct target *target, enum sass_opcode opcode, const struct sass_modifiers *modifiers)
+{
+    const struct field *form = sass_first_form(target, opcode);
+    while (form && !sass_form_takes_modifiers(form, modifiers))
+        form = sass_next_form(target, form);
+    return form;
 }
 
 bool sass_has(const struct target *target, enum sass_opcode opcode)
@@ -171,7 +280,7 @@ struct place {
 };
 static const struct place first_place = {24, 72, 73, 74}, wide_place = {32, 63, 62, 60}, third_place = {64, 75, 74},
                           third_place_of_halves = {64, 84, 83, 81};
-enum { CONSTANT_BIT = 38, IMMEDIATE_BITS = 32, REGISTER_BITS = 8, UNIFORM_BITS = 6 };
+enum { CONSTANT_BIT = 38, IMMEDIATE_BITS = 32 };
 
 static void place_alu_source(struct field *field, enum layout layout)
 {
@@ -193,9 +302,9 @@ static void place_alu_source(struct field *field, enum layout layout)
     switch (field->kind) {
     case SASS_IMMEDIATE: field->width = IMMEDIATE_BITS; return;
     case SASS_CONSTANT: field->width = CONSTANT_OFFSET_BITS; break;
-    case SASS_UNIFORM: field->width = UNIFORM_BITS; break;
+    case SASS_UNIFORM: break;
     default:
-        field->width = REGISTER_BITS;
+        field->width = REGISTER_FIELD_BITS;
         field->reuse = field->role == ROLE_A ? REUSE_A : field->role == ROLE_B ? REUSE_B : REUSE_C;
     }
     field->negate = field->traits & (NEGATES | FLOAT) ? place.negate : 0;
@@ -216,11 +325,12 @@ struct field sass_place(const struct field *field, const struct field *form, enu
         placed.reuse = 0;
     if (form->traits & UNIFORM && placed.kind == SASS_REGISTER) {
         placed.kind = SASS_UNIFORM;
-        placed.width = UNIFORM_BITS;
         placed.reuse = 0;
     } else if (form->traits & UNIFORM && placed.kind == SASS_PREDICATE) {
         placed.kind = SASS_UNIFORM_PREDICATE;
     }
+    if (placed.kind == SASS_UNIFORM)
+        placed.width = form->high_width;
     return placed;
 }
 
@@ -235,6 +345,7 @@ int sass_swizzle_of(const struct field *field, const struct sass_modifiers *modi
     static const int meanings[][SWIZZLE_CODES] = {
         [SWIZZLES_NONE] = {SASS_WHOLE, -1, -1, -1},
         [SWIZZLES_PAIR] = {SASS_WHOLE, -1, SASS_H0_H0, SASS_H1_H1},
+        [SWIZZLES_PAIR_OR_FLOAT] = {SASS_WHOLE, SASS_AS_F32, SASS_H0_H0, SASS_H1_H1},
         [SWIZZLES_FACTOR] = {SASS_WHOLE, SASS_AS_F32, SASS_H0_H0, SASS_H1_H1, SASS_H0_NH1, -1, -1, -1},
         [SWIZZLES_HALF] = {SASS_WHOLE, SASS_H1, -1, -1},
         [SWIZZLES_BYTE] = {SASS_WHOLE, SASS_B1, SASS_B2, SASS_B3},
@@ -256,9 +367,9 @@ struct sass_operand sass_neutral_operand(const struct field *field)
     case SASS_PREDICATE:
     case SASS_UNIFORM_PREDICATE:
         operand.index = SASS_TRUE_PREDICATE;
-        operand.invert = field->traits & FALSE_IF_NONE;
+        operand.invert = field->traits & INVERTED_IF_NONE;
         break;
-    default: operand.value = field->value;
+    default: operand.value = field->traits & INVERTED_IF_NONE ? (int64_t)low_bits(field->width) : field->value;
     }
     return operand;
 }
@@ -316,36 +427,4 @@ enum sass_opcode sass_uniform_twin(enum sass_opcode vector)
         if (twins[index].vector == vector)
             return twins[index].uniform;
     return SASS_INVALID;
-}
-
-/* Worked out once for all opcodes, because a compiler asks for every operand. */
-static uint16_t accepted[TARGET_COUNT][SASS_OPCODE_COUNT][SASS_MAX_SOURCES];
-static pthread_once_t accepted_once = PTHREAD_ONCE_INIT;
-
-static void note_accepted(const struct target *target, const struct field *form, enum layout layout)
-{
-    FOR_EACH_FIELD(field, form)
-    {
-        if (field->role < ROLE_OPERAND || field->slot < S0 || field->traits & NEUTRAL)
-            continue;
-        struct field placed = sass_place(field, form, layout);
-        accepted[target->row][form->slot][field->slot - S0] |=
-            1 << placed.kind | (placed.negate ? SASS_TAKES_NEGATE : 0) | (placed.absolute ? SASS_TAKES_ABSOLUTE : 0) |
-            (placed.invert ? SASS_TAKES_INVERT : 0) | (placed.swizzle ? SASS_TAKES_SWIZZLE : 0);
-    }
-}
-
-static void find_accepted(void)
-{
-    for (const struct target *target = target_table; target < target_table + TARGET_COUNT; target++)
-        for (unsigned opcode = 0; opcode < SASS_OPCODE_COUNT; opcode++)
-            for (const struct field *form = sass_first_form(target, opcode); form; form = sass_next_form(target, form))
-                FOR_EACH_BIT (layout, form->width ? form->width : 1 << LAYOUT_NONE)
-                    note_accepted(target, form, layout);
-}
-
-unsigned sass_source_accepts(const struct target *target, enum sass_opcode opcode, unsigned source)
-{
-    pthread_once(&accepted_once, find_accepted);
-    return accepted[target->row][opcode][source];
 }

@@ -1,7 +1,8 @@
 /* The shape of the encoding table (forms.def and choices.def). Private to this folder and its tests.
  *
  * The table is one flat array. A FORM entry starts a form of an opcode; the entries after it are the form's fields,
- * in the order in which nvdisasm prints them. It holds no pointer, so loading the library costs nothing for it. */
+ * in the order in which nvdisasm prints them. It holds no pointer, so loading the library costs nothing for it.
+ * At its first use, a target gets a copy with only its own forms, fields and choices. All else works on that copy. */
 #pragma once
 
 #include "sass/sass.h"
@@ -25,12 +26,23 @@ enum {
     STALL_BITS = 4,
     SCOREBOARD_BITS = 3,
     PREDICATE_BITS = 3,
+    REGISTER_FIELD_BITS = 8,
+    NARROW_UNIFORM_BITS = 6, /* with more uniform registers, their fields are as wide as those of the others */
     CONSTANT_OFFSET_BITS = 16,
     CONSTANT_BANK_BITS = 5,
     SWIZZLE_BITS = 2,
     THIRD_SWIZZLE_BIT = 86, /* only SWIZZLES_FACTOR has one */
     SWIZZLE_CODES = 8,
     LONGEST_KEPT_STALL = 11,
+    HINT_BITS = 3, /* where an instruction has no reuse bits */
+    EXEMPT_HINT = 5,
+};
+
+/* The architectures at which the text or the rules change. */
+enum {
+    AMPERE = 80,
+    HOPPER = 90,
+    BLACKWELL = 100,
 };
 
 /* Which of an ALU instruction's b and c has the wide slot (bits 32-63), and what it is. */
@@ -47,8 +59,11 @@ enum layout {
 };
 
 enum role {
-    ROLE_FORM,    /* slot: the opcode, value: its code, width: a mask of its layouts if it has any */
+    ROLE_FORM, /* slot: the opcode, value: its code, width: a mask of its layouts, high_width: a uniform register's */
     ROLE_TARGETS, /* only the architectures from `value` to `slot` have the form; without it, all do */
+    ROLE_IF,      /* the same for all entries up to the matching ROLE_END. A target's copy has none of these three */
+    ROLE_END,
+    ROLE_NAME,    /* text in place of the opcode's mnemonic */
     ROLE_FIXED,   /* bits that must equal `value` */
     ROLE_FLAG,    /* value: the flag's number */
     ROLE_CHOICE,  /* slot: the offset of a member of struct sass_modifiers, value: the list in sass_choices */
@@ -63,19 +78,19 @@ enum role {
 };
 
 enum trait {
-    OPTIONAL = 1 << 0,      /* not printed when neutral */
-    SILENT = 1 << 1,        /* printed by another field */
-    NEUTRAL = 1 << 2,       /* must be neutral, and is not printed */
-    WITH_X = 1 << 3,        /* NEUTRAL unless the instruction has the flag X */
-    REQUIRED = 1 << 4,      /* SASS_NONE rules the form out */
-    FALSE_IF_NONE = 1 << 5, /* the predicate's neutral value is !PT */
-    REVERSED = 1 << 6,      /* the predicate's number is stored inverted */
-    SIGNED = 1 << 7,        /* the value is sign-extended */
-    IN_WORDS = 1 << 8,      /* the value is stored divided by four */
-    AS_OPERAND = 1 << 9,    /* a modifier that is printed among the operands */
-    GLUED = 1 << 10,        /* printed straight after the operand before */
-    NEGATES = 1 << 11,      /* these four are for the sources of an ALU instruction */
-    FLOAT = 1 << 12,        /* negate and absolute */
+    OPTIONAL = 1 << 0,         /* not printed when neutral */
+    SILENT = 1 << 1,           /* printed by another field */
+    NEUTRAL = 1 << 2,          /* must be neutral, and is not printed */
+    WITH_X = 1 << 3,           /* NEUTRAL unless the instruction has the flag X */
+    REQUIRED = 1 << 4,         /* SASS_NONE rules the form out */
+    INVERTED_IF_NONE = 1 << 5, /* the neutral value is !PT, or all ones */
+    REVERSED = 1 << 6,         /* the predicate's number is stored inverted */
+    SIGNED = 1 << 7,           /* the value is sign-extended */
+    IN_WORDS = 1 << 8,         /* the value is stored divided by four */
+    AS_OPERAND = 1 << 9,       /* a modifier that is printed among the operands */
+    GLUED = 1 << 10,           /* printed straight after the operand before */
+    NEGATES = 1 << 11,         /* these four are for the sources of an ALU instruction */
+    FLOAT = 1 << 12,           /* negate and absolute */
     INVERTS = 1 << 13,
     HALVES = 1 << 14,  /* the modifier bits of half precision */
     UNIFORM = 1 << 15, /* of a form: its registers and predicates are the uniform ones */
@@ -98,7 +113,15 @@ enum format {
 };
 
 /* What the codes of a swizzle mean. */
-enum swizzles { SWIZZLES_NONE, SWIZZLES_PAIR, SWIZZLES_FACTOR, SWIZZLES_HALF, SWIZZLES_BYTE, SWIZZLES_CONVERTED };
+enum swizzles {
+    SWIZZLES_NONE,
+    SWIZZLES_PAIR,
+    SWIZZLES_PAIR_OR_FLOAT,
+    SWIZZLES_FACTOR,
+    SWIZZLES_HALF,
+    SWIZZLES_BYTE,
+    SWIZZLES_CONVERTED
+};
 
 enum { D0, D1, D2, S0, S1, S2, S3, S4, S5, S6, S7, SLOT_COUNT, NO_MEMBER = 0xff };
 
@@ -116,12 +139,13 @@ struct field {
 struct choice {
     uint64_t flags;
     uint8_t code, value;
+    uint8_t since, until; /* the first and last architecture that have it, or 0 */
     bool starts_list;
-    char text[29];
+    char text[27];
 };
 
-extern const struct field sass_table[];
-extern const struct choice sass_choices[];
+extern const struct field sass_table[]; /* of all targets. It ends with a form of SASS_INVALID */
+extern struct choice sass_choices[];    /* each target's, one after another */
 
 /* The forms that a target has. These give NULL when there is no further one. */
 const struct field *sass_first_form(const struct target *target, enum sass_opcode opcode);
@@ -132,6 +156,8 @@ const struct field *sass_next_form_with_code(const struct target *target, const 
 #define FOR_EACH_FIELD(each, form) for (const struct field *(each) = (form) + 1; (each)->role != ROLE_FORM; (each)++)
 #define FOR_EACH_CHOICE(each, owner) \
     for (const struct choice *(each) = &sass_choices[(owner)->value + 1]; !(each)->starts_list; (each)++)
+
+const char *sass_form_mnemonic(const struct field *form);
 
 /* An operand's field as it lies in this form and layout. */
 struct field sass_place(const struct field *field, const struct field *form, enum layout layout);
@@ -152,10 +178,10 @@ const struct field *sass_decode_form(const struct target *target, struct sass_wo
                                      struct sass_instruction *instruction, struct sass_error *error);
 
 /* What is wrong with an instruction whose fields are each legal, or NULL. */
-const char *sass_conflict(const struct sass_instruction *instruction);
+const char *sass_conflict(const struct target *target, const struct sass_instruction *instruction);
 
 /* Whether `count` registers from this operand are misaligned or pass the end of their file. */
-bool sass_is_misplaced(enum sass_opcode opcode, const struct sass_operand *operand, unsigned count);
+bool sass_is_misplaced(const struct field *form, const struct sass_operand *operand, unsigned count);
 
 static inline const struct sass_operand *operand_in(const struct sass_instruction *instruction, unsigned slot)
 {

@@ -2,7 +2,11 @@
  * These are the rules, and the figures are the target's. A distance of 1 is no demand. */
 #include "sass/timing.h"
 
-static const struct timing *const timings[TARGET_TIMING_COUNT] = {[TARGET_TIMING_HOPPER] = &hopper_timing};
+static const struct timing *const timings[TARGET_TIMING_COUNT] = {
+    [TARGET_TIMING_TURING] = &turing_timing,
+    [TARGET_TIMING_AMPERE] = &ampere_timing,
+    [TARGET_TIMING_HOPPER] = &hopper_timing,
+};
 
 /* Bits of sass_use.variant: a matrix product that takes half as many steps, and HADD2.F32. */
 enum { SHORT_MMA = SASS_ODD_REGISTER << 1, WIDENS_HALF = SHORT_MMA << 1 };
@@ -65,7 +69,7 @@ static struct figures wide_read(const struct timing *timing, struct sass_use wri
     if (from_wide && to_wide && reader.slot != ADDEND && !is_low_half(writer))
         return timing->wide_to_wide;
     if (is_low_half(writer) && unit_of(reader.opcode) == ALU)
-        return same(usual - timing->wide_step);
+        return same(usual - timing->low_half_gain);
     if (to_wide && !from_wide && reader.slot == ADDEND && reader.variant & SASS_ODD_REGISTER)
         return (struct figures){usual, usual - timing->wide_step};
     return same(usual);
@@ -96,7 +100,8 @@ static struct figures register_read(const struct timing *timing, struct sass_use
         bool is_access =
             sass_opcodes[reader.opcode].pipe == SASS_PIPE_MEMORY &&
             (sass_opcodes[reader.opcode].properties & (SASS_LOADS | SASS_STORES) || reader.opcode == SASS_SHFL);
-        return (struct figures){safe, usual - !is_access - (to == R2UR && is_low_half(writer))};
+        return (struct figures){safe, usual - (is_access ? 0 : timing->unaddressed_gain) -
+                                          (to == R2UR && is_low_half(writer))};
     }
     struct figures figures = from == WIDE || to == WIDE ? wide_read(timing, writer, reader, usual) : same(usual);
     figures.safe += safe - usual;
@@ -112,11 +117,14 @@ static struct figures predicate_read(const struct timing *timing, struct sass_us
     case QUEUED: return same(1);
     case F64:
         return to_integer || (is_operand && to == F64) ? timing->predicate.double_near : timing->predicate.double_far;
-    case R2UR: return to_integer ? timing->predicate.r2ur_near : timing->predicate.far;
+    case R2UR:
+        if (timing->waited_units & 1 << R2UR)
+            return same(1);
+        return to_integer ? timing->predicate.r2ur_near : timing->predicate.far;
     case F16:
         if (to_integer)
             return timing->predicate.half_near;
-        return is_operand && to == F16 ? timing->predicate.half_to_half : timing->predicate.far;
+        return is_operand && to == F16 ? timing->predicate.half_to_half : timing->predicate.half_far;
     default:
         if (!to_integer)
             return timing->predicate.far;
@@ -252,12 +260,23 @@ unsigned sass_distance(const struct target *target, enum sass_dependence depende
     return margin == SASS_SAFE ? figures.safe : figures.least;
 }
 
-bool sass_reads_late(enum sass_opcode opcode, enum sass_kind kind)
+bool sass_is_waited(const struct target *target, enum sass_opcode opcode)
+{
+    return sass_opcodes[opcode].properties & SASS_WAITED ||
+           timings[target->timing]->waited_units >> unit_of(opcode) & 1;
+}
+
+bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum sass_kind kind)
 {
     if (kind == SASS_UNIFORM)
         return opcode >= SASS_UBLKCP && opcode <= SASS_UTMACCTL;
     return kind == SASS_REGISTER &&
-           (sass_opcodes[opcode].properties & SASS_WAITED || sass_opcodes[opcode].pipe == SASS_PIPE_WARPGROUP);
+           (sass_is_waited(target, opcode) || sass_opcodes[opcode].pipe == SASS_PIPE_WARPGROUP);
+}
+
+bool sass_barrier_ends_reads(const struct target *target)
+{
+    return timings[target->timing]->barrier_ends_reads;
 }
 
 unsigned sass_least_stall(const struct target *target, const struct sass_instruction *instruction,
@@ -268,11 +287,11 @@ unsigned sass_least_stall(const struct target *target, const struct sass_instruc
     bool is_guarded = instruction->guard.kind != SASS_NONE && instruction->guard.index != SASS_TRUE_PREDICATE;
     switch (instruction->opcode) {
     case SASS_BRA ... SASS_BRX:
-    case SASS_JMP ... SASS_JMX:
+    case SASS_JMP ... SASS_JMX: figures = timing->stall.branch; break;
     case SASS_BREAK ... SASS_WARPSYNC:
-    case SASS_YIELD ... SASS_NANOSLEEP: figures = timing->stall.branch; break;
+    case SASS_YIELD ... SASS_NANOSLEEP: figures = timing->stall.convergence; break;
     case SASS_CALL ... SASS_EXIT: /* without a guard, cuFFT 11.2 ships these with stalls of 1 to 3 */
-    case SASS_BSYNC: figures = is_guarded ? timing->stall.branch : timing->stall.other_control; break;
+    case SASS_BSYNC: figures = is_guarded ? timing->stall.convergence : timing->stall.other_control; break;
     case SASS_BRXU:
     case SASS_ENDCOLLECTIVE:
     case SASS_BPT: figures = timing->stall.other_control; break;

@@ -27,10 +27,17 @@ struct figures {
 };
 
 struct timing {
+    uint16_t waited_units;
+    bool barrier_ends_reads; /* Bits for the units that need scoreboards here, as well as their distances. Not every
+                              * chip of the family has them at full speed, and code must run on all. Within such a unit
+                              * the distance is enough. */
+
     /* An ordinary register, by the unit that writes it and the unit that reads it. */
     uint8_t register_read[MMA][UNIT_COUNT];
     uint8_t clock_extra;         /* CS2R is safe only so much later */
     uint8_t half_detour;         /* where the pipe for halves has no short cut */
+    uint8_t unaddressed_gain;    /* of a queued reader that is no load or store */
+    uint8_t low_half_gain;       /* of the integer pipe, when it reads the low half of a wide product */
     uint8_t wide_step;           /* between the two halves of a wide product */
     struct figures wide_to_wide; /* from its high half to a factor of the next */
 
@@ -41,7 +48,8 @@ struct timing {
 
     /* A predicate, read as an operand of integer or FP32 arithmetic ("near"), or otherwise. */
     struct {
-        struct figures within_pipe, across_pipes, far, double_near, double_far, r2ur_near, half_near, half_to_half;
+        struct figures within_pipe, across_pipes, far, double_near, double_far, r2ur_near, half_near, half_to_half,
+            half_far;
     } predicate;
 
     /* A uniform register, written by the uniform pipe, by one of UNIFORM_LOAD or by R2UR. "Early" readers are
@@ -71,7 +79,7 @@ struct timing {
 
     /* What an instruction itself must carry. */
     struct {
-        struct figures branch, other_control, barrier, cache_control, program_counter, dependence_barrier;
+        struct figures branch, convergence, other_control, barrier, cache_control, program_counter, dependence_barrier;
     } stall;
 
     /* For scheduling only. */
@@ -79,4 +87,4 @@ struct timing {
     uint8_t interval[SASS_PIPE_COUNT], product_interval, wide_interval; /* the last two of integer products */
 };
 
-extern const struct timing hopper_timing;
+extern const struct timing turing_timing, ampere_timing, hopper_timing;

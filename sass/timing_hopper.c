@@ -15,6 +15,8 @@ const struct timing hopper_timing = {
     },
     .clock_extra = 2,
     .half_detour = 1,
+    .unaddressed_gain = 1,
+    .low_half_gain = 2,
     .wide_step = 2,
     .wide_to_wide = {8, 6},
     .product = {
@@ -34,6 +36,7 @@ const struct timing hopper_timing = {
         .r2ur_near = {8, 8},
         .half_near = {5, 5},
         .half_to_half = {13, 5},
+        .half_far = {13, 13},
     },
     .uniform = {
         .to_uniform = {4, 4},
@@ -83,6 +86,7 @@ const struct timing hopper_timing = {
     },
     .stall = {
         .branch = {5, 5},
+        .convergence = {5, 5},
         .other_control = {5, 1},
         .barrier = {6, 1},
         .cache_control = {11, 1},

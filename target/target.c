@@ -26,7 +26,8 @@ enum { SINCE_HOPPER = TARGET_HAS_CLUSTERS | TARGET_HAS_TENSOR_MAPS | TARGET_RESE
 const struct target target_table[TARGET_COUNT] = {
     {
         ROW(7, 5, "Turing"),
-        .timing = TARGET_TIMING_HOPPER,
+        .is_offered = true,
+        .timing = TARGET_TIMING_TURING,
         .bank = &bank_of_sm_75,
         .limits.threads_per_sm = 1024,
         .limits.blocks_per_sm = 16,
@@ -37,7 +38,8 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(8, 0, "Ampere"),
-        .timing = TARGET_TIMING_HOPPER,
+        .is_offered = true,
+        .timing = TARGET_TIMING_AMPERE,
         .bank = &bank_of_sm_80,
         .limits.threads_per_sm = 2048,
         .limits.blocks_per_sm = 32,
@@ -49,7 +51,8 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(8, 6, "Ampere"),
-        .timing = TARGET_TIMING_HOPPER,
+        .is_offered = true,
+        .timing = TARGET_TIMING_AMPERE,
         .bank = &bank_of_sm_80,
         .limits.threads_per_sm = 1536,
         .limits.blocks_per_sm = 16,
@@ -61,7 +64,8 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(8, 9, "Ada"),
-        .timing = TARGET_TIMING_HOPPER,
+        .is_offered = true,
+        .timing = TARGET_TIMING_AMPERE,
         .bank = &bank_of_sm_80,
         .limits.threads_per_sm = 1536,
         .limits.blocks_per_sm = 24,
@@ -89,7 +93,7 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(10, 0, "Blackwell"),
-        .features = SINCE_HOPPER,
+        .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
         .timing = TARGET_TIMING_HOPPER,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 2048,
@@ -104,7 +108,7 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(10, 3, "Blackwell"),
-        .features = SINCE_HOPPER,
+        .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
         .timing = TARGET_TIMING_HOPPER,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 2048,
@@ -119,7 +123,7 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(12, 0, "Blackwell"),
-        .features = SINCE_HOPPER,
+        .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
         .timing = TARGET_TIMING_HOPPER,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 1536,
@@ -134,7 +138,7 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(12, 1, "Blackwell"),
-        .features = SINCE_HOPPER,
+        .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
         .timing = TARGET_TIMING_HOPPER,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 1536,

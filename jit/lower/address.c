@@ -89,7 +89,10 @@ static struct address address_of_variable(struct lowering *self, const struct pt
 
 static unsigned window_of(const struct lowering *self, enum place place)
 {
-    return place == IN_LOCAL      ? bank_of(self)->local_window
+    return place == IN_SHARED  ? bank_of(self)->shared_window
+           : place == IN_LOCAL ? bank_of(self)->local_window
+           : place == IN_KERNEL_PARAMETER && bank_of(self)->parameters_address == BANK_ABSENT
+               ? bank_of(self)->bank_0_address
            : place == IN_CONSTANT ? bank_of(self)->constants_address
                                   : bank_of(self)->parameters_address;
 }
@@ -99,24 +102,35 @@ static datum bank_pair(struct lowering *self, unsigned offset)
     return ir_constant_64(self->builder.function, 0, offset);
 }
 
-/* A parameter's address counts from the start of bank 0, and its generic address from the first parameter. */
+/* A parameter's address counts from the start of bank 0. Its window may begin at the first parameter. */
 static datum parameter_shift(struct lowering *self, enum place place, datum address, int sign)
 {
-    return place == IN_KERNEL_PARAMETER ? add(self, low_word(address), ir_immediate(sign * bank_of(self)->parameters))
-                                        : address;
+    return place == IN_KERNEL_PARAMETER && window_of(self, place) != bank_of(self)->bank_0_address
+               ? add(self, low_word(address), ir_immediate(sign * bank_of(self)->parameters))
+               : address;
+}
+
+/* With clusters, the window of shared memory is all addresses that have one high word. */
+static bool is_by_high_word(struct lowering *self, enum place place)
+{
+    return (place == IN_SHARED || place == IN_CLUSTER) && target_has(target_of(self), TARGET_HAS_CLUSTERS);
 }
 
 datum to_generic(struct lowering *self, enum place place, datum address)
 {
     if (is_long_place(place))
         return address;
-    if (place == IN_SHARED || place == IN_CLUSTER)
-        return pair(self, low_word(address),
-                    target_has(target_of(self), TARGET_HAS_CLUSTERS)
-                        ? read_special(self, SASS_SR_SWINHI)
-                        : ir_constant(0, bank_of(self)->shared_window + WORD_BYTES));
+    if (is_by_high_word(self, place))
+        return pair(self, low_word(address), read_special(self, SASS_SR_SWINHI));
     address = parameter_shift(self, place, address, -1);
     return add(self, bank_pair(self, window_of(self, place)), ir_extend(&self->builder, low_word(address), false));
+}
+
+static datum from_generic(struct lowering *self, enum place place, datum address)
+{
+    if (is_by_high_word(self, place))
+        return low_word(address);
+    return parameter_shift(self, place, subtract(self, low_word(address), ir_constant(0, window_of(self, place))), 1);
 }
 
 struct address generic_for_cluster(struct lowering *self, struct address address)
@@ -129,11 +143,15 @@ struct address generic_for_cluster(struct lowering *self, struct address address
 static struct address address_in(struct lowering *self, const struct ptx_operand *operand, enum place place)
 {
     struct address address = address_of_variable(self, operand);
-    if (place == IN_GENERIC && address.place != IN_GLOBAL)
-        return (struct address){IN_GENERIC, to_generic(self, address.place, flat_address(self, address))};
-    bool is_parameter = operand->symbol->variable->space == SPACE_PARAM;
+    if (place == IN_GENERIC && address.place != IN_GLOBAL) {
+        /* An index may follow, so the address may lie before its window. */
+        int32_t before = address.base.kind == IR_NONE ? MIN((int32_t)address.offset, 0) : 0;
+        address.offset -= before;
+        return (struct address){IN_GENERIC, to_generic(self, address.place, flat_address(self, address)), before};
+    }
+    bool names_parameter = operand->symbol->variable->space == SPACE_PARAM;
     if (place != address.place && place != IN_GENERIC && !(place == IN_CLUSTER && address.place == IN_SHARED) &&
-        !(place == IN_PARAMETER && is_parameter))
+        !(place == IN_PARAMETER && names_parameter))
         reject(self, operand, "'%s' is in %s memory, not in %s", operand->symbol->name->text,
                place_names[address.place], place_names[place]);
     return address;
@@ -192,7 +210,9 @@ struct address shared_address(struct lowering *self, unsigned index, enum place 
     struct address address = address_of(self, take_operand(self, index), place);
     if (address.place == IN_GLOBAL)
         reject(self, take_operand(self, index), "this variable is not in shared memory");
-    return (struct address){IN_SHARED, low_word(address.base), address.offset};
+    return (struct address){
+        IN_SHARED, address.place == IN_GENERIC ? from_generic(self, IN_SHARED, address.base) : low_word(address.base),
+        address.offset};
 }
 
 static datum function_value(struct lowering *self, const struct ptx_operand *operand)
@@ -245,10 +265,7 @@ void lower_convert_address(struct lowering *self)
     } else if (place == IN_GLOBAL) {
         result(self, type, address);
     } else {
-        address = low_word(address);
-        if (place != IN_SHARED && place != IN_CLUSTER)
-            address = parameter_shift(self, place, subtract(self, address, ir_constant(0, window_of(self, place))), 1);
-        result(self, type, ir_extend(&self->builder, address, false));
+        result(self, type, ir_extend(&self->builder, from_generic(self, place, address), false));
     }
 }
 
@@ -273,6 +290,18 @@ static datum is_constant(struct lowering *self, datum address)
                  : NEVER;
 }
 
+static datum is_parameter(struct lowering *self, datum address)
+{
+    const struct bank_layout *bank = bank_of(self);
+    bool has_addresses = bank->parameters_address != BANK_ABSENT;
+    datum start = has_addresses ? bank_pair(self, bank->parameters_address)
+                                : to_generic(self, IN_KERNEL_PARAMETER, ir_immediate(bank->parameters));
+    datum follows_start = compare(self, SASS_COMPARE_GE, address, start, false);
+    datum end = has_addresses ? bank_pair(self, bank->parameters_end_address)
+                              : to_generic(self, IN_KERNEL_PARAMETER, ir_constant(0, bank->parameters_end));
+    return both(self, follows_start, compare(self, SASS_COMPARE_LE, address, end, false));
+}
+
 void lower_is_in_space(struct lowering *self)
 {
     enum place place = need_place(self);
@@ -290,11 +319,7 @@ void lower_is_in_space(struct lowering *self)
     case IN_SHARED: answer = is_in_window(self, SASS_SPACE_SHARED, address); break;
     case IN_CLUSTER: answer = is_in_window(self, SASS_SPACE_CLUSTER, address); break;
     case IN_CONSTANT: answer = is_constant(self, address); break;
-    default:
-        answer = compare(self, SASS_COMPARE_GE, address, bank_pair(self, bank_of(self)->parameters_address), false);
-        answer = both(
-            self, answer,
-            compare(self, SASS_COMPARE_LE, address, bank_pair(self, bank_of(self)->parameters_end_address), false));
+    default: answer = is_parameter(self, address);
     }
     result(self, TYPE_PRED, answer);
 }

@@ -72,7 +72,9 @@ static datum integer_to_float(struct lowering *self, enum ptx_type to, enum ptx_
             modifiers.round = SASS_RN; /* it is exact */
     }
     bool is_fast = to == TYPE_F32 && !is_long(value) && (modifiers.round == SASS_RN || modifiers.round == SASS_RZ);
-    return saturated(self, to, convert(self, is_fast ? SASS_I2FP : SASS_I2F, modifiers, to, from, value));
+    return saturated(self, to,
+                     convert(self, is_fast && sass_has(target_of(self), SASS_I2FP) ? SASS_I2FP : SASS_I2F, modifiers,
+                             to, from, value));
 }
 
 static datum float_to_integer(struct lowering *self, enum ptx_type to, enum ptx_type from, datum value)

@@ -299,6 +299,7 @@ static void lower_instruction(struct lowering *self, const struct ptx_instructio
     self->next_type = 0;
     self->has_shape = mnemonic->shape.m;
     imply_flushing(self);
+    check_availability(self);
     if (!is_open(self->builder.block))
         enter_block(self, new_block(self));
 

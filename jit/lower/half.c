@@ -1,7 +1,7 @@
 /* f16 and bf16. The machine always works on pairs; for a single half, the upper lane computes what nobody reads. */
 #include "jit/lower/lowering.h"
 
-enum { FIRST_HALF_TARGET = 53 };
+enum { FIRST_HALF_TARGET = 53, BF16_ONES = 0x3f803f80 };
 
 enum sass_type half_pair_type(enum ptx_type type)
 {
@@ -42,7 +42,11 @@ void lower_half_sign(struct lowering *self)
     enum ptx_type type = take_type(self, HALF_TYPES);
     datum a = source(self, 1, type);
     a = self->opcode == PTX_NEG ? ir_negated(a) : ir_absolute(a);
-    result(self, type, WORD(self, HADD2, take_half_modifiers(self, type), a, NEGATIVE_HALF_ZEROS));
+    struct sass_modifiers modifiers = take_half_modifiers(self, type);
+    result(self, type,
+           sass_takes(target_of(self), SASS_HADD2, &modifiers)
+               ? WORD(self, HADD2, modifiers, a, NEGATIVE_HALF_ZEROS)
+               : WORD(self, HFMA2, modifiers, a, ir_immediate(BF16_ONES), NEGATIVE_HALF_ZEROS));
 }
 
 void lower_half_extreme(struct lowering *self)

@@ -406,3 +406,12 @@ handler lower_is_reference, lower_texture, lower_gather, lower_texture_query, lo
 handler lower_mbarrier, lower_arrive_after_copies, lower_signalling_store, lower_async_copy, lower_tensor_map,
     lower_prefetch_tensor_map, lower_matrix_product, lower_matrix_move, lower_fragments, lower_group_product,
     lower_register_request;
+
+/* ---- mbarrier_by_atomics.c ---- */
+
+void lower_mbarrier_by_atomics(struct lowering *self, enum ptx_modifier operation, enum place place);
+void arrive_after_copies_by_atomics(struct lowering *self, struct address barrier, bool is_arrival);
+
+/* ---- availability.c ---- */
+
+void check_availability(struct lowering *self);

@@ -101,6 +101,10 @@ void lower_mbarrier(struct lowering *self)
     take_type(self, TYPE_SET(B64));
     enum ptx_modifier operation = take(self, DOT_ARRIVE) ? DOT_ARRIVE : need_one(self, DOT_INIT, DOT_CHECK_LAYOUT);
     enum place place = operation == DOT_PENDING_COUNT ? IN_GENERIC : take_place(self);
+    if (!sass_has(target_of(self), SASS_SYNCS)) {
+        lower_mbarrier_by_atomics(self, operation, place);
+        return;
+    }
     switch (operation) {
     case DOT_INIT: initialize(self, shared_address(self, 0, place)); break;
     case DOT_INVAL:
@@ -136,6 +140,10 @@ void lower_arrive_after_copies(struct lowering *self)
     take_type(self, TYPE_SET(B64));
     struct address barrier = shared_address(self, 0, take_place(self));
     bool is_arrival = take(self, DOT_NOINC);
+    if (!sass_has(target_of(self), SASS_SYNCS)) {
+        arrive_after_copies_by_atomics(self, barrier, is_arrival);
+        return;
+    }
     if (!is_arrival)
         emit_syncs(self, IR_WITH(.mode = SASS_SYNCS_ARRIVE_RED, .submode = SASS_SYNCS_A0T1), IR_NOTHING, IR_NOTHING,
                    barrier, ZERO);

@@ -1,5 +1,5 @@
-/* mma, and the moves of its 8 by 8 tiles. The machine has lost the 4-bit and never had the 8-bit floating-point
- * products of a warp. Those are two products of twice the width, each on half of the depth; which half does not
+/* mma, and the moves of its 8 by 8 tiles. Not every GPU has the 4-bit and the 8-bit floating-point
+ * products of a warp. They are then two products of twice the width, each on half of the depth; which half does not
  * matter, as long as a and b are split alike. */
 #include "jit/lower/matrix.h"
 
@@ -84,7 +84,16 @@ static void check_shape(struct lowering *self, const struct product *product)
         reject(self, NULL, "there is no product of this shape and type");
 }
 
-static datum emit_native(struct lowering *self, const struct product *product, datum a, datum b, datum c)
+static enum sass_opcode opcode_of(const struct product *product)
+{
+    return product->a == TYPE_F64            ? SASS_DMMA
+           : product->a == TYPE_B1           ? SASS_BMMA
+           : is_among(product->a, FP8_TYPES) ? SASS_QMMA
+           : is_float(product->a)            ? SASS_HMMA
+                                             : SASS_IMMA;
+}
+
+static struct sass_modifiers modifiers_of(const struct product *product)
 {
     static const struct ptx_shape shapes[] = {{8, 8, 4},   {8, 8, 16},  {8, 8, 32},   {8, 8, 64},
                                               {8, 8, 128}, {16, 8, 4},  {16, 8, 8},   {16, 8, 16},
@@ -92,17 +101,60 @@ static datum emit_native(struct lowering *self, const struct product *product, d
     struct sass_modifiers modifiers = product->modifiers;
     while (shapes[modifiers.shape].m != product->shape.m || shapes[modifiers.shape].k != product->shape.k)
         modifiers.shape++;
-    enum sass_opcode opcode = product->a == TYPE_F64  ? SASS_DMMA
-                              : product->a == TYPE_B1 ? SASS_BMMA
-                              : is_float(product->a)  ? SASS_HMMA
-                                                      : SASS_IMMA;
-    if (opcode == SASS_HMMA || opcode == SASS_IMMA) {
+    enum sass_opcode opcode = opcode_of(product);
+    if (opcode != SASS_DMMA && opcode != SASS_BMMA) {
         modifiers.type = machine_type(product->d);
         modifiers.source_type = machine_type(product->a);
-        modifiers.second_type = opcode == SASS_IMMA ? machine_type(product->b) : 0;
+        modifiers.second_type = opcode == SASS_HMMA ? 0 : machine_type(product->b);
     }
-    return emit_aligned(self, opcode, modifiers, ir_width(&c),
-                        IR_LIST(a, b, c, IR_NOTHING, product->metadata, product->selector));
+    return modifiers;
+}
+
+static bool is_native(struct lowering *self, const struct product *product)
+{
+    struct sass_modifiers modifiers = modifiers_of(product);
+    return sass_takes(target_of(self), opcode_of(product), &modifiers);
+}
+
+/* One of two parts of a fragment, which take runs of `run` words in turn. */
+static datum alternate_runs(struct lowering *self, datum fragment, unsigned run, bool is_second)
+{
+    datum words[MAX_FRAGMENT_WORDS];
+    unsigned count = ir_width(&fragment) / 2;
+    for (unsigned index = 0; index < count; index++)
+        words[index] = ir_word(fragment, (index / run * 2 + is_second) * run + index % run);
+    return ir_vector(self->builder.function, words, count);
+}
+
+static datum half_of(struct lowering *self, datum fragment, bool is_second)
+{
+    return alternate_runs(self, fragment, ir_width(&fragment) / 2, is_second);
+}
+
+/* A shape that the machine lacks is cut in two: by its depth down to one element or word of b, and then by its rows. */
+static datum emit_native(struct lowering *self, const struct product *product, datum a, datum b, datum c)
+{
+    struct product part = *product;
+    unsigned unit = product->a == TYPE_F64 ? 2 : 1;
+    if (is_native(self, product))
+        return emit_aligned(self, opcode_of(product), modifiers_of(product), ir_width(&c),
+                            IR_LIST(a, b, c, IR_NOTHING, product->metadata, product->selector));
+    if (product->modifiers.flags & SASS_SPARSE ||
+        (ir_width(&b) == unit && (product->shape.m == TILE_ROWS || opcode_of(product) == SASS_HMMA)))
+        reject(self, NULL, "sm_%u has no product of this type", target_of(self)->architecture);
+    if (ir_width(&b) > unit) {
+        part.shape.k /= 2;
+        c = emit_native(self, &part, half_of(self, a, false), half_of(self, b, false), c);
+        return emit_native(self, &part, half_of(self, a, true), half_of(self, b, true), c);
+    }
+    part.shape.m = TILE_ROWS;
+    datum words[MAX_FRAGMENT_WORDS];
+    for (unsigned half = 0, count = 0; half < 2; half++) {
+        datum d = emit_native(self, &part, alternate_runs(self, a, unit, half), b, half_of(self, c, half));
+        for (unsigned index = 0; index < ir_width(&d); index++)
+            words[count++] = ir_word(d, index);
+    }
+    return ir_vector(self->builder.function, words, ir_width(&c));
 }
 
 /* One half of the elements of each word at twice their width; for single bits, all of them or their complements. */
@@ -191,8 +243,8 @@ datum emit_product(struct lowering *self, const struct product *product, datum a
     }
     if (product->modifiers.flags & SASS_SPARSE && is_among(product->a, FP8_TYPES))
         return emit_as_dense(self, product, a, b, c);
-    bool is_native = !is_among(product->a, FP8_TYPES | NIBBLE_TYPES) && product->modifiers.logic != SASS_XOR;
-    return (is_native ? emit_native : emit_in_two)(self, product, a, b, c);
+    bool is_usual = !is_among(product->a, FP8_TYPES | NIBBLE_TYPES) && product->modifiers.logic != SASS_XOR;
+    return (is_usual || is_native(self, product) ? emit_native : emit_in_two)(self, product, a, b, c);
 }
 
 void lower_matrix_product(struct lowering *self)

@@ -28,6 +28,18 @@ static datum bank_word(unsigned offset, unsigned index)
     return ir_constant(0, offset + index * WORD_BYTES);
 }
 
+static datum unreserved_shared_bytes(struct lowering *self)
+{
+    datum all = read_special(self, SASS_SR_SMEMSZ);
+    unsigned reserved = bank_of(self)->reserved_shared_bytes;
+    return reserved == BANK_ABSENT ? all : subtract(self, all, bank_word(reserved, 0));
+}
+
+static datum reserved_shared_start(struct lowering *self)
+{
+    return target_has(target_of(self), TARGET_RESERVES_SHARED_FIRST) ? ZERO : unreserved_shared_bytes(self);
+}
+
 static datum cluster_of_block(struct lowering *self, unsigned axis)
 {
     datum block = WORD(self, I2FP, IR_WITH(.type = SASS_F32, .source_type = SASS_U32),
@@ -66,17 +78,18 @@ datum special_value(struct lowering *self, const struct ptx_operand *operand)
     case SPECIAL_ENVREG:
         return bank_word(index < BANK_ENVIRONMENT_WORDS ? bank_of(self)->environment : bank_of(self)->upper_environment,
                          index % BANK_ENVIRONMENT_WORDS);
-    case SPECIAL_TOTAL_SMEM_SIZE:
-        return subtract(self, read_special(self, SASS_SR_SMEMSZ), bank_word(bank_of(self)->reserved_shared_bytes, 0));
+    case SPECIAL_TOTAL_SMEM_SIZE: return unreserved_shared_bytes(self);
     case SPECIAL_AGGR_SMEM_SIZE:
         return extreme(self, read_special(self, SASS_SR_SMEMSZ), bank_word(bank_of(self)->all_shared_bytes, 0), false,
                        true);
     case SPECIAL_DYNAMIC_SMEM_SIZE: return bank_word(bank_of(self)->dynamic_shared_bytes, 0);
     case SPECIAL_CURRENT_GRAPH_EXEC: return ir_constant_64(self->builder.function, 0, bank_of(self)->graph);
-    case SPECIAL_RESERVED_SMEM_BEGIN: return ZERO;
+    case SPECIAL_RESERVED_SMEM_BEGIN: return reserved_shared_start(self);
     case SPECIAL_RESERVED_SMEM_END: return bank_word(bank_of(self)->reserved_shared_end, 0);
-    case SPECIAL_RESERVED_SMEM_CAP: return ir_immediate(cubin_reserved_shared_bytes(target_of(self)->architecture));
-    case SPECIAL_RESERVED_SMEM: return index ? bank_word(bank_of(self)->reserved_shared_1, 0) : ZERO;
+    case SPECIAL_RESERVED_SMEM_CAP:
+        return add(self, reserved_shared_start(self), ir_immediate(target_of(self)->limits.reserved_shared_bytes));
+    case SPECIAL_RESERVED_SMEM:
+        return index ? bank_word(bank_of(self)->reserved_shared_1, 0) : reserved_shared_start(self);
     case SPECIAL_IS_EXPLICIT_CLUSTER:
         return compare(self, SASS_COMPARE_EQ, bank_word(bank_of(self)->is_explicit_cluster, 0), ir_immediate(1), false);
     case SPECIAL_CLUSTERID: return cluster_of_block(self, index);

@@ -161,8 +161,9 @@ static datum level_of_gradients(struct lowering *self, const struct sample *samp
         if (on_cube)
             project_gradient(self, sample->position.axes, cube_factor, change);
         for (unsigned axis = 0; axis < MAX_AXES; axis++) {
-            datum size =
-                WORD(self, I2FP, IR_WITH(.type = SASS_F32, .source_type = SASS_U32), sizes.words[on_cube ? 0 : axis]);
+            datum size = ir_compute(&self->builder, sass_has(target_of(self), SASS_I2FP) ? SASS_I2FP : SASS_I2F,
+                                    IR_WITH(.type = SASS_F32, .source_type = SASS_U32), 1,
+                                    IR_LIST(sizes.words[on_cube ? 0 : axis]));
             datum texels = float_multiply(self, IR_PLAIN, change[axis], size);
             squares[way] = float_fused(self, IR_PLAIN, texels, texels, squares[way]);
         }
@@ -322,7 +323,7 @@ static void emit_surface(struct lowering *self, enum sass_opcode opcode, struct 
                         : need_one(self, DOT_TRAP, DOT_ZERO) == DOT_TRAP ? SASS_SURFACE_TRAP
                                                                          : SASS_SURFACE_IGNORE;
     emit(self, opcode, modifiers, &loaded, opcode == SASS_SULD,
-         IR_LIST(joined(self, &coordinates), stored, position.handle, ZERO));
+         IR_LIST(joined(self, &coordinates), stored, position.handle));
 }
 
 /* With .b the first coordinate counts bytes. With .p it counts texels, and the surface's format applies. */

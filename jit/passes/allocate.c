@@ -15,7 +15,7 @@ static void find_allowed(struct allocation *allocation)
         if (number != STACK_POINTER && !(number == FRAME_POINTER && spares_frame_pointer))
             set_add(&allocation->allowed[IR_REGISTER], number, 1);
     set_add(&allocation->allowed[IR_PREDICATE], 0, SASS_TRUE_PREDICATE);
-    set_add(&allocation->allowed[IR_UNIFORM], FIRST_SCRATCH_UNIFORM, SASS_ZERO_UNIFORM - FIRST_SCRATCH_UNIFORM);
+    set_add(&allocation->allowed[IR_UNIFORM], FIRST_SCRATCH_UNIFORM, SASS_FEWEST_UNIFORMS - FIRST_SCRATCH_UNIFORM);
     set_add(&allocation->allowed[IR_UNIFORM_PREDICATE], 0, SASS_TRUE_PREDICATE);
 }
 
@@ -64,7 +64,7 @@ static void emit_gathering(struct allocation *allocation, const struct gathering
 
 static void emit_edge(struct allocation *allocation, struct ir_block *from)
 {
-    struct move moves[MOST_REGISTERS + SASS_ZERO_UNIFORM + 2 * SASS_TRUE_PREDICATE];
+    struct move moves[MOST_REGISTERS + SASS_FEWEST_UNIFORMS + 2 * SASS_TRUE_PREDICATE];
     unsigned count = 0;
     FOR_EACH_PHI (phi, from->successors.items[0])
         moves[count++] =

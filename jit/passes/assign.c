@@ -229,7 +229,7 @@ bool assign_registers(struct allocation *allocation, enum ir_file file)
         return assign_all(&assigner, turns.items, turns.count, NO_GOAL);
 
     /* Spreading out saves waits, but is not worth a warp. */
-    unsigned goal = file == IR_UNIFORM ? SASS_ZERO_UNIFORM : compilation->register_goal - HARDWARE_REGISTERS;
+    unsigned goal = file == IR_UNIFORM ? SASS_FEWEST_UNIFORMS : compilation->register_goal - HARDWARE_REGISTERS;
     assigner.minds_lingering = true;
     if (assign_all(&assigner, turns.items, turns.count, goal))
         return true;

@@ -436,7 +436,8 @@ static void drop_atomic_result(struct compilation *compilation, struct ir_instru
     atomic->results[0] = IR_NOTHING;
     if (atomic->opcode == SASS_ATOMG) {
         atomic->opcode = SASS_REDG;
-    } else if (mode == SASS_ATOMIC_ADD && equals_number(atomic->sources[SASS_DATA], 1)) {
+    } else if (mode == SASS_ATOMIC_ADD && equals_number(atomic->sources[SASS_DATA], 1) &&
+               sass_takes(compilation->target, SASS_ATOMS, &(struct sass_modifiers){.mode = SASS_ATOMIC_POPC_INC})) {
         /* Lanes with the same address then cost one access. */
         atomic->modifiers = IR_WITH(.mode = SASS_ATOMIC_POPC_INC, .type = SASS_U32);
         atomic->sources[SASS_ADDRESS_UNIFORM] = physical(IR_UNIFORM, SASS_ZERO_UNIFORM);

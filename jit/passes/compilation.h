@@ -11,7 +11,7 @@ struct value_facts {
 
 struct machine_instruction {
     struct sass_instruction sass;
-    uint32_t target;     /* the index of the instruction that its SASS_TARGET names, or NO_TARGET */
+    uint32_t target;     /* the index of the instruction that its SASS_TARGET or relocation names, or NO_TARGET */
     uint32_t table_size; /* of a BRX: how many jumps follow it */
     uint32_t relocation; /* enum cubin_relocation_type, or 0 */
     uint32_t symbol;

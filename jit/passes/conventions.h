@@ -31,7 +31,13 @@ enum {
      * BRA.DIV to test. Its slow path has the operands in fixed registers, from FIRST_ARGUMENT. */
     COLLECTIVE_CHECK = IR_MEMBER_MASK + 1,
     COLLECTIVE_REGISTERS = 4,
+    COLLECTIVE_RETURN = FIRST_ARGUMENT + COLLECTIVE_REGISTERS, /* a pair, where the slow path is a call */
 };
+
+static inline unsigned collective_registers(const struct target *target)
+{
+    return COLLECTIVE_REGISTERS + (sass_has(target, SASS_ENDCOLLECTIVE) ? 0 : 2);
+}
 
 /* ---- Sets of registers ---- */
 
@@ -65,3 +71,17 @@ bool is_kept_by_callee(unsigned number);
 
 /* After lower_calls, the operands of IR_PARAMETERS, IR_CALL and IR_RETURN stand for fixed registers. */
 unsigned fixed_register(const struct ir_instruction *instruction, bool is_result, unsigned index);
+
+/* CALL's address has had two layouts, and the newer one came with ENDCOLLECTIVE. */
+static inline enum cubin_relocation_type call_relocation(const struct target *target)
+{
+    return sass_has(target, SASS_ENDCOLLECTIVE) ? CUBIN_RELOCATE_CALL : CUBIN_RELOCATE_OLD_CALL;
+}
+
+/* The WARPSYNC after which groups with different masks go on one by one. Where it has no name, every WARPSYNC does. */
+static inline enum sass_warpsync_mode exclusive_meeting(const struct target *target)
+{
+    return sass_takes(target, SASS_WARPSYNC, &(struct sass_modifiers){.mode = SASS_WARPSYNC_EXCLUSIVE})
+               ? SASS_WARPSYNC_EXCLUSIVE
+               : SASS_WARPSYNC_PLAIN;
+}

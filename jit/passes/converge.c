@@ -149,7 +149,7 @@ static void add_check(struct compilation *compilation, struct ir_instruction *in
 {
     struct ir_builder builder = builder_before(compilation, instruction);
     struct ir_operand mask = instruction->sources[IR_MEMBER_MASK], check;
-    if (is_number(mask)) {
+    if (is_number(mask) && sass_source_accepts(compilation->target, SASS_BRA, 2) & 1 << SASS_UNIFORM) {
         check = ir_new_value(compilation->function, IR_UNIFORM);
         emit_move(&builder, check, mask);
     } else {
@@ -186,7 +186,8 @@ static void gather_members(struct convergence *convergence, struct ir_instructio
         mask = IR_NOTHING;
     } else if (by_groups) {
         drop_members(instruction);
-        struct ir_instruction *meeting = emit_meeting(compilation, instruction, mask, SASS_WARPSYNC_EXCLUSIVE);
+        struct ir_instruction *meeting =
+            emit_meeting(compilation, instruction, mask, exclusive_meeting(compilation->target));
         emit_barrier(compilation, COLLECTIVE_BARRIER, meeting, instruction->next);
     } else {
         drop_members(instruction);

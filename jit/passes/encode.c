@@ -46,7 +46,9 @@ void encode(struct compilation *compilation)
                     ((int64_t)places[machine->target] - places[i] - 1) * SASS_INSTRUCTION_BYTES;
         if (machine->relocation)
             ARENA_PUSH(&function->arena, &code->relocations,
-                       (struct cubin_relocation){offset, machine->relocation, machine->symbol});
+                       (struct cubin_relocation){
+                           offset, machine->relocation, machine->symbol,
+                           machine->target == NO_TARGET ? 0 : places[machine->target] * SASS_INSTRUCTION_BYTES});
         if (machine->sass.opcode == SASS_EXIT)
             ARENA_PUSH(&function->arena, &code->exits, offset);
         add_word(compilation, &machine->sass);

@@ -40,12 +40,20 @@ static void move_fixed(struct ir_builder *builder, const struct ir_instruction *
 static void expand_call(struct ir_builder *builder, const struct ir_instruction *call)
 {
     move_fixed(builder, call, false);
-    struct ir_instruction *address =
-        ir_emit(builder, SASS_LEPC, IR_PLAIN, IR_LIST(fixed(RETURN_ADDRESS, 2)), IR_LIST(IR_NOTHING));
+    /* Where LEPC can give only its own address, the loader fills in the halves. */
+    bool by_halves = !(sass_source_accepts(ir_target(builder->function), SASS_LEPC, 0) & 1 << SASS_TARGET);
+    struct ir_operand *labels[2] = {0};
+    for (unsigned half = 0; by_halves && half < COUNT_OF(labels); half++)
+        labels[half] = &ir_emit(builder, IR_SYMBOL_HALF, IR_PLAIN, IR_LIST(fixed(RETURN_ADDRESS + half, 1)),
+                                IR_LIST(ir_immediate(builder->function->symbol), ir_immediate(half), IR_NOTHING))
+                            ->sources[2];
+    if (!by_halves)
+        labels[0] = labels[1] =
+            ir_emit(builder, SASS_LEPC, IR_PLAIN, IR_LIST(fixed(RETURN_ADDRESS, 2)), IR_LIST(IR_NOTHING))->sources;
     bool is_direct = call->sources[0].kind == IR_IMMEDIATE;
-    address->sources[0] = label_after(ir_emit(builder, SASS_CALL, IR_WITH(.flags = SASS_ABS), IR_EMPTY,
-                                              IR_LIST(is_direct ? call->sources[0] : IR_NOTHING, IR_NOTHING,
-                                                      is_direct ? IR_NOTHING : fixed(CALL_TARGET, 2))));
+    *labels[0] = *labels[1] = label_after(ir_emit(builder, SASS_CALL, IR_WITH(.flags = SASS_ABS), IR_EMPTY,
+                                                  IR_LIST(is_direct ? call->sources[0] : IR_NOTHING, IR_NOTHING,
+                                                          is_direct ? IR_NOTHING : fixed(CALL_TARGET, 2))));
     move_fixed(builder, call, true);
 }
 
@@ -197,7 +205,7 @@ static void find_clobbered(struct compilation *compilation)
                     end = MAX(end, operand.number + operand.width);
             }
             if (instruction->flags & IR_MEMBERS) {
-                end = MAX(end, FIRST_ARGUMENT + COLLECTIVE_REGISTERS);
+                end = MAX(end, FIRST_ARGUMENT + collective_registers(compilation->target));
                 code->clobbered_barriers |= 1U << COLLECTIVE_BARRIER;
             }
         }

@@ -48,9 +48,9 @@ static void append_instruction(struct layout *layout, struct ir_instruction *ins
     if (instruction->opcode == IR_SYMBOL_HALF) {
         machine->sass.opcode = SASS_MOV;
         machine->relocation = sources[1].value ? CUBIN_RELOCATE_HIGH_32 : CUBIN_RELOCATE_LOW_32;
-        sources[1] = (struct sass_operand){SASS_NONE};
+        sources[1] = sources[2] = (struct sass_operand){SASS_NONE};
     } else if (instruction->opcode == SASS_CALL && sources[0].kind == SASS_IMMEDIATE) {
-        machine->relocation = CUBIN_RELOCATE_CALL;
+        machine->relocation = call_relocation(layout->compilation->target);
     }
     if (machine->relocation) {
         machine->symbol = sources[0].value;

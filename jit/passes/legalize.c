@@ -4,6 +4,7 @@
 #include "jit/passes/flow.h"
 #include "jit/passes/fold.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -337,6 +338,11 @@ static void legalize_address(struct legalizer *legalizer, struct ir_instruction 
         access->sources[SASS_ADDRESS_BASE] = sum;
         access->sources[SASS_ADDRESS_OFFSET] = ir_immediate(0);
     }
+    struct sass_modifiers named = access->modifiers;
+    named.flags |= SASS_NAMED_POLICY;
+    if (ir_source(access, SASS_ADDRESS_DESCRIPTOR).kind != IR_NONE &&
+        sass_takes(compilation->target, access->opcode, &named))
+        access->modifiers = named;
     if (needs_descriptor(compilation->target, access) && ir_source(access, SASS_ADDRESS_DESCRIPTOR).kind == IR_NONE)
         set_source(
             compilation, access, SASS_ADDRESS_DESCRIPTOR,
@@ -447,6 +453,14 @@ static void legalize_machine_instruction(struct legalizer *legalizer, struct ir_
     for (unsigned i = 0; i < count; i++) {
         legalize_source(legalizer, instruction, i);
         is_plain &= is_in_register(instruction->sources[i]) || is_predicate_file(instruction->sources[i].file);
+    }
+    struct ir_operand *compared = &instruction->sources[SASS_DATA];
+    if (instruction->opcode == SASS_ATOMG && instruction->modifiers.mode == SASS_ATOMIC_CAS &&
+        compared->kind == IR_PHYSICAL && !can_encode(legalizer, instruction)) { /* not every GPU compares with RZ */
+        *compared = ir_new_vector(legalizer->compilation->function,
+                                  sass_type_bits(instruction->modifiers.type) / (CHAR_BIT * WORD_BYTES));
+        FOR_EACH_WORD (word, compared, 1)
+            emit_move(&legalizer->builder, *word, zero_register());
     }
     /* What can never be encoded is reported when that is tried in earnest. */
     while (!is_plain && !can_encode(legalizer, instruction) && demote_one(legalizer, instruction))

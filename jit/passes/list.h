@@ -31,6 +31,7 @@ void expand_pseudo_operations(struct compilation *compilation);
 void guard_warpgroup_products(struct compilation *compilation);
 void balance_pipes(struct compilation *compilation);
 void lay_out(struct compilation *compilation);
+void outline_collectives(struct compilation *compilation);
 void guard_hazards(struct compilation *compilation);
 void encode(struct compilation *compilation);
 

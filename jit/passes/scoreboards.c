@@ -36,11 +36,6 @@ struct planner {
     } scoreboards[SASS_SCOREBOARD_COUNT];
 };
 
-static bool is_waited(const struct sass_instruction *sass)
-{
-    return sass_opcodes[sass->opcode].properties & SASS_WAITED;
-}
-
 /* These let the next instruction issue, and tell by a scoreboard when they have taken effect. */
 static bool signals_as_write(const struct sass_instruction *sass)
 {
@@ -71,7 +66,8 @@ static void find_deadlines(struct planner *planner)
                         next_write[cell] = writes ? index : next_write[cell];
                     } else if (writes) {
                         deadlines->result = MIN(deadlines->result, next_access[cell]);
-                    } else if (sass_reads_late(planner->compilation->machine.items[index].sass.opcode, access.kind)) {
+                    } else if (sass_reads_late(planner->compilation->target,
+                                               planner->compilation->machine.items[index].sass.opcode, access.kind)) {
                         deadlines->sources = MIN(deadlines->sources, next_write[cell]);
                     }
                 }
@@ -111,7 +107,7 @@ static void share_out(struct planner *planner, uint32_t index)
     unsigned latency = sass_typical_latency(planner->compilation->target, sass);
     bool writes = footprint->count > footprint->read_count || signals_as_write(sass), reads = signals_as_read(sass);
     for (unsigned i = 0; i < footprint->read_count; i++)
-        reads |= sass_reads_late(sass->opcode, footprint->accesses[i].kind);
+        reads |= sass_reads_late(planner->compilation->target, sass->opcode, footprint->accesses[i].kind);
     if (sass->opcode == SASS_LDGDEPBAR)
         sass->control.write_scoreboard = IR_ASYNC_SCOREBOARD;
     else if (sass->opcode == SASS_UTMACMDFLUSH)
@@ -169,7 +165,8 @@ static void issue(struct planner *planner, uint32_t index)
         for (unsigned cell = cell_of(access); cell < cell_of(access) + access.count; cell++) {
             if (i >= footprint->read_count)
                 planner->now.writes[cell] |= written;
-            else if (sass_reads_late(planner->compilation->machine.items[index].sass.opcode, access.kind))
+            else if (sass_reads_late(planner->compilation->target,
+                                     planner->compilation->machine.items[index].sass.opcode, access.kind))
                 planner->now.reads[cell] |= read ? read : written;
         }
     }
@@ -195,7 +192,7 @@ static bool sweep(struct planner *planner, bool is_first)
         if (planner->arriving[index])
             unite(&planner->now, planner->arriving[index]);
         wait(planner, index);
-        if (is_waited(&machine->sass)) {
+        if (sass_is_waited(planner->compilation->target, machine->sass.opcode)) {
             if (is_first)
                 share_out(planner, index);
             issue(planner, index);

@@ -103,7 +103,7 @@ void fit_textures(struct compilation *compilation)
         bool differs = false;
         FOR_EACH_WORD (handle, &access->sources[HANDLE], 1)
             differs |= !is_uniform(&divergence, *handle);
-        if (differs)
+        if (differs && !(sass_source_accepts(compilation->target, access->opcode, HANDLE) & 1 << SASS_REGISTER))
             take_turns(compilation->function, access);
     }
     analyze_flow(compilation);

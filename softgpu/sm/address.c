@@ -133,7 +133,7 @@ void compute_addresses(const struct warp *warp, const struct step *step, struct 
     if (!has_flag(step, SASS_E)) {
         uint32_t displacement = short_displacement(warp, step);
         FOR_EACH_LANE (lane)
-            addresses->lane[lane] = base->lane[lane] + displacement;
+            addresses->lane[lane] = (base->lane[lane] << step->address_shift) + displacement;
         return;
     }
     uint64_t displacement =
@@ -161,7 +161,7 @@ static bool locate_in_window(struct warp *warp, const struct step *step, uint32_
     uint32_t stride = is_local ? local_stride(launch) : 0, displacement = short_displacement(warp, step);
     uint32_t wrong = 0;
     FOR_EACH_LANE (lane) {
-        uint32_t address = base->lane[lane] + displacement, offset = address - start;
+        uint32_t address = (base->lane[lane] << step->address_shift) + displacement, offset = address - start;
         wrong |= lane_if((offset > size - access.bytes) | ((address & (access.bytes - 1)) != 0), lane);
         pointers->lane[lane] = memory + (offset + lane * stride);
     }

@@ -93,6 +93,16 @@ void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned byte
     }
 }
 
+uint64_t atomic_arrive(uint8_t *barrier)
+{
+    enum { EXPECTED_BIAS = 1 << 30 };
+    uint32_t *words = (uint32_t *)barrier;
+    uint64_t before = (uint64_t)words[1] << 32 | words[0];
+    if (!(++words[1] & ~SIGN_BIT))
+        words[1] |= (words[0] + EXPECTED_BIAS) & ~SIGN_BIT;
+    return before;
+}
+
 static bool is_swap(enum sass_atomic_mode mode)
 {
     return mode == SASS_ATOMIC_CAS || mode == SASS_ATOMIC_CAST || mode == SASS_ATOMIC_CAST_SPIN;
@@ -130,6 +140,8 @@ static void apply_to_lane(const struct warp *warp, const struct step *step, unsi
         if (is_swap(mode)) {
             result = compare_and_swap(memory, unit, operand, unit == 8 ? pair_at(second, lane) : second->lane[lane]);
             result = mode == SASS_ATOMIC_CAS ? result : result == operand;
+        } else if (mode == SASS_ATOMIC_ARRIVE) {
+            result = atomic_arrive(memory);
         } else if (step->instruction->opcode == SASS_ATOMS && unit == 4) {
             /* No other thread of the host sees this memory. */
             result = *(uint32_t *)memory;

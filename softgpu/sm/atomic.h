@@ -22,3 +22,7 @@ uint64_t atomic_apply(void *memory, struct atomic_operation operation, uint64_t 
 
 /* The same for each element of an array. Memory is aligned to four bytes at least. */
 void atomic_apply_to_all(uint8_t *memory, const uint8_t *operands, unsigned bytes, struct atomic_operation operation);
+
+/* An arrival at an mbarrier as it is before sm_90, which gives its state before. The high word counts up to 2^31, and
+ * so carries into the phase. The low word is 2^30 less the expected arrivals. */
+uint64_t atomic_arrive(uint8_t *barrier);

@@ -196,7 +196,7 @@ static void account_for(struct warp *warp, const struct sass_operand *operand, i
     if ((operand->kind != SASS_REGISTER && !is_uniform) || row_of(operand, ROW_ZERO) == ROW_ZERO)
         return;
     unsigned alignment = operand->count > 2 ? 4 : MAX(operand->count, 1);
-    if (operand->index % alignment || (is_uniform && operand->index + operand->count > SASS_ZERO_UNIFORM))
+    if (operand->index % alignment)
         fault(warp, first_lane(warp->active), SM_FAULT_ILLEGAL_INSTRUCTION,
               "illegal instruction: an operand of %u registers cannot start at %sR%u", operand->count,
               is_uniform ? "U" : "", operand->index);
@@ -239,7 +239,7 @@ void code_decode(struct warp *warp, struct step *step)
     const struct behaviour *behaviour = find_behaviour(instruction->opcode);
     if (!behaviour)
         fault_unsupported(warp, "this opcode");
-    if (instruction->modifiers.flags & ~behaviour->flags)
+    if (instruction->modifiers.flags & ~(behaviour->flags | SASS_HINTS))
         fault_unsupported(warp, "one of these modifiers");
 
     int registers = 0;
@@ -257,6 +257,7 @@ void code_decode(struct warp *warp, struct step *step)
     step->guard = predicate_of(&instruction->guard, PREDICATE_TRUE);
     step->guard_flip = instruction->guard.invert ? ALL_LANES : 0;
     step->modifiers = instruction->modifiers;
+    step->address_shift = sass_address_shift(instruction);
     step->note = 0;
     step->steers = behaviour->traits & STEERS;
     step->wrapped = behaviour->run;

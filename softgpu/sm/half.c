@@ -23,7 +23,7 @@ static void split(const struct step *step, unsigned source, struct input from, s
     if (swizzle == SASS_AS_F32) {
         FOR_EACH_LANE (lane)
             halves->bits[lane] = halves->bits[WARP_LANES + lane] =
-                narrow(as_float(value_at(from, lane)), format, SASS_RN);
+                narrow(as_float(value_at(from, lane)), format, SASS_RZ); /* ptxas makes cvt.rz of it on sm_75 */
     } else {
         unsigned low_shift = swizzle == SASS_H1_H1 ? 16 : 0, high_shift = swizzle == SASS_H0_H0 ? 0 : 16;
         uint32_t high_flip = swizzle == SASS_H0_NH1 ? HALF_SIGNS & UINT16_MAX : 0;

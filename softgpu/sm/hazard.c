@@ -19,6 +19,8 @@ enum queue {
     DOUBLE_MATRICES,
     WARPGROUP_MATRICES,
     BARRIERS,
+    DOUBLES, /* these two have distances too */
+    MATRICES,
     QUEUE_COUNT
 };
 _Static_assert((int)QUEUE_COUNT == (int)HAZARD_QUEUES, "the state has room for each queue");
@@ -34,20 +36,22 @@ static const struct {
 } files[] = {
     [SASS_REGISTER] = {0, "R"},
     [SASS_UNIFORM] = {SASS_ZERO_REGISTER, "UR"},
-    [SASS_PREDICATE] = {SASS_ZERO_REGISTER + SASS_ZERO_UNIFORM, "P"},
-    [SASS_UNIFORM_PREDICATE] = {SASS_ZERO_REGISTER + SASS_ZERO_UNIFORM + SASS_TRUE_PREDICATE, "UP"},
+    [SASS_PREDICATE] = {SASS_ZERO_REGISTER + SASS_MOST_UNIFORMS, "P"},
+    [SASS_UNIFORM_PREDICATE] = {SASS_ZERO_REGISTER + SASS_MOST_UNIFORMS + SASS_TRUE_PREDICATE, "UP"},
     [SASS_BARRIER] = {HAZARD_REGISTERS - SASS_BARRIER_COUNT, "B"},
 };
 
 /* ---- Preparing ---- */
 
-static enum queue write_queue_of(const struct sass_instruction *instruction)
+static enum queue write_queue_of(const struct target *target, const struct sass_instruction *instruction)
 {
     const struct sass_opcode_info *info = &sass_opcodes[instruction->opcode];
     if (info->pipe == SASS_PIPE_WARPGROUP)
         return WARPGROUP_MATRICES;
-    if (!(info->properties & SASS_WAITED))
+    if (!sass_is_waited(target, instruction->opcode))
         return FIXED_LATENCY;
+    if (info->pipe == SASS_PIPE_F64 || info->pipe == SASS_PIPE_TENSOR)
+        return info->pipe == SASS_PIPE_F64 ? DOUBLES : MATRICES;
     switch (instruction->opcode) {
     case SASS_LDS:
     case SASS_STS:
@@ -59,6 +63,7 @@ static enum queue write_queue_of(const struct sass_instruction *instruction)
     case SASS_SHFL: return SHARED_MEMORY;
     case SASS_LDC: return CONSTANTS;
     case SASS_S2UR:
+    case SASS_R2UR:
     case SASS_REDUX: return TO_UNIFORM;
     case SASS_TEX ... SASS_TXQ: return TEXTURES;
     case SASS_DMMA: return DOUBLE_MATRICES;
@@ -72,10 +77,12 @@ static enum queue write_queue_of(const struct sass_instruction *instruction)
     return UNORDERED;
 }
 
-static enum queue read_queue_of(const struct sass_instruction *instruction)
+static enum queue read_queue_of(const struct target *target, const struct sass_instruction *instruction)
 {
     enum sass_pipe pipe = sass_opcodes[instruction->opcode].pipe;
-    return pipe == SASS_PIPE_MEMORY ? MEMORY : pipe == SASS_PIPE_TEXTURE ? TEXTURES : write_queue_of(instruction);
+    return pipe == SASS_PIPE_MEMORY    ? MEMORY
+           : pipe == SASS_PIPE_TEXTURE ? TEXTURES
+                                       : write_queue_of(target, instruction);
 }
 
 /* The operand cache would keep the old value of a register that the instruction overwrites. */
@@ -102,9 +109,10 @@ void hazard_prepare(const struct target *target, const struct sass_instruction *
         .opcode = instruction->opcode,
         .variant = sass_use_of(instruction, (struct sass_access){0}, 0).variant,
         .least_stall = sass_least_stall(target, instruction, SASS_LEAST),
-        .read_queue = read_queue_of(instruction),
-        .write_queue = write_queue_of(instruction),
+        .read_queue = read_queue_of(target, instruction),
+        .write_queue = write_queue_of(target, instruction),
         .counted_scoreboard = SASS_NO_SCOREBOARD,
+        .ends_reads = instruction->opcode == SASS_BAR && sass_barrier_ends_reads(target),
         .reuses_result = reuses_result(instruction),
     };
     prepared->read_count = sass_reads(instruction, prepared->reads);
@@ -226,7 +234,7 @@ static bool follows_in_queue(const struct hazard_instruction *instruction, enum 
     if (queue == UNORDERED)
         return false;
     if (dependence == SASS_READ_AFTER_WRITE)
-        return queue == WARPGROUP_MATRICES && instruction->read_queue == queue;
+        return (queue == WARPGROUP_MATRICES || queue >= DOUBLES) && instruction->read_queue == queue;
     return queue == (dependence == SASS_WRITE_AFTER_READ ? instruction->read_queue : instruction->write_queue);
 }
 
@@ -253,8 +261,10 @@ static bool may_follow(const struct check *check, enum sass_dependence dependenc
 {
     if (!(earlier->lanes & check->lanes))
         return true;
-    return earlier->queue == FIXED_LATENCY ? is_far_enough(check, dependence, earlier)
-                                           : is_waited_for(check, dependence, earlier);
+    if (earlier->queue == FIXED_LATENCY)
+        return is_far_enough(check, dependence, earlier);
+    return is_waited_for(check, dependence, earlier) &&
+           (earlier->queue < DOUBLES || is_far_enough(check, dependence, earlier));
 }
 
 static bool may_write(const struct check *check, const struct hazard_register *history)
@@ -276,7 +286,7 @@ static void note_read(const struct check *check, struct hazard_register *history
                                  check->use,
                                  instruction->read_queue,
                                  {instruction->control.read_scoreboard, instruction->control.write_scoreboard}};
-    if (read.queue == FIXED_LATENCY || !sass_reads_late(instruction->opcode, check->kind)) {
+    if (read.queue == FIXED_LATENCY || !sass_reads_late(instruction->target, instruction->opcode, check->kind)) {
         read.queue = FIXED_LATENCY;
         history->reads[0] = read;
         return;
@@ -309,6 +319,8 @@ static void note_write(const struct check *check, struct hazard_register *histor
         history->write.queue = instruction->read_queue;
         history->write.scoreboards[1] = instruction->control.read_scoreboard;
     }
+    if (instruction->opcode == SASS_R2UR) /* it has nothing to do but read */
+        history->write.scoreboards[1] = instruction->control.read_scoreboard;
     for (unsigned index = 0; index < HAZARD_READERS; index++)
         history->reads[index].lanes &= ~check->lanes;
 }
@@ -347,6 +359,9 @@ bool hazard_check(struct hazard_state *state, const struct hazard_instruction *i
         wait_for(state, scoreboard, 0, SASS_SCOREBOARD_DISTANCE);
     if (instruction->counted_scoreboard != SASS_NO_SCOREBOARD)
         wait_for(state, instruction->counted_scoreboard, instruction->most_pending, 1);
+
+    if (instruction->ends_reads)
+        advance(&state->reads_done[MEMORY], state->cycle);
 
     struct check check = {state, instruction, .why = why, .why_bytes = why_bytes};
     bool is_safe = visit(&check, CHECK_READS, active_lanes, executing_lanes) &&

@@ -7,10 +7,10 @@
 
 enum {
     /* Registers of all kinds are numbered in one range. */
-    HAZARD_REGISTERS = SASS_ZERO_REGISTER + SASS_ZERO_UNIFORM + 2 * SASS_TRUE_PREDICATE + SASS_BARRIER_COUNT,
+    HAZARD_REGISTERS = SASS_ZERO_REGISTER + SASS_MOST_UNIFORMS + 2 * SASS_TRUE_PREDICATE + SASS_BARRIER_COUNT,
     HAZARD_SCOREBOARDS = SASS_NO_SCOREBOARD, /* the six, and the one of a warpgroup's products */
     HAZARD_SCOREBOARD_DEPTH = 64,
-    HAZARD_QUEUES = 12,
+    HAZARD_QUEUES = 14,
     HAZARD_READERS = 3,
 };
 
@@ -24,7 +24,7 @@ struct hazard_instruction {
     uint8_t variant, least_stall;
     uint8_t read_queue, write_queue;
     uint8_t counted_scoreboard, most_pending; /* what DEPBAR.LE waits for */
-    bool reuses_result;
+    bool ends_reads, reuses_result;
 };
 
 /* An earlier access to a register. */

@@ -45,7 +45,7 @@ enum {
     ROW_THREAD_INDEX = ROW_CONSTANT + 2,         /* x, y and z */
     ROW_CONVERGENCE = ROW_THREAD_INDEX + 3,      /* B0 to B15: the lanes that each lane expects at its BSYNC */
     ROW_UNIFORM = ROW_CONVERGENCE + SASS_BARRIER_COUNT,
-    ROW_REGISTER = ROW_UNIFORM + SASS_ZERO_UNIFORM + 1,
+    ROW_REGISTER = ROW_UNIFORM + SASS_MOST_UNIFORMS,
     ROW_COUNT = ROW_REGISTER + MAX_REGISTERS,
 };
 
@@ -84,7 +84,7 @@ struct step {
     handler_fn *run;
     int16_t registers; /* the least count that a kernel must declare for it, or STEP_UNDECODED */
     bool steers;       /* it may change warp->next or warp->active */
-    uint8_t guard;
+    uint8_t guard, address_shift;
     uint32_t guard_flip;
     uint32_t note; /* a watcher's; 0 after decoding */
     struct destination destinations[SASS_MAX_DESTINATIONS];

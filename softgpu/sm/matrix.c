@@ -1,12 +1,11 @@
 /* A warp's matrix products, and the loads, stores and moves of their 8 by 8 tiles of 16-bit elements. */
 #include "softgpu/sm/address.h"
+#include "softgpu/sm/floats.h"
 #include "softgpu/sm/product.h"
 
 static void mma(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    enum { LEFT, RIGHT, SUMS, ENABLED, METADATA, SELECTOR };
-    if (!condition(warp, step, ENABLED))
-        return;
+    enum { LEFT, RIGHT, SUMS, USES_SUMS, METADATA, SELECTOR };
     struct product product = product_of(step, step->instruction->opcode == SASS_BMMA);
     product.rows = sass_shape_size(step->modifiers.shape).rows;
     product.depth = sass_shape_size(step->modifiers.shape).depth;
@@ -19,10 +18,56 @@ static void mma(struct warp *warp, const struct step *step, uint32_t lanes)
     if (product.is_sparse)
         product_expand(&product, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
     product_read_right(&product, input(warp, step, RIGHT), &right);
-    product_read_sums(&product, input(warp, step, SUMS), &sums);
+    struct input zeros = {&warp->rows[ROW_ZERO], UINT32_MAX};
+    product_read_sums(&product, condition(warp, step, USES_SUMS) ? input(warp, step, SUMS) : zeros, &sums);
     product_accumulate(&product, &left, &right, &sums);
     struct row d[WIDEST_OPERAND];
     write_results(warp, step, d, product_write_sums(&product, &sums, d), lanes);
+}
+
+/* Of the eight lanes that share one of the four products of m8n8k4, the one with this row or column. */
+static unsigned lane_of_quarter(unsigned lane, unsigned index)
+{
+    enum { QUARTER_BITS = 0x0c, UPPER_LANES = 16 };
+    return (lane & QUARTER_BITS) + index % QUAD_LANES + index / QUAD_LANES * UPPER_LANES;
+}
+
+/* A lane has four halves of a factor: along the depth, or across it if the factor is turned. */
+static double quarter_factor(struct input from, bool is_turned, unsigned lane, unsigned index, unsigned k)
+{
+    unsigned place = is_turned ? index % QUAD_LANES : k;
+    from.rows += place / 2;
+    uint32_t pair = value_at(from, lane_of_quarter(lane, is_turned ? index - place + k : index));
+    return widen(pair >> place % 2 * 16, format_of(SASS_F16));
+}
+
+/* One step of PTX's mma.m8n8k4 gives each lane the next two registers of its fragment. */
+static void mma_step(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    enum { LEFT, RIGHT, SUMS, DEPTH = 4 };
+    bool gives_halves = step->modifiers.type == SASS_F16, takes_halves = step->modifiers.second_type == SASS_F16;
+    unsigned count = gives_halves ? 4 : 2;
+    const struct row *addends = source_rows(warp, step, SUMS);
+    struct row d[2] = {0};
+    FOR_EACH_LANE (lane) {
+        for (unsigned index = 0; index < count; index++) {
+            unsigned element = step->modifiers.part * count + index, upper = lane / 16 * QUAD_LANES;
+            unsigned row = upper + (gives_halves ? lane % QUAD_LANES : (lane & 1) + (element & 2));
+            unsigned column = gives_halves ? element : (element & 4) + (lane & 2) + (element & 1);
+            const struct row *holder = addends + column % 4 / 2;
+            double sum = takes_halves
+                             ? widen(holder->lane[lane_of_quarter(lane, row)] >> column % 2 * 16, format_of(SASS_F16))
+                             : as_float(addends[index % 2].lane[lane]);
+            for (unsigned k = 0; k < DEPTH; k++)
+                sum += quarter_factor(input(warp, step, LEFT), has_flag(step, SASS_TRANSPOSE), lane, row, k) *
+                       quarter_factor(input(warp, step, RIGHT), has_flag(step, SASS_TRANSPOSE_B), lane, column, k);
+            if (gives_halves)
+                d[index / 2].lane[lane] |= narrow(sum, format_of(SASS_F16), SASS_RN) << index % 2 * 16;
+            else
+                d[index].lane[lane] = single_result(sum);
+        }
+    }
+    write_results(warp, step, d, 2, lanes);
 }
 
 /* LDSM and STSM. Each eight lanes give the addresses of one tile's rows. */
@@ -60,6 +105,8 @@ static void movm(struct warp *warp, const struct step *step, uint32_t lanes)
 const struct behaviour matrix_behaviours[] = {
     {SASS_HMMA, mma, SASS_SPARSE, FLOATS},
     {SASS_IMMA, mma, SASS_SPARSE | SASS_SAT},
+    {SASS_QMMA, mma, SASS_SPARSE, FLOATS},
+    {SASS_HMMA_STEP, mma_step, SASS_TRANSPOSE | SASS_TRANSPOSE_B, HALVES},
     {SASS_BMMA, mma},
     {SASS_DMMA, mma, 0, FLOATS | ROUNDS},
     {SASS_LDSM, move_tiles, SASS_TRANSPOSE},

@@ -7,7 +7,6 @@ enum {
     WHOLE_QUAD = 0xf,
     PREDICATE_BITS = 7,
     CLOCK_MEGAHERTZ = 1980,
-    SM_WARP_SLOTS = 64,
     WARP_FIELD_SHIFT = 8, /* in SR_VIRTID and SR_VIRTCFG */
     TID_Y_SHIFT = 16,     /* in SR_TID */
     TID_Z_SHIFT = 26,
@@ -104,13 +103,14 @@ static uint64_t warp_special(struct warp *warp, enum sass_special_register speci
     const struct sm_launch *launch = &grid->launch;
     switch (special) {
     case SASS_SR_ZERO:
+    case SASS_SR_CGASIZE:                       /* a grid has one shape of cluster */
     case SASS_SR_PM0 ... SASS_SR_PM7: return 0; /* no profiler has set these counters to count anything */
     case SASS_SR_CTAID_X: return block->index[0];
     case SASS_SR_CTAID_Y: return block->index[1];
     case SASS_SR_CTAID_Z: return block->index[2];
     case SASS_SR_CGACTAID: return block->rank;
     case SASS_SR_NTID: return grid->block_threads;
-    case SASS_SR_VIRTCFG: return SM_WARP_SLOTS << WARP_FIELD_SHIFT | WARP_LANES;
+    case SASS_SR_VIRTCFG: return model_of(grid)->warps << WARP_FIELD_SHIFT | WARP_LANES;
     case SASS_SR_VIRTUALSMID:
         return (block->cluster->number * grid->cluster_blocks + block->rank) % model_of(grid)->count;
     case SASS_SR_SWINHI: return launch->shared_window >> 32;

@@ -62,7 +62,7 @@ static void store_or_reduce(struct warp *warp, const struct step *step, unsigned
     }
 }
 
-static void surface(struct warp *warp, const struct step *step, uint32_t lanes)
+static void access_one_surface(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     enum sass_opcode opcode = step->instruction->opcode;
     unsigned bytes = sass_type_bits(step->modifiers.type) / 8;
@@ -85,6 +85,19 @@ static void surface(struct warp *warp, const struct step *step, uint32_t lanes)
     }
     write_results(warp, step, results, divide_up(bytes, 4), lanes);
     write_predicate(warp, step, 1, 0, lanes);
+}
+
+/* A handle in an ordinary register may differ between the lanes. */
+static void surface(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    const struct row handles = *source_rows(warp, step, TEXTURE_HANDLE);
+    while (lanes) {
+        uint32_t same = 0;
+        FOR_EACH_BIT (lane, lanes)
+            same |= lane_if(handles.lane[lane] == handles.lane[first_lane(lanes)], lane);
+        access_one_surface(warp, step, same);
+        lanes &= ~same;
+    }
 }
 
 const struct behaviour surface_behaviours[] = {

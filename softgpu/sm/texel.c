@@ -59,11 +59,23 @@ static void measure(struct image *image, enum header_version version)
     image->level_count = last_level - image->first_level + 1;
 }
 
+static uint32_t handle_of(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    if (has_source(step, TEXTURE_HANDLE))
+        return source_rows(warp, step, TEXTURE_HANDLE)->lane[first_lane(lanes)] +
+               immediate(step, TEXTURE_HANDLE_OFFSET);
+    uint32_t handle;
+    memcpy(&handle,
+           locate_constant(warp, first_lane(lanes), immediate(step, SASS_HANDLE_BANK),
+                           immediate(step, SASS_HANDLE_WORD) * sizeof handle, sizeof handle),
+           sizeof handle);
+    return handle;
+}
+
 bool image_of_step(struct warp *warp, const struct step *step, uint32_t lanes, struct image *image)
 {
     const struct sm_launch *launch = &warp->worker->grid->launch;
-    *image = (struct image){.handle = (uniform(warp, step, TEXTURE_HANDLE) + immediate(step, TEXTURE_HANDLE_OFFSET)) %
-                                      (1 << HANDLE_BITS)};
+    *image = (struct image){.handle = handle_of(warp, step, lanes) % (1 << HANDLE_BITS)};
     if (!launch->texture_headers || image->handle > launch->last_texture_header)
         fault(warp, first_lane(lanes), SM_FAULT_ILLEGAL_ADDRESS, "illegal address: %u is no texture or surface object",
               image->handle);

@@ -122,8 +122,13 @@ static void arrives(struct warp *warp, const struct step *step, uint32_t lanes)
     struct pointers pointers;
     locate_lanes(warp, step, lanes, (struct access){SPACE_SHARED, sizeof(uint64_t), true}, &pointers);
     bool counts_arrival = step->modifiers.mode == SASS_ARRIVES_ARVCNT;
-    FOR_EACH_BIT (lane, lanes)
-        update(pointers.lane[lane], counts_arrival, counts_arrival ? 0 : -1, false);
+    bool counts_bytes = sass_has(model_of(warp->worker->grid)->target, SASS_SYNCS);
+    FOR_EACH_BIT (lane, lanes) {
+        if (counts_bytes)
+            update(pointers.lane[lane], counts_arrival, counts_arrival ? 0 : -1, false);
+        else
+            atomic_arrive(pointers.lane[lane]);
+    }
 }
 
 /* STAS and REDAS. The base is a pair: the data's address, then the barrier's. */

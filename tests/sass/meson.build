@@ -5,8 +5,11 @@ test('hazard rules', executable('test_hazards', 'test_hazards.c', hazard_source,
 # tests/conformance/kernels runs these two on the corpus.
 test_nvdisasm = ['nvdisasm', '--', files('test_nvdisasm.py')]
 sass_walk = executable('walk', 'walk.c', hazard_source, dependencies: [sass_dep, dependency('libelf')])
+sass_distances = executable('distances', 'distances.c', dependencies: [sass_dep, dependency('libelf')])
 
 sass_disassemble = executable('disassemble', 'disassemble.c', dependencies: sass_dep)
 random_words = executable('random_words', 'random_words.c', dependencies: sass_dep)
-test('random words', needs, args: [test_nvdisasm, sass_disassemble, 'random', random_words], suite: suite,
-     timeout: 120)
+foreach gpu : ['75', '80', '86', '89', '90a']
+  test('random words of sm_' + gpu, needs, args: [test_nvdisasm, sass_disassemble, gpu, 'random', random_words],
+       suite: suite, timeout: 120)
+endforeach

@@ -6,6 +6,8 @@
 
 enum { MOST_ATTEMPTS = 1000, QUAD = 4 };
 
+static const struct target *target;
+
 static uint64_t random_bits(unsigned width)
 {
     return ((uint64_t)mrand48() << 32 ^ (uint32_t)mrand48()) & low_bits(width);
@@ -38,7 +40,9 @@ static bits128 random_operand(const struct field *field, bool is_neutral)
         value = specials[value % COUNT_OF(specials)];
     else if (field->kind == SASS_CONSTANT || field->kind == SASS_TARGET)
         value &= low_bits(CONSTANT_OFFSET_BITS - 1) & -QUAD;
-    else if ((field->kind == SASS_REGISTER || field->kind == SASS_UNIFORM) && random_bits(2))
+    else if (field->kind == SASS_UNIFORM)
+        value = value % sass_uniform_count(target) & (random_bits(2) ? -QUAD : -1);
+    else if (field->kind == SASS_REGISTER && random_bits(2))
         value &= -QUAD;
     return placed_at(field, value) | sometimes_set(field->negate, 1) | sometimes_set(field->absolute, 1) |
            sometimes_set(field->invert, 1) | sometimes_set(field->swizzle, SWIZZLE_BITS) |
@@ -77,7 +81,7 @@ static bool write_word(const struct field *form, enum layout layout)
         bits128 bits = random_word(form, layout);
         struct sass_word word = {bits, bits >> 64};
         struct sass_instruction instruction;
-        if (sass_decode_form(TARGET_DEFAULT, word, &instruction, NULL) == form)
+        if (sass_decode_form(target, word, &instruction, NULL) == form)
             return fwrite(&word, sizeof word, 1, stdout) == 1;
     }
     return false;
@@ -97,11 +101,13 @@ static bool write_words(const struct field *form, unsigned long each)
 
 int main(int argc, char **argv)
 {
-    unsigned long each = argc > 1 ? strtoul(argv[1], NULL, 0) : 1;
+    target = argc > 2 ? target_find(strtoul(argv[1], NULL, 0)) : NULL;
+    if (!target)
+        return fputs("usage: random_words ARCHITECTURE COUNT\n", stderr), EXIT_FAILURE;
+    unsigned long each = strtoul(argv[2], NULL, 0);
     srand48(1);
     for (unsigned opcode = SASS_INVALID + 1; opcode < SASS_OPCODE_COUNT; opcode++)
-        for (const struct field *form = sass_first_form(TARGET_DEFAULT, opcode); form;
-             form = sass_next_form(TARGET_DEFAULT, form))
+        for (const struct field *form = sass_first_form(target, opcode); form; form = sass_next_form(target, form))
             if (!write_words(form, each))
                 return 1;
     return 0;

@@ -2,13 +2,7 @@
  * one lane whose predicates take random values, so it also goes where no test input does.
  * With --mutate it then breaks each wait and each stall in turn, and counts how many of these faults are found. */
 #include "softgpu/sm/hazard.h"
-
-#include <fcntl.h>
-#include <gelf.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include "tests/sass/cubins.h"
 
 enum { WALKS = 8, MOST_CALLS = 16, MOST_VISITS = 2, LANE = 1 };
 
@@ -19,6 +13,7 @@ struct step {
 };
 
 struct function {
+    const struct target *target;
     const char *file, *name;
     struct step *steps;
     size_t count;
@@ -76,7 +71,7 @@ static bool walk(struct function *function, size_t index, bool reports)
         if (!hazard_check(&walker.state, &step->prepared, LANE, executes, why, sizeof why)) {
             if (reports)
                 printf("%s: %s+%#zx: %s: %s\n", function->file, function->name, index * SASS_INSTRUCTION_BYTES,
-                       sass_print(TARGET_DEFAULT, &step->instruction, index * SASS_INSTRUCTION_BYTES, text), why);
+                       sass_print(function->target, &step->instruction, index * SASS_INSTRUCTION_BYTES, text), why);
             return false;
         }
         index = executes ? next_step(&walker, &step->instruction, index) : index + 1;
@@ -129,57 +124,33 @@ static void mutate(struct function *function)
     }
 }
 
-static void check_function(struct function *function, const struct sass_word *words, bool mutates)
+static void check_function(const struct cubin_code *code, void *mutates)
 {
+    struct function *function = &(struct function){code->target, code->file, code->name, NULL, code->count};
     function->steps = calloc(function->count + 1, sizeof *function->steps);
     bool is_good = function->steps;
     for (size_t index = 0; is_good && index < function->count; index++) {
         struct step *step = &function->steps[index];
         struct sass_error error;
-        struct sass_word word;
-        memcpy(&word, &words[index], sizeof word);
-        is_good = sass_decode(TARGET_DEFAULT, word, &step->instruction, &error);
+        is_good = sass_decode(function->target, word_at(code, index), &step->instruction, &error);
         if (is_good)
-            hazard_prepare(TARGET_DEFAULT, &step->instruction, &step->prepared);
+            hazard_prepare(function->target, &step->instruction, &step->prepared);
         else
             printf("%s: %s: %s\n", function->file, function->name, error.text);
     }
     is_good = is_good && walk_everywhere(function, WALKS, true);
     totals.instructions += function->count;
     totals.faults += !is_good;
-    if (is_good && mutates)
+    if (is_good && *(bool *)mutates)
         mutate(function);
     free(function->steps);
-}
-
-static bool check_file(const char *path, bool mutates)
-{
-    int file = open(path, O_RDONLY);
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    size_t names;
-    bool is_read = elf && elf_getshdrstrndx(elf, &names) == 0;
-    for (Elf_Scn *section = NULL; is_read && (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        Elf_Data *code = elf_rawdata(section, NULL);
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR && code) {
-            struct function function = {path, elf_strptr(elf, names, header.sh_name), NULL,
-                                        code->d_size / SASS_INSTRUCTION_BYTES};
-            check_function(&function, code->d_buf, mutates);
-        }
-    }
-    elf_end(elf);
-    close(file);
-    if (!is_read)
-        printf("%s: not a cubin\n", path);
-    return is_read;
 }
 
 int main(int argc, char **argv)
 {
     bool mutates = argc > 1 && strcmp(argv[1], "--mutate") == 0;
-    elf_version(EV_CURRENT);
     for (int index = 1 + mutates; index < argc; index++)
-        totals.faults += !check_file(argv[index], mutates);
+        totals.faults += !for_each_code(argv[index], check_function, &mutates);
     printf("%lu instructions, %lu functions with a fault\n", totals.instructions, totals.faults);
     if (mutates) {
         printf("found %lu of %lu removed waits and %lu of %lu shortened stalls\n", totals.waits_found, totals.waits,

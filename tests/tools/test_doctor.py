@@ -6,7 +6,7 @@ import shutil
 
 from support import BUILD, DOORBELL, OTHER_USER, Case
 
-H100, A100, AUDIO = 0x2330, 0x20B0, 0x040300
+H100, V100, AUDIO = 0x2330, 0x1DB4, 0x040300
 
 
 class Doctor(Case):
@@ -91,12 +91,12 @@ class Doctor(Case):
 
     def test_unsupported_gpu(self):
         self.add_module()
-        self.add_gpu(device=A100)
-        self.check(["unsupported-gpu"], "Ampere")
+        self.add_gpu(device=V100)
+        self.check(["unsupported-gpu"], "Volta")
 
     def test_unsupported_gpu_keeps_its_index(self):
         self.add_module()
-        self.add_gpu(device=A100)
+        self.add_gpu(device=V100)
         self.add_gpu(1)
         self.check(["unsupported-gpu", "hidden"], "cannot use", CUDA_VISIBLE_DEVICES="0")
         self.check(["unsupported-gpu", "hidden"], status=0, CUDA_VISIBLE_DEVICES="1")

@@ -41,7 +41,7 @@ foreach name : kernel_files
          suite: suite + (suffix == 'cubin' ? 'kernels-cubin' : 'kernels-ptx'))
   endforeach
 endforeach
-test('corpus as nvdisasm prints it', needs, args: [test_nvdisasm, sass_disassemble, 'cubins', kernel_cubins],
+test('corpus as nvdisasm prints it', needs, args: [test_nvdisasm, sass_disassemble, '90a', 'cubins', kernel_cubins],
      suite: 'sass', timeout: 120)
 test('corpus has no hazard', sass_walk, args: kernel_cubins, suite: 'sass')
 test('faults in the corpus are found', sass_walk, args: ['--mutate', kernel_cubins[0], kernel_cubins[1]], suite: 'sass')

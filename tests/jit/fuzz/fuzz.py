@@ -30,11 +30,11 @@ class Judge:
 
     def write_module(self, programs: Iterable[Statement], optimization: int = FULL) -> None:
         """Writes the PTX, and ptxas's code for it beside that."""
-        text = generate.HEADER + "".join(program.text() for program in programs)
+        text = generate.for_gpu(generate.HEADER + "".join(program.text() for program in programs), self.options.gpu)
         if self.written != (text, optimization):
             self.path.write_text(text)
             files = [str(self.path), "-o", str(self.path.with_suffix(".cubin"))]
-            command = [self.options.ptxas, "-arch=sm_90", "-w", *files]
+            command = [self.options.ptxas, f"-arch={self.options.gpu}", "-w", *files]
             if subprocess.run([*command, f"-O{optimization}"], check=False, timeout=TIMEOUT_SECONDS).returncode:
                 print("ptxas failed on a module, which is tried again at -O0", flush=True)
                 subprocess.run([*command, f"-O{PLAIN}"], check=True, timeout=TIMEOUT_SECONDS)
@@ -143,6 +143,7 @@ def main() -> int:
     parser.add_argument("--reduce", action="store_true", help="shrink each program that fails")
     parser.add_argument("--out", type=Path, help="a folder for the programs that fail")
     parser.add_argument("--keep", type=Path, help="a folder for those that agree, to run them elsewhere")
+    parser.add_argument("--gpu", default="sm_90", help="the one that it runs on")
     parser.add_argument("--ptxas", default="ptxas")
     options = parser.parse_args()
 

@@ -458,3 +458,11 @@ def program(seed: int, without: frozenset[str] = frozenset()) -> Statement:
     scale = chance.choice([3, 5, 8]) if "pressure" in features else chance.choice([1, 1, 2])
     parts += kernel(Function(chance, features, pool(chance, scale), table, True, callees), f"program_{seed}").parts
     return Statement(parts)
+
+
+def for_gpu(text: str, gpu: str) -> str:
+    """Later GPUs take the programs as they are."""
+    for since, pattern, substitute in operations.SUBSTITUTES:
+        if int(gpu.removeprefix("sm_")) < since:
+            text = re.sub(pattern, substitute, text.replace(".target sm_90", f".target {gpu}"))
+    return text

@@ -277,3 +277,18 @@ WHOLE_BLOCK = [
     "bar.red.popc.u32 <=r>, 0, (|!)<P>;",
     "bar.red.(and|or).pred <=p>, 1, <P>;",
 ]
+
+
+# What stands in for the instructions that a GPU before this architecture lacks. They are applied in order.
+SUBSTITUTES = [
+    (90, r"\.([us])16x2 ", r".\g<1>32 "),
+    (90, r"(min|max)\.relu", r"\1"),
+    (90, r"\b((?:add|sub|mul|setp?)\.\S*|cvt\.f64\.)bf16", r"\1f16"),
+    (90, r"\.bf16\.bf16", ".f16.f16"),
+    (90, r"\S+\.e\dm\dx2\.f32 (%s0, [^,]+), [^;]+; \S+ ([^,]+), %s0;", r"cvt.rn.f16.f32 \1; mov.b32 \2, {%s0, %s0};"),
+    (80, r"bf16", "f16"),
+    (80, r"\.NaN|\.relu", ""),
+    (80, r"\b(?:min|max)(\.f16)", r"add.rn\1"),
+    (80, r"cvt(\.r.)\.f16x2\.f32 ([^,]+), ([^,]+), [^;]+;", r"cvt\1.f16.f32 %s0, \3; mov.b32 \2, {%s0, %s0};"),
+    (80, r"redux\.sync\S+", "match.any.sync.b32"),
+]

@@ -87,9 +87,9 @@ def input_column(kind, slot, threads):
 class Program:
     """Each form is one line. It has a column of 8 bytes a thread for each of its inputs and results."""
 
-    def __init__(self, lines, threads):
+    def __init__(self, lines, threads, gpu="sm_90a"):
         self.lines, self.threads, self.inputs, self.results = lines, threads, {("b64", "e"): 0, ("b64", "d"): 1}, []
-        text = [".version 9.0", ".target sm_90a", ".address_size 64"]
+        text = [".version 9.0", f".target {gpu}", ".address_size 64"]
         self.form_at_line = {}
         for number, line in enumerate(lines):
             if number % FORMS_IN_KERNEL == 0:
@@ -117,13 +117,13 @@ class Program:
         return f"{{ {before}{line}{'' if line.endswith('; }') else ';'} {after}}}"
 
 
-def assemble(lines, threads, ptxas):
+def assemble(lines, threads, ptxas, gpu):
     """Drops what ptxas refuses, and gives the rest with its cubin."""
     with tempfile.TemporaryDirectory() as folder:
         while True:
-            program = Program(lines, threads)
+            program = Program(lines, threads, gpu)
             Path(folder, "forms.ptx").write_text(program.text)
-            command = [ptxas, "-arch=sm_90a", "-O1", "forms.ptx", "-o", "forms.cubin"]
+            command = [ptxas, f"-arch={gpu}", "-O1", "forms.ptx", "-o", "forms.cubin"]
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300, check=False)
             if not done.returncode:
                 return program, Path(folder, "forms.cubin").read_bytes()
@@ -208,6 +208,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=list(families), help=", ".join(families))
     parser.add_argument("--ptxas", default="ptxas")
+    parser.add_argument("--gpu", default="sm_90a", help="the one that it runs on")
     parser.add_argument("--threads", type=int, default=1024, help="inputs for each form; a multiple of 128")
     parser.add_argument("--only", default="", help="a regular expression that picks forms")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth form")
@@ -216,7 +217,7 @@ def main():
     for name in options.families:
         lines = [line for template in families[name]() for line in forms.expand(template)]
         lines = [line for line in dict.fromkeys(lines) if re.search(options.only, line)][:: options.every]
-        program, cubin = assemble(lines, options.threads, options.ptxas)
+        program, cubin = assemble(lines, options.threads, options.ptxas, options.gpu)
         if not program.lines:
             continue
         columns = {key: input_column(*key, options.threads) for key in program.inputs}

@@ -166,8 +166,14 @@ static Shape draw_shape(const Kind &kind, int round, bool aligned)
 
 static void run_round(int round)
 {
+    enum { FIRST_WITH_BF16 = 80, FIRST_WITH_FP8 = 89 };
+    cudaDeviceProp device;
+    REQUIRE(cudaGetDeviceProperties(&device, 0));
+    int architecture = 10 * device.major + device.minor;
     for (const Kind &kind : kinds) {
         bool is_fp8 = kind.a.bytes == 1 && kind.a.id != CUDA_R_8I;
+        if (architecture < (is_fp8 ? FIRST_WITH_FP8 : kind.a.id == CUDA_R_16BF ? FIRST_WITH_BF16 : 0))
+            continue;
         for (bool aligned : {true, false}) {
             if (!is_fp8)
                 by_cublas(Product(kind, draw_shape(kind, round, aligned)));
