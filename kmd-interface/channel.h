@@ -82,21 +82,6 @@ void kmd_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, str
 /* The same as kmd_push_timestamp, by an empty grid that follows. */
 void kmd_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
 
-/* Grids in video memory, each of which starts the next. */
-struct kmd_chain {
-    struct chain_buffer *buffer;
-    uint64_t address, bytes, last_descriptor;
-};
-
-/* Stores the grids, in new memory if `chain` is all zero or they need another amount. No launch of it may be pending.
- */
-MUST_CHECK enum kmd_status kmd_chain_store(struct kmd_space *space, const struct kmd_grid *grids, size_t count,
-                                           struct kmd_chain *chain);
-void kmd_chain_free(struct kmd_space *space, struct kmd_chain *chain);
-
-/* Its launch before must have ended when the channel gets here. */
-void kmd_push_chain(struct kmd_channel *channel, const struct kmd_chain *chain, struct kmd_fence done);
-
 /* ---- For a copy engine ---- */
 
 struct kmd_rows {

@@ -16,8 +16,8 @@ static inline size_t bank_bytes(const struct kmd_kernel *kernel)
     return align_up(kernel->parameter_base + kernel->parameter_bytes, LINE_BYTES);
 }
 
-/* One grid of a chain. The next begins after its bank. */
-struct chain_node {
+/* One grid of a network. The next begins after its bank, and after the alternatives of a choice. */
+struct network_node {
     struct descriptor descriptor;
     struct grid_workspace workspace;
     _Alignas(KMD_BANK_ALIGNMENT) uint8_t bank[];

@@ -39,6 +39,8 @@ struct kmd_grid {
     int carveout_percent; /* the preferred share of shared memory in an SM, or KMD_NO_CARVEOUT */
     unsigned priority;    /* 0 is the lowest */
     bool cooperative;
+    bool starts_early;     /* programmatic dependent launch: it may start while the grid before it runs */
+    bool lets_start_early; /* false for the driver's own kernels, which a program takes for copies and fills */
 };
 
 void kmd_kernel_prepare(const struct kmd_space *space, struct kmd_kernel *kernel);

@@ -63,7 +63,7 @@ struct kmd_gpu {
     uint32_t device, subdevice;
     const struct kmd_generation *generation;
     const struct target *target;
-    bool links_grids; /* one grid can start another, so there are chains; false on the plain path */
+    bool links_grids; /* one grid can start another, so there are networks; false on the plain path */
     unsigned peak_clock_khz;
     bool has_run; /* Doorbell has been tested on hardware of its kind, by the path that it takes */
     struct kmd_space *_Atomic aliased_space; /* its space, if that has `aliases` */
@@ -114,7 +114,7 @@ struct kmd_space {
     struct aliases *aliases;              /* on the plain path */
     pthread_mutex_t lock;                 /* guards the rest */
     struct ranges low_addresses;
-    struct list chain_buffers;
+    struct list network_buffers;
 };
 
 MUST_CHECK enum kmd_status kmd_space_create(struct kmd_gpu *gpu, struct kmd_space *space);

@@ -5,7 +5,9 @@
 
 #include "kmd-interface/channel.h"
 
-struct chain_node;
+struct network_node;
+struct wired_node;
+struct wiring;
 
 struct qmd_operations {
     uint32_t version, oldest_version; /* for SET_QMD_VERSION */
@@ -17,11 +19,11 @@ struct qmd_operations {
     /* As the functions of these names in channel.h. */
     void (*push_grid)(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows);
     void (*push_timed_grid)(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
-    void (*push_chain)(struct kmd_channel *channel, const struct kmd_chain *chain, struct kmd_fence done);
 
-    /* Writes the node of a chain that lies at `address`. Its grid starts the one at `next`, or with 0 is the last. */
-    void (*store_node)(const struct target *target, const struct kmd_grid *grid, struct chain_node *node,
-                       uint64_t address, uint64_t next);
+    /* Writes one node of a network, whose addresses are all settled, and gives its last node the fence of a launch. */
+    void (*store_node)(const struct target *target, const struct wiring *wiring, const struct wired_node *node,
+                       struct network_node *memory);
+    void (*push_fence)(struct kmd_channel *channel, uint64_t descriptor, struct kmd_fence done);
 };
 
 extern const struct qmd_operations qmd4_operations, plain_operations;

@@ -77,6 +77,7 @@ struct kmd_channel {
     uint32_t *cursor;                      /* in `commands` */
     struct slot_contents *remembered;      /* RING_SLOTS of them */
     uint32_t links, ticket;                /* see links_alone */
+    uint32_t pre_exit_word;                /* that would let the last grid's follower start early, or 0 */
     bool alone, release_flushes;           /* the second is of the last grid */
     struct slot_state states[RING_SLOTS];
     uint32_t commands[MAX_COMMAND_WORDS];

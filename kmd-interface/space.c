@@ -116,7 +116,7 @@ static enum kmd_status fill_space(struct kmd_space *space)
 enum kmd_status kmd_space_create(struct kmd_gpu *gpu, struct kmd_space *space)
 {
     *space = (struct kmd_space){.gpu = gpu, .lock = PTHREAD_MUTEX_INITIALIZER};
-    list_init(&space->chain_buffers);
+    list_init(&space->network_buffers);
     enum kmd_status status = fill_space(space);
     if (status != KMD_OK)
         kmd_space_destroy(space);

@@ -13,9 +13,9 @@ _Static_assert(sizeof(struct qmd) <= sizeof(struct descriptor), "a QMD fits its 
 void qmd4_prepare_kernel(const struct kmd_space *space, struct kmd_kernel *kernel);
 void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows);
 void qmd4_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
-void qmd4_push_chain(struct kmd_channel *channel, const struct kmd_chain *chain, struct kmd_fence done);
-void qmd4_store_node(const struct target *target, const struct kmd_grid *grid, struct chain_node *node,
-                     uint64_t address, uint64_t next);
+void qmd4_store_node(const struct target *target, const struct wiring *wiring, const struct wired_node *node,
+                     struct network_node *memory);
+void qmd4_push_fence(struct kmd_channel *channel, uint64_t descriptor, struct kmd_fence done);
 
 /* Fills in the QMD and bank 0, but for the parameters, the release and the dependents. */
 void qmd4_describe_grid(const struct target_limits *limits, const struct kmd_grid *grid, const struct grid_place *place,
@@ -57,3 +57,34 @@ static inline void flush_before_release(struct qmd *qmd, unsigned index)
 enum { QMD_VERSION_MAJOR = 4 };
 
 #define QMD_WORD_OF(field) (BITS_LOW(field) / UINT32_WIDTH)
+
+enum { EMPTY_GRID_REGISTERS = 8 };
+
+static inline struct qmd empty_grid(void)
+{
+    struct qmd qmd = {0};
+    qmd_set(&qmd, QMD_TYPE, QMD_NULL_GRID);
+    qmd_set(&qmd, QMD_MAJOR_VERSION, QMD_VERSION_MAJOR);
+    qmd_set(&qmd, QMD_SAMPLER_INDEX, true);
+    qmd_set(&qmd, QMD_CTA_THREAD_DIMENSION0, 1);
+    qmd_set(&qmd, QMD_CTA_THREAD_DIMENSION1, 1);
+    qmd_set(&qmd, QMD_CTA_THREAD_DIMENSION2, 1);
+    qmd_set(&qmd, QMD_REGISTER_COUNT, EMPTY_GRID_REGISTERS);
+    return qmd;
+}
+
+/* A latch is closed from a grid's start until its writes can be seen. Any number names one, so a QMD's address does. */
+static inline void arrive_at_latch(struct qmd *qmd, uint64_t address)
+{
+    qmd_set(qmd, QMD_ARRIVE_AT_LATCH_VALID, true);
+    qmd_set(qmd, QMD_ARRIVE_AT_LATCH_ID, address >> QMD_ADDRESS_SHIFT);
+}
+
+/* The grid's `griddepcontrol.wait`, and its own end, then wait for the latch of the QMD at `address`. */
+static inline void wait_on_latch(struct qmd *qmd, uint64_t address)
+{
+    qmd_set(qmd, QMD_WAIT_ON_LATCH_VALID, true);
+    qmd_set(qmd, QMD_WAIT_ON_LATCH_ID, address >> QMD_ADDRESS_SHIFT);
+    qmd_set(qmd, QMD_LATCH_ACQUIRE_INVALIDATE_SHADER_DATA_CACHE, true);
+    qmd_set(qmd, QMD_LATCH_ACQUIRE_INVALIDATE_TEXTURE_DATA_CACHE, true);
+}

@@ -9,29 +9,20 @@
  *
  * Passing a gate takes half a microsecond. So the submission of N+1 also changes one word of N, from the first
  * dependent to the second. If the scheduler has read N already, the gate does the work. If not, N starts N+1 itself and
- * the gate never opens. Either way N+1 starts once. */
+ * the gate never opens. Either way N+1 starts once.
+ *
+ * Programmatic dependent launch changes a second word of N, so that N acts on its dependent as soon as all its blocks
+ * have let it. N+1 then waits at N's latch. If the scheduler has read N already, N+1 simply starts after it. */
 #include "kmd-interface/push_print.h"
 #include "kmd-interface/qmd4/descriptor.h"
 #include "util/log.h"
 
 enum { THROUGH_GATE, DIRECTLY };
-enum { GATE_COUNT = 2, EMPTY_GRID_REGISTERS = 8, LINKS_PER_TICKET = 16 };
+enum { PRE_EXIT_WORD = QMD_WORD_OF(QMD_ENABLE_PROGRAM_PRE_EXIT) };
+enum { GATE_COUNT = 2, LINKS_PER_TICKET = 16 };
 
 /* The scheduler keeps its own state in the first lines of a QMD, so the host cannot know what they hold. */
 enum { SCHEDULER_BYTES = 3 * LINE_BYTES };
-
-static struct qmd empty_grid(void)
-{
-    struct qmd qmd = {0};
-    qmd_set(&qmd, QMD_TYPE, QMD_NULL_GRID);
-    qmd_set(&qmd, QMD_MAJOR_VERSION, QMD_VERSION_MAJOR);
-    qmd_set(&qmd, QMD_SAMPLER_INDEX, true);
-    qmd_set(&qmd, QMD_CTA_THREAD_DIMENSION0, 1);
-    qmd_set(&qmd, QMD_CTA_THREAD_DIMENSION1, 1);
-    qmd_set(&qmd, QMD_CTA_THREAD_DIMENSION2, 1);
-    qmd_set(&qmd, QMD_REGISTER_COUNT, EMPTY_GRID_REGISTERS);
-    return qmd;
-}
 
 static void store_gate(struct kmd_channel *channel, struct slot *slot)
 {
@@ -52,6 +43,11 @@ static void store_descriptor(struct kmd_channel *channel, unsigned index, const 
     memcpy(to, qmd, SCHEDULER_BYTES);
     store_changed_lines(to + SCHEDULER_BYTES, remembered + SCHEDULER_BYTES, (const char *)qmd + SCHEDULER_BYTES,
                         sizeof *qmd - SCHEDULER_BYTES);
+}
+
+static const struct slot *previous_slot(const struct kmd_channel *channel)
+{
+    return &channel->memory->slots[(channel->submitted + RING_SLOTS - 1) % RING_SLOTS];
 }
 
 static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool follows)
@@ -75,7 +71,7 @@ static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool f
     }
     /* The word holds nothing that differs between grids, so this one's serves for the one before. */
     enum { WORD = QMD_WORD_OF(QMD_DEPENDENT_ENABLE) };
-    const struct slot *previous = &slots[(index + RING_SLOTS - 1) % RING_SLOTS];
+    const struct slot *previous = previous_slot(channel);
     enable_dependent(qmd, THROUGH_GATE, false);
     enable_dependent(qmd, DIRECTLY, true);
     push_store(channel, ring_address(channel, &previous->contents.grid.words[WORD]), &qmd->words[WORD],
@@ -110,6 +106,20 @@ static bool links_alone(struct kmd_channel *channel)
     return channel->alone;
 }
 
+static void start_early(struct kmd_channel *channel, struct qmd *qmd)
+{
+    const struct descriptor *previous = &previous_slot(channel)->contents.grid;
+    wait_on_latch(qmd, ring_address(channel, previous));
+    push_store(channel, ring_address(channel, &previous->words[PRE_EXIT_WORD]), &channel->pre_exit_word,
+               sizeof channel->pre_exit_word);
+}
+
+static void allow_early_start(struct kmd_channel *channel, struct qmd *qmd, uint64_t address)
+{
+    arrive_at_latch(qmd, address);
+    channel->pre_exit_word = qmd->words[PRE_EXIT_WORD] | qmd_field_mask(QMD_ENABLE_PROGRAM_PRE_EXIT);
+}
+
 void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows)
 {
     unsigned index = channel->submitted % RING_SLOTS;
@@ -127,6 +137,11 @@ void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, st
         end_with_gpu_membar(&qmd);
         flush_before_release(&qmd, 0);
     }
+    if (UNLIKELY(grid->starts_early) && follows && channel->pre_exit_word)
+        start_early(channel, &qmd);
+    channel->pre_exit_word = 0;
+    if (grid->lets_start_early)
+        allow_early_start(channel, &qmd, place.descriptor);
     store_bank(channel, index, grid, bank, staged);
     channel->pushed_code = grid->kernel->code_address;
     if (grid->cooperative)
@@ -144,5 +159,6 @@ void qmd4_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request t
     set_release(&qmd, 1, done);
     if (channel->release_flushes)
         flush_before_release(&qmd, 1);
+    channel->pre_exit_word = 0;
     push_descriptor(channel, &qmd, true);
 }

@@ -13,7 +13,7 @@ enum lock_rank {
     RANK_DEVICE,          /* a device's primary and courier contexts */
     RANK_TEXTURES,        /* a context's textures */
     RANK_STAGING,         /* one direction of copies through pinned buffers */
-    RANK_CHAIN,           /* a chain of kernels */
+    RANK_NETWORK,         /* a network of kernels */
     RANK_STACKS,          /* a context's local memory */
     RANK_EVENT,           /* an event */
     RANK_PRIVATE_STORAGE, /* what NVIDIA's runtime keeps in contexts */

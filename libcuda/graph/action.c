@@ -107,6 +107,7 @@ static CUresult keep_parameters(struct action *action)
     for (unsigned i = 0; i < function->parameter_count; i++)
         pointers[i] = storage + function->parameters[i].offset;
     kernel->grid.parameters = storage;
+    kernel->grid.starts_early = false; /* in a graph, an edge says that */
     /* A runtime finds a node's host stub by the library's kernel. */
     struct module_function *loaded = CONTAINER_OF(function, struct module_function, function);
     action->given.kernel.func = (CUfunction)loaded;

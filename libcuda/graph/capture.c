@@ -350,6 +350,20 @@ static CUresult invalidate_on_failure(struct capture *capture, CUresult result)
     return result;
 }
 
+/* A kernel that may start early gets programmatic edges from the kernels before it. */
+static struct dependencies dependencies_of(struct frontier *frontier, const struct work *work)
+{
+    struct dependencies after = as_dependencies(frontier);
+    for (size_t i = 0; work->kind == WORK_KERNEL && work->kernel.grid.starts_early && i < after.count; i++) {
+        const struct node *before = (const struct node *)after.nodes[i];
+        if (before->magic == MAGIC_NODE && node_type(before) == CU_GRAPH_NODE_TYPE_KERNEL &&
+            edge_is_plain(after.data[i]))
+            frontier->data.items[i] = (CUgraphEdgeData){.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                                        .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    }
+    return after;
+}
+
 static CUresult add_work(struct stream *stream, const struct work *work)
 {
     struct capture *capture;
@@ -358,7 +372,7 @@ static CUresult add_work(struct stream *stream, const struct work *work)
     TRY(valid_capture(stream, &capture));
     CUresult result = action_from_work(&action, work, stream);
     if (!result)
-        result = graph_add(capture->sequence->graph, as_dependencies(&capture->frontier), &action, &node);
+        result = graph_add(capture->sequence->graph, dependencies_of(&capture->frontier, work), &action, &node);
     return invalidate_on_failure(capture, result ? result : advance(capture, node));
 }
 

@@ -73,8 +73,8 @@ struct node {
 
     /* In an executable graph. */
     bool disabled;
-    struct chain *chain; /* of its plan, if the kernel is part of one */
-    size_t place_in_chain;
+    struct network *network; /* of a plan, if the node runs as a kernel of one */
+    uint32_t place_in_network;
     struct branches *branches; /* see conditional.h */
 };
 

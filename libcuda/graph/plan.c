@@ -1,15 +1,16 @@
-/* A plan spreads the nodes over lanes. Lane 0 is the stream that the graph is launched in; the others are streams of
- * the plan, which let branches overlap. A node follows one of its dependencies in that one's lane where it can.
+/* A graph that the GPU can run by itself is one network, and its plan has one step. Any other is spread over lanes.
+ * Lane 0 is the stream that the graph is launched in; the others are streams of the plan, which let branches overlap. A
+ * node follows one of its dependencies in that one's lane where it can.
  *
- * The unit of submission is a step: one node, or a run of kernels in one lane, which the GPU runs by itself as a
- * chain. A step first waits for at most one step of each other lane. */
+ * The unit of submission is a step: one node, or a run of nodes in one lane that make a network. A step first waits for
+ * at most one step of each other lane. */
 #include "libcuda/graph/plan.h"
 
 #include "libcuda/base/worker.h"
 #include "libcuda/graph/allocation.h"
 #include "libcuda/graph/capture.h"
 #include "libcuda/graph/conditional.h"
-#include "libcuda/launch/chain.h"
+#include "libcuda/graph/wire.h"
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/host_queue.h"
 #include "libcuda/work/check.h"
@@ -18,7 +19,7 @@
 
 #include <stdlib.h>
 
-/* A wait between lanes costs more than a link in a chain, so more lanes would seldom pay. */
+/* A wait between lanes costs more than a link in a network, so more lanes would seldom pay. */
 enum { LANES_IN_A_CONTEXT = 4 };
 
 #define NO_STEP SIZE_MAX
@@ -27,7 +28,8 @@ struct step {
     unsigned lane;
     ARRAY(size_t) waits;
     ARRAY(struct node *) nodes;
-    struct chain *chain;
+    bool can_be_wired;
+    struct wired wired;
     bool is_awaited;
     struct point end; /* in the launch that is being submitted, if it is awaited */
 };
@@ -60,6 +62,7 @@ struct lane {
 struct plan {
     ARRAY(struct step) steps;
     ARRAY(struct lane) lanes;
+    bool has_kernels;
     track_list tracks; /* unless it is a child graph's */
 };
 
@@ -146,14 +149,12 @@ static CUresult add_wait(struct plan *plan, struct step *step, size_t awaited)
     return enough_memory(ARRAY_PUSH(&step->waits, awaited));
 }
 
-/* A chain ends where another lane may have to wait for it. An observer must hear of each kernel by itself. */
-static bool can_join_chain(const struct plan *plan, unsigned lane_index, const struct node *node, const size_t *step_of)
+/* A network ends where another lane may have to wait for it. */
+static bool can_join_step(const struct plan *plan, unsigned lane_index, const struct node *node, const size_t *step_of)
 {
     const struct lane *lane = &plan->lanes.items[lane_index];
-    if (!lane->context->device->gpu->links_grids)
-        return false;
-    if (observer || !lane->tail || !node_is_running_kernel(node) || !node_is_running_kernel(lane->tail) ||
-        lane->tail->dependents.count > 1 || plan->steps.items[lane->last_step].is_awaited)
+    if (!lane->tail || !plan->steps.items[lane->last_step].can_be_wired || lane->tail->dependents.count > 1 ||
+        plan->steps.items[lane->last_step].is_awaited)
         return false;
     ARRAY_FOR_EACH (edge, &node->dependencies)
         if (plan->steps.items[step_of[edge->node->index]].lane != lane_index)
@@ -166,8 +167,9 @@ static CUresult place(struct plan *plan, struct node *node, size_t *step_of)
     unsigned chosen = 0;
     TRY(choose_lane(plan, node, &chosen));
     struct lane *lane = &plan->lanes.items[chosen];
-    if (!can_join_chain(plan, chosen, node, step_of)) {
-        TRY(enough_memory(ARRAY_PUSH(&plan->steps, (struct step){.lane = chosen})));
+    bool can_be_wired = node_can_be_wired(node, lane->context, plan->has_kernels);
+    if (!can_be_wired || !can_join_step(plan, chosen, node, step_of)) {
+        TRY(enough_memory(ARRAY_PUSH(&plan->steps, (struct step){.lane = chosen, .can_be_wired = can_be_wired})));
         lane->last_step = plan->steps.count - 1;
         ARRAY_FOR_EACH (edge, &node->dependencies)
             TRY(add_wait(plan, &plan->steps.items[lane->last_step], step_of[edge->node->index]));
@@ -177,29 +179,29 @@ static CUresult place(struct plan *plan, struct node *node, size_t *step_of)
     return enough_memory(ARRAY_PUSH(&plan->steps.items[lane->last_step].nodes, node));
 }
 
-static CUresult make_chain(struct step *step, struct context *context)
+/* One node alone is quicker as plain work of its stream. */
+static bool is_worth_wiring(struct node *const *nodes, size_t count)
 {
-    size_t count = step->nodes.count;
-    struct kernel_work *kernels = calloc(count, sizeof *kernels);
-    TRY(enough_memory(kernels));
-    for (size_t i = 0; i < count; i++)
-        kernels[i] = step->nodes.items[i]->action.work.kernel;
-    struct chain *chain;
-    CUresult result = chain_create(context, kernels, count, &chain);
-    free(kernels);
-    TRY(result);
-    step->chain = chain;
-    for (size_t i = 0; i < count; i++) {
-        step->nodes.items[i]->chain = chain;
-        step->nodes.items[i]->place_in_chain = i;
-    }
-    return CUDA_SUCCESS;
+    return count > 1 || (count && nodes[0]->action.bodies.count);
+}
+
+static bool is_one_network(const struct plan *plan, const struct graph *graph, struct context *context)
+{
+    ARRAY_FOR_EACH (node, &graph->nodes)
+        if (!node_can_be_wired(*node, context, plan->has_kernels))
+            return false;
+    return is_worth_wiring(graph->nodes.items, graph->nodes.count);
 }
 
 static CUresult fill_plan(struct plan *plan, const struct graph *graph, struct context *context)
 {
     struct node **order = NULL;
+    plan->has_kernels = graph_has(graph, 1U << CU_GRAPH_NODE_TYPE_KERNEL);
     TRY(add_lane(plan, context, 0));
+    if (is_one_network(plan, graph, context)) {
+        TRY(enough_memory(ARRAY_PUSH(&plan->steps, (struct step){0})));
+        return wire_graph(graph, context, &plan->steps.items[0].wired);
+    }
     TRY(graph_sort(graph, &order));
     size_t *step_of = calloc(graph->nodes.count + 1, sizeof *step_of);
     CUresult result = enough_memory(step_of);
@@ -210,8 +212,8 @@ static CUresult fill_plan(struct plan *plan, const struct graph *graph, struct c
     TRY(result);
     ARRAY_FOR_EACH (step, &plan->steps) {
         struct context *where = plan->lanes.items[step->lane].context;
-        if (step->nodes.count > 1)
-            TRY(make_chain(step, where));
+        if (step->can_be_wired && is_worth_wiring(step->nodes.items, step->nodes.count))
+            TRY(wire_line(step->nodes.items, step->nodes.count, where, &step->wired));
         else if (node_type(step->nodes.items[0]) == CU_GRAPH_NODE_TYPE_GRAPH)
             TRY(plan_make(step->nodes.items[0]->action.bodies.items[0], where));
     }
@@ -234,9 +236,9 @@ CUresult plan_upload(struct graph *graph, struct context *context)
 {
     TRY(plan_make(graph, context));
     ARRAY_FOR_EACH (step, &graph->plan->steps) {
-        struct node *node = step->nodes.items[0];
-        if (step->chain)
-            TRY(chain_upload(step->chain));
+        struct node *node = step->wired.network ? NULL : step->nodes.items[0];
+        if (!node)
+            TRY(network_upload(step->wired.network));
         else if (node_type(node) == CU_GRAPH_NODE_TYPE_GRAPH)
             TRY(plan_upload(node->action.bodies.items[0], graph->plan->lanes.items[step->lane].context));
         else if (node_type(node) == CU_GRAPH_NODE_TYPE_CONDITIONAL)
@@ -267,11 +269,8 @@ void plan_drop(struct graph *graph)
     struct plan *plan = graph->plan;
     if (!plan)
         return;
-    ARRAY_FOR_EACH (node, &graph->nodes)
-        (*node)->chain = NULL;
     ARRAY_FOR_EACH (step, &plan->steps) {
-        if (step->chain)
-            chain_destroy(step->chain);
+        wired_free(&step->wired);
         ARRAY_FREE(&step->waits);
         ARRAY_FREE(&step->nodes);
     }
@@ -290,6 +289,12 @@ void plans_drop(struct graph *graph)
         ARRAY_FOR_EACH (body, &(*node)->action.bodies)
             plans_drop(*body);
     }
+}
+
+void plans_drop_around(const struct node *node)
+{
+    for (; node; node = node->graph->owner)
+        plan_drop(node->graph);
 }
 
 /* ---- Running it ---- */
@@ -399,8 +404,8 @@ static CUresult run_step(struct plan *plan, struct step *step)
         const struct step *awaited = &plan->steps.items[*wait];
         TRY(stream_wait_across(stream, plan->lanes.items[awaited->lane].context, awaited->end));
     }
-    if (step->chain)
-        TRY(stream_run(stream, &(struct work){.kind = WORK_CHAIN, .chain = step->chain}));
+    if (step->wired.network)
+        TRY(stream_run(stream, &(struct work){.kind = WORK_NETWORK, .network = step->wired.network}));
     else
         TRY(run_node(step->nodes.items[0], &plan->lanes.items[step->lane]));
     return step->is_awaited ? stream_mark(stream, &step->end) : CUDA_SUCCESS;

@@ -3,7 +3,7 @@
 #include "libcuda/graph/conditional.h"
 #include "libcuda/graph/executable.h"
 #include "libcuda/graph/plan.h"
-#include "libcuda/launch/chain.h"
+#include "libcuda/graph/wire.h"
 
 #include <stdlib.h>
 
@@ -117,14 +117,26 @@ static CUresult pair_graphs(struct pairing *pairing, const struct graph *ours, c
 
 /* ---- Exchanging ---- */
 
-/* `action` gets the node's old one. If the chain cannot take the new kernel, the next launch makes a new plan. */
+/* `action` gets the node's old one. If its network cannot take the new one, the next launch makes a new plan. */
 static void exchange_action(struct node *node, struct action *action)
 {
     EXCHANGE(node->action, *action);
-    const struct kernel_work *kernel = &node->action.work.kernel;
-    if (node->chain && (action_has_lapsed(action) || !same_launch(kernel, &action->work.kernel)) &&
-        chain_update(node->chain, node->place_in_chain, kernel))
-        plan_drop(node->graph);
+    bool is_same = node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL && !action_has_lapsed(action) &&
+                   same_launch(&node->action.work.kernel, &action->work.kernel);
+    if (node->network && !is_same && !wired_node_update(node))
+        plans_drop_around(node);
+}
+
+/* A kernel that was made for a plain edge must not start early. */
+static void take_edges(struct pair pair)
+{
+    for (size_t i = 0; i < pair.ours->dependencies.count; i++) {
+        CUgraphEdgeData *ours = &pair.ours->dependencies.items[i].data,
+                        theirs = pair.theirs->dependencies.items[i].data;
+        if (memcmp(ours, &theirs, sizeof theirs) != 0)
+            plans_drop_around(pair.ours);
+        *ours = theirs;
+    }
 }
 
 static void exchange_resources(struct graph *ours, struct graph *theirs)
@@ -138,9 +150,11 @@ static void exchange_pair(struct pair pair)
 {
     struct action *ours = &pair.ours->action, *theirs = &pair.theirs->action;
     conditionals_forget_around(pair.ours);
+    take_edges(pair);
     if (!ours->bodies.count)
         exchange_action(pair.ours, theirs);
     if (ours->given.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+        plans_drop_around(pair.ours); /* its conditions are in the network */
         ours->given.conditional.handle = theirs->given.conditional.handle;
         ours->given.conditional.type = theirs->given.conditional.type;
     }
@@ -245,8 +259,8 @@ CUresult executable_set_node(CUgraphExec handle, CUgraphNode original, const CUg
 void executable_enable_node(struct executable *executable, struct node *node, bool enabled)
 {
     lock_take(&executable->lock);
-    if (node->disabled != !enabled && node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL)
-        plan_drop(node->graph);
+    if (node->disabled != !enabled)
+        plans_drop_around(node);
     conditionals_forget_around(node);
     node->disabled = !enabled;
     if (enabled && action_has_lapsed(&node->action))

@@ -52,13 +52,16 @@ static CUresult check_choice(const CUlaunchAttribute *attribute, unsigned since,
     return CUDA_SUCCESS;
 }
 
-/* Those that let a kernel start early or place its data are hints, and running in plain stream order obeys them. */
+/* Those that fire an event early or place data are hints, and running in plain stream order obeys them. */
 static CUresult apply_attribute(const CUlaunchAttribute *attribute, struct kmd_grid *grid)
 {
     const CUlaunchAttributeValue *value = &attribute->value;
     switch (attribute->id) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: grid->cooperative = value->cooperative; break;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: memcpy(grid->cluster, &value->clusterDim, sizeof grid->cluster); break;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+        grid->starts_early = value->programmaticStreamSerializationAllowed;
+        break;
     case CU_LAUNCH_ATTRIBUTE_PRIORITY: grid->priority = -clamp_priority(value->priority); break;
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
         if ((int)value->sharedMemCarveout < KMD_NO_CARVEOUT || (int)value->sharedMemCarveout > PREFER_SHARED_PERCENT)
@@ -79,7 +82,6 @@ static CUresult apply_attribute(const CUlaunchAttribute *attribute, struct kmd_g
     case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: return check_choice(attribute, 0, true);
     case CU_LAUNCH_ATTRIBUTE_IGNORE:
     case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
     case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
@@ -228,7 +230,8 @@ CUresult launch_check(struct context *context, const CUlaunchConfig *config, int
                                          .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
                                          .dynamic_shared_bytes = config->sharedMemBytes,
                                          .carveout_percent = carveout_of(function),
-                                         .priority = -priority}};
+                                         .priority = -priority,
+                                         .lets_start_early = true}};
     if (config->numAttrs && !config->attrs)
         return CUDA_ERROR_INVALID_VALUE;
     for (unsigned i = 0; i < config->numAttrs; i++)

@@ -1,5 +1,7 @@
 #include "libcuda/stream/encode.h"
 
+#include "kmd-interface/network.h"
+
 static struct kmd_fence fence_of(struct point point)
 {
     return (struct kmd_fence){point.timeline, point.value};
@@ -42,6 +44,7 @@ static void push_in_order(struct kmd_channel *channel, const struct work *work)
     case WORK_WAIT_VALUE: push_value_wait(channel, &work->value); break;
     case WORK_WRITE_VALUE: kmd_push_release(channel, work->value.address, work->value.value, work->value.bytes); break;
     case WORK_STORE: kmd_push_store(channel, work->store.address, work->store.data, work->store.bytes); break;
+    case WORK_JOINS: kmd_push_joins(channel, work->stored_network, work->first_join); break;
     case WORK_COMMANDS:
         if (work->commands)
             work->commands(channel);
@@ -62,7 +65,7 @@ void queue_submit(struct context *context, struct queue *queue, const struct wor
         kmd_channel_submit(channel, fence_of(done));
         return;
     }
-    if (work->kind != WORK_KERNEL && work->kind != WORK_CHAIN) {
+    if (work->kind != WORK_KERNEL && work->kind != WORK_NETWORK) {
         push_in_order(channel, work);
         release_and_submit(channel, done);
         return;
@@ -76,7 +79,7 @@ void queue_submit(struct context *context, struct queue *queue, const struct wor
     if (work->kind == WORK_KERNEL)
         kmd_push_grid(channel, &work->kernel.grid, fence_of(done), order == ORDER_DEPEND);
     else
-        kmd_push_chain(channel, work->stored_chain, fence_of(done));
+        kmd_push_network(channel, work->stored_network, fence_of(done));
     kmd_channel_submit(channel, fence_of(done));
 }
 

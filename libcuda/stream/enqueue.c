@@ -12,7 +12,7 @@ static enum work_order order_behind_last(const struct stream *stream, const stru
 {
     if (point_reached(stream_point(stream)))
         return ORDER_FREE;
-    if (stream->last_queue != queue || stream->last_kind == WORK_CHAIN)
+    if (stream->last_queue != queue || stream->last_kind == WORK_NETWORK)
         return ORDER_ACQUIRE;
     if (stream->last_kind != WORK_KERNEL)
         return ORDER_FREE;

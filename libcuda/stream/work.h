@@ -114,7 +114,8 @@ enum work_kind {
     WORK_WAIT_VALUE,
     WORK_WRITE_VALUE,
     /* A capture never sees the rest. */
-    WORK_CHAIN,
+    WORK_NETWORK,
+    WORK_JOINS,
     WORK_STORE,
     WORK_TIMESTAMP,
     WORK_COMMANDS,
@@ -130,8 +131,11 @@ struct work {
         struct host_work host;
         struct value_work value;
         struct store_work store;
-        struct chain *chain;                  /* as it is submitted */
-        const struct kmd_chain *stored_chain; /* as it is enqueued */
+        struct network *network; /* as it is submitted */
+        struct {
+            const struct kmd_network *stored_network; /* as it is enqueued */
+            size_t first_join;
+        };
         struct kmd_time_request time;
         struct task *task;
         void (*commands)(struct kmd_channel *channel); /* pushes changes of the compute engine's state */

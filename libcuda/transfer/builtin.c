@@ -15,25 +15,9 @@ enum {
 
 extern const unsigned char *const builtin_cubins[TARGET_COUNT];
 
-/* As builtin.ptx declares them. */
-struct parameters {
-    uint64_t to, from_or_pattern, vectors;
-    uint32_t head_bytes, edge_bytes;
-};
-
-struct rows_parameters {
-    uint64_t to, pitch, row_bytes, rows;
-    uint32_t pattern;
-};
-
-struct reduce_parameters {
-    uint64_t address, value;
-    uint32_t operation, bytes;
-};
-
 struct builtins {
     struct context_hook hook;
-    struct function *copy, *fill, *fill_rows, *reduce;
+    struct function *copy, *fill, *fill_rows, *reduce, *choose;
 };
 
 /* The module itself ends with the context's other modules. */
@@ -60,6 +44,7 @@ static CUresult load(struct context *context, struct builtins *builtins)
     TRY(load_function(context, module, "copy", &builtins->copy));
     TRY(load_function(context, module, "fill_rows", &builtins->fill_rows));
     TRY(load_function(context, module, "reduce", &builtins->reduce));
+    TRY(load_function(context, module, "choose", &builtins->choose));
     return load_function(context, module, "fill", &builtins->fill);
 }
 
@@ -86,22 +71,27 @@ CUresult builtins_load(struct context *context)
     return find_builtins(context, &builtins);
 }
 
-static struct parameters split(uint64_t to, uint64_t from_or_pattern, size_t bytes)
+static struct range_parameters split(uint64_t to, uint64_t from_or_pattern, size_t bytes)
 {
     size_t head = MIN(align_up(to, VECTOR_BYTES) - to, bytes), vectors = (bytes - head) / VECTOR_BYTES;
-    return (struct parameters){to, from_or_pattern, vectors, head, bytes - vectors * VECTOR_BYTES};
+    return (struct range_parameters){to, from_or_pattern, vectors, head, bytes - vectors * VECTOR_BYTES};
 }
 
-static CUresult launch(struct stream *stream, const struct function *function, const void *parameters, uint64_t threads,
-                       uint32_t block_rows)
+static void describe(struct builtin_launch *launch, const struct function *function, uint64_t threads,
+                     uint32_t block_rows)
 {
-    const struct work work = {WORK_KERNEL, .kernel = {function,
-                                                      {.kernel = &function->kernel,
-                                                       .parameters = parameters,
-                                                       .grid = {divide_up(threads, BLOCK_THREADS), block_rows, 1},
-                                                       .block = {BLOCK_THREADS, 1, 1},
-                                                       .carveout_percent = KMD_NO_CARVEOUT,
-                                                       .priority = -stream->priority}}};
+    launch->kernel = (struct kernel_work){function,
+                                          {.kernel = &function->kernel,
+                                           .parameters = &launch->parameters,
+                                           .grid = {divide_up(threads, BLOCK_THREADS), block_rows, 1},
+                                           .block = {MIN(threads, BLOCK_THREADS), 1, 1},
+                                           .carveout_percent = KMD_NO_CARVEOUT}};
+}
+
+static CUresult enqueue(struct stream *stream, const struct builtin_launch *launch)
+{
+    struct work work = {WORK_KERNEL, .kernel = launch->kernel};
+    work.kernel.grid.priority = -stream->priority;
     return stream_enqueue(stream, &work, NULL);
 }
 
@@ -116,39 +106,69 @@ bool builtin_can_copy(const struct copy_work *copy)
            (aligned_alike(copy->to.address, copy->from.address) || copy->row_bytes <= BYTEWISE_LIMIT);
 }
 
+CUresult builtin_describe_copy(struct context *context, uint64_t to, uint64_t from, size_t bytes,
+                               struct builtin_launch *launch)
+{
+    struct builtins *builtins;
+    TRY(find_builtins(context, &builtins));
+    struct range_parameters *range = &launch->parameters.range;
+    *range =
+        aligned_alike(to, from) ? split(to, from, bytes) : (struct range_parameters){to, from, .edge_bytes = bytes};
+    describe(launch, builtins->copy, MAX(MAX(range->vectors, range->edge_bytes), BLOCK_THREADS), 1);
+    return CUDA_SUCCESS;
+}
+
 CUresult builtin_copy(struct stream *stream, uint64_t to, uint64_t from, size_t bytes)
 {
-    struct builtins *builtins;
-    TRY(find_builtins(stream->context, &builtins));
-    struct parameters parameters =
-        aligned_alike(to, from) ? split(to, from, bytes) : (struct parameters){to, from, .edge_bytes = bytes};
-    return launch(stream, builtins->copy, &parameters, MAX(parameters.vectors, parameters.edge_bytes), 1);
+    struct builtin_launch launch;
+    return builtin_describe_copy(stream->context, to, from, bytes, &launch) ?: enqueue(stream, &launch);
 }
 
-CUresult builtin_fill(struct stream *stream, uint64_t to, uint32_t pattern, size_t bytes)
+uint32_t fill_pattern(const struct fill_work *fill)
 {
-    struct builtins *builtins;
-    TRY(find_builtins(stream->context, &builtins));
-    struct parameters parameters = split(to, pattern, bytes);
-    return launch(stream, builtins->fill, &parameters, MAX(divide_up(parameters.vectors, FILL_VECTORS_PER_THREAD), 1),
-                  1);
+    uint32_t element_max = UINT32_MAX >> (UINT32_WIDTH - fill->element_bytes * UINT8_WIDTH);
+    return (fill->value & element_max) * (UINT32_MAX / element_max);
 }
 
-CUresult builtin_fill_rows(struct stream *stream, const struct fill_work *fill, uint32_t pattern)
+CUresult builtin_describe_fill(struct context *context, const struct fill_work *fill, struct builtin_launch *launch)
 {
     struct builtins *builtins;
-    TRY(find_builtins(stream->context, &builtins));
-    const struct rows_parameters parameters = {fill->address, fill->pitch, fill->columns * fill->element_bytes,
-                                               fill->rows, pattern};
-    return launch(
-        stream, builtins->fill_rows, &parameters, parameters.row_bytes,
-        MIN(divide_up(fill->rows, ROWS_PER_THREAD), stream->context->device->gpu->target->limits.max_grid[1]));
+    TRY(find_builtins(context, &builtins));
+    size_t row_bytes = fill->columns * fill->element_bytes;
+    if (fill_has_gaps(fill)) {
+        launch->parameters.rows =
+            (struct rows_parameters){fill->address, fill->pitch, row_bytes, fill->rows, fill_pattern(fill)};
+        describe(launch, builtins->fill_rows, MAX(row_bytes, BLOCK_THREADS),
+                 MIN(divide_up(fill->rows, ROWS_PER_THREAD), context->device->gpu->target->limits.max_grid[1]));
+    } else {
+        launch->parameters.range = split(fill->address, fill_pattern(fill), row_bytes * fill->rows);
+        describe(launch, builtins->fill,
+                 MAX(divide_up(launch->parameters.range.vectors, FILL_VECTORS_PER_THREAD), BLOCK_THREADS), 1);
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult builtin_fill(struct stream *stream, const struct fill_work *fill)
+{
+    struct builtin_launch launch;
+    return builtin_describe_fill(stream->context, fill, &launch) ?: enqueue(stream, &launch);
 }
 
 CUresult builtin_reduce(struct stream *stream, const struct value_work *work)
 {
     struct builtins *builtins;
+    struct builtin_launch launch = {.parameters.reduce = {work->address, work->value, work->reduction, work->bytes}};
     TRY(find_builtins(stream->context, &builtins));
-    const struct reduce_parameters parameters = {work->address, work->value, work->reduction, work->bytes};
-    return launch(stream, builtins->reduce, &parameters, 1, 1);
+    describe(&launch, builtins->reduce, 1, 1);
+    return enqueue(stream, &launch);
+}
+
+CUresult builtin_describe_choice(struct context *context, uint64_t condition, bool tests, uint32_t body_count,
+                                 struct builtin_launch *launch)
+{
+    struct builtins *builtins;
+    TRY(find_builtins(context, &builtins));
+    launch->parameters.choose = (struct choose_parameters){.condition = condition, tests, body_count};
+    describe(launch, builtins->choose, 1, 1);
+    return CUDA_SUCCESS;
 }

@@ -1,7 +1,32 @@
 /* The driver's own kernels. Within video memory they are many times faster than a copy engine. */
 #pragma once
 
+#include "kmd-interface/network.h"
 #include "libcuda/stream/stream.h"
+
+/* A launch of one of them, with its parameters as builtin.ptx declares them. `kernel` points into it. */
+struct builtin_launch {
+    struct kernel_work kernel;
+    union {
+        struct range_parameters {
+            uint64_t to, from_or_pattern, vectors;
+            uint32_t head_bytes, edge_bytes;
+        } range;
+        struct rows_parameters {
+            uint64_t to, pitch, row_bytes, rows;
+            uint32_t pattern;
+        } rows;
+        struct {
+            uint64_t address, value;
+            uint32_t operation, bytes;
+        } reduce;
+        struct choose_parameters {
+            struct kmd_choice choice;
+            uint64_t condition;
+            uint32_t tests, last;
+        } choose;
+    } parameters;
+};
 
 /* The others do this on their first use. */
 MUST_CHECK CUresult builtins_load(struct context *context);
@@ -10,9 +35,24 @@ MUST_CHECK CUresult builtins_load(struct context *context);
 bool builtin_can_copy(const struct copy_work *copy);
 
 MUST_CHECK CUresult builtin_copy(struct stream *stream, uint64_t to, uint64_t from, size_t bytes);
-
-/* `pattern` is what each aligned word of the range gets. */
-MUST_CHECK CUresult builtin_fill(struct stream *stream, uint64_t to, uint32_t pattern, size_t bytes);
-MUST_CHECK CUresult builtin_fill_rows(struct stream *stream, const struct fill_work *fill, uint32_t pattern);
-
+MUST_CHECK CUresult builtin_fill(struct stream *stream, const struct fill_work *fill);
 MUST_CHECK CUresult builtin_reduce(struct stream *stream, const struct value_work *work);
+
+/* The value, repeated to fill a word. */
+uint32_t fill_pattern(const struct fill_work *fill);
+
+static inline bool fill_has_gaps(const struct fill_work *fill)
+{
+    return fill->rows > 1 && fill->pitch != fill->columns * fill->element_bytes;
+}
+
+/* ---- For networks ---- */
+
+MUST_CHECK CUresult builtin_describe_copy(struct context *context, uint64_t to, uint64_t from, size_t bytes,
+                                          struct builtin_launch *launch);
+MUST_CHECK CUresult builtin_describe_fill(struct context *context, const struct fill_work *fill,
+                                          struct builtin_launch *launch);
+
+/* Picks a body by the word at `condition`: as a test does, or else as a switch. After the bodies comes the exit. */
+MUST_CHECK CUresult builtin_describe_choice(struct context *context, uint64_t condition, bool tests,
+                                            uint32_t body_count, struct builtin_launch *launch);

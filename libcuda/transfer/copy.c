@@ -190,3 +190,18 @@ CUresult transfer_copy(struct stream *stream, const struct copy_work *given)
     TRY(note_if_foreign(stream, &copy.to, &copy));
     return note_if_foreign(stream, &copy.from, &copy);
 }
+
+static bool is_own(const struct context *context, const struct copy_side *side)
+{
+    return !side->pageable && (!side->owner || side->owner == context) &&
+           (!side->device || side->device == context->device);
+}
+
+bool copy_suits_kernel(const struct context *context, const struct copy_work *given, bool may_cross_bus)
+{
+    const struct copy_work copy = copy_joined(*given);
+    if (!copy_bytes(&copy) || !is_own(context, &copy.to) || !is_own(context, &copy.from))
+        return false;
+    return copy.to.device && copy.from.device ? builtin_can_copy(&copy)
+                                              : may_cross_bus && is_linear_up_to(&copy, KERNEL_OVER_BUS_LIMIT);
+}

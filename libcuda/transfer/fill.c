@@ -8,13 +8,6 @@
 
 enum { STORED_FILL_LIMIT = 256 };
 
-/* The value, repeated to fill a word. */
-static uint32_t fill_pattern(const struct fill_work *fill)
-{
-    uint32_t element_max = UINT32_MAX >> (UINT32_WIDTH - fill->element_bytes * UINT8_WIDTH);
-    return (fill->value & element_max) * (UINT32_MAX / element_max);
-}
-
 CUresult transfer_fill(struct stream *stream, const struct fill_work *fill)
 {
     size_t row_bytes = fill->columns * fill->element_bytes, bytes = row_bytes * fill->rows;
@@ -26,11 +19,9 @@ CUresult transfer_fill(struct stream *stream, const struct fill_work *fill)
         return note_foreign_access(stream, memory_find(fill->address, &found) ? found.context : NULL, fill->address,
                                    (fill->rows - 1) * fill->pitch + row_bytes);
     }
-    if (fill->rows > 1 && fill->pitch != row_bytes)
-        return builtin_fill_rows(stream, fill, fill_pattern(fill));
     /* A kernel is the cheaper one behind other kernels, but the first one has to be loaded. */
-    if (bytes > STORED_FILL_LIMIT || !stream_is_idle(stream))
-        return builtin_fill(stream, fill->address, fill_pattern(fill), bytes);
+    if (bytes > STORED_FILL_LIMIT || fill_has_gaps(fill) || !stream_is_idle(stream))
+        return builtin_fill(stream, fill);
     uint32_t words[STORED_FILL_LIMIT / sizeof(uint32_t)];
     for (size_t i = 0; i < divide_up(bytes, sizeof *words); i++)
         words[i] = fill_pattern(fill);

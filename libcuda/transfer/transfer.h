@@ -7,3 +7,6 @@
 /* The timing of the copy says when pageable memory is read or written. Nothing else makes these wait. */
 MUST_CHECK CUresult transfer_copy(struct stream *stream, const struct copy_work *copy);
 MUST_CHECK CUresult transfer_fill(struct stream *stream, const struct fill_work *fill);
+
+/* Whether the driver's kernel can do the copy in that context with no other step, as one run of bytes. */
+bool copy_suits_kernel(const struct context *context, const struct copy_work *copy, bool may_cross_bus);

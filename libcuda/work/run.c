@@ -1,6 +1,6 @@
 #include "libcuda/work/run.h"
 
-#include "libcuda/launch/chain.h"
+#include "libcuda/launch/network.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/transfer.h"
@@ -20,7 +20,7 @@ static inline CUresult dispatch(struct stream *stream, const struct work *work)
     case WORK_KERNEL: return launch_kernel(stream, work);
     case WORK_COPY: return transfer_copy(stream, &work->copy);
     case WORK_FILL: return transfer_fill(stream, &work->fill);
-    case WORK_CHAIN: return chain_launch(work->chain, stream);
+    case WORK_NETWORK: return network_launch(work->network, stream);
     case WORK_WAIT_VALUE: return wait_for_value(stream, work);
     case WORK_WRITE_VALUE:
         return work->value.reduces ? builtin_reduce(stream, &work->value) : stream_enqueue(stream, work, NULL);

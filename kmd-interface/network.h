@@ -1,0 +1,60 @@
+/* A network is grids in video memory that start one another: lines, forks, joins, branches and loops. The GPU runs all
+ * of it from one submission. */
+#pragma once
+
+#include "kmd-interface/channel.h"
+#include "util/array.h"
+
+enum kmd_node_kind {
+    KMD_NODE_JOINS,   /* starts when all the nodes before it have ended */
+    KMD_NODE_MERGES,  /* starts each time that one of them ends; it runs nothing */
+    KMD_NODE_CHOOSES, /* starts as the first kind does, and its kernel picks one of the nodes after it */
+};
+
+struct kmd_node {
+    struct kmd_grid grid; /* with no kernel it runs nothing */
+    enum kmd_node_kind kind;
+};
+
+/* A choosing kernel's parameters begin with this, which is filled in for it. It must copy one 32-bit word of
+ * `alternatives`, which follow the order of its links, to `choice`. Each alternative has no other link to it, or
+ * merges.
+ */
+struct kmd_choice {
+    uint64_t choice, alternatives;
+};
+
+struct kmd_link {
+    uint32_t from, to;
+    bool is_early; /* `to` may start once `from` lets it, as with programmatic dependent launch */
+};
+
+/* The nodes with no link to them start it, and it ends when those with no link from them have. */
+struct kmd_network_shape {
+    ARRAY(struct kmd_node) nodes;
+    ARRAY(struct kmd_link) links;
+};
+
+typedef ARRAY(uint64_t) descriptor_list;
+
+/* As it lies in video memory. All zero is none. */
+struct kmd_network {
+    struct network_buffer *buffer;
+    uint64_t address, bytes;
+    descriptor_list first, joins; /* the last node is not among the joins */
+    uint64_t last;
+    bool last_joins;
+};
+
+/* Stores a shape with at least one node, in new memory if it needs another amount. No launch may be pending. */
+MUST_CHECK enum kmd_status kmd_network_store(struct kmd_space *space, const struct kmd_network_shape *shape,
+                                             struct kmd_network *network);
+void kmd_network_free(struct kmd_space *space, struct kmd_network *network);
+
+enum { KMD_JOINS_PER_SUBMISSION = 2048 };
+
+/* Loads the counters of that many joins, from the given one on. All need it once after each store, before a launch. */
+void kmd_push_joins(struct kmd_channel *channel, const struct kmd_network *network, size_t first_join);
+
+/* Its launch before must have ended when the channel gets here. */
+void kmd_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done);

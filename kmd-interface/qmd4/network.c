@@ -1,0 +1,90 @@
+/* The QMDs of a network. One starts another outright, or counts a join down. A join loads its count again as it ends.
+ */
+#include "kmd-interface/qmd4/descriptor.h"
+#include "kmd-interface/wiring.h"
+
+static const struct wired_node *dependent_of(const struct wiring *wiring, const struct wired_node *node, unsigned index)
+{
+    return &wiring->nodes.items[node->dependents[index]];
+}
+
+static void set_dependents(struct qmd *qmd, const struct wiring *wiring, const struct wired_node *node)
+{
+    for (unsigned i = 0; i < node->dependent_count; i++) {
+        const struct wired_node *dependent = dependent_of(wiring, node, i);
+        set_dependent(qmd, i,
+                      dependent->dependences ? DEPENDENT_DECREMENT_DEPENDENCE : DEPENDENT_INVALIDATE_COPY_SCHEDULE,
+                      dependent->address);
+        enable_dependent(qmd, i, true);
+    }
+    if (node->awaits_choice) {
+        set_dependent(qmd, 0, DEPENDENT_INVALIDATE_COPY_SCHEDULE, 0);
+        enable_dependent(qmd, 0, true);
+    }
+    /* The scheduler must not read the grid that is to be patched before the chooser's store has landed. */
+    if (node->alternative_count) {
+        qmd_set(qmd, QMD_DEPENDENT_PREFETCH, false);
+        qmd_set(qmd, QMD_CWD_MEMBAR_TASK_CHASING_ENABLE, false);
+    }
+}
+
+static void set_order(struct qmd *qmd, const struct wiring *wiring, const struct wired_node *node)
+{
+    qmd_set(qmd, QMD_DEPENDENCE_COUNTER, node->dependences);
+    qmd_set(qmd, QMD_SELF_COPY_ON_COMPLETION, node->dependences != 0);
+    if (node->starts_during != NO_NODE)
+        wait_on_latch(qmd, wiring->nodes.items[node->starts_during].address);
+    if (node->lets_start_early) {
+        arrive_at_latch(qmd, node->address);
+        qmd_set(qmd, QMD_ENABLE_PROGRAM_PRE_EXIT, true);
+    }
+    if (node == &wiring->nodes.items[wiring->last]) {
+        set_release(qmd, 0, (struct kmd_fence){0}); /* each launch says where */
+        if (!node->grid)
+            flush_before_release(qmd, 0);
+    } else if (node->grid) {
+        end_with_gpu_membar(qmd);
+    }
+    set_dependents(qmd, wiring, node);
+}
+
+static void store_choice(const struct wiring *wiring, const struct wired_node *node, struct network_node *memory)
+{
+    const struct kmd_kernel *kernel = node->grid->kernel;
+    size_t offset = align_up(bank_bytes(kernel), QMD_ALIGNMENT);
+    const struct kmd_choice choice = {dependent_of(wiring, node, 0)->address +
+                                          QMD_WORD_OF(QMD_DEPENDENT_POINTER) * sizeof(uint32_t),
+                                      node->address + offsetof(struct network_node, bank) + offset};
+    memcpy(memory->bank + kernel->parameter_base, &choice, sizeof choice);
+    for (uint32_t i = 0; i < node->alternative_count; i++) {
+        uint32_t alternative = wiring->alternatives.items[node->first_alternative + i];
+        ((uint32_t *)(memory->bank + offset))[i] = wiring->nodes.items[alternative].address >> QMD_ADDRESS_SHIFT;
+    }
+}
+
+void qmd4_store_node(const struct target *target, const struct wiring *wiring, const struct wired_node *node,
+                     struct network_node *memory)
+{
+    const struct kmd_grid *grid = node->grid;
+    struct qmd qmd = empty_grid();
+    if (grid) {
+        const struct grid_place place = {node->address, node->address + offsetof(struct network_node, bank),
+                                         node->address + offsetof(struct network_node, workspace), node->address};
+        uint8_t bank[BANK_MAX_DRIVER_BYTES];
+        qmd4_describe_grid(&target->limits, grid, &place, &qmd, bank);
+        memory->workspace = fresh_workspace;
+        memcpy(memory->bank, bank, QMD4_BANK.parameters);
+        memcpy(memory->bank + grid->kernel->parameter_base, grid->parameters, grid->kernel->parameter_bytes);
+        if (node->alternative_count)
+            store_choice(wiring, node, memory);
+    }
+    set_order(&qmd, wiring, node);
+    memcpy(&memory->descriptor, &qmd, sizeof qmd);
+}
+
+void qmd4_push_fence(struct kmd_channel *channel, uint64_t descriptor, struct kmd_fence done)
+{
+    const uint64_t address_and_payload[] = {(uint64_t)done.timeline, done.value};
+    push_store(channel, descriptor + QMD_WORD_OF(QMD_RELEASE_ADDRESS) * sizeof(uint32_t), address_and_payload,
+               sizeof address_and_payload);
+}

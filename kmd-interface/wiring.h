@@ -1,0 +1,35 @@
+/* A network as the scheduler can take it. A QMD names at most two others and counts at most 65,535 that it waits for,
+ * so wider forks and joins become trees of empty grids. Private to this folder. */
+#pragma once
+
+#include "kmd-interface/network.h"
+
+enum { WIRED_DEPENDENTS = 2 };
+#define NO_NODE UINT32_MAX
+
+/* One QMD. The first are the shape's own nodes, in its order. */
+struct wired_node {
+    const struct kmd_grid *grid; /* NULL for an empty one */
+    uint32_t dependences;        /* that it counts down; 0 if one link alone starts it */
+    uint32_t dependents[WIRED_DEPENDENTS], dependent_count;
+    uint32_t starts_during;                        /* the node that lets it start early, or NO_NODE */
+    bool lets_start_early;                         /* its dependent */
+    uint32_t first_alternative, alternative_count; /* of a choosing node, whose dependent is an empty grid to patch */
+    bool awaits_choice;                            /* it is that grid */
+    uint64_t address;                              /* for whoever stores it */
+};
+
+struct wiring {
+    ARRAY(struct wired_node) nodes;
+    ARRAY(uint32_t) first, alternatives;
+    uint32_t last;
+};
+
+/* False if memory runs out. Free it either way. */
+MUST_CHECK bool wiring_make(const struct kmd_network_shape *shape, struct wiring *wiring);
+void wiring_free(struct wiring *wiring);
+
+/* Gives the network that much video memory, unless it has it. */
+MUST_CHECK enum kmd_status network_memory_take(struct kmd_space *space, uint64_t bytes, struct kmd_network *network);
+void network_memory_give(struct kmd_space *space, struct kmd_network *network);
+void *network_memory_at(const struct kmd_network *network, uint64_t address);

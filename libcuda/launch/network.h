@@ -1,0 +1,25 @@
+/* A network is kernels in video memory that start one another, with no help from the host. It keeps its shape, and
+ * stores that for the GPU anew after each change. */
+#pragma once
+
+#include "kmd-interface/network.h"
+#include "libcuda/stream/stream.h"
+
+MUST_CHECK CUresult network_create(struct context *context, struct network **network);
+
+/* Takes a copy of the kernel and its parameters. NULL adds a node that runs nothing. */
+MUST_CHECK CUresult network_add(struct network *network, const struct kernel_work *kernel, enum kmd_node_kind kind,
+                                uint32_t *index);
+MUST_CHECK CUresult network_link(struct network *network, struct kmd_link link);
+
+/* Replaces one kernel. Launches that are already submitted keep the old one. */
+MUST_CHECK CUresult network_update(struct network *network, uint32_t index, const struct kernel_work *kernel);
+
+/* Writes it to video memory ahead of its next launch, unless it needs a stack, whose size only a launch knows. */
+MUST_CHECK CUresult network_upload(struct network *network);
+
+/* Returns at once; the memory lives until the last launch has ended. It may be called after the context has ended. */
+void network_destroy(struct network *network);
+
+/* It comes after the network's launch before it, on whatever stream that was. */
+MUST_CHECK CUresult network_launch(struct network *network, struct stream *stream);
