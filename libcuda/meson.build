@@ -89,6 +89,7 @@ libcuda_sources = files(
   'transfer/courier.c',
   'transfer/fill.c',
   'transfer/staging.c',
+  'transfer/warm_up.c',
   'work/check_copy.c',
   'work/check_fill.c',
   'work/check_value.c',

@@ -2,6 +2,7 @@
 #include "libcuda/api/arguments.h"
 #include "libcuda/api/selftest/selftest.h"
 #include "libcuda/lifecycle/context_life.h"
+#include "libcuda/transfer/warm_up.h"
 
 #include <stdlib.h>
 
@@ -32,10 +33,12 @@ CUresult api_cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *parameters, un
     CUresult result = context ? context_start(context, flags) : CUDA_ERROR_OUT_OF_MEMORY;
     if (result == CUDA_SUCCESS && (result = context_push(context)) != CUDA_SUCCESS)
         context_end(context);
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS) {
+        warm_up_context(context);
         *handle = context_handle(context);
-    else if (context)
+    } else if (context) {
         context_retire(context);
+    }
     return result;
 }
 

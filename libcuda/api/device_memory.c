@@ -1,5 +1,6 @@
 /* Allocating and freeing device memory. */
 #include "libcuda/api/arguments.h"
+#include "libcuda/transfer/warm_up.h"
 #include "libcuda/graph/allocation.h"
 #include "libcuda/memory/allocation.h"
 
@@ -13,6 +14,7 @@ CUresult api_cuMemAlloc_v2(CUdeviceptr *pointer, size_t bytes)
     if (!pointer || !bytes)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(memory_allocate(context, ALLOCATION_DEVICE, bytes, 0, &address));
+    warm_up_copies(context, bytes);
     return ANSWER(pointer, address);
 }
 

@@ -1,5 +1,6 @@
 /* Pinned host memory, allocated or registered. Every device reaches it at its own address. */
 #include "libcuda/api/arguments.h"
+#include "libcuda/transfer/warm_up.h"
 #include "libcuda/memory/registration.h"
 
 enum {
@@ -17,6 +18,7 @@ CUresult api_cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (bytes)
         TRY(memory_allocate(context, ALLOCATION_PINNED, bytes, flags | CU_MEMHOSTALLOC_DEVICEMAP, &address));
+    warm_up_copies(context, bytes);
     return ANSWER(pointer, (void *)address);
 }
 

@@ -2,6 +2,7 @@
 #include "libcuda/lifecycle/primary_context.h"
 #include "libcuda/api/arguments.h"
 #include "libcuda/api/selftest/selftest.h"
+#include "libcuda/transfer/warm_up.h"
 
 CUresult api_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice ordinal)
 {
@@ -10,7 +11,9 @@ CUresult api_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice ordinal)
     if (!handle)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(selftest_admit(device));
-    return primary_retain(device, handle);
+    TRY(primary_retain(device, handle));
+    warm_up_context(device->primary);
+    return CUDA_SUCCESS;
 }
 
 CUresult api_cuDevicePrimaryCtxRelease_v2(CUdevice ordinal)

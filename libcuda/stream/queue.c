@@ -138,11 +138,27 @@ static CUresult grow_compute(struct context *context)
     if (!engine->spare)
         TRY(create_queue(context, KMD_COMPUTE, &engine->spare));
     unsigned expected = MAX(MIN(queues->stream_count, MAX_QUEUES_AHEAD), 1) + 1;
-    unsigned wanted = MIN(MAX(expected, engine->count + queues->starved), MAX_QUEUES);
+    /* After a shortage they double, but grow by only one beyond what the program's streams could hold. */
+    unsigned needed = queues->starved ? MIN(2 * engine->count, MAX(engine->count, queues->stream_count) + 1) : 0;
+    unsigned wanted = MIN(MAX(expected, needed), MAX_QUEUES);
     queues->starved = false;
     for (struct queue *added; engine->count < wanted;)
         TRY(create_queue(context, KMD_COMPUTE, &added));
     return CUDA_SUCCESS;
+}
+
+CUresult queues_open_engine(struct context *context, enum kmd_engine kind)
+{
+    struct queues *queues = context->queues;
+    struct queue *first;
+    if (LIKELY(queues->engines[kind].count))
+        return CUDA_SUCCESS;
+    lock_take(&queues->lock);
+    CUresult result = queues->engines[kind].count ? CUDA_SUCCESS
+                      : kind == KMD_COMPUTE       ? grow_compute(context)
+                                                  : create_queue(context, kind, &first);
+    lock_give(&queues->lock);
+    return result;
 }
 
 void queues_catch_up(struct context *context)

@@ -42,6 +42,9 @@ struct queues {
 MUST_CHECK CUresult queues_create(struct context *context);
 void queues_destroy(struct context *context);
 
+/* Makes the first channels of an engine, if it has none. */
+MUST_CHECK CUresult queues_open_engine(struct context *context, enum kmd_engine engine);
+
 /* Notes that the program has made or destroyed a stream. */
 void queues_count_streams(struct context *context, int change);
 

@@ -1,0 +1,20 @@
+#include "libcuda/transfer/warm_up.h"
+
+#include "libcuda/stream/queue.h"
+#include "libcuda/transfer/builtin.h"
+#include "util/log.h"
+
+enum { ENGINE_WORTHY_BYTES = 64 << 10 }; /* smaller copies seldom need an engine */
+
+void warm_up_context(struct context *context)
+{
+    if (context->status == CUDA_SUCCESS && (queues_open_engine(context, KMD_COMPUTE) || builtins_load(context)))
+        log_note("the context's first launch will try that again");
+}
+
+void warm_up_copies(struct context *context, size_t bytes)
+{
+    if (bytes > ENGINE_WORTHY_BYTES &&
+        (queues_open_engine(context, KMD_COPY_IN) || queues_open_engine(context, KMD_COPY_OUT)))
+        log_note("the context's first copy will try that again");
+}

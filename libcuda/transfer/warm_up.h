@@ -1,0 +1,11 @@
+/* What nearly every program needs takes milliseconds to make. It is made in the calls with which a program sets itself
+ * up, so that its first launch and its first copy are as quick as the later ones. A failure here is left for those. */
+#pragma once
+
+#include "libcuda/context/context.h"
+
+/* For a context that the program has just got: the first compute channels, and the driver's kernels. */
+void warm_up_context(struct context *context);
+
+/* For an allocation of that size, which a copy engine is likely to fill or read. */
+void warm_up_copies(struct context *context, size_t bytes);
