@@ -214,6 +214,15 @@ enum kmd_status kmd_gpu_compute_mode(struct kmd_gpu *gpu, enum kmd_compute_mode 
     return KMD_OK;
 }
 
+#ifdef CLOCK_REQUEST
+enum kmd_status kmd_gpu_request_clock(struct kmd_gpu *gpu, bool highest)
+{
+    struct rm_boost boost = {RM_BOOST_FOR_CUDA | (highest ? RM_BOOST_TO_HIGHEST : RM_BOOST_CLEAR),
+                             highest ? RM_BOOST_UNTIL_CLEARED : 0};
+    return rm_control(gpu->driver, gpu->subdevice, RM_BOOST, &boost);
+}
+#endif
+
 enum kmd_status kmd_gpu_reserve(struct kmd_gpu *gpu)
 {
     return rm_control(gpu->driver, gpu->subdevice, RM_RESERVE, NULL);

@@ -100,6 +100,9 @@ MUST_CHECK enum kmd_status kmd_gpu_free_bytes(struct kmd_gpu *gpu, uint64_t *byt
 MUST_CHECK enum kmd_status kmd_gpu_details(struct kmd_gpu *gpu, struct kmd_gpu_details *details);
 MUST_CHECK enum kmd_status kmd_gpu_compute_mode(struct kmd_gpu *gpu, enum kmd_compute_mode *mode);
 
+/* Asks for the highest clock, or takes that back. It exists only with Meson's option clock_request. */
+MUST_CHECK enum kmd_status kmd_gpu_request_clock(struct kmd_gpu *gpu, bool highest);
+
 /* For the exclusive mode only. Gives KMD_BUSY if anyone has the reservation, this process included. */
 MUST_CHECK enum kmd_status kmd_gpu_reserve(struct kmd_gpu *gpu);
 void kmd_gpu_unreserve(struct kmd_gpu *gpu);

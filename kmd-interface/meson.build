@@ -1,3 +1,4 @@
+subdir('abi')
 kmd_needs = [util_dep, target_dep, dependency('pciaccess'), dependency('libdrm')]
 kmd_lib = static_library('kmd', 'channel.c', 'commands.c', 'driver.c', 'fault.c', 'gpu.c',
                          'generations.c', 'group.c', 'kernel.c', 'memory.c', 'probe.c', 'probe_names.c', 'push_print.c', 'rm.c',

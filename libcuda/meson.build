@@ -49,6 +49,7 @@ libcuda_sources = files(
   'sharing/fd_server.c',
   'sharing/memory.c',
   'event/event.c',
+  'lifecycle/clock_request.c',
   'lifecycle/compute_mode.c',
   'lifecycle/context_life.c',
   'lifecycle/driver.c',

@@ -40,7 +40,7 @@ bool driver_offers(unsigned version)
 void variables_note_ignored(void)
 {
     static const char *const switches[] = {"CUDA_LAUNCH_BLOCKING", "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT",
-                                           "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"};
+                                           "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT",   "CUDA_DISABLE_PERF_BOOST"};
     static const char *const loading_modes[] = {"CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING"};
     for (size_t index = 0; index < COUNT_OF(switches); index++)
         variable_note_unless_number(switches[index]);

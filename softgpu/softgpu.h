@@ -9,6 +9,10 @@ struct softgpu_counts {
     uint64_t refusals; /* requests that were wrong */
     uint64_t faults;   /* channel groups that have failed */
 
+    /* Requests for a clock, and the parameters of the last */
+    uint64_t clock_requests;
+    uint32_t clock_flags, clock_duration;
+
     /* Alive now */
     uint64_t descriptors, objects, cpu_mappings, gpu_mappings, video_bytes;
 };

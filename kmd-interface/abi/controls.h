@@ -3,6 +3,14 @@
 #pragma once
 
 #include "kmd-interface/abi/classes.h"
+#include "kmd-interface/abi/options.h"
+
+/* A build for machines whose clocks may not be touched does not even hold the number. */
+#ifdef CLOCK_REQUEST
+#define RM_CLOCK_CONTROL(X) X(BOOST, 0x2080200a, SUBDEVICE, rm_boost)
+#else
+#define RM_CLOCK_CONTROL(X)
+#endif
 
 /* Ours, the number, the class that takes it, the struct. NVIDIA's name follows NVxxxx_CTRL_CMD_ in the comments below.
  */
@@ -37,6 +45,7 @@
     X(GET_PCI_INFO, 0x20801801, SUBDEVICE, rm_pci_info)                   \
     X(GET_BAR_INFO, 0x20801803, SUBDEVICE, rm_bar_info)                   \
     X(GET_BUS_INFO, 0x20801823, SUBDEVICE, rm_bus_info)                   \
+    RM_CLOCK_CONTROL(X)                                                   \
     X(GET_PERFORMANCE_LEVEL, 0x2080200b, SUBDEVICE, rm_performance_level) \
     X(GET_COPY_CAPABILITIES, 0x20802a03, SUBDEVICE, rm_copy_capabilities) \
     X(SET_EXCEPTION_MASK, 0x83de0309, DEBUGGER, rm_exception_mask)        \
@@ -171,6 +180,14 @@ enum { RM_COMPUTE_SHARED, RM_COMPUTE_EXCLUSIVE_THREAD, RM_COMPUTE_PROHIBITED, RM
 struct rm_compute_mode {
     uint32_t mode;
 };
+
+/* PERF_BOOST. The module keeps each client's request apart. */
+enum { RM_BOOST_CLEAR = 0, RM_BOOST_TO_HIGHEST = 2, RM_BOOST_FOR_CUDA = 1 << 4 };
+#define RM_BOOST_UNTIL_CLEARED UINT32_MAX
+struct rm_boost {
+    uint32_t flags, seconds;
+};
+ASSERT_SIZE(rm_boost, 8);
 
 /* GPU_ACQUIRE_COMPUTE_MODE_RESERVATION and GPU_RELEASE_COMPUTE_MODE_RESERVATION take no parameters. In an exclusive
  * mode the first answers STATE_IN_USE while any client has the reservation. Freeing the subdevice releases it too. */

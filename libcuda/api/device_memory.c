@@ -1,8 +1,8 @@
 /* Allocating and freeing device memory. */
 #include "libcuda/api/arguments.h"
-#include "libcuda/transfer/warm_up.h"
 #include "libcuda/graph/allocation.h"
 #include "libcuda/memory/allocation.h"
+#include "libcuda/transfer/warm_up.h"
 
 enum { PITCH_ALIGNMENT = 512, MIN_ELEMENT_BYTES = 4, MAX_ELEMENT_BYTES = 16 };
 

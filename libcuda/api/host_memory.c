@@ -1,7 +1,7 @@
 /* Pinned host memory, allocated or registered. Every device reaches it at its own address. */
 #include "libcuda/api/arguments.h"
-#include "libcuda/transfer/warm_up.h"
 #include "libcuda/memory/registration.h"
+#include "libcuda/transfer/warm_up.h"
 
 enum {
     ALLOCATION_FLAGS = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED,

@@ -33,6 +33,7 @@ enum lock_rank {
     RANK_POOLS,     /* all memory pools */
     RANK_GRAPH_MEMORY,
     RANK_DEFERRED_CALLS, /* the lists of them */
+    RANK_CLOCK_REQUESTS,
     RANK_WORKERS,
     RANK_SEMAPHORES,
     RANK_HEAP,       /* a heap */

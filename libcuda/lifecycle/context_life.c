@@ -2,6 +2,7 @@
 
 #include "libcuda/base/deferred.h"
 #include "libcuda/event/event.h"
+#include "libcuda/lifecycle/clock_request.h"
 #include "libcuda/lifecycle/compute_mode.h"
 #include "libcuda/memory/pending_access.h"
 #include "libcuda/stream/foreign_wait.h"
@@ -44,6 +45,7 @@ CUresult context_start(struct context *context, unsigned flags)
         return result;
     }
     context_make_live(context);
+    clock_request_hold(context);
     return CUDA_SUCCESS;
 }
 
@@ -60,6 +62,7 @@ void context_end(struct context *context)
     context_await_holders(context);
     foreign_waits_forget(context);
     free_parts(context);
+    clock_request_release(context);
     deferred_run_due();
     destructors_await(true);
     await_foreign_accesses_to(context);

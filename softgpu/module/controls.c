@@ -387,6 +387,16 @@ HANDLER(rm_bar_info)
     return RM_OK;
 }
 
+#ifdef CLOCK_REQUEST
+HANDLER(rm_boost)
+{
+    module.counts.clock_requests++;
+    module.counts.clock_flags = parameters->flags;
+    module.counts.clock_duration = parameters->seconds;
+    return RM_OK;
+}
+#endif
+
 HANDLER(rm_performance_level)
 {
     if (parameters->count > COUNT_OF(parameters->clocks))

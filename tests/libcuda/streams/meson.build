@@ -1,5 +1,6 @@
 driver_tests = {}
-foreach name : ['streams', 'copies', 'exhaustion', 'capabilities', 'visibility', 'waits', 'pending', 'dead_recorder']
+foreach name : ['streams', 'copies', 'exhaustion', 'capabilities', 'visibility', 'waits', 'pending', 'dead_recorder',
+                'clock_request']
   driver_tests += {name: executable(name, name + '.c', link_with: libcuda, include_directories: root_inc,
                                     dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
 endforeach
@@ -18,3 +19,8 @@ foreach name, setup : {
 }
   test(name, driver_tests[setup[0]], env: soft_env + setup[1], depends: stack, suite: suite, timeout: 300)
 endforeach
+
+test('the clock request', driver_tests['clock_request'], args: get_option('clock_request') ? [] : 'off', env: soft_env,
+     depends: stack, suite: suite)
+test('the clock request, turned off', driver_tests['clock_request'], args: 'off',
+     env: soft_env + {'CUDA_DISABLE_PERF_BOOST': '1'}, depends: stack, suite: suite)
