@@ -50,6 +50,7 @@ CUresult api_cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
     struct context *context;
     uint64_t unused_bytes;
     TRY(context_current(&context));
+    warm_up_copies(context, SIZE_MAX); /* or the next allocation would seem to lose their memory */
     TRY(result_of_kmd(kmd_gpu_free_bytes(context->device->gpu, &unused_bytes)));
     if (free_bytes)
         *free_bytes = unused_bytes + heap_kept_bytes(&context->device->heap);
