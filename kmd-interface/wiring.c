@@ -133,9 +133,10 @@ static void wire_choice(struct builder *builder, uint32_t node)
     add_dependent(builder, node, patched);
     node_at(builder, node)->first_alternative = wiring->alternatives.count;
     node_at(builder, node)->alternative_count = builder->ends.items[node].to.count;
-    node_at(builder, patched)->awaits_choice = true;
     ARRAY_FOR_EACH (to, &builder->ends.items[node].to)
         builder->failed |= !ARRAY_PUSH(&wiring->alternatives, shortcut(builder, *to, false));
+    if (!builder->failed)
+        add_dependent(builder, patched, wiring->alternatives.items[wiring->alternatives.count - 1]);
 }
 
 /* A grid that lets its dependents start early lets them all, and a grid can wait for the end of only one. */

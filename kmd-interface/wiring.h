@@ -15,7 +15,6 @@ struct wired_node {
     uint32_t starts_during;                        /* the node that lets it start early, or NO_NODE */
     bool lets_start_early;                         /* its dependent */
     uint32_t first_alternative, alternative_count; /* of a choosing node, whose dependent is an empty grid to patch */
-    bool awaits_choice;                            /* it is that grid */
     uint64_t address;                              /* for whoever stores it */
 };
 

@@ -17,10 +17,6 @@ static void set_dependents(struct qmd *qmd, const struct wiring *wiring, const s
                       dependent->address);
         enable_dependent(qmd, i, true);
     }
-    if (node->awaits_choice) {
-        set_dependent(qmd, 0, DEPENDENT_INVALIDATE_COPY_SCHEDULE, 0);
-        enable_dependent(qmd, 0, true);
-    }
     /* The scheduler must not read the grid that is to be patched before the chooser's store has landed. */
     if (node->alternative_count) {
         qmd_set(qmd, QMD_DEPENDENT_PREFETCH, false);
