@@ -150,10 +150,12 @@ MUST_CHECK enum kmd_status kmd_memory_allocate(struct kmd_gpu *gpu, uint64_t byt
 MUST_CHECK enum kmd_status kmd_memory_pin(struct kmd_gpu *gpu, void *pages, uint64_t bytes, bool read_only,
                                           struct kmd_memory *memory);
 
-/* Gives a descriptor that holds video memory, for another process. Importing leaves the descriptor open. It gives
- * KMD_INVALID for one that holds no such memory, and KMD_NO_DEVICE if the memory is another GPU's. */
+/* Gives a descriptor that holds video memory, for another process. The importer first finds the memory's GPU, which
+ * it must open. That gives KMD_INVALID if the descriptor holds no such memory, and KMD_NO_DEVICE for a GPU that has
+ * never opened here. The descriptor stays open. */
 MUST_CHECK enum kmd_status kmd_memory_export(const struct kmd_memory *memory, int *fd);
-MUST_CHECK enum kmd_status kmd_memory_import(struct kmd_gpu *gpu, int fd, struct kmd_memory *memory);
+MUST_CHECK enum kmd_status kmd_memory_locate(struct kmd_driver *driver, int fd, struct kmd_memory *memory);
+MUST_CHECK enum kmd_status kmd_memory_import(int fd, struct kmd_memory *located);
 
 /* Frees or unpins the pages, and with them every GPU mapping. */
 void kmd_memory_free(struct kmd_memory *memory);

@@ -61,6 +61,7 @@ enum kmd_status rm_map_for_gpu(struct kmd_space *space, const struct kmd_memory 
 {
     struct kmd_driver *driver = space->gpu->driver;
     uint32_t flags = RM_GPU_MAP_FIXED | (read_only ? RM_GPU_MAP_READ_ONLY : 0) |
+                     (memory->gpu != space->gpu ? BITS_PUT(RM_GPU_MAP_PEER, RM_PEER_WITHOUT_SLI) : 0) |
                      (memory->on_host ? RM_GPU_MAP_SNOOP | RM_GPU_MAP_PAGES_4K : RM_GPU_MAP_PAGES_2M);
 #define REQUEST                                                                                        \
     {                                                                                                  \

@@ -58,15 +58,24 @@ static enum kmd_status read_label(struct kmd_driver *driver, int fd, struct labe
     return KMD_INVALID;
 }
 
-enum kmd_status kmd_memory_import(struct kmd_gpu *gpu, int fd, struct kmd_memory *memory)
+enum kmd_status kmd_memory_locate(struct kmd_driver *driver, int fd, struct kmd_memory *memory)
 {
-    struct kmd_driver *driver = gpu->driver;
     struct label label;
     KMD_TRY(read_label(driver, fd, &label));
-    if (memcmp(label.gpu_uuid, gpu->uuid, sizeof label.gpu_uuid) != 0)
-        return KMD_NO_DEVICE;
-    struct rm_import request = {fd, RM_EXPORTED_OBJECT, gpu->device, gpu->device, rm_new_handle(driver)};
-    KMD_TRY(rm_control(driver, driver->client, RM_IMPORT_FROM_FD, &request));
-    *memory = (struct kmd_memory){.gpu = gpu, .handle = request.object, .bytes = label.bytes};
+    for (struct kmd_gpu *gpu = driver->gpus; gpu < driver->gpus + driver->gpu_count; gpu++) {
+        if (!gpu->obstacle && !memcmp(label.gpu_uuid, gpu->uuid, sizeof label.gpu_uuid)) {
+            *memory = (struct kmd_memory){.gpu = gpu, .bytes = label.bytes};
+            return KMD_OK;
+        }
+    }
+    return KMD_NO_DEVICE;
+}
+
+enum kmd_status kmd_memory_import(int fd, struct kmd_memory *located)
+{
+    struct kmd_gpu *gpu = located->gpu;
+    struct rm_import request = {fd, RM_EXPORTED_OBJECT, gpu->device, gpu->device, rm_new_handle(gpu->driver)};
+    KMD_TRY(rm_control(gpu->driver, gpu->driver->client, RM_IMPORT_FROM_FD, &request));
+    located->handle = request.object;
     return KMD_OK;
 }

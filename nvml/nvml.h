@@ -74,6 +74,14 @@ struct nvml_field { /* nvmlFieldValue_t */
     uint64_t value;
 };
 
+struct nvml_fabric { /* the start of nvmlGpuFabricInfoV_t */
+    uint32_t version;
+    uint8_t cluster_uuid[16];
+    uint32_t status, clique;
+    uint8_t state; /* 0: the GPU is part of no fabric */
+    uint32_t health;
+};
+
 enum { NVML_MODE_DEFAULT = 0, NVML_MODE_PROHIBITED = 2, NVML_MODE_EXCLUSIVE_PROCESS = 3 };
 enum { NVML_PEER_READ, NVML_PEER_WRITE, NVML_PEER_NVLINK, NVML_PEER_ATOMICS, NVML_PEER_PCI };
 enum { NVML_PEER_OK = 0, NVML_PEER_CHIPSET_NOT_SUPPORTED = 1, NVML_PEER_NOT_SUPPORTED = 5 };
@@ -134,4 +142,7 @@ NVML_CALL nvmlDeviceGetNvLinkCapability(struct nvml_device *device, unsigned lin
 NVML_CALL nvmlDeviceGetNvLinkRemotePciInfo_v2(struct nvml_device *device, unsigned link, struct nvml_pci *pci);
 NVML_CALL nvmlDeviceGetNvLinkRemotePciInfo(struct nvml_device *device, unsigned link, struct nvml_pci *pci);
 NVML_CALL nvmlDeviceGetNvLinkRemoteDeviceType(struct nvml_device *device, unsigned link, unsigned *type);
+NVML_CALL nvmlDeviceGetCurrPcieLinkGeneration(struct nvml_device *device, unsigned *generation);
+NVML_CALL nvmlDeviceGetCurrPcieLinkWidth(struct nvml_device *device, unsigned *lanes);
+NVML_CALL nvmlDeviceGetGpuFabricInfoV(struct nvml_device *device, struct nvml_fabric *fabric);
 NVML_CALL nvmlDeviceGetFieldValues(struct nvml_device *device, int count, struct nvml_field *fields);

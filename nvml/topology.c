@@ -2,6 +2,7 @@
 #include "nvml/library.h"
 
 enum { LINK_TO_GPU = 0, MICROSECOND = 1000, MICROSECONDS_PER_SECOND = 1000000 };
+enum { PCI_GENERATION_MASK = 0xf, PCI_LANES_SHIFT = 4, PCI_LANES_MASK = 0x3f };
 
 static unsigned link_count(void)
 {
@@ -74,6 +75,28 @@ enum nvml_result nvmlDeviceGetNvLinkRemotePciInfo(struct nvml_device *device, un
 enum nvml_result nvmlDeviceGetNvLinkRemoteDeviceType(struct nvml_device *device, unsigned link, unsigned *type)
 {
     return check_link(device, link) ?: ANSWER(type, LINK_TO_GPU);
+}
+
+/* These two are in the register of link capabilities, which the module reports too. */
+enum nvml_result nvmlDeviceGetCurrPcieLinkGeneration(struct nvml_device *device, unsigned *generation)
+{
+    return check_device(device) ?: ANSWER(generation, machine->chip->link_capabilities & PCI_GENERATION_MASK);
+}
+ALSO_NAMED(nvmlDeviceGetCurrPcieLinkGeneration, nvmlDeviceGetMaxPcieLinkGeneration);
+
+enum nvml_result nvmlDeviceGetCurrPcieLinkWidth(struct nvml_device *device, unsigned *lanes)
+{
+    return check_device(device) ?: ANSWER(lanes, machine->chip->link_capabilities >> PCI_LANES_SHIFT & PCI_LANES_MASK);
+}
+ALSO_NAMED(nvmlDeviceGetCurrPcieLinkWidth, nvmlDeviceGetMaxPcieLinkWidth);
+
+enum nvml_result nvmlDeviceGetGpuFabricInfoV(struct nvml_device *device, struct nvml_fabric *fabric)
+{
+    TRY(fabric ? check_device(device) : NVML_INVALID_ARGUMENT);
+    if ((uint16_t)fabric->version < sizeof *fabric)
+        return NVML_VERSION_MISMATCH;
+    *fabric = (struct nvml_fabric){fabric->version};
+    return NVML_SUCCESS;
 }
 
 static enum nvml_result read_field(struct nvml_device *device, struct nvml_field *field)

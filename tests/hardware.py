@@ -34,6 +34,7 @@ DRIVER_PROGRAMS = (  # in libcuda/
     "streams/streams", "streams/copies", "streams/waits", f"streams/pending {SPARE}", f"streams/dead_recorder {SPARE}",
     "streams/capabilities", "streams/visibility 10000", "order/order --devices 1 --count 300",
     "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting",
+    "memory/shared_pool_test",
     "memory/sharing_test", "memory/fork_test", "memory/remap_test", "memory/graph_memory_test",
     "memory/random_memory_test", "modules/loading", "modules/grid_barrier", "modules/im2col",
     "exports/newer_calls", "graphs/newer_graph_calls",

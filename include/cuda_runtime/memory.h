@@ -114,6 +114,10 @@ enum cudaMemAllocationHandleType {
     cudaMemHandleTypeFabric = 8,
 };
 
+struct cudaMemPoolPtrExportData {
+    unsigned char reserved[64];
+};
+
 struct cudaMemPoolProps {
     enum cudaMemAllocationType allocType;
     enum cudaMemAllocationHandleType handleTypes;

@@ -61,6 +61,8 @@ CUresult api_cuDeviceGetPCIBusId(char *text, int bytes, CUdevice ordinal)
     return CUDA_SUCCESS;
 }
 
+#define ANY_DOMAIN UINT32_MAX
+
 /* Reads [DOMAIN:]BUS:SLOT[.FUNCTION]. */
 static bool parse_bus_id(const char *text, struct kmd_pci *pci)
 {
@@ -76,7 +78,8 @@ static bool parse_bus_id(const char *text, struct kmd_pci *pci)
     if (count < 2)
         return false;
     unsigned long function = *end == '.' ? strtoul(text, &end, HEXADECIMAL) : 0;
-    *pci = (struct kmd_pci){count == MAX_BUS_ID_PARTS ? parts[0] : 0, parts[count - 2], parts[count - 1], function};
+    *pci = (struct kmd_pci){count == MAX_BUS_ID_PARTS ? parts[0] : ANY_DOMAIN, parts[count - 2], parts[count - 1],
+                            function};
     return !*end;
 }
 
@@ -85,61 +88,19 @@ CUresult api_cuDeviceGetByPCIBusId(CUdevice *handle, const char *text)
     struct kmd_pci wanted;
     if (!text || !parse_bus_id(text, &wanted))
         return fail(CUDA_ERROR_INVALID_VALUE, "a PCI bus id has the form 0000:3B:00.0");
+    const struct device *found = NULL; /* in the lowest domain that fits */
     for (unsigned i = 0; i < device_count; i++) {
         const struct kmd_pci *pci = &devices[i].gpu->pci;
-        if (pci->domain == wanted.domain && pci->bus == wanted.bus && pci->slot == wanted.slot &&
-            pci->function == wanted.function)
-            return ANSWER(handle, i);
+        bool domain_fits =
+            wanted.domain == ANY_DOMAIN ? !found || pci->domain < found->gpu->pci.domain : pci->domain == wanted.domain;
+        if (domain_fits && pci->bus == wanted.bus && pci->slot == wanted.slot && pci->function == wanted.function)
+            found = &devices[i];
     }
-    return fail(CUDA_ERROR_INVALID_DEVICE, "the process sees no GPU at %s", text);
+    return found ? ANSWER(handle, found->ordinal)
+                 : fail(CUDA_ERROR_INVALID_DEVICE, "the process sees no GPU at %s", text);
 }
 
-/* No GPU maps another's memory. Copies between devices work all the same. */
-CUresult api_cuDeviceCanAccessPeer(int *can_access, CUdevice ordinal, CUdevice peer)
-{
-    struct device *device;
-    TRY(device_from_ordinal(ordinal, &device));
-    TRY(device_from_ordinal(peer, &device));
-    return ANSWER(can_access, false);
-}
-
-CUresult api_cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice ordinal, CUdevice peer)
-{
-    int can_access;
-    TRY(api_cuDeviceCanAccessPeer(&can_access, ordinal, peer));
-    if (ordinal == peer)
-        return fail(CUDA_ERROR_INVALID_DEVICE, "a device is not its own peer");
-    if (attribute < CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK ||
-        attribute > CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED)
-        return CUDA_ERROR_INVALID_VALUE;
-    return ANSWER(value, can_access);
-}
-
-static CUresult find_peer(CUcontext handle, struct context **peer)
-{
-    *peer = NULL;
-    return handle ? context_from_handle(handle, peer) : CUDA_ERROR_INVALID_CONTEXT;
-}
-
-CUresult api_cuCtxEnablePeerAccess(CUcontext handle, unsigned flags)
-{
-    struct context *context, *peer;
-    TRY(context_current(&context));
-    TRY(find_peer(handle, &peer));
-    if (flags)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (peer->device == context->device)
-        return fail(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "a device is not its own peer");
-    return fail(CUDA_ERROR_NOT_SUPPORTED, "a kernel cannot reach another GPU's memory; copy it over");
-}
-
-CUresult api_cuCtxDisablePeerAccess(CUcontext handle)
-{
-    struct context *context, *peer;
-    return context_current(&context) ?: find_peer(handle, &peer) ?: CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
-}
-
-/* Over PCI Express no atomic operation of a GPU is atomic for the CPU or for another GPU. */
+/* Over PCI Express no atomic operation of a GPU is atomic for the CPU. */
 CUresult api_cuDeviceGetHostAtomicCapabilities(unsigned *capabilities, const CUatomicOperation *operations,
                                                unsigned count, CUdevice ordinal)
 {
@@ -152,14 +113,6 @@ CUresult api_cuDeviceGetHostAtomicCapabilities(unsigned *capabilities, const CUa
             return fail(CUDA_ERROR_INVALID_VALUE, "%d is no atomic operation", operations[i]);
     memset(capabilities, 0, count * sizeof *capabilities);
     return CUDA_SUCCESS;
-}
-
-CUresult api_cuDeviceGetP2PAtomicCapabilities(unsigned *capabilities, const CUatomicOperation *operations,
-                                              unsigned count, CUdevice ordinal, CUdevice peer)
-{
-    int can_access;
-    TRY(api_cuDeviceGetP2PAttribute(&can_access, CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED, ordinal, peer));
-    return api_cuDeviceGetHostAtomicCapabilities(capabilities, operations, count, ordinal);
 }
 
 CUresult api_cuDeviceGetExecAffinitySupport(int *supported, UNUSED CUexecAffinityType type, CUdevice ordinal)

@@ -2,24 +2,29 @@
 #include "libcuda/api/arguments.h"
 #include "libcuda/device/location.h"
 #include "libcuda/graph/allocation.h"
+#include "libcuda/memory/peer_access.h"
 #include "libcuda/virtual/virtual.h"
 #include "loader/variables.h"
 
 #define PUT(type, ...) (*(type *)data = (__VA_ARGS__), CUDA_SUCCESS)
 
-/* Whether kernels of the current context can use it. They reach no other GPU's memory. */
-static bool is_in_reach(const struct allocation *found)
+/* What kernels of the current context can do. Without one, it is what its own device can. */
+static unsigned access_of(const struct allocation *found)
 {
-    return found->bytes &&
-           (allocation_is_on_host(found) || !current_context || found->device == current_context->device);
-}
-
-static CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS access_of(const struct allocation *found)
-{
+    if (!found->bytes)
+        return CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
+    if (current_context)
+        return context_access_to(current_context, found, (struct range){found->address, 1});
     if (found->kind == ALLOCATION_MAPPING)
         return found->flags;
     bool read_only = found->kind == ALLOCATION_REGISTERED && found->flags & CU_MEMHOSTREGISTER_READ_ONLY;
     return read_only ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+}
+
+static bool is_in_reach(const struct allocation *found)
+{
+    return found->bytes && (allocation_is_on_host(found) || !current_context ||
+                            found->device == current_context->device || access_of(found));
 }
 
 /* The whole allocation, with the rest of the bindings that its two ends lie in. */
@@ -56,7 +61,7 @@ static CUresult get_attribute(const struct allocation *found, uint64_t pointer, 
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return PUT(CUdeviceptr, facts.reservation.start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return PUT(size_t, facts.reservation.bytes);
     case CU_POINTER_ATTRIBUTE_MAPPED: return PUT(unsigned, known);
-    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return PUT(unsigned, is_in_reach(found) ? access_of(found) : 0);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return PUT(unsigned, access_of(found));
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return PUT(CUmemoryPool, found->pool);
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return PUT(CUdeviceptr, mapping_around(found).start);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return PUT(size_t, mapping_around(found).bytes);

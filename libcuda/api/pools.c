@@ -3,21 +3,13 @@
 #include "libcuda/device/location.h"
 #include "libcuda/graph/allocation.h"
 #include "libcuda/memory/guard.h"
-#include "libcuda/pool/pool.h"
+#include "libcuda/memory/pending_access.h"
+#include "libcuda/pool/shared.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/wait.h"
 #include "loader/variables.h"
 
 #include <stdlib.h>
-
-/* Evaluates a call with the lock of the pools held. */
-#define WITH_POOLS_LOCKED(call)          \
-    ({                                   \
-        lock_take(&pools_lock);          \
-        CUresult locked_result = (call); \
-        lock_give(&pools_lock);          \
-        locked_result;                   \
-    })
 
 /* The calls about pools take a device that is not there for a wrong value, but for cuDeviceGetDefaultMemPool. */
 static CUresult as_wrong_value(CUresult result)
@@ -62,6 +54,8 @@ static CUresult choose_pool(struct pool_kind kind, CUmemoryPool handle)
     TRY(pool_from_handle(handle, &pool));
     if (!pool_is_of(pool, kind))
         return fail(CUDA_ERROR_INVALID_VALUE, "the pool was made for another location or type of memory");
+    if (pool->is_imported)
+        return fail(CUDA_ERROR_INVALID_VALUE, "an imported pool allocates nothing, so it cannot be the current one");
     TRY(pool_of_kind(kind, true, &current));
     pool_set_chosen(current, false);
     pool_set_chosen(pool, true);
@@ -106,6 +100,7 @@ CUresult api_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *propert
     TRY(check_handle_types(properties->handleTypes));
     TRY(WITH_POOLS_LOCKED(pool_create(kind, properties->maxSize, &pool)));
     pool->is_bounded = properties->maxSize;
+    pool->arena.is_shareable = properties->handleTypes && kind.type == CU_MEM_ALLOCATION_TYPE_PINNED;
     return ANSWER(handle, pool_handle(pool));
 }
 
@@ -170,7 +165,9 @@ static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute
     case CU_MEMPOOL_ATTR_USED_MEM_CURRENT: return ANSWER(bytes, pool->used.current);
     case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return ANSWER(bytes, pool->used.high);
     case CU_MEMPOOL_ATTR_ALLOCATION_TYPE: return ANSWER(flag, pool->kind.type);
-    case CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES: return ANSWER(flag, CU_MEM_HANDLE_TYPE_NONE); /* none can be exported */
+    case CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES:
+        return ANSWER(flag,
+                      pool->arena.is_shareable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE);
     case CU_MEMPOOL_ATTR_LOCATION_ID: return ANSWER(flag, pool->kind.place.id);
     case CU_MEMPOOL_ATTR_LOCATION_TYPE: return ANSWER(flag, pool->kind.place.type);
     case CU_MEMPOOL_ATTR_MAX_POOL_SIZE: return ANSWER(bytes, pool->is_bounded ? pool->arena.max_bytes : 0);
@@ -217,26 +214,83 @@ CUresult api_cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attr
     return value ? WITH_POOLS_LOCKED(set_attribute(handle, attribute, value)) : CUDA_ERROR_INVALID_VALUE;
 }
 
-/* Video memory is always open to its own device, and never to another. Host memory is open to all. */
+/* Video memory is always open to its own device, and host memory to all. */
+static uint64_t always_open_to(const struct heap *heap)
+{
+    return heap->device ? device_bit(heap->device) : UINT64_MAX;
+}
+
+static CUresult find_reach(CUmemoryPool handle, struct heap **heap, struct reach *reach)
+{
+    struct pool *pool;
+    TRY(pool_from_handle(handle, &pool));
+    *heap = pool->arena.heap;
+    *reach = reach_with(audience_reach(&pool->arena.peers), always_open_to(*heap), CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    return CUDA_SUCCESS;
+}
+
+static CUresult change_reach(CUmemoryPool handle, uint64_t who, struct reach reach)
+{
+    struct pool *pool;
+    TRY(pool_from_handle(handle, &pool));
+    return who ? audience_change(&pool->arena.peers, who, reach) : CUDA_SUCCESS;
+}
+
 CUresult api_cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *descriptions, size_t count)
 {
     struct heap *heap;
-    CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-    TRY(WITH_POOLS_LOCKED(find_heap(handle, &heap)));
-    TRY(read_access(heap->device, descriptions, count, &access));
-    if (access != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
-        return fail(CUDA_ERROR_INVALID_DEVICE, "a pool's own device always has full access to it");
-    return CUDA_SUCCESS;
+    struct reach before;
+    TRY(WITH_POOLS_LOCKED(find_reach(handle, &heap, &before)));
+    struct reach after = before;
+    TRY(read_access(heap->device, descriptions, count, &after));
+    uint64_t changed = reach_difference(before, after);
+    if (changed & always_open_to(heap))
+        return heap->device
+                   ? fail(CUDA_ERROR_INVALID_DEVICE, "a pool's own device always has full access to it")
+                   : fail(CUDA_ERROR_NOT_SUPPORTED, "the host and every device always have full access to host memory");
+    await_loss_of_access(changed & before.readers, (struct range){0, UINT64_MAX});
+    return WITH_POOLS_LOCKED(change_reach(handle, changed, after));
 }
 
 CUresult api_cuMemPoolGetAccess(CUmemAccess_flags *access, CUmemoryPool handle, CUmemLocation *location)
 {
     struct heap *heap;
     struct device *asker;
-    TRY(WITH_POOLS_LOCKED(find_heap(handle, &heap)));
+    struct reach reach;
+    TRY(WITH_POOLS_LOCKED(find_reach(handle, &heap, &reach)));
     TRY(as_wrong_value(device_at_location(location, &asker)));
-    bool is_open = !heap->device || asker == heap->device;
-    return ANSWER(access, is_open ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE);
+    return ANSWER(access, reach_access(reach, reach_bit(asker)));
+}
+
+/* ---- Other processes ---- */
+
+static CUresult check_sharing(const void *answer, CUmemAllocationHandleType type, unsigned long long flags)
+{
+    if (!answer || flags || type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
+        return fail(CUDA_ERROR_INVALID_VALUE, "a pool is shared only as a POSIX file descriptor, with no flags");
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuMemPoolExportToShareableHandle(void *fd, CUmemoryPool handle, CUmemAllocationHandleType type,
+                                              unsigned long long flags)
+{
+    return check_sharing(fd, type, flags) ?: pool_export(handle, fd);
+}
+
+CUresult api_cuMemPoolImportFromShareableHandle(CUmemoryPool *handle, void *shared, CUmemAllocationHandleType type,
+                                                unsigned long long flags)
+{
+    return check_sharing(handle, type, flags) ?: pool_import((int)(intptr_t)shared, handle);
+}
+
+CUresult api_cuMemPoolExportPointer(CUmemPoolPtrExportData *data, CUdeviceptr pointer)
+{
+    return data ? pool_export_pointer(pointer, data) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult api_cuMemPoolImportPointer(CUdeviceptr *pointer, CUmemoryPool handle, CUmemPoolPtrExportData *data)
+{
+    return pointer && data ? pool_import_pointer(handle, data, pointer) : CUDA_ERROR_INVALID_VALUE;
 }
 
 /* ---- Allocating and freeing ---- */
@@ -247,9 +301,11 @@ static CUresult allocate(CUdeviceptr *pointer, size_t bytes, CUmemoryPool handle
     if (!pointer || !bytes)
         return ANSWER(pointer, 0);
     if (stream->capture) {
-        TRY(WITH_POOLS_LOCKED(find_heap(handle, &heap)));
+        struct reach peers;
+        TRY(WITH_POOLS_LOCKED(find_reach(handle, &heap, &peers)));
         if (!heap->device)
             return capture_spoil(stream, fail(CUDA_ERROR_NOT_SUPPORTED, "a graph can allocate only device memory"));
+        TRY(graph_memory_open_to(heap->device, peers));
         return capture_allocate(stream, heap->device, bytes, pointer);
     }
     TRY(stream_check_capture(stream));
@@ -280,7 +336,7 @@ static void release_copy(void *data)
     free(removed);
 }
 
-/* Memory from cuMemAlloc has no pool to wait in, so a host function frees it. */
+/* Memory from cuMemAlloc or another process has no pool to wait in, so a host function frees it. */
 static CUresult free_plain_after(const struct allocation *found, struct context *context, struct point last_use)
 {
     struct allocation *removed = malloc(sizeof *removed);
@@ -321,10 +377,11 @@ CUresult api_cuMemFreeAsync(CUdeviceptr pointer, CUstream stream_name)
 
     TRY(stream_mark(stream, &last_use));
     guard_ordering_stream = stream;
+    bool has_span = found.pool && found.kind != ALLOCATION_IMPORTED;
     CUresult result =
-        found.pool ? memory_remove_found(&found, &found) : free_plain_after(&found, stream->context, last_use);
+        has_span ? memory_remove_found(&found, &found) : free_plain_after(&found, stream->context, last_use);
     guard_ordering_stream = NULL;
-    if (result == CUDA_SUCCESS && found.pool)
+    if (result == CUDA_SUCCESS && has_span)
         pool_free(&found, last_use);
     return result;
 }

@@ -35,8 +35,9 @@ static CUresult device_for_properties(const CUmemAllocationProp *properties, str
     if (!properties || properties->type != CU_MEM_ALLOCATION_TYPE_PINNED)
         return fail(CUDA_ERROR_INVALID_VALUE, "cuMemCreate needs properties of the type PINNED");
     TRY(device_at_location(&properties->location, device));
-    if (!*device)
-        return fail(CUDA_ERROR_NOT_SUPPORTED, "mappings hold only device memory; use cuMemHostAlloc");
+    if (properties->location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT ||
+        (properties->location.type == CU_MEM_LOCATION_TYPE_HOST && properties->requestedHandleTypes))
+        return fail(CUDA_ERROR_INVALID_VALUE, "host memory lies at HOST_NUMA, or at HOST if it is not to be shared");
     return check_handle_types(properties->requestedHandleTypes);
 }
 
@@ -62,7 +63,7 @@ CUresult api_cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, con
     TRY(device_for_properties(properties, &device));
     CUmemAllocationProp settled = *properties;
     TRY(settle_location(&settled.location));
-    return virtual_create(device, bytes, settled, handle);
+    return virtual_create(device ? &device->heap : &host_heap, bytes, settled, handle);
 }
 
 CUresult api_cuMemRelease(CUmemGenericAllocationHandle handle)
@@ -130,8 +131,7 @@ CUresult api_cuMemGetAccess(unsigned long long *access, const CUmemLocation *loc
     struct allocation entry;
     TRY(device_at_location(location, &device));
     if (memory_find(address, &entry) && entry.kind == ALLOCATION_DEVICE)
-        return ANSWER(access,
-                      device == entry.device ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE);
+        return ANSWER(access, reach_access(binding_reach_over((struct range){address, 1}), reach_bit(device)));
     TRY(virtual_find_mapping(address, &entry));
-    return ANSWER(access, device == entry.device ? entry.flags : CU_MEM_ACCESS_FLAGS_PROT_NONE);
+    return ANSWER(access, reach_access(mapping_facts_at(address).reach, reach_bit(device)));
 }

@@ -36,8 +36,10 @@ enum lock_rank {
     RANK_CLOCK_REQUESTS,
     RANK_WORKERS,
     RANK_SEMAPHORES,
-    RANK_HEAP,       /* a heap */
-    RANK_ACTIVATION, /* the making of a device's address space */
+    RANK_PEER_GRANTS, /* which contexts have enabled peer access */
+    RANK_HEAP,        /* a heap */
+    RANK_PAGE_TABLES, /* the changing of bindings of video memory */
+    RANK_ACTIVATION,  /* the making of a device's address space, and the linking of peers */
     RANK_PINNINGS,
     RANK_FAULT, /* the explaining of one */
     RANK_BINDINGS,

@@ -24,6 +24,7 @@ enum context_part {
     PART_POOLS,
     PART_BUILTINS,
     PART_STAGING,
+    PART_PEERS,
     PART_SHARED_EVENTS,
     PART_COUNT
 };
@@ -81,6 +82,12 @@ struct context *context_of_handle(CUcontext handle);
 
 /* As context_current, for a handle. NULL means the current context. */
 MUST_CHECK CUresult context_from_handle(CUcontext handle, struct context **context);
+
+/* The device to name for memory that lies on none that the program sees. */
+static inline struct device *device_at_hand(void)
+{
+    return current_context ? current_context->device : &devices[0];
+}
 
 static inline CUcontext context_handle(struct context *context)
 {

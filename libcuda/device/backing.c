@@ -1,6 +1,11 @@
 #include "libcuda/device/backing.h"
 
 #include "libcuda/device/device.h"
+#include "libcuda/device/host_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Windows stay open while their memory lives. They leave most of BAR1, and of the process's mappings, to others. */
 #define WINDOW_LIMIT (2 * GIB)
@@ -13,12 +18,19 @@ struct window {
 
 static struct lock windows_lock = LOCK_OF(RANK_WINDOWS); /* for opening one */
 
+static void free_memory(struct backing *backing)
+{
+    kmd_memory_free(&backing->video);
+    kmd_address_release(backing->home, backing->bytes);
+    if (backing->fd >= 0)
+        close(backing->fd);
+}
+
 /* Takes the memory over, even if it fails. */
 static CUresult adopt(struct backing *description, struct backing **backing)
 {
     if (!(*backing = malloc(sizeof **backing))) {
-        kmd_memory_free(&description->video);
-        kmd_address_release(description->home, description->bytes);
+        free_memory(description);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     **backing = *description;
@@ -28,7 +40,7 @@ static CUresult adopt(struct backing *description, struct backing **backing)
 
 CUresult backing_create(struct heap *heap, uint64_t bytes, struct backing **backing)
 {
-    struct backing made = {.heap = heap, .bytes = bytes};
+    struct backing made = {.heap = heap, .bytes = bytes, .fd = -1};
     if (heap->device)
         TRY(result_of_kmd(kmd_memory_allocate(heap->device->gpu, bytes, &made.video)));
     else if (!(made.home = kmd_address_reserve(bytes, BACKING_PAGE_BYTES, 0, true)))
@@ -36,18 +48,59 @@ CUresult backing_create(struct heap *heap, uint64_t bytes, struct backing **back
     return adopt(&made, backing);
 }
 
-CUresult backing_import(struct device *device, int fd, struct backing **backing)
+/* Takes the descriptor over, even if it fails. */
+static CUresult adopt_file(int fd, uint64_t bytes, bool is_imported, struct backing **backing)
 {
-    struct backing made = {.heap = &device->heap, .is_imported = true};
-    enum kmd_status status = kmd_memory_import(device->gpu, fd, &made.video);
-    TRY(status == KMD_NO_DEVICE ? CUDA_ERROR_NO_DEVICE : result_of_kmd(status));
+    struct backing made = {.heap = &host_heap, .bytes = bytes, .is_imported = is_imported, .fd = fd};
+    made.home = kmd_address_reserve(bytes, BACKING_PAGE_BYTES, 0, false);
+    if (made.home &&
+        mmap((void *)made.home, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED)
+        return adopt(&made, backing);
+    free_memory(&made);
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult backing_create_shareable(struct heap *heap, uint64_t bytes, CUmemLocation place, struct backing **backing)
+{
+    int fd;
+    if (heap->device)
+        return backing_create(heap, bytes, backing);
+    if (bytes / KMD_HOST_PAGE_BYTES > (uint64_t)sysconf(_SC_PHYS_PAGES)) /* a file of any size would be granted */
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    TRY(host_file_create(&(struct host_label){HOST_FILE_MEMORY, bytes, place}, &fd));
+    return adopt_file(fd, bytes, false, backing);
+}
+
+static CUresult duplicate(int fd, int *copy)
+{
+    int made = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (made < 0)
+        return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot get a descriptor for shared host memory: %m");
+    *copy = made;
+    return CUDA_SUCCESS;
+}
+
+CUresult backing_import(int fd, struct backing **backing)
+{
+    struct backing made = {.is_imported = true, .fd = -1};
+    struct host_label label;
+    struct device *device;
+    if (host_file_read(fd, HOST_FILE_MEMORY, &label))
+        return duplicate(fd, &fd) ?: adopt_file(fd, label.bytes, true, backing);
+    enum kmd_status status = kmd_memory_locate(devices->gpu->driver, fd, &made.video);
+    if (status == KMD_NO_DEVICE)
+        return fail(CUDA_ERROR_INVALID_DEVICE, "the memory is on a GPU that this process cannot open");
+    TRY(result_of_kmd(status));
+    TRY(device_of_gpu(made.video.gpu, &device));
+    TRY(result_of_kmd(kmd_memory_import(fd, &made.video)));
+    made.heap = &device->heap;
     made.bytes = made.video.bytes;
     return adopt(&made, backing);
 }
 
 CUresult backing_export(const struct backing *backing, int *fd)
 {
-    return result_of_kmd(kmd_memory_export(&backing->video, fd));
+    return backing->home ? duplicate(backing->fd, fd) : result_of_kmd(kmd_memory_export(&backing->video, fd));
 }
 
 void backing_release(struct backing *backing)
@@ -59,8 +112,7 @@ void backing_release(struct backing *backing)
         backing->heap->window_bytes -= windows[page].view.bytes;
         kmd_window_close(&backing->video, &windows[page].view);
     }
-    kmd_memory_free(&backing->video);
-    kmd_address_release(backing->home, backing->bytes);
+    free_memory(backing);
     free(windows);
     free(backing);
 }

@@ -13,6 +13,7 @@ struct backing {
     bool is_imported;
     struct kmd_memory video;
     uint64_t home;                  /* of host memory: where the process sees it */
+    int fd;                         /* of host memory that can be exported, else -1 */
     struct window *_Atomic windows; /* of video memory: one for each page, opened on demand */
 };
 
@@ -20,8 +21,12 @@ struct backing {
  */
 MUST_CHECK CUresult backing_create(struct heap *heap, uint64_t bytes, struct backing **backing);
 
-/* Video memory that another process has exported. Another GPU's gives CUDA_ERROR_NO_DEVICE. */
-MUST_CHECK CUresult backing_import(struct device *device, int fd, struct backing **backing);
+/* The same, for memory that can be exported. Any video memory can. Host memory tells its importer of `place`. */
+MUST_CHECK CUresult backing_create_shareable(struct heap *heap, uint64_t bytes, CUmemLocation place,
+                                             struct backing **backing);
+
+/* Memory that another process has exported, wherever it lies. The descriptor stays the caller's. */
+MUST_CHECK CUresult backing_import(int fd, struct backing **backing);
 MUST_CHECK CUresult backing_export(const struct backing *backing, int *fd);
 
 static inline struct backing *backing_retain(struct backing *backing)

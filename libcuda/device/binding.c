@@ -5,19 +5,19 @@
 #include <string.h>
 
 static struct rwlock lock = RWLOCK_OF(RANK_BINDINGS);
-static struct range_node *device_bindings[KMD_MAX_GPUS], *host_bindings;
+static struct range_node *video_bindings, *host_bindings;
+
+/* Guards audiences, and is held while the GPUs' page tables change. A binding's `reach` changes under both locks. */
+static struct lock tables_lock = LOCK_OF(RANK_PAGE_TABLES);
 
 static struct range_node **tree_of(const struct binding *binding)
 {
-    return binding->device ? &device_bindings[binding->device->ordinal] : &host_bindings;
+    return binding->backing->home ? &host_bindings : &video_bindings;
 }
 
 static struct binding *video_binding_at(uint64_t address)
 {
-    struct range_node *found = NULL;
-    for (unsigned ordinal = 0; !found && ordinal < device_count; ordinal++)
-        found = range_tree_at(device_bindings[ordinal], address);
-    return (struct binding *)found;
+    return (struct binding *)range_tree_at(video_bindings, address);
 }
 
 static struct binding *binding_at(uint64_t address)
@@ -48,18 +48,81 @@ static CUresult map_on_host(struct binding *binding, bool read_only)
     return result;
 }
 
-static CUresult map_on_device(const struct binding *binding, bool read_only)
+static CUresult map_on_device(const struct binding *binding, struct device *device, bool read_only)
 {
-    TRY(device_activate(binding->device));
-    return result_of_kmd(kmd_memory_map(&binding->device->space, &binding->backing->video, binding->offset,
+    TRY(device_activate(device));
+    return result_of_kmd(kmd_memory_map(&device->space, &binding->backing->video, binding->offset,
                                         binding->node.range.bytes, binding->node.range.start, read_only));
+}
+
+static void note_access(struct binding *binding, const struct device *device, CUmemAccess_flags access)
+{
+    rwlock_write(&lock);
+    binding->reach = reach_with(binding->reach, device_bit(device), access);
+    rwlock_give(&lock);
+}
+
+/* The module cannot change a mapping's protection, so it is made anew. Taking access away cannot fail. */
+static CUresult write_tables(struct binding *binding, struct reach wanted)
+{
+    FOR_EACH_BIT (ordinal, reach_difference(binding->reach, wanted) & REACH_DEVICES) {
+        struct device *device = &devices[ordinal];
+        CUmemAccess_flags access = reach_access(wanted, device_bit(device));
+        if (binding->reach.readers & device_bit(device)) {
+            note_access(binding, device, CU_MEM_ACCESS_FLAGS_PROT_NONE);
+            kmd_memory_unmap(&device->space, &binding->backing->video, binding->node.range.start);
+        }
+        if (access) {
+            TRY(map_on_device(binding, device, access == CU_MEM_ACCESS_FLAGS_PROT_READ));
+            note_access(binding, device, access);
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult update_tables(struct binding *binding)
+{
+    return write_tables(
+        binding, reach_union(binding->own_reach, binding->audience ? binding->audience->reach : (struct reach){0}));
+}
+
+static CUresult map_on_devices(struct binding *binding)
+{
+    lock_take(&tables_lock);
+    CUresult result = update_tables(binding);
+    if (result != CUDA_SUCCESS) {
+        UNUSED CUresult never_fails = write_tables(binding, (struct reach){0});
+    } else if (binding->audience) {
+        list_append(&binding->audience->bindings, &binding->audience_link);
+    }
+    lock_give(&tables_lock);
+    return result;
+}
+
+/* The module itself unmaps memory from its own device as it frees it. */
+static void unmap_from_devices(struct binding *binding)
+{
+    uint64_t left = binding->backing->references > 1 ? 0 : device_bit(binding->backing->heap->device);
+    lock_take(&tables_lock);
+    if (binding->audience)
+        list_remove(&binding->audience_link);
+    UNUSED CUresult never_fails =
+        write_tables(binding, reach_with(binding->reach, ~left, CU_MEM_ACCESS_FLAGS_PROT_NONE));
+    lock_give(&tables_lock);
 }
 
 CUresult binding_make(struct binding *binding, struct binding_request request)
 {
-    struct binding made = {{request.range}, request.backing, request.offset, request.backing->heap->device};
-    TRY(made.device ? map_on_device(&made, request.read_only) : map_on_host(&made, request.read_only));
-    *binding = made;
+    const struct device *home = request.backing->heap->device;
+    if (!request.reach.readers)
+        request.reach.readers = request.reach.writers = home ? device_bit(home) : REACH_HOST;
+    *binding = (struct binding){
+        {request.range}, request.backing, request.offset, .own_reach = request.reach, .audience = request.audience};
+    CUresult result = home ? map_on_devices(binding) : map_on_host(binding, !request.reach.writers);
+    if (result != CUDA_SUCCESS) {
+        *binding = (struct binding){0};
+        return result;
+    }
     backing_retain(binding->backing);
     rwlock_write(&lock);
     range_tree_insert(tree_of(binding), &binding->node);
@@ -75,23 +138,25 @@ void binding_end(struct binding *binding)
     rwlock_write(&lock);
     range_tree_remove(tree_of(binding), range.start);
     rwlock_give(&lock);
-    if (!binding->device) {
+    if (binding->backing->home) {
         pinning_release(binding->pinning);
         if (!is_at_home(binding))
             kmd_address_clear(range.start, range.bytes);
-    } else if (binding->backing->references > 1) { /* else the module unmaps it as it frees it */
-        kmd_memory_unmap(&binding->device->space, &binding->backing->video, range.start);
+    } else {
+        unmap_from_devices(binding);
     }
     backing_release(binding->backing);
     *binding = (struct binding){0};
 }
 
-CUresult binding_make_whole(struct binding *binding, struct backing *backing)
+CUresult binding_make_whole(struct binding *binding, struct backing *backing, const struct device *user)
 {
     uint64_t address = backing->home ?: kmd_address_reserve(backing->bytes, BACKING_PAGE_BYTES, 0, false);
+    uint64_t who = user ? device_bit(user) : REACH_HOST;
     if (!address)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult result = binding_make(binding, (struct binding_request){backing, 0, {address, backing->bytes}});
+    CUresult result = binding_make(
+        binding, (struct binding_request){backing, 0, {address, backing->bytes}, &backing->heap->peers, {who, who}});
     if (result != CUDA_SUCCESS && !backing->home)
         kmd_address_release(address, backing->bytes);
     return result;
@@ -99,9 +164,49 @@ CUresult binding_make_whole(struct binding *binding, struct backing *backing)
 
 void binding_end_whole(struct binding *binding)
 {
-    struct range own = binding->device ? binding->node.range : (struct range){0};
+    struct range own = binding->backing && !binding->backing->home ? binding->node.range : (struct range){0};
     binding_end(binding);
     kmd_address_release(own.start, own.bytes);
+}
+
+/* ---- Changing access ---- */
+
+CUresult binding_change(struct binding *binding, struct reach reach)
+{
+    lock_take(&tables_lock);
+    binding->own_reach = reach;
+    CUresult result = update_tables(binding);
+    lock_give(&tables_lock);
+    return result;
+}
+
+static CUresult update_audience(struct audience *audience)
+{
+    LIST_FOR_EACH (binding, &audience->bindings, struct binding, audience_link)
+        TRY(update_tables(binding));
+    return CUDA_SUCCESS;
+}
+
+CUresult audience_change(struct audience *audience, uint64_t who, struct reach reach)
+{
+    lock_take(&tables_lock);
+    struct reach others = reach_with(audience->reach, who, CU_MEM_ACCESS_FLAGS_PROT_NONE);
+    audience->reach = reach_union(others, reach_with(reach, ~who, CU_MEM_ACCESS_FLAGS_PROT_NONE));
+    CUresult result = update_audience(audience);
+    if (result != CUDA_SUCCESS) {
+        audience->reach = others;
+        UNUSED CUresult never_fails = update_audience(audience);
+    }
+    lock_give(&tables_lock);
+    return result;
+}
+
+struct reach audience_reach(const struct audience *audience)
+{
+    lock_take(&tables_lock);
+    struct reach reach = audience->reach;
+    lock_give(&tables_lock);
+    return reach;
 }
 
 /* ---- By address ---- */
@@ -115,13 +220,31 @@ struct range binding_range_at(uint64_t address)
     return range;
 }
 
-struct backing *binding_retain_backing_at(uint64_t address)
+struct backing *binding_retain_backing_at(uint64_t address, struct range *run)
 {
+    uint64_t page = align_down(address, BACKING_PAGE_BYTES);
     rwlock_read(&lock);
     const struct binding *binding = binding_at(address);
     struct backing *backing = binding ? backing_retain(binding->backing) : NULL;
+    if (binding)
+        *run = (struct range){offset_of(binding, page), range_end(binding->node.range) - page};
     rwlock_give(&lock);
     return backing;
+}
+
+struct reach binding_reach_over(struct range range)
+{
+    struct reach reach = {REACH_DEVICES, REACH_DEVICES};
+    uint64_t next = range.start;
+    rwlock_read(&lock);
+    do {
+        const struct binding *binding = video_binding_at(next);
+        reach.readers &= binding ? binding->reach.readers : 0;
+        reach.writers &= binding ? binding->reach.writers : 0;
+        next = binding ? range_end(binding->node.range) : 0;
+    } while (reach.readers && next < range_end(range));
+    rwlock_give(&lock);
+    return reach;
 }
 
 static char *window_over(uint64_t address, size_t bytes)

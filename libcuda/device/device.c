@@ -7,6 +7,7 @@
 
 struct device devices[KMD_MAX_GPUS];
 unsigned device_count;
+struct lock activation_lock = LOCK_OF(RANK_ACTIVATION);
 
 CUresult device_from_ordinal(CUdevice ordinal, struct device **device)
 {
@@ -18,18 +19,36 @@ CUresult device_from_ordinal(CUdevice ordinal, struct device **device)
 
 CUresult device_activate(struct device *device)
 {
-    static struct lock lock = LOCK_OF(RANK_ACTIVATION);
     if (device->active)
         return CUDA_SUCCESS;
-    lock_take(&lock);
+    lock_take(&activation_lock);
     CUresult result = CUDA_SUCCESS;
     if (!device->active && (result = result_of_kmd(kmd_space_create(device->gpu, &device->space))) == CUDA_SUCCESS) {
         result = pinnings_add_device(device);
         if (result != CUDA_SUCCESS)
             kmd_space_destroy(&device->space);
     }
-    lock_give(&lock);
+    lock_give(&activation_lock);
     return result;
+}
+
+static void init_device(struct device *device, struct kmd_gpu *gpu)
+{
+    *device = (struct device){.ordinal = device - devices, .gpu = gpu, .lock = LOCK_OF(RANK_DEVICE)};
+    heap_init(&device->heap, device);
+    audience_init(&device->graph_peers);
+}
+
+CUresult device_of_gpu(struct kmd_gpu *gpu, struct device **device)
+{
+    enum kmd_status status = KMD_OK;
+    lock_take(&activation_lock);
+    for (*device = devices; (*device)->gpu && (*device)->gpu != gpu;)
+        ++*device;
+    if (!(*device)->gpu && (status = kmd_gpu_open(gpu)) == KMD_OK)
+        init_device(*device, gpu);
+    lock_give(&activation_lock);
+    return result_of_kmd(status);
 }
 
 static CUresult explain(enum visibility outcome, unsigned numbered_count)
@@ -60,10 +79,8 @@ CUresult devices_select(struct kmd_driver *driver)
     enum visibility outcome = choose_visible(driver, &choice);
     TRY(explain(outcome, choice.numbered.count));
     device_count = choice.visible.count;
-    for (unsigned i = 0; i < device_count; i++) {
-        devices[i] = (struct device){.ordinal = i, .gpu = choice.visible.gpus[i], .lock = LOCK_OF(RANK_DEVICE)};
-        heap_init(&devices[i].heap, &devices[i]);
-    }
+    for (unsigned i = 0; i < device_count; i++)
+        init_device(&devices[i], choice.visible.gpus[i]);
     for (unsigned i = 0; i < driver->gpu_count; i++)
         if (!gpu_list_has(&choice.visible, &driver->gpus[i]))
             kmd_gpu_close(&driver->gpus[i]);

@@ -12,6 +12,7 @@ struct device {
     _Atomic bool active; /* `space` and `heap` exist */
     struct kmd_space space;
     struct heap heap;
+    struct audience graph_peers; /* of the memory of all its graphs */
     struct context *_Atomic primary;
     struct context *courier;          /* hidden; it serves copies that other devices' streams ask for */
     struct context *_Atomic reserver; /* the one context of a card in the exclusive mode */
@@ -20,8 +21,25 @@ struct device {
     struct kmd_gpu_details details;
 };
 
+/* The first `device_count` are visible. Hidden ones follow, once memory has been imported from them. */
 extern struct device devices[KMD_MAX_GPUS];
 extern unsigned device_count;
+
+/* While it is held no device becomes active. */
+extern struct lock activation_lock;
+
+static inline uint64_t device_bit(const struct device *device)
+{
+    return UINT64_C(1) << device->ordinal;
+}
+
+static inline bool device_is_visible(const struct device *device)
+{
+    return device < devices + device_count;
+}
+
+/* Opens a hidden GPU again. It only holds memory, and never becomes active. */
+MUST_CHECK CUresult device_of_gpu(struct kmd_gpu *gpu, struct device **device);
 
 MUST_CHECK CUresult device_from_ordinal(CUdevice ordinal, struct device **device);
 

@@ -33,6 +33,7 @@ void heap_init(struct heap *heap, struct device *device)
             device ? MIN(device->gpu->memory_bytes / VIDEO_IDLE_SHARE, VIDEO_IDLE_LIMIT) : HOST_IDLE_LIMIT,
     };
     list_init(&heap->idle_blocks);
+    audience_init(&heap->peers);
 }
 
 /* ---- Blocks ---- */
@@ -42,7 +43,7 @@ static CUresult create_block(struct heap *heap, uint64_t bytes, struct block **c
     struct backing *backing;
     TRY(backing_create(heap, bytes, &backing));
     struct block *block = malloc(sizeof *block);
-    CUresult result = block ? binding_make_whole(&block->binding, backing) : CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result = block ? binding_make_whole(&block->binding, backing, heap->device) : CUDA_ERROR_OUT_OF_MEMORY;
     backing_release(backing);
     if (result != CUDA_SUCCESS) {
         free(block);

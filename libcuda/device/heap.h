@@ -2,8 +2,7 @@
 #pragma once
 
 #include "libcuda/base/lock.h"
-#include "libcuda/base/status.h"
-#include "util/list.h"
+#include "libcuda/device/reach.h"
 
 enum { HEAP_ALIGNMENT = 512 };
 
@@ -25,6 +24,7 @@ struct heap {
     _Atomic uint64_t spare_bytes; /* that pools keep beyond what they reserve */
     uint64_t idle_limit_bytes;    /* for both together */
     _Atomic uint64_t window_bytes;
+    struct audience peers; /* by cuCtxEnablePeerAccess */
     void (*_Atomic keepers[KEEPER_COUNT])(struct heap *heap);
 };
 

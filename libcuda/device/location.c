@@ -1,5 +1,6 @@
 #include "libcuda/device/location.h"
 
+#include "libcuda/device/peer.h"
 #include "loader/variables.h"
 
 #include <sched.h>
@@ -51,8 +52,7 @@ CUresult check_handle_types(CUmemAllocationHandleType types)
     return CUDA_SUCCESS;
 }
 
-CUresult read_access(const struct device *owner, const CUmemAccessDesc *descriptions, size_t count,
-                     CUmemAccess_flags *access)
+CUresult read_access(struct device *owner, const CUmemAccessDesc *descriptions, size_t count, struct reach *reach)
 {
     if (!descriptions || !count)
         return CUDA_ERROR_INVALID_VALUE;
@@ -62,13 +62,11 @@ CUresult read_access(const struct device *owner, const CUmemAccessDesc *descript
         TRY(device_at_location(&description->location, &device));
         if (flags && flags != CU_MEM_ACCESS_FLAGS_PROT_READ && flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
             return fail(CUDA_ERROR_INVALID_VALUE, "%#x is no kind of access", flags);
-        if (!owner && flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
-            return fail(CUDA_ERROR_NOT_SUPPORTED, "the host and every device always have full access to host memory");
-        if (!owner || device == owner)
-            *access = flags;
-        else if (flags)
-            return fail(device ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_NOT_SUPPORTED,
-                        "only device %d can reach its own memory; copy it to where it is needed", owner->ordinal);
+        if (flags && owner && !device)
+            return fail(CUDA_ERROR_NOT_SUPPORTED, "the host cannot reach the memory of a device; copy it over");
+        if (flags && owner && device != owner)
+            TRY(peers_require(device, owner, CUDA_ERROR_INVALID_DEVICE));
+        *reach = reach_with(*reach, reach_bit(device), flags);
     }
     return CUDA_SUCCESS;
 }

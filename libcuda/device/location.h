@@ -14,7 +14,12 @@ MUST_CHECK CUresult settle_location(CUmemLocation *location);
 
 MUST_CHECK CUresult check_handle_types(CUmemAllocationHandleType types);
 
-/* Sets `access` to what the descriptions give the memory's own device, if they name it. Nobody else can get any.
- * A NULL owner is the host, whose memory is open to all. */
-MUST_CHECK CUresult read_access(const struct device *owner, const CUmemAccessDesc *descriptions, size_t count,
-                                CUmemAccess_flags *access);
+/* A device's bit, or the host's for NULL. */
+static inline uint64_t reach_bit(const struct device *device)
+{
+    return device ? device_bit(device) : REACH_HOST;
+}
+
+/* Changes `reach` as the descriptions say, and links the peers that they name. A NULL owner is the host. */
+MUST_CHECK CUresult read_access(struct device *owner, const CUmemAccessDesc *descriptions, size_t count,
+                                struct reach *reach);

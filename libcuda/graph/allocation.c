@@ -1,5 +1,6 @@
 #include "libcuda/graph/allocation.h"
 
+#include "libcuda/device/location.h"
 #include "libcuda/graph/plan.h"
 #include "libcuda/memory/guard.h"
 #include "libcuda/memory/pending_access.h"
@@ -282,6 +283,13 @@ CUresult graph_memory_free_async(uint64_t address, struct stream *stream)
 
 /* ---- Nodes ---- */
 
+CUresult graph_memory_open_to(struct device *device, struct reach peers)
+{
+    uint64_t who = peers.readers & ~device_bit(device);
+    who = who ? who & ~audience_reach(&device->graph_peers).writers : 0;
+    return who ? audience_change(&device->graph_peers, who, (struct reach){who, who}) : CUDA_SUCCESS;
+}
+
 static CUresult check_allocation(const CUDA_MEM_ALLOC_NODE_PARAMS_v2 *given, struct device **device)
 {
     const CUmemPoolProps *properties = &given->poolProps;
@@ -291,9 +299,10 @@ static CUresult check_allocation(const CUDA_MEM_ALLOC_NODE_PARAMS_v2 *given, str
     TRY(device_from_ordinal(properties->location.id, device));
     if (properties->handleTypes)
         return fail(CUDA_ERROR_NOT_SUPPORTED, "a graph's memory cannot be shared with other processes");
-    for (size_t i = 0; i < given->accessDescCount; i++)
-        if (given->accessDescs[i].flags && given->accessDescs[i].location.id != (*device)->ordinal)
-            return fail(CUDA_ERROR_NOT_SUPPORTED, "a graph's memory cannot be mapped on another device");
+    struct reach peers = {0};
+    if (given->accessDescCount)
+        TRY(read_access(*device, given->accessDescs, given->accessDescCount, &peers));
+    TRY(graph_memory_open_to(*device, peers));
     if (given->bytesize > (*device)->gpu->memory_bytes)
         return fail(CUDA_ERROR_OUT_OF_MEMORY, "a graph cannot allocate %zu bytes on a device that has %lu",
                     given->bytesize, (*device)->gpu->memory_bytes);

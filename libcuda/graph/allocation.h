@@ -48,3 +48,7 @@ MUST_CHECK CUresult graph_memory_free_async(uint64_t address, struct stream *str
 
 /* As memory_find. In a graph's region, it narrows the answer to the allocation there that outlasts a launch, if any. */
 MUST_CHECK bool memory_find_narrowly(uint64_t address, struct allocation *found);
+
+/* Graphs share their frames, so a peer that may use one allocation gets full access to all of the device's, for good.
+ */
+MUST_CHECK CUresult graph_memory_open_to(struct device *device, struct reach peers);

@@ -121,7 +121,7 @@ static CUresult bind(struct slot *slot, struct backing *backing)
     if (slot->binding.backing == backing)
         return CUDA_SUCCESS;
     binding_end(&slot->binding);
-    return binding_make(&slot->binding, (struct binding_request){backing, 0, slot->range});
+    return binding_make(&slot->binding, (struct binding_request){backing, 0, slot->range, &slot->device->graph_peers});
 }
 
 static void drop_rebinding(struct rebinding *rebinding)

@@ -76,7 +76,7 @@ void context_end(struct context *context)
     for (enum context_part part = 0; part < PART_COUNT; part++)
         context->parts[part] = NULL;
     events_end(context);
-    await_accesses_to_host_memory(context);
+    await_accesses_to_memory_of(context);
     memory_release_context(context);
     heap_trim(&context->device->heap);
     heap_trim(&host_heap);

@@ -90,13 +90,24 @@ bool memory_find(uint64_t address, struct allocation *found)
     return memory_find_any(address, 1, found);
 }
 
+struct device *memory_gateway(const struct allocation *first, uint64_t address, uint64_t bytes, bool writes)
+{
+    if (LIKELY(!allocation_has_own_reach(first)))
+        return allocation_is_on_host(first) ? NULL : first->device;
+    struct reach reach = binding_reach_over((struct range){address, bytes});
+    uint64_t able = writes ? reach.writers : reach.readers;
+    uint64_t best = able & device_bit(first->device) ?: able & device_bit(device_at_hand()) ?: able;
+    return best ? &devices[__builtin_ctzll(best)] : first->device;
+}
+
 static bool mappings_allow(const struct allocation *first, uint64_t address, uint64_t bytes, unsigned access)
 {
     for (struct allocation entry = *first; (entry.flags & access) == access;) {
         if (bytes <= entry.address + entry.bytes - address)
-            return true;
+            return first->is_of_host ||
+                   (reach_access(binding_reach_over((struct range){address, bytes}), REACH_DEVICES) & access) == access;
         if (!memory_find(entry.address + entry.bytes, &entry) || entry.kind != ALLOCATION_MAPPING ||
-            entry.device != first->device)
+            entry.is_of_host != first->is_of_host)
             break;
     }
     return false;

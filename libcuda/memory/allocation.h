@@ -10,7 +10,7 @@ enum allocation_kind {
     ALLOCATION_POOL,       /* stream-ordered; cuMemFree hands it to `release` */
     ALLOCATION_GRAPH,      /* all that a graph allocates in one region */
     ALLOCATION_MAPPING,    /* cuMemMap; a copy may run on into the next one */
-    ALLOCATION_IMPORTED,   /* cuIpcOpenMemHandle */
+    ALLOCATION_IMPORTED,   /* cuIpcOpenMemHandle, or with a pool cuMemPoolImportPointer */
     ALLOCATION_PINNED,     /* cuMemHostAlloc, or from a pool on the host */
     ALLOCATION_REGISTERED, /* cuMemHostRegister */
     ALLOCATION_MANAGED,    /* pinned host memory too, at one address on both sides */
@@ -21,7 +21,7 @@ enum allocation_kind {
 struct allocation {
     uint64_t address, bytes;
     enum allocation_kind kind;
-    unsigned flags; /* as the program gave them; of a mapping, its CUmemAccess_flags */
+    unsigned flags; /* as the program gave them; of a mapping, the most CUmemAccess_flags that anyone has */
     uint64_t id;    /* set by memory_insert */
     struct device *device;
     struct context *context; /* if set, `release` is called when it ends */
@@ -32,6 +32,7 @@ struct allocation {
     /* Frees the memory, after the entry has left the table and the GPU has finished with it. May be NULL. */
     void (*release)(struct allocation *allocation);
     bool sync_memops;
+    bool is_of_host; /* for a mapping or an import */
 };
 
 /* The table keeps a copy. An overlap gives CUDA_ERROR_ALREADY_MAPPED. */
@@ -49,11 +50,14 @@ MUST_CHECK bool memory_find(uint64_t address, struct allocation *found);
 /* Copies the lowest entry that overlaps the range. */
 MUST_CHECK bool memory_find_any(uint64_t address, uint64_t bytes, struct allocation *found);
 
-/* Whether the entry, with the mappings that follow it, holds the whole range, and its device can read it. */
+/* Whether the entry, with the mappings that follow it, holds the whole range, and some device can read all of it. */
 bool memory_holds(const struct allocation *first, uint64_t address, uint64_t bytes);
 
 /* Whether no part of the range is mapped or registered as read-only. */
 bool memory_is_writable(const struct allocation *first, uint64_t address, uint64_t bytes);
+
+/* A device through which copies and fills get at the range: if possible the one that it lies in. NULL for the host. */
+struct device *memory_gateway(const struct allocation *first, uint64_t address, uint64_t bytes, bool writes);
 
 /* Nothing else may lie where the entry grows. */
 void memory_set_bytes(uint64_t address, uint64_t bytes);
@@ -72,7 +76,14 @@ MUST_CHECK CUresult memory_free(const struct allocation *allocation);
 
 static inline bool allocation_is_on_host(const struct allocation *allocation)
 {
-    return allocation->kind >= ALLOCATION_PINNED;
+    return allocation->kind >= ALLOCATION_PINNED || allocation->is_of_host;
+}
+
+/* Whether only its bindings tell which devices reach it. The one that it lies in need not. */
+static inline bool allocation_has_own_reach(const struct allocation *allocation)
+{
+    return (allocation->kind == ALLOCATION_MAPPING || allocation->kind == ALLOCATION_IMPORTED) &&
+           !allocation->is_of_host;
 }
 
 /* Whether cuMemFree and cuMemFreeAsync take the pointer. */

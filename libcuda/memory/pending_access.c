@@ -1,6 +1,7 @@
 #include "libcuda/memory/pending_access.h"
 
 #include "libcuda/context/capture_hooks.h"
+#include "libcuda/memory/peer_access.h"
 #include "libcuda/stream/synchronize.h"
 #include "libcuda/stream/wait.h"
 
@@ -85,9 +86,13 @@ static CUresult await_context(struct context *user)
 static bool reaches(const struct context *context, const struct allocation *allocation)
 {
     bool is_home = context->device == allocation->device;
-    return allocation_is_on_host(allocation)
-               ? !is_home || !allocation->context || allocation->kind == ALLOCATION_MANAGED
-               : is_home && context == context->device->primary;
+    if (allocation_is_on_host(allocation))
+        return !is_home || !allocation->context || allocation->kind == ALLOCATION_MANAGED;
+    if (allocation->context)
+        return !is_home && context_has_peer(context, allocation->device);
+    return context == context->device->primary &&
+           (is_home || (allocation->kind != ALLOCATION_MAPPING &&
+                        context_access_to(context, allocation, (struct range){allocation->address, 1})));
 }
 
 static CUresult await_if_it_reaches(struct context *context, const void *data)
@@ -99,13 +104,17 @@ static CUresult await_if_it_reaches(struct context *context, const void *data)
     return CUDA_SUCCESS;
 }
 
-void await_accesses_to_host_memory(const struct context *ending)
+void await_accesses_to_memory_of(struct context *ending)
 {
     struct allocation entry, widest = {0}; /* whoever reaches any of it reaches this */
     for (uint64_t from = 0; memory_find_any(from, UINT64_MAX - from, &entry); from = entry.address + entry.bytes)
         if (entry.context == ending && allocation_is_on_host(&entry) &&
             (!widest.context || entry.kind == ALLOCATION_MANAGED))
             widest = entry;
+    if (device_count > 1) {
+        const struct allocation video = {.kind = ALLOCATION_DEVICE, .device = ending->device, .context = ending};
+        UNUSED CUresult never_fails = contexts_visit(await_if_it_reaches, &video);
+    }
     if (widest.context) {
         UNUSED CUresult never_fails = contexts_visit(await_if_it_reaches, &widest);
     }
@@ -119,5 +128,16 @@ CUresult await_accesses(const struct allocation *allocation)
     if (current && current != owner && (on_host || allocation->device == current->device))
         TRY(await_context(current));
     await_foreign_accesses(allocation->address, allocation->bytes);
-    return on_host || !owner ? contexts_visit(await_if_it_reaches, allocation) : CUDA_SUCCESS;
+    bool has_peers = device_count > 1 && audience_reach(&allocation->device->heap.peers).readers;
+    return on_host || !owner || has_peers ? contexts_visit(await_if_it_reaches, allocation) : CUDA_SUCCESS;
+}
+
+void await_loss_of_access(uint64_t who, struct range range)
+{
+    FOR_EACH_BIT (ordinal, who) {
+        bool is_host = UINT64_C(1) << ordinal == REACH_HOST;
+        UNUSED CUresult fault =
+            await_accesses(&(struct allocation){range.start, range.bytes, ALLOCATION_MAPPING,
+                                                .device = &devices[is_host ? 0 : ordinal], .is_of_host = is_host});
+    }
 }

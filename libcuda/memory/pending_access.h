@@ -12,8 +12,12 @@ MUST_CHECK CUresult note_foreign_access(struct stream *stream, const struct cont
 void await_foreign_accesses(uint64_t address, uint64_t bytes);
 void await_foreign_accesses_to(const struct context *owner);
 
-/* Waits for the other contexts whose kernels may use host memory of this one, which ends. */
-void await_accesses_to_host_memory(const struct context *ending);
+/* Waits for the other contexts whose kernels may use memory of this one, which ends. */
+void await_accesses_to_memory_of(struct context *ending);
 
 /* Waits for the work that can reach the allocation: its accesses, and that of the contexts whose kernels may use it. */
 MUST_CHECK CUresult await_accesses(const struct allocation *allocation);
+
+/* Waits for the work of those who are about to lose access to a range of a mapping or a pool. REACH_HOST stands for
+ * all that may use host memory. After a fault the access can go all the same. */
+void await_loss_of_access(uint64_t who, struct range range);

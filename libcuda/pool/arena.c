@@ -46,6 +46,7 @@ void arena_init(struct arena *arena, struct heap *heap, uint64_t max_bytes)
     spans_init(&arena->spans);
     list_init(&arena->candidates);
     list_init(&arena->spares);
+    audience_init(&arena->peers);
 }
 
 static void destroy_view(struct view *view)
@@ -90,6 +91,7 @@ struct span *arena_take(struct arena *arena, struct range range)
 struct extension {
     struct list views;
     uint64_t next_address;
+    struct audience *peers;
 };
 
 static CUresult add_view(struct extension *extension, struct slab *slab, struct backing *backing, uint64_t offset,
@@ -100,7 +102,7 @@ static CUresult add_view(struct extension *extension, struct slab *slab, struct 
     if (!view)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *view = (struct view){{range}, .slab = slab};
-    CUresult result = binding_make(&view->binding, (struct binding_request){backing, offset, range});
+    CUresult result = binding_make(&view->binding, (struct binding_request){backing, offset, range, extension->peers});
     if (result != CUDA_SUCCESS) {
         free(view);
         return result;
@@ -118,7 +120,10 @@ static CUresult add_slab(struct arena *arena, struct extension *extension, uint6
     if (!slab)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *slab = (struct slab){LIST_EMPTY_VALUE(slab->link), bytes};
-    CUresult result = backing_create(arena->heap, bytes, &backing) ?: add_view(extension, slab, backing, 0, bytes);
+    CUresult result = arena->is_shareable ? backing_create_shareable(arena->heap, bytes, (CUmemLocation){0}, &backing)
+                                          : backing_create(arena->heap, bytes, &backing);
+    if (result == CUDA_SUCCESS)
+        result = add_view(extension, slab, backing, 0, bytes);
     backing_release(backing);
     if (result != CUDA_SUCCESS)
         free(slab);
@@ -169,7 +174,7 @@ CUresult arena_extend(struct arena *arena, const struct gathering *gathering, ui
     if (!(whole.start = kmd_address_reserve(whole.bytes, BACKING_PAGE_BYTES, 0, false)))
         return CUDA_ERROR_OUT_OF_MEMORY;
 
-    struct extension extension = {LIST_EMPTY_VALUE(extension.views), whole.start};
+    struct extension extension = {LIST_EMPTY_VALUE(extension.views), whole.start, &arena->peers};
     CUresult result = add_views(arena, &extension, gathering, fresh_bytes);
     if (result != CUDA_SUCCESS) {
         LIST_FOR_EACH (view, &extension.views, struct view, link)

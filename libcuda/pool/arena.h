@@ -17,6 +17,8 @@ struct arena {
     struct list candidates; /* slabs in which something has settled since the last trim */
     struct list spares;     /* slabs that count as given back, but are still bound in case they are wanted again */
     uint64_t held_bytes, max_bytes;
+    struct audience peers; /* by cuMemPoolSetAccess */
+    bool is_shareable;
     struct gauge reserved; /* what it holds, less the spares */
 };
 

@@ -53,7 +53,7 @@ static void tidy(struct pool *pool)
     else
         arena_trim_to_threshold(&pool->arena, pool->release_threshold);
     list_remove(&pool->unsettled_link);
-    if (!pool->is_destroyed || pool->arena.views) {
+    if (!pool->is_destroyed || pool->arena.views || pool->imports) {
         note_change(pool);
         return;
     }
@@ -186,6 +186,14 @@ void pool_destroy(struct pool *pool)
     tidy(pool);
 }
 
+void pool_end_import(struct pool *pool)
+{
+    lock_take(&pools_lock);
+    pool->imports--;
+    tidy(pool);
+    lock_give(&pools_lock);
+}
+
 /* ---- Finding memory ---- */
 
 static CUresult take_range(struct request *request, uint64_t address)
@@ -253,6 +261,8 @@ static CUresult find_after_reclaiming(struct request *request)
 static CUresult find_memory(struct request *request)
 {
     TRY(pool_from_handle(request->handle, &request->pool));
+    if (request->pool->is_imported)
+        return fail(CUDA_ERROR_INVALID_VALUE, "only the process that made a pool can allocate from it");
     CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
     if (request->asked_bytes <= request->pool->arena.max_bytes - request->pool->used.current) {
         uint64_t gap = request->pool->is_bounded ? 0 : guard_narrow_bytes();

@@ -25,11 +25,23 @@ struct pool {
     bool follows_events, is_opportunistic, adds_dependencies;
     struct gauge used;
     struct arena arena;
+    bool is_imported;  /* it allocates nothing */
+    uint64_t token;    /* names a shared pool in all processes */
+    size_t imports;    /* of pointers, which keep it alive as allocations do */
     bool is_destroyed; /* it lives on until its last allocation is freed */
 };
 
 /* One lock guards all pools. Nothing waits under it, and no stream's lock is taken inside it. */
 extern struct lock pools_lock;
+
+/* Evaluates a call with the lock of the pools held. */
+#define WITH_POOLS_LOCKED(call)          \
+    ({                                   \
+        lock_take(&pools_lock);          \
+        CUresult locked_result = (call); \
+        lock_give(&pools_lock);          \
+        locked_result;                   \
+    })
 
 /* These six want the lock held. */
 MUST_CHECK CUresult pool_create(struct pool_kind kind, uint64_t max_bytes, struct pool **pool);
@@ -42,9 +54,10 @@ MUST_CHECK CUresult pool_of_kind(struct pool_kind kind, bool current, struct poo
 void pool_set_chosen(struct pool *pool, bool is_chosen);
 void pool_set_threshold(struct pool *pool, uint64_t bytes);
 
-/* These two take it themselves. The allocation is entered in the table of memory, and leaves it at the free. */
+/* These three take it themselves. The allocation is entered in the table of memory, and leaves it at the free. */
 MUST_CHECK CUresult pool_allocate(CUmemoryPool handle, struct stream *stream, size_t bytes, CUdeviceptr *address);
 void pool_free(const struct allocation *removed, struct point last_use);
+void pool_end_import(struct pool *pool);
 
 static inline bool pool_is_of(const struct pool *pool, struct pool_kind kind)
 {

@@ -285,7 +285,7 @@ static CUresult find_board(const struct ticket *ticket, struct shared_event **ev
         if (board->server == ticket->server)
             return ANSWER(events, board->events);
     int fd;
-    TRY(fd_server_fetch(ticket, &fd));
+    TRY(fd_server_fetch(ticket, &fd, NULL));
     struct board *board = malloc(sizeof *board);
     CUresult result = board ? map_board(fd, events) : CUDA_ERROR_OUT_OF_MEMORY;
     close(fd);

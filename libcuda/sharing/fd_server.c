@@ -18,9 +18,12 @@ static struct lock lock = LOCK_OF(RANK_FD_SERVER);
 static struct ticket own; /* set before the thread starts */
 static int listener = -1;
 
-/* An answer is a CUresult, with the descriptor beside it if there is one. */
+/* The descriptor, if there is one, travels beside the body. */
 struct answer {
-    CUresult result;
+    struct {
+        uint64_t result;
+        struct range run;
+    } says;
     struct iovec body;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     struct msghdr message;
@@ -29,7 +32,7 @@ struct answer {
 static void init_answer(struct answer *answer)
 {
     *answer = (struct answer){
-        .body = {&answer->result, sizeof answer->result},
+        .body = {&answer->says, sizeof answer->says},
         .message = {.msg_iov = &answer->body, 1, answer->control, sizeof answer->control},
     };
 }
@@ -48,11 +51,11 @@ static bool is_same_user(int connection)
     return !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) && peer.uid == geteuid();
 }
 
-static CUresult find_descriptor(const struct ticket *ticket, int *fd)
+static CUresult find_descriptor(const struct ticket *ticket, int *fd, struct range *run)
 {
     if (memcmp(ticket->key, own.key, sizeof own.key) != 0)
         return CUDA_ERROR_INVALID_HANDLE;
-    return ticket->parcel == PARCEL_MEMORY ? shared_memory_descriptor(ticket, fd) : shared_events_descriptor(fd);
+    return ticket->parcel == PARCEL_EVENTS ? shared_events_descriptor(fd) : shared_memory_descriptor(ticket, fd, run);
 }
 
 static void serve(int connection)
@@ -64,14 +67,14 @@ static void serve(int connection)
     if (!is_same_user(connection) || recv(connection, &ticket, sizeof ticket, MSG_WAITALL) != sizeof ticket)
         return;
     init_answer(&answer);
-    answer.result = find_descriptor(&ticket, &fd);
+    answer.says.result = find_descriptor(&ticket, &fd, &answer.says.run);
     struct cmsghdr *header = CMSG_FIRSTHDR(&answer.message);
     *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
     memcpy(CMSG_DATA(header), &fd, sizeof fd);
-    if (answer.result != CUDA_SUCCESS)
+    if (answer.says.result != CUDA_SUCCESS)
         answer.message.msg_controllen = 0;
     sendmsg(connection, &answer.message, MSG_NOSIGNAL);
-    if (answer.result == CUDA_SUCCESS)
+    if (answer.says.result == CUDA_SUCCESS)
         close(fd);
 }
 
@@ -147,34 +150,36 @@ bool fd_server_is_open(uint64_t server)
     return !is_refused;
 }
 
-static CUresult ask(int connection, const struct ticket *ticket, int *fd)
+static CUresult ask(int connection, const struct ticket *ticket, int *fd, struct range *run)
 {
     struct sockaddr_un address = address_of(ticket->server);
     struct answer answer;
     init_answer(&answer);
     if (TEMP_FAILURE_RETRY(connect(connection, &address, sizeof address)) || !is_same_user(connection) ||
         TEMP_FAILURE_RETRY(send(connection, ticket, sizeof *ticket, MSG_NOSIGNAL)) != sizeof *ticket ||
-        TEMP_FAILURE_RETRY(recvmsg(connection, &answer.message, MSG_CMSG_CLOEXEC)) != sizeof answer.result)
+        TEMP_FAILURE_RETRY(recvmsg(connection, &answer.message, MSG_CMSG_CLOEXEC)) != sizeof answer.says)
         return fail(CUDA_ERROR_INVALID_HANDLE, "the handle's process does not answer; it must still run, on Doorbell, "
                                                "as the same user and in the same network namespace");
-    if (answer.result != CUDA_SUCCESS)
-        return fail(answer.result, "the handle's process refuses it; it may have freed the memory");
+    if (answer.says.result != CUDA_SUCCESS)
+        return fail(answer.says.result, "the handle's process refuses it; it may have freed the memory");
     const struct cmsghdr *header = CMSG_FIRSTHDR(&answer.message);
     if (!header || header->cmsg_len != CMSG_LEN(sizeof *fd))
         return fail(CUDA_ERROR_OPERATING_SYSTEM, "there is no room for another descriptor; raise `ulimit -n`");
     memcpy(fd, CMSG_DATA(header), sizeof *fd);
+    if (run)
+        *run = answer.says.run;
     return CUDA_SUCCESS;
 }
 
-CUresult fd_server_fetch(const struct ticket *ticket, int *fd)
+CUresult fd_server_fetch(const struct ticket *ticket, int *fd, struct range *run)
 {
-    if (ticket->server && ticket->server == fd_server_name())
+    if (ticket->parcel != PARCEL_POOL && ticket->server && ticket->server == fd_server_name())
         return fail(CUDA_ERROR_INVALID_CONTEXT,
                     "a handle is for other processes; the one that made it has the original");
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (connection < 0)
         return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot make a socket: %m");
-    CUresult result = ask(connection, ticket, fd);
+    CUresult result = ask(connection, ticket, fd, run);
     close(connection);
     return result;
 }

@@ -1,5 +1,7 @@
 #include "libcuda/sharing/memory.h"
 
+#include "libcuda/device/peer.h"
+
 #include <search.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,12 +36,12 @@ CUresult shared_memory_offer(const struct allocation *allocation, struct memory_
 }
 
 /* If the allocation still lives after its memory was looked up, that is the right memory. */
-CUresult shared_memory_descriptor(const struct ticket *ticket, int *fd)
+CUresult shared_memory_descriptor(const struct ticket *ticket, int *fd, struct range *run)
 {
     struct allocation found;
-    struct backing *backing = binding_retain_backing_at(ticket->address);
-    bool lives =
-        backing && memory_find(ticket->address, &found) && found.id == ticket->id && found.kind == ALLOCATION_DEVICE;
+    struct backing *backing = binding_retain_backing_at(ticket->address, run);
+    bool lives = backing && memory_find(ticket->address, &found) && found.id == ticket->id &&
+                 (ticket->parcel == PARCEL_POOL ? found.pool != NULL : found.kind == ALLOCATION_DEVICE);
     CUresult result = lives ? backing_export(backing, fd) : CUDA_ERROR_INVALID_HANDLE;
     backing_release(backing);
     return result;
@@ -69,13 +71,12 @@ static void release(struct allocation *allocation)
 static CUresult fetch_block(const struct import *import, struct backing **block)
 {
     int fd;
-    TRY(fd_server_fetch(&import->handle.ticket, &fd));
-    CUresult result = backing_import(import->context->device, fd, block);
+    TRY(fd_server_fetch(&import->handle.ticket, &fd, NULL));
+    CUresult result = backing_import(fd, block);
     close(fd);
-    if (result == CUDA_ERROR_NO_DEVICE)
-        return fail(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED,
-                    "the memory is on another GPU; open it in a context of that one");
-    return result;
+    TRY(result);
+    struct device *home = (*block)->heap->device, *user = import->context->device;
+    return home == user ? CUDA_SUCCESS : peers_require(user, home, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
 }
 
 static CUresult map_block(struct import *import, struct backing *block)
@@ -83,10 +84,11 @@ static CUresult map_block(struct import *import, struct backing *block)
     const struct memory_handle *handle = &import->handle;
     if (handle->offset > block->bytes || handle->bytes - 1 >= block->bytes - handle->offset)
         return fail(CUDA_ERROR_INVALID_HANDLE, "the handle is damaged");
-    TRY(binding_make_whole(&import->binding, block));
-    return memory_insert(&(struct allocation){address_of(import), handle->bytes, ALLOCATION_IMPORTED,
-                                              .device = import->context->device, .context = import->context,
-                                              .owner = import, .release = release});
+    TRY(binding_make_whole(&import->binding, block, import->context->device));
+    return memory_insert(&(struct allocation){
+        address_of(import), handle->bytes, ALLOCATION_IMPORTED,
+        .device = device_is_visible(block->heap->device) ? block->heap->device : import->context->device,
+        .context = import->context, .owner = import, .release = release});
 }
 
 static CUresult open_locked(struct context *context, const struct memory_handle *handle, CUdeviceptr *pointer)
@@ -127,7 +129,8 @@ CUresult shared_memory_close(CUdeviceptr pointer)
 {
     struct allocation found;
     lock_take(&lock);
-    bool is_import = memory_find(pointer, &found) && found.kind == ALLOCATION_IMPORTED && found.address == pointer;
+    bool is_import =
+        memory_find(pointer, &found) && found.kind == ALLOCATION_IMPORTED && !found.pool && found.address == pointer;
     struct import *import = is_import ? found.owner : NULL;
     bool is_open = import && import->opens, is_last = is_open && !--import->opens;
     if (is_last)

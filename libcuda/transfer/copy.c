@@ -1,4 +1,5 @@
 /* Chooses how a copy is done, from where its sides lie, its size, and whether its stream is idle. */
+#include "libcuda/memory/peer_access.h"
 #include "libcuda/memory/pending_access.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/queue.h"
@@ -84,11 +85,40 @@ static bool is_abroad(const struct stream *stream, const struct copy_work *copy)
     return (to && to != own) || (from && from != own);
 }
 
+static uint64_t extent_of(const struct copy_side *side, const struct copy_work *copy)
+{
+    return (copy->slices - 1) * side->slice_pitch + (copy->rows - 1) * side->pitch + copy->row_bytes;
+}
+
+static bool engine_reaches(const struct context *context, const struct copy_side *side, const struct copy_work *copy,
+                           CUmemAccess_flags wanted)
+{
+    struct allocation found;
+    if (!side->device || side->device == context->device)
+        return true;
+    if (side->array)
+        return context_has_peer(context, side->device);
+    return memory_find(side->address, &found) &&
+           (context_access_to(context, &found, (struct range){side->address, extent_of(side, copy)}) & wanted) ==
+               wanted;
+}
+
+static CUresult copy_abroad(struct stream *stream, const struct copy_work *copy)
+{
+    peer_access_enter();
+    bool is_direct = engine_reaches(stream->context, &copy->to, copy, CU_MEM_ACCESS_FLAGS_PROT_READWRITE) &&
+                     engine_reaches(stream->context, &copy->from, copy, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    CUresult result =
+        is_direct ? copy_by_engine(stream, copy) : courier_enqueue(stream, &(struct work){WORK_COPY, .copy = *copy});
+    peer_access_leave();
+    return result;
+}
+
 /* Neither side is pageable. */
 static CUresult copy_reachable(struct stream *stream, const struct copy_work *copy)
 {
     if (is_abroad(stream, copy))
-        return courier_enqueue(stream, &(struct work){WORK_COPY, .copy = *copy});
+        return copy_abroad(stream, copy);
     if (copy->to.device && copy->from.device && builtin_can_copy(copy))
         return builtin_copy(stream, copy->to.address, copy->from.address, copy->row_bytes);
     if (!copy->to.device == !copy->from.device)
@@ -176,9 +206,7 @@ static CUresult note_if_foreign(struct stream *stream, const struct copy_side *s
         side->owner ? side->owner != stream->context : side->device && side->device != stream->context->device;
     if (LIKELY(!is_foreign))
         return CUDA_SUCCESS;
-    return note_foreign_access(stream, side->owner, side->address,
-                               (copy->slices - 1) * side->slice_pitch + (copy->rows - 1) * side->pitch +
-                                   copy->row_bytes);
+    return note_foreign_access(stream, side->owner, side->address, extent_of(side, copy));
 }
 
 CUresult transfer_copy(struct stream *stream, const struct copy_work *given)

@@ -3,6 +3,7 @@
 #include "libcuda/lifecycle/context_life.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/synchronize.h"
+#include "libcuda/stream/wait.h"
 #include "libcuda/transfer/box.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/staging.h"
@@ -10,7 +11,14 @@
 
 #include <stdlib.h>
 
-enum { BOUNCE_BYTES = 32 << 20 };
+enum { RELAY_BYTES = 4 << 20, RELAYS = 2 };
+
+/* A pinned buffer between two devices, and the part of a copy that is in it */
+struct relay {
+    struct piece buffer;
+    struct work inward;
+    struct point filled, emptied;
+};
 
 struct errand {
     struct task task;
@@ -40,24 +48,51 @@ static CUresult copy_one_way(struct context *context, const struct copy_work *co
     return staging_copy(context, copy);
 }
 
-/* No GPU maps another's memory. */
-static CUresult copy_through_host(struct context *context, const struct copy_work *copy)
+static CUresult start_filling(struct relay *relay, struct context *source, struct context *target,
+                              struct copy_work part)
 {
-    char *bounce = malloc(MIN(copy_bytes(copy), BOUNCE_BYTES));
-    CUresult result = bounce ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    for (size_t i = 0; result == CUDA_SUCCESS && i < copy_part_count(copy, BOUNCE_BYTES); i++) {
-        struct copy_work out = copy_part(copy, BOUNCE_BYTES, i), in = out;
-        out.to = in.from = (struct copy_side){(uint64_t)bounce, out.row_bytes, .pageable = true};
-        result = copy_one_way(context, &out) ?: copy_one_way(context, &in);
+    struct work outward = {WORK_COPY, .copy = part};
+    relay->inward = outward;
+    outward.copy.to = relay->inward.copy.from = (struct copy_side){relay->buffer.address, part.row_bytes};
+    TRY(wait_until(target, relay->emptied, false));
+    return stream_enqueue(source->legacy, &outward, &relay->filled);
+}
+
+/* One device's engine fills a buffer while the other's empties the one before. */
+static CUresult relay_parts(struct relay relays[RELAYS], struct context *source, struct context *target,
+                            const struct copy_work *copy)
+{
+    size_t count = copy_part_count(copy, RELAY_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        struct relay *relay = &relays[i % RELAYS];
+        if (!relay->buffer.heap)
+            TRY(heap_allocate(&host_heap, MIN(copy_bytes(copy), RELAY_BYTES), &relay->buffer));
+        TRY(start_filling(relay, source, target, copy_part(copy, RELAY_BYTES, i)));
+        TRY(wait_until(source, relay->filled, false));
+        TRY(stream_enqueue(target->legacy, &relay->inward, &relay->emptied));
     }
-    free(bounce);
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy_through_host(const struct copy_work *copy)
+{
+    struct context *source, *target;
+    struct relay relays[RELAYS] = {0};
+    TRY(courier_of(copy->from.device, &source));
+    TRY(courier_of(copy->to.device, &target));
+    CUresult result = relay_parts(relays, source, target, copy);
+    for (struct relay *relay = relays; relay < relays + RELAYS; relay++) {
+        CUresult drained = wait_until(target, relay->emptied, false);
+        result = result ?: drained;
+        heap_free(&relay->buffer);
+    }
     return result;
 }
 
 CUresult courier_copy(struct context *context, const struct copy_work *copy)
 {
     if (copy->to.device && copy->from.device)
-        return copy_through_host(context, copy);
+        return copy_through_host(copy);
     if (copy->to.device || copy->from.device)
         return copy_one_way(context, copy);
     copy_on_host(copy);

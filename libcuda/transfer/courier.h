@@ -1,5 +1,6 @@
 /* Copies and fills that no engine of a stream's GPU can do, so that the host carries them: those of another GPU's
- * memory, and those of pageable memory. Each device has a hidden context, its courier, that serves other devices. */
+ * memory without peer access, and those of pageable memory. Each device has a hidden context, its courier, that serves
+ * other devices. */
 #pragma once
 
 #include "libcuda/stream/stream.h"

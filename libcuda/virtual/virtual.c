@@ -1,5 +1,6 @@
 #include "libcuda/virtual/virtual.h"
 
+#include "libcuda/device/host_file.h"
 #include "libcuda/device/location.h"
 #include "libcuda/memory/pending_access.h"
 #include "util/range_tree.h"
@@ -21,7 +22,8 @@ struct physical {
 struct mapping {
     struct physical *physical;
     uint64_t offset;
-    struct binding binding; /* while it has some access */
+    struct reach reach;
+    struct binding binding; /* while anyone reaches it */
 };
 
 /* Guards all of these, and makes each call whole. The locks of the bindings and of the table are taken inside it. */
@@ -124,34 +126,46 @@ static CUresult add_physical(struct backing *backing, CUmemAllocationProp proper
     return ANSWER(handle, (uintptr_t)physical);
 }
 
-CUresult virtual_create(struct device *device, uint64_t bytes, CUmemAllocationProp properties,
+static CUresult create_backing(struct heap *heap, uint64_t bytes, const CUmemAllocationProp *properties,
+                               struct backing **backing)
+{
+    return properties->requestedHandleTypes ? backing_create_shareable(heap, bytes, properties->location, backing)
+                                            : backing_create(heap, bytes, backing);
+}
+
+CUresult virtual_create(struct heap *heap, uint64_t bytes, CUmemAllocationProp properties,
                         CUmemGenericAllocationHandle *handle)
 {
     struct backing *backing;
-    CUresult result = backing_create(&device->heap, bytes, &backing);
+    CUresult result = create_backing(heap, bytes, &properties, &backing);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-        heap_reclaim(&device->heap);
-        result = backing_create(&device->heap, bytes, &backing);
+        heap_reclaim(heap);
+        result = create_backing(heap, bytes, &properties, &backing);
     }
     if (result != CUDA_SUCCESS)
-        return fail(result, "cannot get %lu bytes of device memory; free some, or ask for less", bytes);
+        return fail(result, "cannot get %lu bytes of %s memory; free some, or ask for less", bytes,
+                    heap->device ? "device" : "host");
     properties.allocFlags.compressionType = 0; /* a wish; the program reads back what it got */
     return WITH_LOCK(add_physical(backing, properties, handle));
 }
 
+static struct device *device_to_name(const struct backing *backing)
+{
+    struct device *home = backing->heap->device;
+    return home && device_is_visible(home) ? home : device_at_hand();
+}
+
 CUresult virtual_import(int fd, CUmemGenericAllocationHandle *handle)
 {
-    for (struct device *device = devices; device < devices + device_count; device++) {
-        CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED,
-                                          .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->ordinal}};
-        struct backing *backing;
-        CUresult result = backing_import(device, fd, &backing);
-        if (result == CUDA_SUCCESS)
-            return WITH_LOCK(add_physical(backing, properties, handle));
-        if (result != CUDA_ERROR_NO_DEVICE)
-            return fail(result, "cannot import descriptor %d; is it from cuMemExportToShareableHandle?", fd);
-    }
-    return fail(CUDA_ERROR_INVALID_DEVICE, "the memory is on a GPU that CUDA_VISIBLE_DEVICES hides");
+    struct backing *backing;
+    struct host_label label;
+    CUresult result = backing_import(fd, &backing);
+    if (result != CUDA_SUCCESS)
+        return fail(result, "cannot import descriptor %d; is it from cuMemExportToShareableHandle?", fd);
+    if (!host_file_read(fd, HOST_FILE_MEMORY, &label))
+        label.place = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device_to_name(backing)->ordinal};
+    return WITH_LOCK(
+        add_physical(backing, (CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location = label.place}, handle));
 }
 
 static CUresult release_handle(CUmemGenericAllocationHandle handle)
@@ -215,7 +229,8 @@ static CUresult map(uint64_t address, uint64_t bytes, uint64_t offset, CUmemGene
         return CUDA_ERROR_OUT_OF_MEMORY;
     *mapping = (struct mapping){physical, offset};
     CUresult result = memory_insert(&(struct allocation){address, bytes, ALLOCATION_MAPPING,
-                                                         .device = physical->backing->heap->device, .owner = mapping});
+                                                         .device = device_to_name(physical->backing), .owner = mapping,
+                                                         .is_of_host = physical->backing->home});
     if (result == CUDA_SUCCESS)
         physical->mappings++;
     else
@@ -230,47 +245,59 @@ CUresult virtual_map(uint64_t address, uint64_t bytes, uint64_t offset, CUmemGen
     return WITH_LOCK(map(address, bytes, offset, handle));
 }
 
-static CUresult access_after(const struct mapping_change *change, const struct allocation *entry,
-                             CUmemAccess_flags *access)
+static CUresult reach_after(const struct mapping_change *change, const struct mapping *mapping, struct reach *reach)
 {
-    *access = change->descriptions ? entry->flags : CU_MEM_ACCESS_FLAGS_PROT_NONE;
-    return change->descriptions ? read_access(entry->device, change->descriptions, change->count, access)
-                                : CUDA_SUCCESS;
+    *reach = change->descriptions ? mapping->reach : (struct reach){0};
+    return change->descriptions
+               ? read_access(mapping->physical->backing->heap->device, change->descriptions, change->count, reach)
+               : CUDA_SUCCESS;
 }
 
-/* Sets the bit of each device from whose page tables the change takes something. */
+/* Host memory is bound for all at once, with the most access that any has. */
+static CUmemAccess_flags most_access(struct reach reach)
+{
+    return reach_access(reach, UINT64_MAX);
+}
+
+/* Sets the bits of those from whose page tables the change takes something. */
 static CUresult check_change(const struct mapping_change *change, uint64_t *disturbed)
 {
     struct allocation entry;
     for (uint64_t next = change->address, end = next + change->bytes; next < end; next += entry.bytes) {
-        CUmemAccess_flags access;
+        struct reach reach;
         TRY(virtual_find_mapping(next, &entry));
         if (entry.address != next || entry.bytes > end - next)
             return fail(CUDA_ERROR_INVALID_VALUE, "the range cuts the mapping of %lu bytes at %#lx", entry.bytes,
                         entry.address);
-        TRY(access_after(change, &entry, &access));
-        if (entry.flags && entry.flags != access)
-            *disturbed |= UINT64_C(1) << entry.device->ordinal;
+        const struct mapping *mapping = entry.owner;
+        TRY(reach_after(change, mapping, &reach));
+        if (!entry.is_of_host)
+            *disturbed |= mapping->reach.readers & reach_difference(mapping->reach, reach);
+        else if (entry.flags && entry.flags != most_access(reach))
+            *disturbed |= REACH_HOST;
     }
     return CUDA_SUCCESS;
 }
 
-/* The module cannot change a mapping's protection, so it is made anew. If that fails it is left with no access. */
-static CUresult set_access(const struct allocation *entry, CUmemAccess_flags access)
+/* After a failure the mapping says what is left. */
+static CUresult set_reach(const struct allocation *entry, struct reach reach)
 {
     struct mapping *mapping = entry->owner;
-    struct binding_request request = {mapping->physical->backing,
-                                      mapping->offset,
-                                      {entry->address, entry->bytes},
-                                      access == CU_MEM_ACCESS_FLAGS_PROT_READ};
-    if (access == entry->flags)
-        return CUDA_SUCCESS;
-    memory_set_flags(entry->address, CU_MEM_ACCESS_FLAGS_PROT_NONE);
-    binding_end(&mapping->binding);
-    if (access)
-        TRY(binding_make(&mapping->binding, request));
-    memory_set_flags(entry->address, access);
-    return CUDA_SUCCESS;
+    struct binding *binding = &mapping->binding;
+    CUresult result = CUDA_SUCCESS;
+    if (!reach.readers || (entry->is_of_host && entry->flags != most_access(reach))) {
+        memory_set_flags(entry->address, CU_MEM_ACCESS_FLAGS_PROT_NONE);
+        binding_end(binding);
+    }
+    if (reach.readers && !binding->backing)
+        result = binding_make(
+            binding, (struct binding_request){
+                         mapping->physical->backing, mapping->offset, {entry->address, entry->bytes}, .reach = reach});
+    else if (reach.readers && !entry->is_of_host)
+        result = binding_change(binding, reach);
+    mapping->reach = result == CUDA_SUCCESS ? reach : binding->reach;
+    memory_set_flags(entry->address, most_access(mapping->reach));
+    return result;
 }
 
 static void remove_mapping(const struct allocation *entry)
@@ -286,10 +313,10 @@ static CUresult apply_change(const struct mapping_change *change)
 {
     struct allocation entry;
     for (uint64_t next = change->address; next < change->address + change->bytes; next += entry.bytes) {
-        CUmemAccess_flags access;
+        struct reach reach;
         TRY(virtual_find_mapping(next, &entry));
-        TRY(access_after(change, &entry, &access));
-        TRY(set_access(&entry, access));
+        TRY(reach_after(change, entry.owner, &reach));
+        TRY(set_reach(&entry, reach));
         if (!change->descriptions)
             remove_mapping(&entry);
     }
@@ -301,11 +328,7 @@ CUresult virtual_change(const struct mapping_change *change)
 {
     uint64_t disturbed = 0;
     TRY(WITH_LOCK(check_change(change, &disturbed)));
-    FOR_EACH_BIT (ordinal, disturbed) {
-        const struct allocation range = {change->address, change->bytes, ALLOCATION_MAPPING,
-                                         .device = &devices[ordinal]};
-        UNUSED CUresult fault = await_accesses(&range); /* after a fault the range can go all the same */
-    }
+    await_loss_of_access(disturbed, (struct range){change->address, change->bytes});
     return WITH_LOCK(check_change(change, &disturbed) ?: apply_change(change));
 }
 
@@ -328,7 +351,8 @@ struct mapping_facts mapping_facts_at(uint64_t address)
     lock_take(&lock);
     if (memory_find(address, &entry) && entry.kind == ALLOCATION_MAPPING)
         facts = (struct mapping_facts){*reservation_at(address),
-                                       ((struct mapping *)entry.owner)->physical->properties.requestedHandleTypes};
+                                       ((struct mapping *)entry.owner)->physical->properties.requestedHandleTypes,
+                                       ((struct mapping *)entry.owner)->reach};
     lock_give(&lock);
     return facts;
 }

@@ -1,7 +1,7 @@
 /* The virtual memory API: the program reserves addresses, creates memory, and maps one onto the other itself.
  *
  * A reservation is a range of the process's addresses that nothing backs. A mapping is an entry in the table of
- * allocations, whose flags are its access. It reaches the GPU's page tables only while it has some access. None of
+ * allocations, whose flags are the most access that anyone has. It is bound only while someone has some. None of
  * them belongs to a context. */
 #pragma once
 
@@ -11,7 +11,7 @@
 MUST_CHECK CUresult virtual_reserve(uint64_t bytes, uint64_t alignment, uint64_t hint, CUdeviceptr *pointer);
 MUST_CHECK CUresult virtual_unreserve(uint64_t address, uint64_t bytes);
 
-MUST_CHECK CUresult virtual_create(struct device *device, uint64_t bytes, CUmemAllocationProp properties,
+MUST_CHECK CUresult virtual_create(struct heap *heap, uint64_t bytes, CUmemAllocationProp properties,
                                    CUmemGenericAllocationHandle *handle);
 MUST_CHECK CUresult virtual_import(int fd, CUmemGenericAllocationHandle *handle);
 MUST_CHECK CUresult virtual_export(CUmemGenericAllocationHandle handle, int *fd);
@@ -37,6 +37,7 @@ MUST_CHECK CUresult virtual_change(const struct mapping_change *change);
 struct mapping_facts {
     struct range reservation;
     CUmemAllocationHandleType handle_types;
+    struct reach reach;
 };
 
 /* All zero if cuMemMap has mapped nothing there. */

@@ -34,8 +34,7 @@ static CUresult locate(uint64_t address, uint64_t bytes, CUmemorytype type, bool
     if (is_written && !memory_is_writable(&found, address, bytes))
         return fail(CUDA_ERROR_INVALID_VALUE, "a copy writes to read-only memory at %#lx", address);
     side->managed = found.kind == ALLOCATION_MANAGED;
-    if (!allocation_is_on_host(&found))
-        side->device = found.device;
+    side->device = memory_gateway(&found, address, bytes, is_written);
     if (side->device || side->managed)
         side->owner = found.context;
     side->sync_memops = found.sync_memops;

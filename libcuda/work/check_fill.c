@@ -20,7 +20,7 @@ CUresult check_fill(const CUDA_MEMSET_NODE_PARAMS *fill, struct work *work, stru
         !memory_is_writable(found, fill->dst, bytes))
         return fail(CUDA_ERROR_INVALID_VALUE, "a fill of %zu bytes at %#llx is not within one writable allocation",
                     bytes, fill->dst);
-    work->fill.device = allocation_is_on_host(found) ? NULL : found->device;
+    work->fill.device = memory_gateway(found, fill->dst, bytes, true);
     return CUDA_SUCCESS;
 }
 

@@ -1,4 +1,5 @@
 /* Waits for a value in memory, and writes of one. */
+#include "libcuda/memory/peer_access.h"
 #include "libcuda/work/check.h"
 #include "loader/variables.h"
 
@@ -14,9 +15,10 @@ CUresult check_value(const struct context *context, enum work_kind kind, struct 
         return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is not an aligned address of device or pinned memory",
                     value.address);
     value.on_host = allocation_is_on_host(&found);
-    if (!value.on_host && found.device != context->device)
-        return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is in another GPU's memory; use pinned memory", value.address);
-    if (kind == WORK_WRITE_VALUE && !memory_is_writable(&found, value.address, value.bytes))
+    CUmemAccess_flags access = context_access_to(context, &found, (struct range){value.address, value.bytes});
+    if (!access)
+        return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is in another GPU's memory; enable peer access", value.address);
+    if (kind == WORK_WRITE_VALUE && access != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
         return fail(CUDA_ERROR_INVALID_VALUE, "a value is written to read-only memory at %#lx", value.address);
     TRY(result_of_kmd(kmd_space_prepare_semaphore(&context->device->space, value.address)));
     *work = (struct work){kind, .value = value};

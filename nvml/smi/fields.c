@@ -46,6 +46,8 @@ READER(compute_mode, unsigned got, nvmlDeviceGetComputeMode(subject.gpu, &got), 
 READER(mig_mode, unsigned got, nvmlDeviceGetMigMode(subject.gpu, &got, &got), "%s", got ? "Enabled" : "Disabled")
 READER(gpu_load, struct nvml_utilization got, nvmlDeviceGetUtilizationRates(subject.gpu, &got), "%u", got.gpu_percent)
 READER(memory_load, struct nvml_utilization got, nvmlDeviceGetUtilizationRates(subject.gpu, &got), "%u", got.memory_percent)
+READER(pcie_generation, unsigned got, nvmlDeviceGetCurrPcieLinkGeneration(subject.gpu, &got), "%u", got)
+READER(pcie_lanes, unsigned got, nvmlDeviceGetCurrPcieLinkWidth(subject.gpu, &got), "%u", got)
 PCI_READER(bus_id, "%s", got.bus_id)
 PCI_READER(pci_domain, "0x%04X", got.numbers.domain)
 PCI_READER(pci_bus, "0x%02X", got.numbers.bus)
@@ -103,6 +105,8 @@ const struct field gpu_fields[] = {
     {"pci.device", .read = pci_device},
     {"pci.device_id", .read = device_id},
     {"pci.sub_device_id", .read = subsystem_id},
+    {"pcie.link.gen.current", "pcie.link.gen.max", .read = pcie_generation},
+    {"pcie.link.width.current", "pcie.link.width.max", .read = pcie_lanes},
     {"memory.total", NULL, "MiB", total_memory},
     {"memory.reserved", NULL, "MiB", reserved_memory},
     {"memory.used", NULL, "MiB", used_memory},

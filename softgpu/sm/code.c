@@ -224,6 +224,24 @@ static void prepare_and_run(struct warp *warp, const struct step *step, uint32_t
     fesetround(FE_TONEAREST);
 }
 
+/* LDGMC needs multicast memory, which the software GPU lacks. NCCL has it behind a predicate that is then false. */
+static bool is_multicast_load(struct sass_word word)
+{
+    enum { OPCODE_MASK = 0xfff, OF_INTEGERS = 0x9a4, OF_FLOATS = 0x9a5 };
+    return (word.low & OPCODE_MASK) == OF_INTEGERS || (word.low & OPCODE_MASK) == OF_FLOATS;
+}
+
+static struct sass_word nop_with_guard_and_schedule_of(struct sass_word word)
+{
+    enum { NOP = 0x918, GUARD_MASK = 0xf000, FIRST_SCHEDULE_BIT = 41 };
+    return (struct sass_word){(word.low & GUARD_MASK) | NOP, word.high >> FIRST_SCHEDULE_BIT << FIRST_SCHEDULE_BIT};
+}
+
+static void refuse_multicast(struct warp *warp, UNUSED const struct step *step, UNUSED uint32_t lanes)
+{
+    fault_unsupported(warp, "loads from multicast memory");
+}
+
 void code_decode(struct warp *warp, struct step *step)
 {
     struct code_page *page = find_page(warp, step->address);
@@ -231,7 +249,8 @@ void code_decode(struct warp *warp, struct step *step)
     struct sass_instruction *instruction = &page->instructions[step - page->steps];
     struct sass_error error;
     const struct target *target = model_of(warp->worker->grid)->target;
-    if (!sass_decode(target, word, instruction, &error))
+    if (!sass_decode(target, is_multicast_load(word) ? nop_with_guard_and_schedule_of(word) : word, instruction,
+                     &error))
         fault(warp, first_lane(warp->active), SM_FAULT_ILLEGAL_INSTRUCTION,
               "illegal instruction %016" PRIx64 "%016" PRIx64 ": %s", word.high, word.low, error.text);
     step->instruction = instruction;
@@ -261,7 +280,7 @@ void code_decode(struct warp *warp, struct step *step)
     step->note = 0;
     step->steers = behaviour->traits & STEERS;
     step->wrapped = behaviour->run;
-    step->run = needs_preparing ? prepare_and_run : behaviour->run;
+    step->run = is_multicast_load(word) ? refuse_multicast : needs_preparing ? prepare_and_run : behaviour->run;
     step->prepared = &page->prepared[step - page->steps];
     hazard_prepare(target, instruction, step->prepared);
     step->registers = registers;

@@ -82,12 +82,12 @@ static void test_peers(void)
     CUatomicOperation operations[] = {CU_ATOMIC_OPERATION_CAS, CU_ATOMIC_OPERATION_MAX};
     unsigned capabilities[] = {1, 1};
     new_context(0);
-    CHECK_EQUAL(cuCtxEnablePeerAccess(peer, 0), CUDA_ERROR_NOT_SUPPORTED);
+    CHECK_EQUAL(cuCtxEnablePeerAccess(peer, 1), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuCtxDisablePeerAccess(peer), CUDA_ERROR_PEER_ACCESS_NOT_ENABLED);
     CHECK_EQUAL(cuDeviceGetHostAtomicCapabilities(capabilities, operations, 2, 0), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuDeviceGetP2PAtomicCapabilities(capabilities, operations, 1, 0, 0), CUDA_ERROR_INVALID_DEVICE);
     REQUIRE(cuDeviceGetP2PAtomicCapabilities(capabilities, operations, 1, 0, 1));
-    CHECK(!capabilities[0] && capabilities[1]);
+    CHECK(capabilities[0] & CU_ATOMIC_CAPABILITY_SCALAR_64 && capabilities[1] == 1);
 }
 
 static void test_batches_of_hints(void)

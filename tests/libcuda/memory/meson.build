@@ -1,12 +1,21 @@
-foreach name : ['advice', 'contexts', 'fork', 'graph_memory', 'pool', 'random_memory', 'remap', 'sharing', 'virtual']
+foreach name : ['advice', 'contexts', 'fork', 'graph_memory', 'pool', 'random_memory', 'remap', 'shared_pool', 'sharing',
+               'virtual']
   program = executable(name + '_test', name + '_test.c', link_with: libcuda,
                        dependencies: [cuda_headers_dep, util_dep, threads_dep])
-  test(name, program, env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_MEMORY': '1G'}, depends: stack,
-       suite: suite, timeout: 120)
+  test(name, program, depends: stack, suite: suite, timeout: 120,
+       env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_MEMORY': '1G', 'DOORBELL_SOFT_LINKS': 'none'})
   if name == 'graph_memory'
     test('graph memory on a full-sized GPU', program, env: soft_env, depends: stack, suite: suite, timeout: 120)
   elif name == 'sharing'
     test('sharing on release 535', program, env: soft_env + {'DOORBELL_SOFT_RELEASE': '535'}, depends: stack,
          suite: suite)
   endif
+endforeach
+
+peer_test = executable('peer_test', 'peer_test.c', link_with: libcuda,
+                       dependencies: [cuda_headers_dep, util_dep, threads_dep])
+foreach name, variables : {'NVLink': {}, 'release 535': {'DOORBELL_SOFT_RELEASE': '535'},
+                           'no links': {'DOORBELL_SOFT_LINKS': 'none'}, 'lossy links': {'DOORBELL_SOFT_LINKS': 'lossy'}}
+  test('peers with ' + name, peer_test, args: 'DOORBELL_SOFT_LINKS' in variables ? 'apart' : [], depends: stack,
+       env: soft_env + variables + {'DOORBELL_SOFT_GPUS': '3'}, suite: suite, timeout: 120)
 endforeach

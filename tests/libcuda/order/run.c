@@ -15,6 +15,22 @@ static void enter_context(int context)
     REQUIRE(cuCtxSetCurrent(runner.contexts[context]));
 }
 
+/* Where the cards allow it, copies between them are then done by the engines, and else by way of the host. */
+static void enable_peer_access(int context, int peer)
+{
+    int can_access;
+    CUmemoryPool pool;
+    REQUIRE(cuDeviceCanAccessPeer(&can_access, device_of(context), device_of(peer)));
+    if (!can_access)
+        return;
+    enter_context(context);
+    REQUIRE(cuCtxEnablePeerAccess(runner.contexts[peer], 0));
+    REQUIRE(cuDeviceGetDefaultMemPool(&pool, device_of(peer)));
+    REQUIRE(cuMemPoolSetAccess(
+        pool, &(CUmemAccessDesc){{CU_MEM_LOCATION_TYPE_DEVICE, device_of(context)}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
+        1));
+}
+
 unsigned runner_start(unsigned devices, unsigned patience_ms)
 {
     int present;
@@ -30,6 +46,10 @@ unsigned runner_start(unsigned devices, unsigned patience_ms)
         load_kernels(context);
         runner.context_count++;
     }
+    for (int context = 0; context < (int)runner.context_count; context++)
+        for (int peer = 0; peer < (int)runner.context_count; peer++)
+            if (device_of(context) != device_of(peer))
+                enable_peer_access(context, peer);
     REQUIRE(cuMemHostAlloc((void **)&runner.board, sizeof *runner.board,
                            CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
     watchdog_start(patience_ms);

@@ -198,6 +198,15 @@ static void test_other_faults(void)
     CHECK_EQUAL(finish(launch), SM_FAULT_ILLEGAL_INSTRUCTION);
     CHECK_CONTAINS(run.fault.message, "00000000000000000000000000007fff");
 
+    /* NCCL's LDGMC, under @!PT and then with no guard */
+    launch = begin(1, 1);
+    *code++ = (struct sass_word){0x3c32f9a4, 0x0084e8000881457f};
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    launch = begin(1, 1);
+    *code++ = (struct sass_word){0x3c3279a4, 0x0084e8000881457f};
+    CHECK_EQUAL(finish(launch), SM_FAULT_ILLEGAL_INSTRUCTION);
+    CHECK_CONTAINS(run.fault.message, "multicast");
+
     launch = begin(1, 1);
     point_at(rig.memory + RIG_BYTES - RIG_PAGE);
     EMIT(LDG, TO(R(0)), FROM(GLOBAL(0)), WIDE);

@@ -25,13 +25,13 @@ LAUNCH = re.compile(r"api: cu(?:Graph)?Launch(?!Host)\w*\(")
 MISSING = re.compile(r"\b(cu\w+) is not supported|(private table .*?) is not known")
 
 COMPILER = ["nvidia-cuda-nvcc", "nvidia-cuda-runtime", "nvidia-cuda-cccl"]
-LIBRARIES = ["nvidia-cublas", "nvidia-cudnn-cu13", "nvidia-cuda-nvrtc"]
+LIBRARIES = ["nvidia-cublas", "nvidia-cudnn-cu13", "nvidia-cuda-nvrtc", "nvidia-nccl-cu13"]
 MORE_LIBRARIES = ["nvidia-cusolver", "nvidia-cusparse", "nvidia-cufft", "nvidia-curand", "nvidia-nvjitlink"]
 BINDINGS = ["cupy-cuda13x", "onnxruntime-gpu", "onnx", "numba-cuda"]
 
 # PyTorch pins the libraries that it was built with, so it has an environment of its own.
 TOOLKIT = Environment("toolkit", pypi=COMPILER + LIBRARIES + MORE_LIBRARIES + BINDINGS)
-TORCH = Environment("torch", pypi=["torch", "numpy", "transformers", "gguf", "sentencepiece"])
+TORCH = Environment("torch", pypi=["torch", "numpy", "transformers", "gguf", "sentencepiece", "nvidia-ml-py"])
 PYCUDA = Environment("pycuda", conda=["pycuda", "cuda-nvcc-impl", "cuda-cudart-dev"])
 LLAMA = Environment("llama", conda=["llama.cpp=*=cuda*"])
 
@@ -41,10 +41,17 @@ class Job:
     package: str  # whose version the report gives
     environments: list[Environment]
     prepare: Callable[[list[Environment], Path], list[str]]  # builds what it needs in a folder, and gives the command
+    gpus: int = 1
 
 
 def script(name: str) -> Callable[[list[Environment], Path], list[str]]:
     return lambda environments, _: [str(environments[0].python), str(FOLDER / name)]
+
+
+def distributed(way: str) -> Callable[[list[Environment], Path], list[str]]:
+    """In a network namespace, so that its ports are its own and nothing leaves the machine."""
+    ranks = script("torch_distributed.py")
+    return lambda environments, folder: ["unshare", "--map-root-user", "--net", *ranks(environments, folder), way]
 
 
 def by_nvcc(source: str, *linked: str) -> Callable[[list[Environment], Path], list[str]]:
@@ -78,10 +85,18 @@ JOBS = {
     "nvcc": Job("nvidia-cuda-nvcc", [TOOLKIT], by_nvcc("thrust_algorithms.cu")),
     "cublas": Job("nvidia-cublas", [TOOLKIT], by_nvcc("cublas_sweep.cu", "libcublas.so.13", "libcublasLt.so.13")),
     "cudnn": Job("nvidia-cudnn-cu13", [TOOLKIT], by_nvcc("cudnn_sweep.cu", "libcudnn.so.9")),
+    "nccl": Job("nvidia-nccl-cu13", [TOOLKIT], by_nvcc("nccl_all_reduce.cu", "libnccl.so.2"), gpus=2),
     "cupy": Job("cupy-cuda13x", [TOOLKIT], script("cupy_libraries.py")),
     "onnxruntime": Job("onnxruntime-gpu", [TOOLKIT], script("onnx_inference.py")),
     "numba": Job("numba-cuda", [TOOLKIT], script("numba_kernels.py")),
     "torch": Job("torch", [TORCH], script("torch_autocast.py")),
+    "devices": Job("torch", [TORCH], script("torch_devices.py"), gpus=2),
+    "peers-2": Job("nvidia-nccl-cu13", [TORCH], distributed("peers"), gpus=2),
+    "peers-4": Job("nvidia-nccl-cu13", [TORCH], distributed("peers"), gpus=4),
+    "shm-2": Job("nvidia-nccl-cu13", [TORCH], distributed("shared-memory"), gpus=2),
+    "shm-4": Job("nvidia-nccl-cu13", [TORCH], distributed("shared-memory"), gpus=4),
+    "sockets": Job("nvidia-nccl-cu13", [TORCH], distributed("sockets"), gpus=2),
+    "killed-rank": Job("nvidia-nccl-cu13", [TORCH], distributed("killed"), gpus=2),
     "transformers": Job("transformers", [TORCH], script("transformers_distilgpt2.py")),
     "triton": Job("triton", [TORCH], script("triton_kernels.py")),
     "pycuda": Job("pycuda", [PYCUDA], script("pycuda_kernels.py")),
@@ -97,7 +112,7 @@ def version_of(job: Job) -> str:
 
 
 def run(job: Job, options: argparse.Namespace) -> libraries.Outcome:
-    variables = {"DOORBELL_DEBUG": "api", "DOORBELL_JIT": "native"}
+    variables = {"DOORBELL_DEBUG": "api", "DOORBELL_JIT": "native", "NCCL_SOCKET_IFNAME": "lo"}
     if job.environments:
         variables |= job.environments[0].variables()
     with tempfile.TemporaryDirectory() as folder:
@@ -105,7 +120,7 @@ def run(job: Job, options: argparse.Namespace) -> libraries.Outcome:
             command = job.prepare(job.environments, Path(folder))
         except subprocess.CalledProcessError as error:
             return libraries.Outcome(False, 0, [], set(), f"it was not built: {error}", "")
-        wrapper = [str(options.doorbell), "run", "--soft", "--"]
+        wrapper = [str(options.doorbell), "run", "--soft", "--gpus", str(job.gpus), "--"]
         return libraries.run(wrapper + command, options.timeout, variables | {"CUDA_CACHE_PATH": f"{folder}/cache"})
 
 
