@@ -47,6 +47,25 @@ struct cubin_relocation {
     int64_t addend;
 };
 
+/* A line of the program's source. Places and files are numbered from 1, and 0 is none. */
+struct cubin_place {
+    uint32_t file, line;
+    uint32_t caller;   /* the place of the call, if this one is inlined */
+    uint32_t function; /* if it is: the offset of its function's name in `names` */
+};
+
+struct cubin_lines {
+    uint32_t place_count, file_count, name_bytes;
+    const struct cubin_place *places;
+    const char *const *files;
+    const char *names;
+};
+
+/* The code from this offset on came from that place. */
+struct cubin_row {
+    uint32_t offset, place;
+};
+
 enum cubin_section_kind { CUBIN_CODE, CUBIN_CONSTANT, CUBIN_GLOBAL };
 
 /* The writer names sections itself. It takes one code section for each kernel (and for each function that stands
@@ -60,6 +79,10 @@ struct cubin_section {
     uint32_t alignment;
     uint32_t relocation_count;
     const struct cubin_relocation *relocations;
+
+    /* For the writer only, and optional; by rising offsets. */
+    uint32_t row_count;
+    const struct cubin_row *rows;
 };
 
 enum cubin_symbol_kind {
@@ -124,6 +147,11 @@ struct cubin_kernel {
     /* For the writer only, and optional: the offsets of its EXIT instructions, which NVIDIA's tools like to know. */
     uint32_t exit_count;
     const uint32_t *exits;
+
+    /* From the reader only: two lists of words, which may be unaligned. They give the offset of each instruction that
+     * has a mask of lanes in PTX, and the register that holds the mask there. */
+    const void *collective_offsets, *collective_masks;
+    uint32_t collective_offset_count, collective_mask_count;
 };
 
 struct cubin {
@@ -140,6 +168,8 @@ struct cubin {
     /* From the reader only: the constant sections that are no kernel's own_bank. */
     uint32_t common_bank_count;
     const uint32_t *common_banks;
+
+    struct cubin_lines lines; /* for the writer only */
 
     const void *image; /* from the reader only: what it was read from */
     size_t image_bytes;

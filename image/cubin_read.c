@@ -60,7 +60,7 @@ struct reader {
 
 /* Walks over the records of one section. */
 struct attributes {
-    const uint8_t *next, *end;
+    const uint8_t *next, *end, *payload;
     struct attribute_header header;
     union {
         uint32_t words[3];
@@ -124,7 +124,8 @@ static bool next_attribute(struct attributes *list)
     if (length > left - sizeof list->header)
         return false;
     memset(list->words, 0, sizeof list->words);
-    memcpy(list->words, list->next + sizeof list->header, MIN(length, sizeof list->words));
+    list->payload = list->next + sizeof list->header;
+    memcpy(list->words, list->payload, MIN(length, sizeof list->words));
     list->next += MIN(left, sizeof list->header + align_up(length, sizeof(uint32_t)));
     return true;
 }
@@ -415,6 +416,7 @@ static void apply_function_attribute(struct reader *reader, const struct attribu
 
 static void apply_kernel_attribute(struct cubin_kernel *kernel, const struct attributes *record)
 {
+    size_t payload_bytes = record->header.format == FORMAT_SIZED ? record->header.value : 0;
     switch (record->header.attribute) {
     case ATTRIBUTE_MAX_THREADS: memcpy(kernel->max_threads, record->words, sizeof record->words); break;
     case ATTRIBUTE_REQNTID: memcpy(kernel->required_threads, record->words, sizeof record->words); break;
@@ -424,6 +426,14 @@ static void apply_kernel_attribute(struct cubin_kernel *kernel, const struct att
     case ATTRIBUTE_MAX_CLUSTER_RANK: kernel->max_cluster_blocks = record->words[0]; break;
     case ATTRIBUTE_MAXREG_COUNT: kernel->register_limit = record->header.value; break;
     case ATTRIBUTE_NUM_BARRIERS: kernel->barriers = (uint8_t)record->header.value; break;
+    case ATTRIBUTE_COOP_GROUP_INSTR_OFFSETS:
+        kernel->collective_offsets = record->payload;
+        kernel->collective_offset_count = payload_bytes / sizeof(uint32_t);
+        break;
+    case ATTRIBUTE_COOP_GROUP_MASK_REGIDS:
+        kernel->collective_masks = record->payload;
+        kernel->collective_mask_count = payload_bytes / sizeof(uint32_t);
+        break;
     case ATTRIBUTE_PARAM_CBANK:
         kernel->parameter_base = record->parameter_bank.base;
         kernel->parameter_bytes = record->parameter_bank.size;

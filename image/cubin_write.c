@@ -5,6 +5,7 @@
 
 #include "image/cubin_format.h"
 #include "image/elf_writer.h"
+#include "image/lines_write.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -408,6 +409,19 @@ static void describe_section(struct writer *writer, uint32_t index)
     }
 }
 
+static void add_lines(struct writer *writer)
+{
+    uint32_t *symbols = ARENA_NEW_ARRAY(&writer->arena, uint32_t, writer->cubin->section_count), rows = 0;
+    for (uint32_t index = 0; index < writer->cubin->section_count; index++) {
+        if (writer->cubin->sections[index].row_count) {
+            symbols[index] = writer->symbols[writer->sections[index].function];
+            rows++;
+        }
+    }
+    if (rows)
+        lines_write(&writer->elf, writer->cubin, symbols);
+}
+
 static bool write_cubin(struct writer *writer, void **image, size_t *size, struct image_error *error)
 {
     const struct cubin *cubin = writer->cubin;
@@ -428,6 +442,7 @@ static bool write_cubin(struct writer *writer, void **image, size_t *size, struc
         describe_kernel(writer, index);
     list_externals(writer);
     list_calls(writer);
+    add_lines(writer);
 
     Elf64_Ehdr header = {
         .e_ident = {[EI_OSABI] = CUDA_OSABI_8, [EI_ABIVERSION] = ABI_OF_CUDA_13},

@@ -99,6 +99,9 @@ struct ir_instruction *ir_emit(struct ir_builder *builder, unsigned opcode, stru
         .opcode = opcode,
         .result_count = result_count,
         .source_count = source_count,
+        .place = builder->place
+                     ?: builder->before ? builder->before->place
+                                        : 0,
         .modifiers = modifiers,
         .results = operands,
         .sources = operands + result_count,

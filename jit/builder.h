@@ -8,6 +8,7 @@ struct ir_builder {
     struct ir_block *block;
     struct ir_instruction *before; /* where in the block; NULL for its end */
     struct ir_operand guard;       /* of all that is emitted, but for calls and the ends of blocks. IR_NONE: always */
+    uint32_t place;                /* of all that is emitted. 0: that of `before` */
 };
 
 /* A list of operands, as two arguments: IR_LIST(a, b), or IR_EMPTY. */

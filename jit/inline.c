@@ -56,6 +56,7 @@ bool inline_call(struct ir_function *caller, struct ir_instruction *call, const 
             struct ir_instruction *copy = ir_emit(&builder, original->opcode, original->modifiers, original->results,
                                                   original->result_count, original->sources, original->source_count);
             copy->flags = original->flags;
+            copy->place = original->place ?: copy->place;
             *ir_guard(copy) = *ir_guard(original);
             FOR_EACH_WORD (word, copy->results, copy->result_count + read_count(copy))
                 word->number += word->kind == IR_VALUE ? first_value : 0;

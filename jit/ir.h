@@ -154,6 +154,7 @@ struct ir_instruction {
     bool has_fallbacks;
     uint32_t result_count, source_count;
     uint32_t position; /* each pass's own */
+    uint32_t place;    /* in the module's `lines`, or 0 */
     struct sass_modifiers modifiers;
     /* One array: the results, the sources, the guard, and with `has_fallbacks` what each result is if the guard is
      * false. SSA form needs those, since an instruction cannot leave a value as it was. */
@@ -222,6 +223,7 @@ struct ir_code {
     ARENA_ARRAY(struct sass_word) words;
     ARENA_ARRAY(struct cubin_relocation) relocations; /* their symbols are indices of the module's */
     ARENA_ARRAY(uint32_t) exits;
+    ARENA_ARRAY(struct cubin_row) rows;
     uint32_t registers, frame_bytes, spill_bytes;
 
     /* What a call to it may change. */
@@ -307,6 +309,7 @@ struct ir_module {
     const struct target *target;
     bool is_specific; /* for exactly that GPU, as sm_90a is */
     unsigned ptx_architecture;
+    struct cubin_lines lines;
     ARENA_ARRAY(struct ir_symbol) symbols;
     uint64_t constant_bytes; /* the caller checks that they fit a bank */
     uint32_t address_bytes;

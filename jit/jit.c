@@ -268,6 +268,9 @@ static void translate(struct compilation *compilation, const struct jit_source *
     ptx_link(&compilation->ptx);
     compilation->ir.is_specific = compilation->ptx.target_is_specific;
     compilation->ir.ptx_architecture = compilation->ptx.target;
+    const struct ptx_lines *lines = &compilation->ptx.lines;
+    compilation->ir.lines = (struct cubin_lines){lines->places.count, lines->files.count, lines->names.count,
+                                                 lines->places.items, lines->files.items, lines->names.items};
     compilation->thread_count = count_threads(compilation);
     lower_declarations(&compilation->lowered, is_complete);
     run_step(compilation, LOWER);

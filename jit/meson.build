@@ -100,6 +100,7 @@ jit_sources += files(
   'ptx/link.c',
   'ptx/module.c',
   'ptx/names.c',
+  'ptx/places.c',
   'ptx/words.c',
 )
 jit_sources += custom_target('build_id.c', input: jit_sources, output: 'build_id.c', depfile: 'build_id.d',

@@ -130,7 +130,7 @@ static void add_function(struct writer *writer, struct ir_function *function, st
     symbol->section = add_section(
         writer, (struct cubin_section){CUBIN_CODE, 0, function->is_kernel ? writer->kernels.count : CUBIN_NONE,
                                        code->words.items, symbol->size, CUBIN_CODE_ALIGNMENT, code->relocations.count,
-                                       code->relocations.items});
+                                       code->relocations.items, code->rows.count, code->rows.items});
     if (!function->is_kernel)
         return;
     struct cubin_kernel *kernel = &function->kernel;
@@ -274,6 +274,7 @@ bool ir_write_cubin(struct ir_module *module, void **image, size_t *size, struct
         .sections = writer.sections.items,
         .symbols = writer.symbols.items,
         .kernels = writer.kernels.items,
+        .lines = module->lines,
     };
     return cubin_write(&cubin, image, size, error);
 }

@@ -83,6 +83,7 @@ static void keep_only_code(struct ir_function *function, struct arena *scratch)
         MOVE_ARRAY(homes[i], function->code.relocations);
         MOVE_ARRAY(homes[i], function->code.exits);
         MOVE_ARRAY(homes[i], function->code.stubs);
+        MOVE_ARRAY(homes[i], function->code.rows);
         MOVE_ARRAY(homes[i], function->callees);
         MOVE_ARRAY(homes[i], function->listing);
         function->kernel.parameters =

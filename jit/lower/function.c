@@ -293,6 +293,7 @@ static void lower_instruction(struct lowering *self, const struct ptx_instructio
 {
     const struct ptx_mnemonic *mnemonic = instruction->mnemonic;
     self->instruction = instruction;
+    self->builder.place = instruction->place;
     self->opcode = mnemonic->opcode;
     self->modifiers = mnemonic->modifiers;
     self->untaken_operands = (1U << instruction->operand_count) - 1;

@@ -15,6 +15,7 @@ struct machine_instruction {
     uint32_t table_size; /* of a BRX: how many jumps follow it */
     uint32_t relocation; /* enum cubin_relocation_type, or 0 */
     uint32_t symbol;
+    uint32_t place;       /* in the source, or 0 */
     uint32_t extra_stall; /* beyond what the control bits hold; NOPs make it up */
 };
 #define NO_TARGET UINT32_MAX

@@ -178,6 +178,9 @@ static void gather_members(struct convergence *convergence, struct ir_instructio
         !compilation->function->is_kernel || convergence->calls_rivals || convergence->has_rival_sites[opcode];
     /* Where the lanes have masks of their own, each group must run it alone. */
     bool by_groups = opcode != SASS_SHFL && opcode != SASS_WARPSYNC && !is_uniform(&convergence->divergence, mask);
+    /* No instruction will take this mask, which is seldom right. One that never runs keeps it for a checker. */
+    if (together && mask.kind == IR_IMMEDIATE && !equals_number(mask, ALL_LANES))
+        *ir_guard(emit_meeting(compilation, instruction, mask, SASS_WARPSYNC_PLAIN)) = ir_boolean(false);
     if (opcode == SASS_WARPSYNC) {
         drop_members(instruction);
         instruction->sources[0] = together || equals_number(mask, ALL_LANES) ? IR_NOTHING : mask;

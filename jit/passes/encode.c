@@ -49,6 +49,8 @@ void encode(struct compilation *compilation)
                        (struct cubin_relocation){
                            offset, machine->relocation, machine->symbol,
                            machine->target == NO_TARGET ? 0 : places[machine->target] * SASS_INSTRUCTION_BYTES});
+        if (machine->place && (!code->rows.count || code->rows.items[code->rows.count - 1].place != machine->place))
+            ARENA_PUSH(&function->arena, &code->rows, (struct cubin_row){offset, machine->place});
         if (machine->sass.opcode == SASS_EXIT)
             ARENA_PUSH(&function->arena, &code->exits, offset);
         add_word(compilation, &machine->sass);

@@ -23,6 +23,7 @@ static struct machine_instruction *append(struct layout *layout, const struct ir
     struct machine_instruction *machine = &compilation->machine.items[compilation->machine.count++];
     to_machine_form(instruction, &machine->sass);
     machine->target = NO_TARGET;
+    machine->place = instruction->place;
     return machine;
 }
 
@@ -199,7 +200,10 @@ void lay_out(struct compilation *compilation)
         FOR_EACH_INSTRUCTION (instruction, order[i])
             if (instruction != order[i]->last)
                 append_instruction(&layout, instruction);
+        uint32_t end = compilation->machine.count;
         append_end(&layout, order[i], order[i + 1]);
+        for (; end < compilation->machine.count; end++)
+            compilation->machine.items[end].place = compilation->machine.items[end].place ?: order[i]->last->place;
     }
     for (uint32_t i = 0; i < layout.references.count; i++) {
         const struct reference *reference = &layout.references.items[i];

@@ -132,6 +132,7 @@ static void copy_body(struct unroller *unroller, const struct loop *loop, struct
         struct ir_instruction *copy = ir_emit(builder, original->opcode, original->modifiers, original->results,
                                               original->result_count, original->sources, original->source_count);
         copy->flags = original->flags;
+        copy->place = original->place;
         *ir_guard(copy) = *ir_guard(original);
         if (original->has_fallbacks)
             add_fallbacks(unroller->compilation, copy);

@@ -389,7 +389,7 @@ static void note_fence(struct parser *parser, const struct ptx_mnemonic *fence)
 
 void ptx_parse_instruction(struct parser *parser)
 {
-    struct ptx_instruction head = {.forbids_unrolling = parser->forbids_unrolling};
+    struct ptx_instruction head = {.place = parser->place, .forbids_unrolling = parser->forbids_unrolling};
     parser->forbids_unrolling = false;
     if (accept_token(parser, '@'))
         parse_guard(parser, &head);

@@ -83,38 +83,19 @@ static void parse_pragma(struct parser *parser)
     expect(parser, ';');
 }
 
-static void skip_source_position(struct parser *parser)
-{
-    enum { FILE_LINE_AND_COLUMN = 3 };
-    for (unsigned index = 0; index < FILE_LINE_AND_COLUMN; index++)
-        if (!accept_token(parser, TOKEN_INTEGER))
-            ptx_fail_expected(parser, "a file, a line and a column");
-}
-
 /* Pragmas and debug information may stand anywhere, and change no result. */
 static bool accept_annotation(struct parser *parser)
 {
-    if (accept_directive(parser, DIRECTIVE_LOC) || accept_directive(parser, DIRECTIVE_LOC_INTERMEDIATE)) {
-        skip_source_position(parser);
-        while (accept_token(parser, ',')) {
-            if (!strcmp(expect_identifier(parser)->text, "inlined_at")) {
-                skip_source_position(parser);
-                continue;
-            }
-            if (!accept_token(parser, TOKEN_DOTTED))
-                expect_identifier(parser);
-            ptx_parse_offset(parser);
-        }
+    if (accept_directive(parser, DIRECTIVE_LOC)) {
+        ptx_parse_place(parser, true);
+    } else if (accept_directive(parser, DIRECTIVE_LOC_INTERMEDIATE)) {
+        ptx_parse_place(parser, false);
     } else if (accept_directive(parser, DIRECTIVE_PRAGMA)) {
         parse_pragma(parser);
     } else if (accept_directive(parser, DIRECTIVE_FILE)) {
-        ptx_parse_count(parser);
-        expect_string(parser);
-        accept_token(parser, TOKEN_STRING); /* LLVM may give the folder and the name apart */
-        while (accept_token(parser, ','))
-            ptx_parse_integer(parser);
+        ptx_parse_file(parser);
     } else if (accept_directive(parser, DIRECTIVE_SECTION)) {
-        ptx_skip_section(parser);
+        ptx_parse_section(parser);
     } else if (current_directive(parser) == DIRECTIVE_INTERMEDIATE_SOURCE) {
         ptx_skip_source_text(parser);
     } else {
@@ -249,6 +230,7 @@ static void parse_body(struct parser *parser)
 {
     unsigned outer_depth = parser->depth;
     parser->last_instruction = &parser->function->first;
+    parser->place = 0;
     do {
         switch (parser->token.kind) {
         case '{':
@@ -438,5 +420,6 @@ void ptx_parse(struct ptx_module *module, const struct jit_source *source, unsig
         FAIL(&parser, "a .target such as sm_90 must follow .version");
     while (parser.token.kind != TOKEN_END)
         parse_top_level(&parser, architecture);
+    ptx_finish_places(&parser);
     ptx_close_scope(&parser);
 }

@@ -47,6 +47,8 @@ struct parser {
     struct ptx_function *function; /* the one being read */
     struct ptx_instruction **last_instruction;
     bool forbids_unrolling;
+    uint32_t place;
+    struct debug_notes *debug_notes;
     ARENA_ARRAY(struct ptx_operand *) forwards; /* labels used in the open scopes */
     ARENA_ARRAY(struct ptx_operand) elements;   /* of the bracket being read */
     unsigned depth, expression_depth;
@@ -103,6 +105,12 @@ void ptx_parse_variables(struct parser *parser, enum ptx_linkage linkage);
 void ptx_parse_parameters(struct parser *parser, ptx_parameter_list *list);
 /* Gives whether it says .managed. */
 bool ptx_parse_attribute(struct parser *parser);
+
+/* places.c: each of the first three follows its directive. */
+void ptx_parse_place(struct parser *parser, bool is_kept);
+void ptx_parse_file(struct parser *parser);
+void ptx_parse_section(struct parser *parser);
+void ptx_finish_places(struct parser *parser);
 
 /* instruction.c */
 void ptx_parse_instruction(struct parser *parser);

@@ -2,6 +2,7 @@
  * Whether an instruction's modifiers and operands fit its opcode is checked as it is lowered. */
 #pragma once
 
+#include "image/cubin.h"
 #include "jit/jit.h"
 #include "jit/ptx/words.h"
 #include "util/arena.h"
@@ -57,9 +58,10 @@ struct ptx_name {
     const char *text; /* ends with a NUL */
     uint32_t length;
     uint16_t opcode, type, modifier, special, directive; /* what the spelling means in each table, or 0 */
-    struct ptx_symbol *symbol;                           /* its innermost declaration */
-    struct ptx_symbol *range;                            /* the innermost `.reg NAME<COUNT>` */
-    struct ptx_mnemonic *mnemonic;                       /* of a spelling such as `add.s32` */
+    uint32_t debug_number;         /* of a file, its index; of a label in .debug_str, its offset; both from 1 */
+    struct ptx_symbol *symbol;     /* its innermost declaration */
+    struct ptx_symbol *range;      /* the innermost `.reg NAME<COUNT>` */
+    struct ptx_mnemonic *mnemonic; /* of a spelling such as `add.s32` */
 };
 
 enum ptx_space { SPACE_GENERIC, SPACE_GLOBAL, SPACE_CONST, SPACE_LOCAL, SPACE_PARAM, SPACE_SHARED, SPACE_REG };
@@ -205,6 +207,7 @@ struct ptx_instruction {
     const struct ptx_mnemonic *mnemonic;
     struct ptx_symbol *guard; /* or, for PTX_LABEL, the label */
     uint32_t offset;          /* in the source */
+    uint32_t place;           /* by the last .loc; see struct cubin_place */
     bool guard_is_negated;
     bool forbids_unrolling; /* it follows `.pragma "nounroll"` */
     uint8_t operand_count;
@@ -236,6 +239,13 @@ struct ptx_function {
     ARENA_ARRAY(struct ptx_operand *) references; /* each mention of a function or of one of the module's variables */
 };
 
+/* As in struct cubin_lines. */
+struct ptx_lines {
+    ARENA_ARRAY(struct cubin_place) places;
+    ARENA_ARRAY(const char *) files;
+    ARENA_ARRAY(char) names;
+};
+
 struct ptx_module {
     struct arena *arena;
     struct arena *instructions; /* apart, so that they can go once they are lowered */
@@ -247,6 +257,8 @@ struct ptx_module {
     bool uses_mbarriers, has_references;
     struct ptx_modifier_set modifiers;     /* of all its instructions */
     bool kernels_acquire, callees_acquire; /* one of them has an acquiring fence */
+
+    struct ptx_lines lines;
 
     struct ptx_name_slot *names; /* a hash table */
     uint32_t name_count, name_capacity;
