@@ -93,6 +93,7 @@ libcuda_sources = files(
   'transfer/copy_order.c',
   'transfer/courier.c',
   'transfer/fill.c',
+  'transfer/observed.c',
   'transfer/staging.c',
   'transfer/warm_up.c',
   'work/check_copy.c',

@@ -48,7 +48,7 @@ soft_env = {
 test_folders = [
   'include', 'util', 'target', 'sass', 'image', 'cache',
   'jit/ptx', 'jit/passes', 'jit/fuzz',
-  'softgpu', 'softgpu/sm',
+  'softgpu', 'softgpu/sm', 'softgpu/check',
   'libcuda/exports', 'libcuda/modules', 'libcuda/streams', 'libcuda/order', 'libcuda/memory', 'libcuda/graphs',
   'libcuda/robust',
   'libcudart', 'tools', 'docs',

@@ -8,13 +8,16 @@
 /* A function that takes nothing and gives a `const struct observer *`, or NULL. */
 #define OBSERVER_SYMBOL "doorbell_observer"
 
-/* One section of code. The image and the name last until code_removed names the module. */
+/* One section of code. All that it points to lasts until code_removed names the module. */
 struct observed_code {
     const void *module;
     struct range range;
     const char *name;
     const void *image;
     size_t image_bytes;
+    const void *instructions;                          /* before they were relocated */
+    const void *collective_offsets, *collective_masks; /* as in struct cubin_kernel */
+    size_t collective_count;
 };
 
 /* A counter that rises as a stream's work ends, and a value of it. */
@@ -33,6 +36,7 @@ enum observed_kind {
     OBSERVED_DEVICE,
     OBSERVED_POOL,
     OBSERVED_GRAPH,
+    OBSERVED_HEAP, /* from malloc in a kernel, of which the driver does not hear */
     OBSERVED_VARIABLE,
     OBSERVED_MAPPING,
     OBSERVED_IMPORTED,

@@ -103,12 +103,18 @@ static void tell_of_code(const struct module *module, uint32_t section, const ch
     for (uint32_t i = 0; !name && i < cubin->symbol_count; i++)
         if (cubin->symbols[i].section == section && cubin->symbols[i].kind == CUBIN_FUNCTION)
             name = cubin->symbols[i].name;
-    code_observer->code_placed(
-        &(struct observed_code){module,
-                                {module->sections[section].address, cubin->sections[section].size},
-                                name ?: "",
-                                cubin->image,
-                                cubin->image_bytes});
+    const struct cubin_section *code = &cubin->sections[section];
+    struct observed_code placed = {
+        module,    {module->sections[section].address, code->size}, name ?: "", cubin->image, cubin->image_bytes,
+        code->data};
+    if (code->kernel != CUBIN_NONE) {
+        const struct cubin_kernel *kernel = &cubin->kernels[code->kernel];
+        placed.collective_offsets = kernel->collective_offsets;
+        placed.collective_masks = kernel->collective_masks;
+        placed.collective_count =
+            kernel->collective_offset_count == kernel->collective_mask_count ? kernel->collective_mask_count : 0;
+    }
+    code_observer->code_placed(&placed);
 }
 
 static CUresult upload(const struct part *part, uint32_t index)

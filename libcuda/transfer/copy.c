@@ -8,6 +8,7 @@
 #include "libcuda/transfer/box.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/courier.h"
+#include "libcuda/transfer/observed.h"
 #include "libcuda/transfer/transfer.h"
 
 #include <stdlib.h>
@@ -209,7 +210,7 @@ static CUresult note_if_foreign(struct stream *stream, const struct copy_side *s
     return note_foreign_access(stream, side->owner, side->address, extent_of(side, copy));
 }
 
-CUresult transfer_copy(struct stream *stream, const struct copy_work *given)
+static CUresult copy_any(struct stream *stream, const struct copy_work *given)
 {
     if (!given->row_bytes || !given->rows || !given->slices)
         return CUDA_SUCCESS;
@@ -232,4 +233,15 @@ bool copy_suits_kernel(const struct context *context, const struct copy_work *gi
         return false;
     return copy.to.device && copy.from.device ? builtin_can_copy(&copy)
                                               : may_cross_bus && is_linear_up_to(&copy, KERNEL_OVER_BUS_LIMIT);
+}
+
+static CUresult copy_of_work(struct stream *stream, const struct work *work)
+{
+    return copy_any(stream, &work->copy);
+}
+
+CUresult transfer_copy(struct stream *stream, const struct copy_work *copy)
+{
+    return UNLIKELY(observer) ? transfer_observed(stream, &(struct work){WORK_COPY, .copy = *copy}, copy_of_work)
+                              : copy_any(stream, copy);
 }

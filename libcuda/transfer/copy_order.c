@@ -40,7 +40,7 @@ static CUresult come_after(struct stream *stream, struct context *partner, bool 
 static CUresult come_before(struct stream *stream, struct context *partner, bool with_all_streams)
 {
     struct point point = stream_point(stream);
-    if (point_reached(point))
+    if (point_reached(point) && !observer) /* who must hear of the order */
         return CUDA_SUCCESS;
     TRY(foreign_wait_add(partner, stream->context, point));
     return with_all_streams ? context_wait_for(partner, point) : stream_wait_for(partner->legacy, point);

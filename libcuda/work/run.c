@@ -3,6 +3,7 @@
 #include "libcuda/launch/network.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/transfer/builtin.h"
+#include "libcuda/transfer/observed.h"
 #include "libcuda/transfer/transfer.h"
 
 static CUresult wait_for_value(struct stream *stream, const struct work *work)
@@ -28,43 +29,13 @@ static inline CUresult dispatch(struct stream *stream, const struct work *work)
     }
 }
 
-static struct observed_rows observed_rows(const struct copy_side *side)
-{
-    return (struct observed_rows){side->tiling.rows ? 0 : side->address, side->pitch, side->slice_pitch};
-}
-
-static struct observed_transfer observed_transfer(const struct work *work)
-{
-    const struct copy_work *copy = &work->copy;
-    const struct fill_work *fill = &work->fill;
-    if (work->kind == WORK_COPY)
-        return (struct observed_transfer){observed_rows(&copy->to), observed_rows(&copy->from), copy->row_bytes,
-                                          copy->rows, copy->slices};
-    if (work->kind == WORK_FILL)
-        return (struct observed_transfer){
-            {fill->address, fill->pitch}, {0}, fill->columns * fill->element_bytes, fill->rows, 1, true};
-    return (struct observed_transfer){{work->value.address}, {0}, work->value.bytes, 1, 1, true};
-}
-
-/* A transfer is told of as the program asked for it, whichever way the driver takes. */
+/* transfer_copy tells of copies itself, since not all come this way. */
 static CUresult run_observed(struct stream *stream, const struct work *work)
 {
     if (work->kind == WORK_WAIT_VALUE || work->kind == WORK_WRITE_VALUE)
         observer->stream_gated(OBSERVED_STREAM(stream));
-    if (work->kind != WORK_COPY && work->kind != WORK_FILL && work->kind != WORK_WRITE_VALUE)
-        return dispatch(stream, work);
-    struct point before;
-    const struct observed_transfer transfer = observed_transfer(work);
-    TRY(stream_mark(stream, &before));
-    observer->transferring(OBSERVED_STREAM_AT(stream, before), &transfer);
-    TRY(dispatch(stream, work));
-    observer->advanced(OBSERVED_STREAM(stream));
-
-    const struct copy_work *copy = &work->copy;
-    if (work->kind == WORK_COPY && copy->timing != COPY_LATER &&
-        (copy->to.pageable || (copy->from.pageable && copy->timing == COPY_IN_TURN)))
-        observer->host_saw(observed_point(stream_point(stream)));
-    return CUDA_SUCCESS;
+    return work->kind == WORK_FILL || work->kind == WORK_WRITE_VALUE ? transfer_observed(stream, work, dispatch)
+                                                                     : dispatch(stream, work);
 }
 
 CUresult stream_run(struct stream *stream, const struct work *work)

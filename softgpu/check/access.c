@@ -76,11 +76,15 @@ static void report_global(struct warp *warp, unsigned lane, uint64_t address, st
     report_end(&report);
 }
 
+static bool is_swap(const struct step *step)
+{
+    return step->modifiers.mode >= SASS_ATOMIC_CAS && step->modifiers.mode <= SASS_ATOMIC_CAST_SPIN;
+}
+
 /* ptxas makes an atomic on a half out of one on the word around it. */
 static bool may_overhang(const struct step *step, uint64_t address, struct range range)
 {
-    return step_role(step) == ROLE_ATOMIC && step->modifiers.mode >= SASS_ATOMIC_CAS &&
-           address - range.start < range.bytes;
+    return step_role(step) == ROLE_ATOMIC && is_swap(step) && address - range.start < range.bytes;
 }
 
 /* `*last` is the region of the lane before, or NULL. */
@@ -189,6 +193,7 @@ static enum manner manner_of(const struct step *step)
 {
     switch (step->modifiers.order) {
     case SASS_STRONG_SM:
+    case SASS_STRONG_WHOLE_SM:
     case SASS_STRONG_SM_PRIVATE: return MANNER_BLOCK;
     case SASS_STRONG_GPU:
     case SASS_STRONG_GPU_PRIVATE:
@@ -408,25 +413,35 @@ void access_load(struct warp *warp, const struct step *step, uint32_t lanes)
     bool has_read_flag = false, has_read_global = false;
     const touch *last = NULL;
     unsigned repeats = 0;
+    uint32_t *loaded = warp->watched->loaded[warp->watched->load_count % RECENT_LOADS];
     FOR_EACH_BIT (lane, spread.lanes) {
         const struct spot *spot = &spread.spots[lane];
         undefined_lanes |= lane_if(has_undefined(spot, spread.access.bytes), lane);
         has_read_global |= spot->space == SPACE_GLOBAL;
         repeats = spot->touches == last && spot->address == visit.address ? repeats + 1 : 0;
         last = spot->touches;
+        loaded[lane] = spot->space == SPACE_SHARED ? ~spot->address : loaded[lane];
         if (repeats < 2) /* a third lane adds nothing to the two before it */
             has_read_flag |= visit_reading(&visit, spot, spread.is_tile ? LANE_WHOLE : lane, spread.access.bytes);
     }
+    warp->watched->load_count += !has_read_global;
     if (UNLIKELY(undefined_lanes))
         load_bits(warp, step, &spread, lanes | step->destinations[0].always, undefined_lanes);
+    if (UNLIKELY(has_read_flag))
+        flights_see_flag(warp->watched, visit.address + watched_grid_of(warp)->shared.start);
     if (has_read_flag || manner != MANNER_WEAK)
         order_observe(warp, has_read_global && manner == MANNER_DEVICE);
 }
 
-/* The first store to shared memory after a fence may be a release. */
+/* The first store to shared memory after a fence may be a release. There, a generic atomic with a predicate result may
+ * leave its work to a loop of swaps. */
 static void choose_manner(struct visit *visit, const struct spot *spot, enum manner manner)
 {
-    visit->now.manner = spot->space == SPACE_SHARED && visit->watch->follows_fence ? MANNER_FLAG : manner;
+    const struct step *step = visit->warp->worker->step;
+    visit->now.manner = spot->space != SPACE_SHARED   ? manner
+                        : visit->watch->follows_fence ? MANNER_FLAG
+                        : wants_predicate(step, 1)    ? MANNER_SWAP
+                                                      : manner;
 }
 
 /* Two lanes of this very store have written one word. */
@@ -443,7 +458,19 @@ static void check_rival_lanes(struct visit *visit, const struct spread *spread, 
         visit->now.manner = MANNER_COMMON;
 }
 
-static void write_spread(struct warp *warp, const struct step *step, uint32_t lanes, const struct spread *spread,
+/* `s[i] = s[i] ? s[i] : 1` changes nothing that a reader could see. Zeros are too common in tests to count. */
+static bool writes_back(const struct visit *visit, const struct spot *spot, unsigned lane, unsigned bytes)
+{
+    uint32_t value = visit->data->lane[lane];
+    if (spot->space != SPACE_SHARED || bytes > WORD_BYTES || !value || memcmp(visit->memory, &value, bytes) != 0)
+        return false;
+    for (unsigned load = 0; load < RECENT_LOADS; load++)
+        if (visit->watch->loaded[load][lane] == (uint32_t)~spot->address)
+            return true;
+    return false;
+}
+
+static void write_spread(struct warp *warp, const struct step *step, uint32_t lanes, struct spread *spread,
                          enum manner manner)
 {
     enum sass_opcode opcode = step->instruction->opcode;
@@ -462,6 +489,8 @@ static void write_spread(struct warp *warp, const struct step *step, uint32_t la
         choose_manner(&visit, spot, manner);
         has_global |= spot->space == SPACE_GLOBAL;
         visit.memory = is_plain ? pointers.lane[lane] : NULL;
+        if (is_plain && writes_back(&visit, spot, lane, spread->access.bytes))
+            spread->spots[lane].touches = NULL;
         for (unsigned word = 0, words = aim(&visit, spot, spread->is_tile ? LANE_WHOLE : lane, spread->access.bytes);
              word < words; word++)
             common[word] |= lane_if(race_check_write(&visit, touches_of(spot, word), word), lane);
@@ -501,7 +530,9 @@ void access_store(struct warp *warp, const struct step *step, uint32_t lanes)
 void access_atomic(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     enum sass_atomic_mode mode = step->modifiers.mode;
-    bool swaps = mode >= SASS_ATOMIC_CAS && mode <= SASS_ATOMIC_CAST_SPIN, is_global = false;
+    if (mode == SASS_ATOMIC_ARRIVE)
+        order_fence(warp, SASS_SCOPE_CTA);
+    bool swaps = is_swap(step), is_global = false;
     struct spread spread;
     find_spread(warp, step, lanes, true, &spread);
     FOR_EACH_BIT (lane, lanes) {
@@ -604,7 +635,7 @@ void access_matrix(struct warp *warp, uint32_t address)
 {
     struct flight_queue *products = &warp->watched->products;
     struct spot spot = find_one(warp, 0, address, (struct access){SPACE_SHARED, CHUNK_BYTES}, CHUNK_BYTES);
-    if (!spot.touches || products->completed > products->committed) /* another warp of its group has waited for it */
+    if (!spot.touches)
         return;
     report_if_strict(warp, 0, &spot, CHUNK_BYTES);
     struct visit visit = begin_visit(warp, MANNER_WEAK, false);
@@ -620,4 +651,9 @@ void access_barrier(struct warp *warp, unsigned lane, uint32_t address)
     struct spot spot = find_one(warp, lane, address, access, access.bytes);
     if (spot.undefined)
         memset(spot.undefined, 0, access.bytes);
+    if (warp->worker->step->instruction->opcode == SASS_SYNCS)
+        return;
+    struct visit visit = begin_visit(warp, MANNER_FLAG, true);
+    for (unsigned word = 0, words = aim(&visit, &spot, lane, access.bytes); word < words; word++)
+        touch_store(touches_of(&spot, word), visit.now);
 }

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-enum { LEAST_ARRAY_ELEMENTS = 3 };
-
 struct bits *bits_of(struct watched_warp *watch)
 {
     if (!watch->bits) {
@@ -144,7 +142,7 @@ static void follow_predicate_move(struct warp *warp, const struct step *step, ui
     struct bits *bits = warp->watched->bits;
     struct origin origin = bits->rows[step->sources[0].row];
     struct row result;
-    propagate_by_handler(warp, step, lanes, 1U << 1, 0, &result);
+    propagate_by_handler(warp, step, lanes, 1U << 1, NULL, &result);
     for (unsigned predicate = 0; predicate < PREDICATE_DISCARD; predicate++) {
         if (plain_opcode(step) == SASS_P2R && bits->shadow.predicates[predicate])
             origin = bits->predicates[predicate];
@@ -223,32 +221,4 @@ void bits_spoil(struct warp *warp, unsigned row, uint32_t lanes, enum origin_kin
     struct row all;
     broadcast(&all, UINT32_MAX);
     bits_write_row(warp->watched, row, &all, lanes, &(struct origin){warp->worker->step->address, 0, kind});
-}
-
-uint32_t bits_find_absent(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    struct row read;
-    uint32_t absent = 0;
-    propagate_by_handler(warp, step, lanes, 1U << 1 | 1U << 2, UINT32_MAX, &read);
-    FOR_EACH_LANE (lane)
-        absent |= lane_if(!read.lane[lane], lane);
-    return absent & lanes;
-}
-
-/* ptxas keeps a small array in registers, and indexes it by a row of guarded moves. An index outside the array skips
- * them all, and the register stays as it was. That shows if it has never been written. */
-void bits_note_skipped_move(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    struct watched_warp *watch = warp->watched;
-    unsigned row = step->destinations[0].row;
-    uint32_t unwritten = 0;
-    FOR_EACH_LANE (lane)
-        unwritten |= lane_if(warp->rows[row].lane[lane] == JUNK, lane);
-    unwritten &= step->destinations[0].always ? (lanes ? 0 : ALL_LANES) : warp->active & ~lanes;
-    if (!unwritten)
-        return;
-    watch->skipped_moves = watch->skipped_row == row ? watch->skipped_moves + 1 : 1;
-    watch->skipped_row = row;
-    if (watch->skipped_moves == LEAST_ARRAY_ELEMENTS)
-        bits_spoil(warp, row, unwritten, ORIGIN_ARRAY);
 }

@@ -1,5 +1,7 @@
 /* From the address of an instruction to its function and its source lines. */
+#include "sass/sass.h"
 #include "softgpu/check/process.h"
+#include "softgpu/chip.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -15,7 +17,15 @@ void code_placed(const struct observed_code *placed)
     struct code *code = calloc(1, sizeof *code + name_bytes);
     if (!code)
         return;
-    *code = (struct code){{placed->range}, NULL, placed->module, placed->image, placed->image_bytes};
+    *code = (struct code){{placed->range},
+                          NULL,
+                          placed->module,
+                          placed->image,
+                          placed->image_bytes,
+                          placed->instructions,
+                          placed->collective_offsets,
+                          placed->collective_masks,
+                          placed->collective_count};
     code->is_of_library = check_is_on && stack_is_of_library(stack_capture());
     memcpy(code->name, placed->name, name_bytes);
     check_lock();
@@ -63,6 +73,22 @@ const struct code *code_at(uint64_t address)
     return code;
 }
 
+/* Without a line table, the offset and the instruction stand in for the file. */
+static void describe_instruction(const struct code *code, uint64_t offset, struct frame *frame)
+{
+    const struct target *target = settings.chip->sm.target;
+    struct sass_word word;
+    struct sass_instruction instruction;
+    char text[SASS_TEXT_BYTES] = "";
+    if (code && code->instructions && offset + sizeof word <= code->node.range.bytes) {
+        memcpy(&word, code->instructions + offset, sizeof word);
+        if (sass_decode(target, word, &instruction, NULL))
+            sass_print(target, &instruction, offset, text);
+    }
+    *frame = (struct frame){0};
+    snprintf(frame->file, sizeof frame->file, "+%#lx%s%s", offset, *text ? ": " : "", text);
+}
+
 unsigned code_frames(uint64_t address, struct frame frames[MOST_FRAMES])
 {
     check_lock();
@@ -70,10 +96,8 @@ unsigned code_frames(uint64_t address, struct frame frames[MOST_FRAMES])
     uint64_t offset = code ? address - code->node.range.start : address;
     unsigned count =
         code ? symbols->find_in_cubin(code->image, code->image_bytes, code->name, offset, frames, MOST_FRAMES) : 0;
-    if (!count) {
-        frames[count++] = (struct frame){0};
-        snprintf(frames->file, sizeof frames->file, "+%#lx", offset);
-    }
+    if (!count)
+        describe_instruction(code, offset, &frames[count++]);
     if (code)
         symbols->demangle(code->name, frames[count - 1].function);
     check_unlock();

@@ -1,8 +1,6 @@
 /* Asynchronous copies and products. The SM does each at once, so here they stay in flight until the program waits. */
 #include "softgpu/check/grid.h"
 
-enum { GROUP_WARPS = 4 };
-
 void flight_add(flight_list *flights, struct flight flight)
 {
     struct flight *last = flights->count ? &flights->items[flights->count - 1] : NULL;
@@ -53,14 +51,16 @@ void flights_wait_for_copies(struct watched_warp *watch, unsigned most_pending)
 
 /* ---- A warpgroup's products ---- */
 
-void flights_wait_for_products(struct warp *warp, unsigned most_pending)
+/* The SM has made the warp wait until all four had issued these. */
+void flights_wait_for_products(struct warp *warp)
 {
-    struct watched_warp *watch = warp->watched;
-    uint32_t count = watch->products.committed - MIN(most_pending, watch->products.committed);
+    const struct watched_warp *watch = warp->watched;
     unsigned first = align_down(warp->index, GROUP_WARPS);
-    for (unsigned index = first; index < MIN(first + GROUP_WARPS, watch->cluster->block_warps); index++)
-        complete_groups(warp->block->warps[index]->watched, &warp->block->warps[index]->watched->products, count);
-    watch->owes_sums &= most_pending != 0;
+    for (unsigned index = first; index < MIN(first + GROUP_WARPS, watch->cluster->block_warps); index++) {
+        struct watched_warp *member = warp->block->warps[index]->watched;
+        complete_groups(member, &member->products, watch->awaited_products);
+        member->owes_sums &= member->products.completed < member->last_sums_group;
+    }
 }
 
 void flights_note_product(struct warp *warp, const struct step *step)
@@ -70,6 +70,7 @@ void flights_note_product(struct warp *warp, const struct step *step)
     for (unsigned i = 0; sums->index != SASS_ZERO_REGISTER && i < sums->count; i++)
         watch->sums_group[sums->index + i] = watch->products.committed + 1;
     watch->owes_sums = true;
+    watch->last_sums_group = watch->products.committed + 1;
     watch->products.committed += has_flag(step, SASS_COMMIT);
 }
 
@@ -123,6 +124,14 @@ static void finish_wait(struct watched_warp *watch, uint32_t address)
         land(watch->cluster, flight, 0, false);
     transaction->flights.count = 0;
     order_acquire(watch, transaction->clock);
+}
+
+/* Before sm_90 a wait is a plain load, of a word that counts as a flag. */
+void flights_see_flag(struct watched_warp *watch, uint32_t address)
+{
+    ARRAY_FOR_EACH (transaction, &watch->cluster->transactions)
+        if (transaction->address == align_down(address, sizeof(uint64_t)))
+            finish_wait(watch, transaction->address);
 }
 
 void flights_use_barrier(struct warp *warp, const struct step *step, uint32_t lanes)

@@ -165,7 +165,7 @@ static bool cluster_created(struct cluster *cluster)
         struct watched_block *block = &watched->each[rank];
         block->undefined = check_allocate(shared_words(watched->grid) * WORD_BYTES);
         block->touches = check_allocate(shared_words(watched->grid) * SHARED_TOUCHES * sizeof(touch));
-        block->clocks = check_allocate((BLOCK_BARRIERS + 1) * words * sizeof *block->clocks);
+        block->clocks = check_allocate(BLOCK_CLOCKS * words * sizeof *block->clocks);
         for (unsigned index = 0; index < grid->block_warps; index++) {
             struct watched_warp *watch = cluster->blocks[rank].warps[index]->watched = check_allocate(sizeof *watch);
             *watch = (struct watched_warp){watched, block, rank * grid->block_warps + index,
@@ -211,7 +211,7 @@ static void cluster_started(struct cluster *cluster)
     for (struct watched_block *block = watched->each; block < watched->each + watched->blocks; block++) {
         *block = (struct watched_block){block->undefined, block->touches, block->clocks};
         memset(block->undefined, UINT8_MAX, watched->grid->shared.bytes);
-        memset(block->clocks, 0, (BLOCK_BARRIERS + 1) * clock_bytes);
+        memset(block->clocks, 0, BLOCK_CLOCKS * clock_bytes);
     }
 }
 

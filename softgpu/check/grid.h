@@ -48,17 +48,25 @@ struct footprint {
     uint8_t warp, lane;
 };
 
+/* A block has a clock for each barrier, one for the warps that have exited, and one for each warpgroup. */
+enum {
+    GROUP_WARPS = 4,
+    CLOCK_OF_EXITS = BLOCK_BARRIERS,
+    CLOCK_OF_GROUPS,
+    BLOCK_CLOCKS = CLOCK_OF_GROUPS + MAX_BLOCK_WARPS / GROUP_WARPS
+};
+
 struct watched_block {
     uint8_t *undefined;
     touch *touches;
-    uint32_t *clocks; /* one for each barrier, and one for the warps that have exited */
+    uint32_t *clocks; /* BLOCK_CLOCKS of them */
 
     /* barriers.c */
     struct footprint first_arrival, other_arrival;
     struct footprint exited_after, bypassed_store, bypassed_barrier;
 };
 
-enum { RECENT_REGIONS = 16 };
+enum { RECENT_REGIONS = 16, RECENT_LOADS = 4 };
 
 struct watched_cluster {
     struct watched_grid *grid;
@@ -73,6 +81,8 @@ struct watched_cluster {
     struct watched_block each[MAX_CLUSTER_BLOCKS];
 };
 
+enum heap_function { HEAP_MALLOC, HEAP_ALIGNED_MALLOC, HEAP_FREE, HEAP_NONE };
+
 struct watched_warp {
     struct watched_cluster *cluster;
     struct watched_block *block;
@@ -80,7 +90,7 @@ struct watched_warp {
     uint32_t time;
     uint32_t *known; /* the clock of what all its lanes follow */
     uint16_t awaited_barriers;
-    bool awaits_cluster, follows_fence;
+    bool awaits_cluster, awaits_group, follows_fence;
 
     /* After a meeting of some lanes: the time of the second lane that the first follows. */
     uint32_t partial_time;
@@ -94,12 +104,19 @@ struct watched_warp {
     struct flight_queue copies, products;
     flight_list issued; /* by this step, for a transaction barrier */
     uint8_t copy_scoreboards;
+    uint32_t awaited_products; /* the groups that are complete when it runs again */
     bool owes_sums;
-    uint32_t sums_group[MAX_REGISTERS]; /* one more than the group that writes the register */
+    uint32_t last_sums_group, sums_group[MAX_REGISTERS]; /* one more than the group that writes the register */
 
+    uint32_t loaded[RECENT_LOADS][WARP_LANES]; /* the inverted addresses of its last loads from shared memory */
+    unsigned load_count;
+
+    uint64_t asked_bytes[HEAP_FREE][WARP_LANES];
     uint64_t last_call, last_store, reported_step;
     uint32_t last_store_lanes;
-    uint16_t skipped_row, skipped_moves;
+    struct array_read {
+        uint32_t row, elements, unmatched;
+    } array_read;
 };
 
 static inline struct watched_grid *watched_grid_of(const struct warp *warp)
@@ -117,8 +134,10 @@ enum role {
     ROLE_STORE,
     ROLE_ATOMIC,
     ROLE_ASYNC_COPY,
-    ROLE_MOVE,
+    ROLE_MOVE,       /* of an array's element, whose number stands in place of the site */
+    ROLE_COLLECTIVE, /* the row of its mask stands there */
     ROLE_OTHER,
+    ROLE_HEAP, /* the first instruction of malloc or free, or a return from one */
 };
 
 static inline uint32_t step_site(const struct step *step)
@@ -150,7 +169,7 @@ void access_copy(struct warp *warp, unsigned lane, struct watched_side to, struc
                  unsigned written_bytes);
 void access_matrix(struct warp *warp, uint32_t address);
 
-/* Checks where a transaction barrier lies, and counts it as initialised. */
+/* Checks where a transaction barrier lies, and counts it as initialised and as a flag. */
 void access_barrier(struct warp *warp, unsigned lane, uint32_t address);
 
 /* ---- order.c ---- */
@@ -165,6 +184,7 @@ void order_signal(struct warp *warp);
 void order_observe(struct warp *warp, bool is_global);
 
 void order_arrive(struct warp *warp, const struct step *step, uint32_t lanes);
+uint32_t *order_group_clock(const struct warp *warp);
 void order_exit(struct warp *warp);
 void order_complete_barrier(struct block *block, unsigned number);
 void order_complete_cluster_barrier(struct cluster *cluster);
@@ -176,13 +196,32 @@ bool order_follows_foreign(const struct watched_warp *watch, touch earlier, bool
 
 void flight_add(flight_list *flights, struct flight flight);
 void flights_wait_for_copies(struct watched_warp *watch, unsigned most_pending);
-void flights_wait_for_products(struct warp *warp, unsigned most_pending);
+void flights_wait_for_products(struct warp *warp);
 void flights_note_product(struct warp *warp, const struct step *step);
 void flights_check_sums(struct warp *warp, const struct step *step, uint32_t lanes);
 void flights_signal(struct warp *warp, uint32_t address);
+void flights_see_flag(struct watched_warp *watch, uint32_t address);
 
 /* SYNCS and ARRIVES. It runs the step too. */
 handler_fn flights_use_barrier;
+
+/* ---- masks.c ---- */
+
+/* Gives ROW_ZERO if the mask is full or unknown. */
+unsigned masks_find_row(const struct step *step);
+void masks_synchronize(struct warp *warp, const struct step *step, uint32_t lanes);
+handler_fn masks_run_collective;
+
+/* ---- arrays.c ---- */
+
+bool array_is_indexed(struct warp *warp, const struct step *step, uint32_t *element);
+void array_note_move(struct warp *warp, const struct step *step, uint32_t lanes);
+
+/* ---- heap.c ---- */
+
+enum heap_function heap_function_of(const struct code *code);
+void heap_enter(struct warp *warp, enum heap_function function, uint32_t lanes);
+void heap_leave(struct warp *warp, enum heap_function function, uint32_t lanes);
 
 /* ---- barriers.c ---- */
 
@@ -214,10 +253,7 @@ void bits_write_row(struct watched_warp *watch, unsigned row, const struct row *
                     const struct origin *origin);
 void bits_report(struct warp *warp, unsigned lane, const struct origin *origin, const char *use);
 
-/* Before a shuffle in which some lanes have no part: gives the lanes that will read one of those. */
-uint32_t bits_find_absent(struct warp *warp, const struct step *step, uint32_t lanes);
 void bits_spoil(struct warp *warp, unsigned row, uint32_t lanes, enum origin_kind kind);
-void bits_note_skipped_move(struct warp *warp, const struct step *step, uint32_t lanes);
 
 /* What is uninitialised in the results of a step. */
 struct outcome {
@@ -232,8 +268,10 @@ void propagate(struct warp *warp, const struct step *step, uint32_t lanes, const
 
 /* Runs a step that only moves bits on other data: the shadow, or else `data`. Bit i of `controls` marks a source that
  * says how. */
-void propagate_by_handler(struct warp *warp, const struct step *step, uint32_t lanes, unsigned controls, uint32_t data,
-                          struct row *result);
+void propagate_by_handler(struct warp *warp, const struct step *step, uint32_t lanes, unsigned controls,
+                          const struct row *data, struct row *result);
+/* Of a source of one word, which may be a constant that the step has not fetched yet. */
+void read_values(struct warp *warp, const struct step *step, unsigned index, struct row *values);
 struct bits *bits_of(struct watched_warp *watch);
 
 /* A uniform instruction means what its twin does. */

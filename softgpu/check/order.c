@@ -141,17 +141,22 @@ void order_arrive(struct warp *warp, const struct step *step, uint32_t lanes)
     watch->follows_fence = false;
 }
 
+uint32_t *order_group_clock(const struct warp *warp)
+{
+    return clock_of(warp->watched, CLOCK_OF_GROUPS + warp->index / GROUP_WARPS);
+}
+
 /* A barrier completes only after the threads that will not come to it have exited. */
 void order_exit(struct warp *warp)
 {
-    order_release(warp->watched, clock_of(warp->watched, BLOCK_BARRIERS));
+    order_release(warp->watched, clock_of(warp->watched, CLOCK_OF_EXITS));
 }
 
 void order_complete_barrier(struct block *block, unsigned number)
 {
     const struct watched_warp *any = block->warps[0]->watched;
     uint32_t *clock = clock_of(any, number);
-    join(clock, clock_of(any, BLOCK_BARRIERS), any->cluster->clock_words);
+    join(clock, clock_of(any, CLOCK_OF_EXITS), any->cluster->clock_words);
     FOR_EACH_BIT (index, block->barriers[number].warps) {
         struct watched_warp *watch = block->warps[index]->watched;
         if (watch->awaited_barriers >> number & 1)
@@ -166,7 +171,7 @@ void order_complete_cluster_barrier(struct cluster *cluster)
     struct watched_cluster *watched = cluster->watched;
     join(watched->passed, watched->arrived, watched->clock_words);
     for (unsigned rank = 0; rank < watched->blocks; rank++)
-        join(watched->passed, clock_of(cluster->blocks[rank].warps[0]->watched, BLOCK_BARRIERS), watched->clock_words);
+        join(watched->passed, clock_of(cluster->blocks[rank].warps[0]->watched, CLOCK_OF_EXITS), watched->clock_words);
     for (unsigned rank = 0; rank < watched->blocks; rank++) {
         for (unsigned index = 0; index < watched->block_warps; index++) {
             struct watched_warp *watch = cluster->blocks[rank].warps[index]->watched;

@@ -45,6 +45,8 @@ struct code {
     struct code *next;
     const void *module, *image; /* NULL once it is unloaded */
     size_t image_bytes;
+    const char *instructions, *collective_offsets, *collective_masks;
+    size_t collective_count;
     bool is_internal, is_of_library;
     char name[];
 };
@@ -131,6 +133,7 @@ struct region {
     const void *context;
     char *name;
     const struct stack *made_by, *freed_by;
+    uint64_t made_at, freed_at; /* in their place, for a block of the heap: the calls in a kernel */
     _Atomic bool is_freed;
     _Atomic bool is_shared;       /* others write it unseen, so all of it counts as initialised */
     bool is_listed;               /* in the tree */
@@ -142,7 +145,10 @@ struct region {
 };
 
 void regions_observe(struct observer *observer);
-void region_add(const struct observed_memory *memory, const struct stack *stack, uint32_t birth);
+struct region *region_add(const struct observed_memory *memory, const struct stack *stack, uint32_t birth);
+
+/* Past a limit, blocks go unchecked, since the shadow of each takes a page. */
+void region_add_block(const struct observed_memory *memory, uint64_t call);
 
 /* `standing` is NULL for a free that has waited for all work. */
 void regions_free(struct range range, const struct stack *stack, const struct standing *standing);

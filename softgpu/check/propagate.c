@@ -9,7 +9,7 @@ struct operand {
     struct row value, undefined;
 };
 
-static void read_values(struct warp *warp, const struct step *step, unsigned index, struct row *values)
+void read_values(struct warp *warp, const struct step *step, unsigned index, struct row *values)
 {
     const struct sass_operand *source = &step->instruction->sources[index];
     struct input from = input(warp, step, index);
@@ -45,19 +45,19 @@ static uint32_t lanes_of(const struct row *row)
     return lanes;
 }
 
-void propagate_by_handler(struct warp *warp, const struct step *step, uint32_t lanes, unsigned controls, uint32_t data,
-                          struct row *result)
+void propagate_by_handler(struct warp *warp, const struct step *step, uint32_t lanes, unsigned controls,
+                          const struct row *data, struct row *result)
 {
     struct warp *shadow = &bits_of(warp->watched)->shadow;
     struct step twin = *step;
     for (unsigned index = 0; index < 3; index++) {
         struct source *source = &twin.sources[index];
-        *source = (struct source){UINT32_MAX, data, data ? ROW_ZERO : source->row, PREDICATE_TRUE};
-        if (controls >> index & 1) {
-            *source =
-                (struct source){UINT32_MAX, 0, ROW_THREAD_INDEX + index, PREDICATE_TRUE}; /* it has no use for those */
+        bool is_given = controls >> index & 1 || data;
+        *source = (struct source){UINT32_MAX, 0, is_given ? ROW_THREAD_INDEX + index : source->row, PREDICATE_TRUE};
+        if (controls >> index & 1) /* a shadow has no other use for these rows */
             read_values(warp, step, index, &shadow->rows[source->row]);
-        }
+        else if (data)
+            shadow->rows[source->row] = *data;
     }
     for (unsigned index = 0; index < SASS_MAX_DESTINATIONS; index++)
         twin.destinations[index] =
@@ -277,11 +277,11 @@ static bool follow_exactly(struct warp *warp, const struct step *step, uint32_t 
     case SASS_SGXT:
     case SASS_BREV:
     case SASS_MOVM:
-        propagate_by_handler(warp, step, lanes, 1U << 1, 0, &outcome->row);
+        propagate_by_handler(warp, step, lanes, 1U << 1, NULL, &outcome->row);
         outcome->lanes = sources[1];
         return true;
     case SASS_SHFL:
-        propagate_by_handler(warp, step, lanes, 1U << 1 | 1U << 2, 0, &outcome->row);
+        propagate_by_handler(warp, step, lanes, 1U << 1 | 1U << 2, NULL, &outcome->row);
         outcome->predicates[1] = outcome->lanes = sources[1] | sources[2];
         return true;
     case SASS_IADD3:

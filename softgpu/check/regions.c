@@ -6,7 +6,10 @@
 
 #define FARTHEST_NAMED_BYTES (4 * GIB)
 
+enum { MOST_BLOCKS = 16384 };
+
 static struct range_node *regions;
+static unsigned block_count; /* of those that have a shadow */
 
 static size_t page_count(const struct region *region)
 {
@@ -33,6 +36,7 @@ static void tidy(struct region *region)
         return;
     for (size_t i = 0; region->pages && i < page_count(region); i++)
         free(region->pages[i].detail);
+    block_count -= region->pages && region->kind == OBSERVED_HEAP;
     free(region->pages);
     region->pages = NULL;
     if (!region->is_listed) {
@@ -111,7 +115,7 @@ static void addresses_reused(struct range range)
     check_unlock();
 }
 
-void region_add(const struct observed_memory *memory, const struct stack *stack, uint32_t birth)
+struct region *region_add(const struct observed_memory *memory, const struct stack *stack, uint32_t birth)
 {
     struct region *region = check_allocate(sizeof *region);
     bool is_private = memory->kind <= OBSERVED_VARIABLE;
@@ -130,6 +134,18 @@ void region_add(const struct observed_memory *memory, const struct stack *stack,
         region->pages[i].is_defined = true;
     forget_overlapping(memory->range);
     range_tree_insert(&regions, &region->node);
+    return region;
+}
+
+void region_add_block(const struct observed_memory *memory, uint64_t call)
+{
+    check_lock();
+    addresses_reused(memory->range);
+    if (block_count < MOST_BLOCKS) {
+        block_count++;
+        region_add(memory, NULL, 0)->made_at = call;
+    }
+    check_unlock();
 }
 
 static void report_unordered(const struct region *region, const struct operation *later, uint32_t earlier_number,
@@ -190,8 +206,17 @@ static const char *const kind_names[] = {
     [OBSERVED_GRAPH] = "graph memory",     [OBSERVED_VARIABLE] = "the variable ",
     [OBSERVED_MAPPING] = "mapped memory",  [OBSERVED_IMPORTED] = "another process's memory",
     [OBSERVED_PINNED] = "pinned memory",   [OBSERVED_REGISTERED] = "registered memory",
-    [OBSERVED_MANAGED] = "managed memory",
+    [OBSERVED_MANAGED] = "managed memory", [OBSERVED_HEAP] = "a kernel's heap memory",
 };
+
+static void print_caller(FILE *text, const struct stack *stack, uint64_t call)
+{
+    struct frame frames[MOST_FRAMES];
+    if (stack)
+        stack_print(text, stack);
+    for (unsigned i = 0, count = stack ? 0 : code_frames(call, frames); i < count; i++)
+        frame_print(text, i, &frames[i]);
+}
 
 void region_print(FILE *text, uint64_t address)
 {
@@ -215,11 +240,11 @@ void region_print(FILE *text, uint64_t address)
             range.bytes, kind_names[region->kind], name, range.start);
     if (region->is_freed) {
         fputs("  freed by\n", text);
-        stack_print(text, region->freed_by);
+        print_caller(text, region->freed_by, region->freed_at);
     }
     if (!region->name) {
         fputs("  allocated by\n", text);
-        stack_print(text, region->made_by);
+        print_caller(text, region->made_by, region->made_at);
     }
 }
 

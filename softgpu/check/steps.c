@@ -9,9 +9,12 @@ static enum role role_of(const struct step *step)
     switch (plain_opcode(step)) {
     case SASS_LDGSTS: return ROLE_ASYNC_COPY;
     case SASS_REDAS: return ROLE_ATOMIC;
-    case SASS_MOV: return step->guard == PREDICATE_TRUE ? ROLE_NONE : ROLE_MOVE;
-    case SASS_IMAD: return step->guard != PREDICATE_TRUE && step->sources[0].row == ROW_ZERO ? ROLE_MOVE : ROLE_NONE;
-    case SASS_NOP: return ROLE_OTHER;
+    case SASS_NOP: /* all that is left of __syncwarp where the lanes are together */
+    case SASS_SHFL:
+    case SASS_VOTE:
+    case SASS_VOTEU:
+    case SASS_MATCH:
+    case SASS_REDUX: return ROLE_COLLECTIVE;
     default: break;
     }
     if (moves && info->pipe == SASS_PIPE_MEMORY)
@@ -19,31 +22,32 @@ static enum role role_of(const struct step *step)
     return info->properties & (SASS_ORDERS | SASS_JUMPS | SASS_COLLECTIVE) ? ROLE_OTHER : ROLE_NONE;
 }
 
-/* Lanes that wait at a WARPSYNC do nothing meanwhile, so they may meet each newcomer at once. */
-static void meet_at_warpsync(struct warp *warp, const struct step *step, uint32_t lanes)
+static uint32_t note_for(struct warp *warp, const struct step *step)
 {
-    uint32_t present = lanes;
-    for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-        if (path->state >= PATH_AT_WARPSYNC && path->state <= PATH_AT_COLLECTIVE)
-            present |= path->lanes;
-    for (uint32_t left = lanes, done; left; left &= ~done) {
-        unsigned lane = first_lane(left);
-        uint32_t mask = has_source(step, 0) ? value_at(input(warp, step, 0), lane) : ALL_LANES;
-        struct report report;
-        if (!has_lane(mask, lane) && report_in_thread(&report, warp, lane, FINDING_WARP_MASK, 0,
-                                                      "lane %u is not in its own mask, %#x", lane, mask))
-            report_end(&report);
-        order_meet(warp, mask & present);
-        done = mask | 1U << lane;
-    }
+    uint32_t element;
+    if (array_is_indexed(warp, step, &element))
+        return ROLE_MOVE << SITE_BITS | element;
+    struct range kernel = watched_grid_of(warp)->code;
+    const struct code *callee = step->address - kernel.start < kernel.bytes ? NULL : code_at(step->address);
+    enum role role = role_of(step);
+    if (heap_function_of(callee) != HEAP_NONE)
+        role =
+            step->address == callee->node.range.start || step->instruction->opcode == SASS_RET ? ROLE_HEAP : ROLE_NONE;
+    if (role == ROLE_COLLECTIVE)
+        return role << SITE_BITS | masks_find_row(step);
+    bool has_site = (role > ROLE_NONE && role < ROLE_MOVE) ||
+                    (role == ROLE_OTHER && sass_opcodes[step->instruction->opcode].properties & SASS_ORDERS);
+    return role << SITE_BITS | (has_site ? site_of(step->address) : 0);
 }
 
-static void shuffle(struct warp *warp, const struct step *step, uint32_t lanes)
+static void run_heap_step(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    uint32_t absent = lanes == ALL_LANES ? 0 : bits_find_absent(warp, step, lanes);
+    enum heap_function function = heap_function_of(code_at(step->address));
+    if (step->instruction->opcode == SASS_RET)
+        heap_leave(warp, function, lanes);
+    else
+        heap_enter(warp, function, warp->active);
     step->run(warp, step, lanes);
-    if (absent)
-        bits_spoil(warp, step->destinations[0].row, absent, ORIGIN_SHUFFLE);
 }
 
 static uint8_t scoreboard_bit(unsigned scoreboard)
@@ -68,22 +72,11 @@ static void run_other(struct warp *warp, const struct step *step, uint32_t lanes
     switch (instruction->opcode) {
     case SASS_SYNCS:
     case SASS_ARRIVES: flights_use_barrier(warp, step, lanes); return;
-    case SASS_SHFL:
-        order_meet(warp, lanes);
-        shuffle(warp, step, lanes);
-        return;
-
-    /* Where ptxas knows that the lanes are together, a NOP is all that is left of __syncwarp. */
-    case SASS_NOP:
-    case SASS_VOTE:
-    case SASS_VOTEU:
-    case SASS_MATCH:
-    case SASS_REDUX: order_meet(warp, lanes); break;
     case SASS_BRA:
         if (step->modifiers.mode == SASS_BRA_DIV || step->modifiers.mode == SASS_BRA_CONV)
             order_meet(warp, lanes);
         break;
-    case SASS_WARPSYNC: meet_at_warpsync(warp, step, lanes & condition(warp, step, 1)); break;
+    case SASS_WARPSYNC: masks_synchronize(warp, step, lanes & condition(warp, step, 1)); break;
     case SASS_BAR:
         barriers_note_arrival(warp, step, lanes);
         order_arrive(warp, step, lanes);
@@ -117,7 +110,11 @@ static void run_other(struct warp *warp, const struct step *step, uint32_t lanes
     case SASS_DEPBAR: wait_for_scoreboards(watch, step); break;
     case SASS_WARPGROUP:
         if (step->modifiers.mode == SASS_WARPGROUP_DEPBAR)
-            flights_wait_for_products(warp, immediate(step, 0));
+            watch->awaited_products = watch->products.committed - MIN(immediate(step, 0), watch->products.committed);
+        else if (step->modifiers.mode == SASS_WARPGROUP_ARRIVE)
+            order_release(watch, order_group_clock(warp));
+        else
+            watch->awaits_group = true;
         break;
     default: break;
     }
@@ -133,20 +130,23 @@ static void run_unusual(struct warp *warp, const struct step *step, uint32_t lan
         step->run(warp, step, lanes);
         return;
     }
-    if (UNLIKELY(step_role(step) == ROLE_UNKNOWN)) {
-        enum role role = role_of(step);
-        bool has_site = (role > ROLE_NONE && role < ROLE_MOVE) ||
-                        (role == ROLE_OTHER && sass_opcodes[step->instruction->opcode].properties & SASS_ORDERS);
-        ((struct step *)step)->note = role << SITE_BITS | (has_site ? site_of(step->address) : 0);
-    }
+    if (UNLIKELY(step_role(step) == ROLE_UNKNOWN))
+        ((struct step *)step)->note = note_for(warp, step);
     if (watch->copy_scoreboards & step->instruction->control.wait_mask)
         flights_wait_for_copies(watch, 0);
+    if (watch->awaits_group) /* it runs again, so its wait is over */
+        order_acquire(watch, order_group_clock(warp));
+    watch->awaits_group = false;
+    if (watch->awaited_products > watch->products.completed)
+        flights_wait_for_products(warp);
     if (watch->owes_sums && lanes)
         flights_check_sums(warp, step, lanes);
     if (watch->has_undefined)
         bits_follow(warp, step, lanes);
     if (step_role(step) == ROLE_MOVE)
-        bits_note_skipped_move(warp, step, lanes);
+        array_note_move(warp, step, lanes);
+    if (!lanes && step->instruction->opcode == SASS_WARPSYNC && step->guard == PREDICATE_TRUE)
+        masks_synchronize(warp, step, warp->active); /* see masks.c */
     if (!lanes)
         return;
     switch (step_role(step)) {
@@ -154,6 +154,8 @@ static void run_unusual(struct warp *warp, const struct step *step, uint32_t lan
     case ROLE_STORE: access_store(warp, step, lanes); break;
     case ROLE_ATOMIC: access_atomic(warp, step, lanes); break;
     case ROLE_ASYNC_COPY: access_async_copy(warp, step, lanes); break;
+    case ROLE_COLLECTIVE: masks_run_collective(warp, step, lanes); break;
+    case ROLE_HEAP: run_heap_step(warp, step, lanes); break;
     case ROLE_OTHER: run_other(warp, step, lanes); break;
     default: step->run(warp, step, lanes);
     }

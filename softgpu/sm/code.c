@@ -76,6 +76,7 @@ static void refresh_page(struct code_page *page, const struct sass_word *words)
 {
     for (unsigned index = 0; index < PAGE_STEPS; index++) {
         struct sass_word word = fetch(&words[index]);
+        page->steps[index].note = 0; /* it may belong to another kernel now */
         if (word.low != page->words[index].low || word.high != page->words[index].high) {
             page->words[index] = word;
             forget_step(page, index);

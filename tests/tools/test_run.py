@@ -8,6 +8,7 @@ import stat
 from support import BUILD, DOORBELL, EXAMPLES, OTHER_USER, Case, entry, fatbin, ptx, ptx_entry
 
 STACK = ["doorbell", "libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libsoftgpu.so", "libdoorbell-audit.so"]
+STACK += ["libsoftgpu-symbols.so"]
 VECTOR_ADD, BY_HAND = BUILD / "examples/vector_add", BUILD / "examples/fatbin_by_hand"
 
 class Run(Case):

@@ -24,7 +24,8 @@ check_tree() {
     local prefix=$1 folder flags name
     folder=$(dirname "$(find "$prefix" -name libcuda.so.1)")
     [ "$(basename "$folder")" = doorbell ]
-    for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libsoftgpu.so libdoorbell-audit.so; do
+    for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libsoftgpu.so libsoftgpu-symbols.so \
+        libdoorbell-audit.so; do
         ls -L "$folder/$name"
     done
     "$prefix/bin/doorbell" run --soft -- nvidia-smi -L | grep 'GPU 0: Doorbell'
