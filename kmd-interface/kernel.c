@@ -15,7 +15,7 @@ unsigned kmd_resident_blocks(const struct target_limits *limits, const struct km
     if (!block_threads || block_threads > limits->max_block_threads || dynamic_shared_bytes > limits->max_shared_bytes)
         return 0;
     unsigned by_shared = (limits->max_shared_bytes + limits->reserved_shared_bytes) /
-                         (unsigned)block_shared_bytes(limits, kernel, dynamic_shared_bytes);
+                         (unsigned)MAX(block_shared_bytes(limits, kernel, dynamic_shared_bytes), 1);
     return MIN(by_shared, blocks_in_warps(limits, target_resident_warps(limits, kernel->registers), block_threads));
 }
 

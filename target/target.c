@@ -47,6 +47,7 @@ const struct target target_table[TARGET_COUNT] = {
         .limits.reserved_shared_bytes = KIB,
         .limits.shared_unit_bytes = 128,
         SHARED_CONFIGS(8, 16, 32, 64, 100, 132, 164),
+        .limits.least_partition_sms = 4,
         .limits.floats_per_double = 2,
     },
     {
@@ -60,6 +61,7 @@ const struct target target_table[TARGET_COUNT] = {
         .limits.reserved_shared_bytes = KIB,
         .limits.shared_unit_bytes = 128,
         SHARED_CONFIGS(8, 16, 32, 64, 100),
+        .limits.least_partition_sms = 4,
         .limits.floats_per_double = 64,
     },
     {
@@ -73,6 +75,7 @@ const struct target target_table[TARGET_COUNT] = {
         .limits.reserved_shared_bytes = KIB,
         .limits.shared_unit_bytes = 128,
         SHARED_CONFIGS(8, 16, 32, 64, 100),
+        .limits.least_partition_sms = 4,
         .limits.floats_per_double = 64,
     },
     {

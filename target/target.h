@@ -48,6 +48,7 @@ struct target_limits {
     unsigned default_shared_bytes, max_shared_bytes, reserved_shared_bytes, shared_unit_bytes; /* for one block */
     unsigned shared_config_count, shared_configs_kib[TARGET_MAX_SHARED_CONFIGS]; /* how an SM can split its L1 */
     unsigned portable_cluster_blocks, max_cluster_blocks;
+    unsigned least_partition_sms; /* of a green context, where that is more than a TPC or a cluster */
     unsigned max_stack_bytes;
     unsigned floats_per_double; /* the ratio of their rates */
 };

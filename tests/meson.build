@@ -4,6 +4,7 @@
 #   skip           test(NAME, skip, args: no_nvcc) stands in for a test that cannot run
 #   needs          test(NAME, needs, args: [TOOL..., '--', COMMAND...]) skips unless those tools of the toolkit work
 #   soft_env       a dictionary of variables that put a test on this build and the software GPU; pass `depends: stack`
+#   other_gpus     the architectures to try beside sm_90, for DOORBELL_SOFT_MODEL or `run --gpu`
 #   require_header support/require.cuh, for the `depend_files` of a program that nvcc builds
 #   suite          the parts of the folder's path, such as ['libcuda', 'graphs']; pass `suite: suite`
 # Tests that need a real GPU are in the suite `gpu`. Those that choose the preloaded libraries are also in `no-sanitizer`.
@@ -43,6 +44,9 @@ soft_env = {
   'DOORBELL_JIT': 'native',
   'ASAN_OPTIONS': 'detect_leaks=0', # shells and interpreters run under these variables too
 }
+
+# The GPUs beside the H100 that the driver offers and the software GPU models.
+other_gpus = ['sm_75', 'sm_80', 'sm_86', 'sm_89']
 
 # The tree mirrors the source tree. A folder may use what an earlier one defines.
 test_folders = [

@@ -17,8 +17,9 @@ static CUresult describe(const struct device *device, CUdevResource *resource, C
         return ANSWER(resource, (CUdevResource){type});
     if (type != CU_DEV_RESOURCE_TYPE_SM)
         return fail(CUDA_ERROR_INVALID_RESOURCE_TYPE, "%d is no type of resource", type);
-    unsigned group = gpu->target->limits.portable_cluster_blocks; /* a partition must hold a cluster */
-    *resource = (CUdevResource){type, .sm = {gpu->sm_count, group, group}};
+    const struct target_limits *limits = &gpu->target->limits;
+    unsigned group = MAX(limits->portable_cluster_blocks, limits->sms_per_tpc); /* a partition must hold a cluster */
+    *resource = (CUdevResource){type, .sm = {gpu->sm_count, MAX(group, limits->least_partition_sms), group}};
     return CUDA_SUCCESS;
 }
 

@@ -116,6 +116,11 @@ static CUresult check_clusters(const struct target_limits *limits, const struct 
                    ? fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s needs a cluster size", function->name)
                    : CUDA_SUCCESS;
 
+    if (!limits->max_cluster_blocks) { /* a cluster of one block is as good as none */
+        bool is_lone = volume(grid->cluster) == 1;
+        memset(grid->cluster, 0, sizeof grid->cluster);
+        return is_lone ? CUDA_SUCCESS : fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "GPUs before sm_90 have no clusters");
+    }
     unsigned limit = cluster_limit(function, modes);
     if (!fits(grid->cluster, (const unsigned[]){limit, limit, limit}) || volume(grid->cluster) > limit)
         return fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "a cluster of %s has 1 to %u blocks, not " SHAPE, function->name,

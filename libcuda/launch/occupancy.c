@@ -25,7 +25,7 @@ static unsigned blocks_within_carveout(const struct module_function *function, s
     const unsigned *config = limits->shared_configs_kib, *largest = config + limits->shared_config_count - 1;
     while (config < largest && *config * KIB < MAX(*largest * KIB * percent / WHOLE, block_bytes))
         config++;
-    return *config * KIB / block_bytes;
+    return *config * KIB / MAX(block_bytes, 1); /* Turing reserves nothing */
 }
 
 static size_t shared_bytes_of_block(const struct module_function *function, size_t dynamic_bytes)

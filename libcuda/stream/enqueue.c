@@ -26,9 +26,10 @@ static void tell_of_work(const struct stream *stream, const struct work *work, s
     if (work->kind != WORK_KERNEL)
         return;
     const struct kmd_grid *grid = &work->kernel.grid;
+    const struct target *target = stream->context->device->gpu->target;
+    unsigned start = target_has(target, TARGET_RESERVES_SHARED_FIRST) ? target->limits.reserved_shared_bytes : 0;
     observer->launching(OBSERVED_STREAM_AT(stream, done),
-                        (struct range){stream->context->device->gpu->target->limits.reserved_shared_bytes,
-                                       grid->kernel->static_shared_bytes + grid->dynamic_shared_bytes});
+                        (struct range){start, grid->kernel->static_shared_bytes + grid->dynamic_shared_bytes});
 }
 
 /* Gives the work the next point of the timeline. The stream's lock is held. */

@@ -1,4 +1,4 @@
-/* Controls that Doorbell never sends and tinygrad does. They stay out of abi/controls.h, which libcuda is built with.
+/* Controls that Doorbell never sends and tinygrad does.
  */
 #include "softgpu/module/module.h"
 
@@ -7,7 +7,6 @@
 enum {
     GET_BUILD_VERSION_V2 = 0x13e, /* of the client */
     GET_CLASSLIST = 0x800201,     /* of the device */
-    PERF_BOOST = 0x2080200a,      /* of the subdevice; the model has no clocks */
 };
 
 struct build_version {
@@ -18,10 +17,6 @@ struct build_version {
 struct class_list {
     uint32_t count;
     uint32_t *classes; /* NULL asks for the count */
-};
-
-struct boost {
-    uint32_t flags, seconds;
 };
 
 static enum rm_status give_version(void *argument)
@@ -53,7 +48,6 @@ enum rm_status other_control_run(const struct rm_control *request)
     } controls[] = {
         {GET_BUILD_VERSION_V2, sizeof(struct build_version), RM_CLASS_CLIENT, give_version},
         {GET_CLASSLIST, sizeof(struct class_list), RM_CLASS_DEVICE, give_classes},
-        {PERF_BOOST, sizeof(struct boost), RM_CLASS_SUBDEVICE},
     };
     for (const struct other_control *control = controls; control < controls + COUNT_OF(controls); control++) {
         if (control->command != request->command)
@@ -62,7 +56,7 @@ enum rm_status other_control_run(const struct rm_control *request)
             return refuse(RM_INVALID_PARAM_STRUCT, "its parameters must have %u bytes", control->bytes);
         if (!object_find(client_find(request->client), request->object, control->class, "object"))
             return RM_INVALID_OBJECT_HANDLE;
-        return control->run ? control->run(request->parameters) : RM_OK;
+        return control->run(request->parameters);
     }
     return refuse(RM_NOT_SUPPORTED, "the control is not modelled");
 }

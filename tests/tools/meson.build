@@ -25,3 +25,8 @@ test('patched entry points',
      executable('patched', 'patched.c', dependencies: [cuda_headers_dep, util_dep, dependency('dl')],
                 link_with: [libcuda, libcudart['13']]),
      env: soft_env, depends: stack, suite: suite)
+
+foreach gpu : other_gpus
+  test('selftest on ' + gpu, doorbell, args: 'selftest', env: soft_env + {'DOORBELL_SOFT_MODEL': gpu}, depends: stack,
+       suite: suite, timeout: 120)
+endforeach

@@ -45,19 +45,26 @@ static void try_ptx(const char *what, const char *version, const char *target, c
     NEED(cuModuleUnload(module));
 }
 
+static int is_before_blackwell(void)
+{
+    int major;
+    NEED(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+    return major < 10;
+}
+
 static void options(void)
 {
     char text[1024], log[64];
     CUmodule module;
 
-    snprintf(text, sizeof text, template, "8.0", "sm_80", good);
+    snprintf(text, sizeof text, template, "8.0", "sm_75", good);
     SHOW("tuning options", cuModuleLoadDataEx(&module, text, 3,
                                               (CUjit_option[]){CU_JIT_MAX_REGISTERS, CU_JIT_OPTIMIZATION_LEVEL,
                                                                CU_JIT_TARGET_FROM_CUCONTEXT},
                                               (void *[]){(void *)32, (void *)1, NULL}));
     SHOW("option 999", cuModuleLoadDataEx(&module, text, 1, (CUjit_option[]){(CUjit_option)999}, (void *[]){NULL}));
 
-    snprintf(text, sizeof text, template, "8.0", "sm_80", "frobnicate.u32 value;");
+    snprintf(text, sizeof text, template, "8.0", "sm_75", "frobnicate.u32 value;");
     memset(log, 'x', sizeof log);
     SHOW("bad PTX with a 16-byte log",
          cuModuleLoadDataEx(&module, text, 2,
@@ -65,7 +72,7 @@ static void options(void)
                             (void *[]){log, (void *)16}));
     show_bool("short log stays in its buffer", log[16] == 'x');
     SHOW("bad PTX with no log", cuModuleLoadData(&module, text));
-    SHOW("PTX with no kernel", cuModuleLoadData(&module, ".version 8.0\n.target sm_80\n.address_size 64\n"));
+    SHOW("PTX with no kernel", cuModuleLoadData(&module, ".version 8.0\n.target sm_75\n.address_size 64\n"));
 }
 
 int main(void)
@@ -77,11 +84,11 @@ int main(void)
     try_ptx("version 4.1 for sm_52", "4.1", "sm_52", good);
     try_ptx("version too new", "9.9", "sm_90", good);
     try_ptx("version too old for the target", "7.0", "sm_90", good);
-    try_ptx("target too new", "9.0", "sm_100", good);
-    try_ptx("unknown instruction", "8.0", "sm_90", "frobnicate.u32 value;");
-    try_ptx("undeclared register", "8.0", "sm_90", "mov.u32 value, nowhere;");
-    try_ptx("operand of the wrong size", "8.0", "sm_90", "add.u32 value, address, 1;");
-    try_ptx("syntax error", "8.0", "sm_90", "mov.u32 value,, 42;");
+    try_ptx("target too new", "9.0", is_before_blackwell() ? "sm_100" : "sm_121", good);
+    try_ptx("unknown instruction", "8.0", "sm_75", "frobnicate.u32 value;");
+    try_ptx("undeclared register", "8.0", "sm_75", "mov.u32 value, nowhere;");
+    try_ptx("operand of the wrong size", "8.0", "sm_75", "add.u32 value, address, 1;");
+    try_ptx("syntax error", "8.0", "sm_75", "mov.u32 value,, 42;");
     try_ptx("instruction too new for the target", "8.0", "sm_75", "redux.sync.add.u32 value, value, 0xffffffff;");
     options();
     SHOW("synchronize at the end", cuCtxSynchronize());

@@ -29,7 +29,7 @@ endforeach
 # What the driver API programs load.
 image_options = {
   'kernels.cubin': ['-cubin', '-arch=sm_' + gpu],
-  'kernels-sm80.cubin': ['-cubin', '-arch=sm_80'],
+  'kernels-sm80.cubin': ['-cubin', gpu.startswith('8') ? '-arch=sm_90' : '-arch=sm_80'], # one that does not fit
   'kernels.ptx': ['-ptx', gpu == '75' ? '-arch=compute_75' : '-arch=compute_80'],
 }
 foreach mode, options : compress
@@ -118,4 +118,10 @@ foreach group : ['drv', 'rt', 'fault', 'device'] + (is_recorded_gpu ? ['selectio
   if group != 'drv'
     test(group + ', static runtime', python, args: [check, group + '_*', '--static'], kwargs: test_options)
   endif
+endforeach
+
+# These load no code, so they suit every GPU.
+foreach other : is_recorded_gpu ? other_gpus : []
+  test('device, ' + other, python, args: [check, 'device_*'], env: api_env + {'DOORBELL_SOFT_MODEL': other},
+       depends: [stack, built], suite: suite)
 endforeach

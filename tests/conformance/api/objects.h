@@ -9,7 +9,7 @@
 enum { BYTES = 4096, GRANULE = 2 << 20, NO_DEVICE = 99, BAD_FLAG = 1 << 20 };
 #define UNKNOWN 9999 /* in place of any enumerator */
 
-static const char idle_ptx[] = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry idle() { ret; }\n";
+static const char idle_ptx[] = ".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry idle() { ret; }\n";
 static const CUmemLocation on_device = {.type = CU_MEM_LOCATION_TYPE_DEVICE};
 static const CUmemAllocationProp physical = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                              .location.type = CU_MEM_LOCATION_TYPE_DEVICE};

@@ -137,7 +137,7 @@ static void kernels(int *memory)
 
 static void libraries(int *memory)
 {
-    static const char ptx[] = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .global .u32 seed = 41;\n"
+    static const char ptx[] = ".version 8.0\n.target sm_75\n.address_size 64\n.visible .global .u32 seed = 41;\n"
                               ".visible .entry next(.param .u64 out) { .reg .u64 a; .reg .u32 v;\n"
                               "ld.param.u64 a, [out]; ld.global.u32 v, [seed]; add.u32 v, v, 1; st.u32 [a], v; ret; }";
     cudaLibrary_t library, missing;
@@ -146,7 +146,9 @@ static void libraries(int *memory)
     void *seed, *arguments[] = {&memory};
     size_t bytes;
     unsigned count;
-    int value = 6;
+    int value = 6, shared_bytes;
+    NEED(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0));
+    shared_bytes = shared_bytes < 100000 ? shared_bytes : 100000;
     NEED(cudaLibraryLoadData(&library, ptx, nullptr, nullptr, 0, nullptr, nullptr, 0));
     SHOW("an unknown kernel", cudaLibraryGetKernel(&kernel, library, "none"));
     NEED(cudaLibraryGetKernel(&kernel, library, "next"));
@@ -155,10 +157,10 @@ static void libraries(int *memory)
     SHOW_INT("size of the variable", cudaLibraryGetGlobal(&seed, &bytes, library, "seed"), bytes);
     SHOW("it as a managed one", cudaLibraryGetManaged(nullptr, &bytes, library, "seed"));
     NEED(cudaMemcpy(seed, &value, sizeof value, cudaMemcpyDefault));
-    NEED(cudaKernelSetAttributeForDevice(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 100000, 0));
+    NEED(cudaKernelSetAttributeForDevice(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes, 0));
     SHOW_INT("its shared memory", cudaFuncGetAttributes(&attributes, (void *)kernel),
              attributes.maxDynamicSharedSizeBytes);
-    NEED(cudaLaunchKernel((void *)kernel, 1, 1, arguments, 100000, 0));
+    NEED(cudaLaunchKernel((void *)kernel, 1, 1, arguments, shared_bytes, 0));
     SHOW_INT("its result", cudaMemcpy(&value, memory, sizeof value, cudaMemcpyDefault), value);
     SHOW("a missing file", cudaLibraryLoadFromFile(&missing, "missing", nullptr, nullptr, 0, nullptr, nullptr, 0));
     SHOW("unload", cudaLibraryUnload(library));

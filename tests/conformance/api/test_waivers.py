@@ -30,6 +30,12 @@ class WaiverTest(unittest.TestCase):
         self.assertIn("differences:3", faults(CARDS, RECORD, card="small"))
         self.assertIn("stale", faults('[doorbell]\ndevice "engines: 3"', RECORD))
 
+    def test_a_line_may_be_absent(self):
+        text = '[doorbell]\ndevice "eng*: (absent)"'
+        self.assertEqual(faults(text, RECORD[:1]), "")
+        self.assertEqual(faults(text, []), "differs")
+        self.assertIn("stale", faults(text, RECORD))
+
     def test_a_heading_limits_its_rows(self):
         actual = ["cache: 60", "engines: 2"]
         for heading, other in (

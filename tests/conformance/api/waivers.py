@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 HEADING_WORDS = {"doorbell": 1, "runtime": 2, "driver": 2, "card": 2, "gpus": 2}
+ABSENT = "(absent)"  # as a value: the line is not printed
 RUNTIMES = ("doorbell", "static")
 
 
@@ -81,9 +82,18 @@ class Waivers:
                 "Add it, with the lines in which NVIDIA's stack differs from the records on this card."
             )
         replacements = {}
-        for waiver in (waiver for waiver in named if setting.has(waiver.heading)):
+        printed = set(map(label_of, actual))
+        active = [waiver for waiver in named if setting.has(waiver.heading)]
+        of_gpu = [line for line in actual if any(one.heading[0] == "gpus" and one.allows(line) for one in active)]
+        for waiver in active:
+            if waiver.heading[0] == "doorbell" and any(fnmatchcase(label_of(line), waiver.label) for line in of_gpu):
+                continue  # what a GPU lacks comes first
             needed = [line for line in actual if waiver.allows(line) and line not in record]
             replacements.update({label_of(line): line for line in needed})
+            if waiver.value == ABSENT:
+                needed = [line for line in record if fnmatchcase(label_of(line), waiver.label)]
+                needed = [line for line in needed if label_of(line) not in printed]
+                record = [line for line in record if line not in needed]
             if not needed:
                 problems.append(f'{waiver.place}: "{waiver.label}: {waiver.value}" is stale: no such line differs')
         return [replacements.get(label_of(line), line) for line in record], problems

@@ -40,10 +40,36 @@ foreach release, build : builds
                               build_by_default: true,
                               command: [build[0], '--no-device-link', parts[1], '-o', '@OUTPUT@', '@INPUT@'])
   endforeach
+  if release == '13'
+    vector_adds = programs
+  endif
   script = [files('vector_add.py'), meson.project_build_root(), '--release', release]
   test(title, python, args: [script, '--soft'], depends: [stack, programs], suite: suite + 'no-sanitizer',
        timeout: 120)
   test(title, python, args: script, depends: [stack, programs], suite: 'gpu', timeout: 120, is_parallel: false)
+endforeach
+
+if nvcc.found()
+  every_gpu = ['-gencode=arch=compute_75,code=compute_75']
+  foreach gpu : other_gpus
+    every_gpu += '-gencode=arch=compute_@0@,code=@1@'.format(gpu.substring(3), gpu)
+  endforeach
+  for_other_gpus = [
+    custom_target(input: 'vector_add.cu', output: 'vector_add_every_gpu', build_by_default: true,
+                  command: [nvcc, every_gpu, '-o', '@OUTPUT@', '@INPUT@']),
+    custom_target(input: 'occupancy.cu', output: 'occupancy', depend_files: require_header, build_by_default: true,
+                  command: [nvcc, '-arch=compute_75', '-o', '@OUTPUT@', '@INPUT@']),
+  ]
+endif
+foreach gpu : other_gpus
+  foreach part : gpu in ['sm_86', 'sm_120'] ? ['nvcc', 'tinygrad'] : ['nvcc'] # one for each QMD that tinygrad has
+    if nvcc.found()
+      test(f'@part@ on @gpu@', python, args: [files('on_card.py'), part, meson.project_build_root(), gpu],
+           depends: [stack, vector_adds, for_other_gpus], suite: suite + 'no-sanitizer', timeout: 300)
+    else
+      test(f'@part@ on @gpu@', skip, args: no_nvcc, suite: suite)
+    endif
+  endforeach
 endforeach
 
 # nvcc only finds the toolkit's headers and libraries for these.
