@@ -236,13 +236,16 @@ CUresult capture_begin_again(struct stream *stream, struct graph *graph, CUstrea
     return CUDA_SUCCESS;
 }
 
-/* Marks the nodes at which the streams' work ends, and gives their number. */
+/* Marks the nodes at which the streams' work ends, and gives their number. One that the program added itself is no
+ * work of a stream: NCCL leaves its streams at such nodes. */
 static size_t mark_ends(struct sequence *sequence, uint64_t mark)
 {
     size_t count = 0;
     LIST_FOR_EACH (capture, &sequence->streams, struct capture, link) {
         ARRAY_FOR_EACH (handle, &capture->frontier.nodes) {
             struct node *node = (struct node *)*handle;
+            if (!node->is_captured)
+                continue;
             count += node->mark != mark;
             node->mark = mark;
         }
@@ -338,6 +341,7 @@ static void capture_stream_destroyed(struct stream *stream)
 
 static CUresult advance(struct capture *capture, struct node *node)
 {
+    node->is_captured = true;
     frontier_clear(&capture->frontier);
     CUgraphNode handle = (CUgraphNode)node;
     return frontier_add(&capture->frontier, (struct dependencies){&handle, NULL, 1});

@@ -68,6 +68,7 @@ struct node {
     uint64_t origin;   /* the id of the node that this is a clone of, else its own */
     unsigned local_id; /* counts the nodes made in its graph; a clone has its original's */
     uint64_t mark;     /* of the last walk of a capture that met it */
+    bool is_captured;  /* from a stream, and not added by a call */
     edge_list dependencies, dependents;
     struct action action;
 

@@ -2,6 +2,28 @@
  * lock of captures under the executable's, which a build with lock ranks would stop. */
 #include "tests/support/graphs.h"
 
+/* As NCCL does: a side stream ends at a node that a call has added behind its joined work. */
+static void test_added_node_needs_no_join(void)
+{
+    CUstream origin = new_stream(), side = new_stream();
+    CUstreamCaptureStatus status;
+    CUevent fork;
+    CUgraph graph;
+    CUgraphNode added;
+    const CUgraphNode *frontier;
+    size_t count;
+    CUdeviceptr word = new_device_memory(sizeof(uint32_t));
+    REQUIRE(cuEventCreate(&fork, CU_EVENT_DISABLE_TIMING));
+    REQUIRE(cuStreamBeginCapture(origin, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuMemsetD32Async(word, 1, 1, origin));
+    REQUIRE(cuEventRecord(fork, origin));
+    REQUIRE(cuStreamWaitEvent(side, fork, 0));
+    REQUIRE(cuStreamGetCaptureInfo(side, &status, NULL, &graph, &frontier, NULL, &count));
+    REQUIRE(cuGraphAddEmptyNode(&added, graph, frontier, count));
+    REQUIRE(cuStreamUpdateCaptureDependencies(side, &added, NULL, 1, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+    CHECK_EQUAL(cuStreamEndCapture(origin, &graph), CUDA_SUCCESS);
+}
+
 int main(void)
 {
     use_primary_context();
@@ -20,5 +42,6 @@ int main(void)
         REQUIRE(cuGraphLaunch(recorder, stream));
         CHECK_EQUAL(cuEventSynchronize(event), CUDA_SUCCESS);
     }
+    test_added_node_needs_no_join();
     return check_summary();
 }

@@ -76,7 +76,7 @@ def with_a_killed_rank():
 
 
 WAYS = {
-    "peers": lambda: on_one_machine("P2P", "collectives", "ddp", "fsdp"),
+    "peers": lambda: on_one_machine("P2P", "collectives", "captured", "ddp", "fsdp"),
     "shared-memory": over_shared_memory,
     "sockets": across_namespaces,
     "killed": with_a_killed_rank,

@@ -42,6 +42,16 @@ def collectives():
         expect(result, parts[RANK - 1])
 
 
+def captured():
+    numbers, graph = torch.ones(100, device=DEVICE), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        dist.all_reduce(numbers)
+        numbers += 1
+    graph.replay()
+    graph.replay()
+    expect(numbers, torch.full([100], (SIZE + 1.0) * SIZE + 1))
+
+
 def losses_of(wrap, device, share):
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.Tanh(), nn.Linear(WIDTH, 4))
@@ -87,6 +97,7 @@ def die():
 
 PARTS = {
     "collectives": collectives,
+    "captured": captured,
     "ddp": lambda: train(nn.parallel.DistributedDataParallel),
     "fsdp": lambda: train(shard),
     "die": die,
