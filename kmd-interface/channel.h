@@ -57,6 +57,9 @@ void kmd_push_release(struct kmd_channel *channel, uint64_t address, uint64_t va
 /* The same for the submission's own fence, which is one more than the timeline's value before. */
 void kmd_push_done(struct kmd_channel *channel, struct kmd_fence done);
 
+/* The fence of a submission that only waits. It has written nothing, so it needs no flush. */
+void kmd_push_wait_done(struct kmd_channel *channel, struct kmd_fence done);
+
 /* ---- For the compute engine ---- */
 
 struct kmd_timestamp {

@@ -93,6 +93,14 @@ void kmd_push_done(struct kmd_channel *channel, struct kmd_fence done)
         kmd_push_release(channel, (uint64_t)done.timeline, done.value, sizeof done.value);
 }
 
+void kmd_push_wait_done(struct kmd_channel *channel, struct kmd_fence done)
+{
+    if (channel->plain || channel->group->engine != KMD_COMPUTE)
+        kmd_push_done(channel, done);
+    else
+        push_report(channel, (uint64_t)done.timeline, done.value, RELEASE_TWO_WORDS, false);
+}
+
 void kmd_push_timestamp(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
 {
     if (UNLIKELY(channel->plain)) {

@@ -11,8 +11,9 @@
  * dependent to the second. If the scheduler has read N already, the gate does the work. If not, N starts N+1 itself and
  * the gate never opens. Either way N+1 starts once.
  *
- * Programmatic dependent launch changes a second word of N, so that N acts on its dependent as soon as all its blocks
- * have let it. N+1 then waits at N's latch. If the scheduler has read N already, N+1 simply starts after it. */
+ * Programmatic dependent launch changes another word of N, so that N acts on its dependent as soon as all its blocks
+ * have let it. N+1 then waits at N's latch. If the scheduler has read N already, N+1 simply starts after it. The gate
+ * stays in use here, because an H200 started nothing early through the second dependent. */
 #include "kmd-interface/push_print.h"
 #include "kmd-interface/qmd4/descriptor.h"
 #include "util/log.h"
@@ -50,6 +51,16 @@ static const struct slot *previous_slot(const struct kmd_channel *channel)
     return &channel->memory->slots[(channel->submitted + RING_SLOTS - 1) % RING_SLOTS];
 }
 
+/* The word holds nothing that differs between grids, so this one's serves for the one before. */
+static void bypass_gate(struct kmd_channel *channel, struct qmd *qmd)
+{
+    enum { WORD = QMD_WORD_OF(QMD_DEPENDENT_ENABLE) };
+    enable_dependent(qmd, THROUGH_GATE, false);
+    enable_dependent(qmd, DIRECTLY, true);
+    push_store(channel, ring_address(channel, &previous_slot(channel)->contents.grid.words[WORD]), &qmd->words[WORD],
+               sizeof(uint32_t));
+}
+
 static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool follows)
 {
     unsigned index = channel->submitted % RING_SLOTS, next_index = (index + 1) % RING_SLOTS;
@@ -69,13 +80,8 @@ static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool f
                               PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
         return;
     }
-    /* The word holds nothing that differs between grids, so this one's serves for the one before. */
-    enum { WORD = QMD_WORD_OF(QMD_DEPENDENT_ENABLE) };
-    const struct slot *previous = previous_slot(channel);
-    enable_dependent(qmd, THROUGH_GATE, false);
-    enable_dependent(qmd, DIRECTLY, true);
-    push_store(channel, ring_address(channel, &previous->contents.grid.words[WORD]), &qmd->words[WORD],
-               sizeof(uint32_t));
+    if (LIKELY(!qmd_get(qmd, QMD_WAIT_ON_LATCH_VALID)))
+        bypass_gate(channel, qmd);
     push_scheduler_action(channel, ring_address(channel, &slot->gate), PCAS_DECREMENT_DEPENDENCE);
 }
 

@@ -67,7 +67,8 @@ void queue_submit(struct context *context, struct queue *queue, const struct wor
     }
     if (work->kind != WORK_KERNEL && work->kind != WORK_NETWORK) {
         push_in_order(channel, work);
-        release_and_submit(channel, done);
+        (work->kind == WORK_WAIT_VALUE ? kmd_push_wait_done : kmd_push_done)(channel, fence_of(done));
+        kmd_channel_submit(channel, fence_of(done));
         return;
     }
 
