@@ -210,6 +210,26 @@ static void test_early_starts(size_t length)
     REQUIRE(cuGraphExecDestroy(executable));
 }
 
+/* If the two kernels could write their points in the wrong order, the timeline would go back. */
+static void test_early_pairs(void)
+{
+    enum { PAIRS = 100, QUERIES = 50 };
+    struct visit_arguments visitor;
+    unsigned unfinished = 0;
+    start_counting();
+    for (unsigned pair = 0; pair < PAIRS; pair++) {
+        launch_visit(describe_visit(&visitor, 0, NULL, 0), false);
+        launch_visit(describe_visit(&visitor, 0, NULL, 0), false);
+        visitor.waits = false;
+        launch_visit(visitor.pointers, true);
+        REQUIRE(cuStreamSynchronize(stream));
+        for (unsigned query = 0; query < QUERIES; query++)
+            unfinished += cuStreamQuery(stream) != CUDA_SUCCESS;
+    }
+    CHECK_EQUAL(unfinished, 0);
+    check_runs(1, 2 * PAIRS);
+}
+
 static void test_captured_edges(void)
 {
     struct visit_arguments visitor;
@@ -325,6 +345,7 @@ int main(int argc, char **argv)
             test_random_graph(SMALL, random_below(2), most);
         test_early_starts(2);
         test_early_starts(SMALL);
+        test_early_pairs();
     }
     test_random_graph(LARGE, 2, 3); /* more joins than one submission loads */
     REQUIRE(cuCtxDestroy(context));

@@ -17,6 +17,8 @@ enum {
     FEWEST_BUFFERS = 4,
     MOST_BUFFERS = 10,
     MOST_NODES = 6,
+    NARROWEST_FAN = 3,
+    WIDEST_FAN = 16,
     MOST_NESTING = 2,
     MOST_RECORDS = 70,
     MOST_KERNEL_US = 300,
@@ -227,6 +229,7 @@ static bool draw_operands(struct generator *g, struct step *step)
     case KERNEL:
         step->writes = !one_in(g, 3);
         step->delay_us = one_in(g, 4) ? below(g, MOST_KERNEL_US) : 0;
+        step->early = uses(program, USE_EARLY_STARTS) && !one_in(g, 3);
         return kernels_reach(buffer, context);
     case HOST_FUNCTION: step->delay_us = one_in(g, 2) ? below(g, MOST_HOST_FUNCTION_US) : 0; /* fall through */
     case HOST_ACCESS: step->writes = !one_in(g, 3); return is_on_host(buffer);
@@ -371,8 +374,14 @@ static void add_node(struct generator *g, struct graph *graph, struct step node)
     graph->nodes[graph->node_count++] = node;
 }
 
+static bool follows_one_kernel(const struct graph *graph, const struct step *node)
+{
+    return __builtin_popcount(node->after) == 1 && graph->nodes[__builtin_ctz(node->after)].kind == KERNEL;
+}
+
 static bool try_node(struct generator *g, const struct draft *draft, struct graph *graph, struct step node)
 {
+    node.early &= follows_one_kernel(graph, &node);
     add_node(g, graph, node);
     if (score(g, &draft->launch))
         return true;
@@ -427,10 +436,38 @@ static void grow_graph(struct generator *g, struct draft *draft, const struct st
                     grow_graph(g, draft, &node, depth + 1);
                 break;
             }
-            if (draw_node(g, draft, &node, parent->kind > CHILD) && try_node(g, draft, graph, node))
+            if (!draw_node(g, draft, &node, parent->kind > CHILD))
+                continue;
+            if (node.early && graph->node_count && one_in(g, 2))
+                node.after = 1U << (graph->node_count - 1);
+            if (try_node(g, draft, graph, node))
                 break;
         }
     }
+}
+
+static uint32_t all_nodes(const struct graph *graph)
+{
+    return (1U << graph->node_count) - 1;
+}
+
+static void add_kernel_after(struct generator *g, struct draft *draft, struct graph *graph, uint32_t after)
+{
+    for (unsigned i = 0; i < CANDIDATES && has_room(g); i++) {
+        struct step node = new_step(g, KERNEL, legacy_stream(graph->context));
+        node.after = after;
+        if (draw_node(g, draft, &node, false) && try_node(g, draft, graph, node))
+            return;
+    }
+}
+
+/* Kernels side by side after all that the graph has, and one that joins them. */
+static void add_fan(struct generator *g, struct draft *draft, struct graph *graph)
+{
+    uint32_t before = all_nodes(graph);
+    for (unsigned left = NARROWEST_FAN + below(g, WIDEST_FAN - NARROWEST_FAN + 1); left; left--)
+        add_kernel_after(g, draft, graph, before);
+    add_kernel_after(g, draft, graph, all_nodes(graph));
 }
 
 static void add_graph(struct generator *g, int stream)
@@ -447,9 +484,11 @@ static void add_graph(struct generator *g, int stream)
         add_node(g, graph, node);
     }
     grow_graph(g, &draft, &draft.launch, 0);
+    if (uses(program, USE_WIDE_GRAPHS) && one_in(g, 2))
+        add_fan(g, &draft, graph);
     for (unsigned i = 0; i < 2 && draft.scratch != NONE; i++) {
         node.kind = i ? FREE : KERNEL;
-        node.after = (1U << graph->node_count) - 1;
+        node.after = all_nodes(graph);
         add_node(g, graph, node);
     }
     append(g, draft.launch);

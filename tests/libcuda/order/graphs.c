@@ -4,6 +4,7 @@
 struct dependencies {
     CUgraphNode nodes[2 * MAX_NODES + 2]; /* a conditional node comes with a kernel */
     size_t count;
+    bool early; /* the one edge is programmatic */
 };
 
 static void fill_graph(CUgraph handle, int index);
@@ -11,7 +12,9 @@ static void fill_graph(CUgraph handle, int index);
 static CUgraphNode add(CUgraph graph, const struct dependencies *after, CUgraphNodeParams *parameters)
 {
     CUgraphNode node;
-    REQUIRE(cuGraphAddNode(&node, graph, after->count ? after->nodes : NULL, NULL, after->count, parameters));
+    const CUgraphEdgeData early = {CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 0, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    REQUIRE(cuGraphAddNode(&node, graph, after->count ? after->nodes : NULL, after->early ? &early : NULL, after->count,
+                           parameters));
     return node;
 }
 
@@ -105,7 +108,7 @@ static void build(CUgraph handle, const struct graph *graph)
 {
     CUgraphNode nodes[MAX_NODES];
     for (unsigned i = 0; i < graph->node_count; i++) {
-        struct dependencies after = {0};
+        struct dependencies after = {.early = starts_early(&graph->nodes[i])};
         FOR_EACH_BIT (earlier, graph->nodes[i].after)
             after.nodes[after.count++] = nodes[earlier];
         nodes[i] = add_step(handle, &after, &graph->nodes[i]);
@@ -117,7 +120,7 @@ static void capture_step(CUgraph handle, const struct step *step, CUstream strea
     if (has_body(step)) { /* no call captures these */
         CUstreamCaptureStatus status;
         const CUgraphNode *nodes;
-        struct dependencies after;
+        struct dependencies after = {0};
         REQUIRE(cuStreamGetCaptureInfo(stream, &status, NULL, NULL, &nodes, NULL, &after.count));
         for (size_t i = 0; i < after.count; i++)
             after.nodes[i] = nodes[i];

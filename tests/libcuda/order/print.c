@@ -6,7 +6,7 @@ const char *const feature_names[FEATURE_COUNT] = {FEATURES(FEATURE_NAME)};
 
 /* In these, @ and a letter stand for an operand: see print_operand. */
 static const char *const step_texts[STEP_KINDS] = {
-    [KERNEL] = "kernel @a @b@d",
+    [KERNEL] = "@ekernel @a @b@d",
     [HOST_FUNCTION] = "host function @a @b@d",
     [HOST_ACCESS] = "the host @a @b",
     [FILL] = "@ffill of @b",
@@ -56,6 +56,7 @@ static void print_operand(FILE *out, const struct step *step, char letter)
         if (step->delay_us)
             fprintf(out, " after %u us", step->delay_us);
         break;
+    case 'e': fputs(step->early ? "early " : "", out); break;
     case 'f': fprintf(out, "%s%s", step->blocking ? "blocking " : "", forms[step->form]); break;
     case 'm': fprintf(out, "%u", step->times); break;
     case 'o': fprintf(out, "%d", step->object); break;

@@ -18,7 +18,7 @@ enum {
     MAX_EVENTS = 5,
     MAX_FLAGS = 6,
     MAX_GRAPHS = 8,
-    MAX_NODES = 12,
+    MAX_NODES = 28,
     MAX_STEPS = 192, /* with the nodes */
     MAX_TRANSFERS = 3,
     MAX_RUNS = 16, /* of one node */
@@ -42,6 +42,8 @@ enum {
     X(BUSY_FREES, "busy-frees")     \
     X(GRAPHS, "graphs")             \
     X(CONDITIONALS, "conditionals") \
+    X(WIDE_GRAPHS, "wide-graphs")   \
+    X(EARLY_STARTS, "early-starts") \
     X(PAPER, "paper") /* what NVIDIA documents, but its driver 580 does not do */
 
 #define FEATURE_CONSTANT(constant, name) USE_##constant,
@@ -137,6 +139,7 @@ struct step {
     enum form form;
     bool writes;
     bool blocking;  /* the call without "Async" */
+    bool early;     /* a kernel with programmatic dependent launch; it waits before it touches its buffer */
     bool polls;     /* it synchronizes by repeated queries */
     unsigned times; /* of a record; a condition counts its evaluations modulo this */
     unsigned delay_us;

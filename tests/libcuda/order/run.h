@@ -25,6 +25,7 @@ struct runner {
     unsigned context_count;
     CUcontext contexts[MAX_CONTEXTS];
     CUfunction touch[MAX_CONTEXTS], decide[MAX_CONTEXTS];
+    bool has_early_starts; /* from compute capability 9.0 on */
     struct board *board;
 
     const struct program *program;
@@ -48,6 +49,11 @@ static inline CUdeviceptr address_of(const volatile void *pinned)
 static inline uint32_t *host_words(int buffer)
 {
     return (uint32_t *)(uintptr_t)runner.addresses[buffer];
+}
+
+static inline bool starts_early(const struct step *step)
+{
+    return step->early && runner.has_early_starts;
 }
 
 static inline size_t bytes_of(int buffer)

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-enum { NS_PER_US = 1000 };
+enum { NS_PER_US = 1000, FIRST_MAJOR_WITH_EARLY_STARTS = 9 };
 
 /* The per-thread form of cuMemcpy, which cuda.h declares only for programs that use no other */
 CUresult cuMemcpy_ptds(CUdeviceptr destination, CUdeviceptr source, size_t bytes);
@@ -11,36 +11,42 @@ CUresult cuMemcpy_ptds(CUdeviceptr destination, CUdeviceptr source, size_t bytes
 _Static_assert(sizeof(struct sightings) == 68 && MAX_RUNS == 16, "the kernels have these numbers");
 
 /* `touch` is touch_on_host with a thread for each probe. `decide` sets a condition to ++*count % period. */
-static const char kernels[] =
-    ".version 8.0\n.target sm_75\n.address_size 64\n"
-    ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n"
-    ".visible .entry touch(.param .u64 buffer, .param .u64 stride, .param .u64 log, .param .u64 written,\n"
-    "                      .param .u64 delay) {\n"
-    "  .reg .pred %p; .reg .u32 %run, %word; .reg .u64 %probe, %a, %b, %place, %log;\n"
-    "  ld.param.u64 %a, [delay]; mov.u64 %b, %globaltimer; add.u64 %a, %a, %b;\n"
-    "spin:\n"
-    "  mov.u64 %b, %globaltimer; setp.lt.u64 %p, %b, %a; @%p bra spin;\n"
-    "  mov.u32 %word, %tid.x; cvt.u64.u32 %probe, %word;\n"
-    "  ld.param.u64 %a, [buffer]; ld.param.u64 %b, [stride]; mad.lo.u64 %place, %probe, %b, %a;\n"
-    "  ld.param.u64 %a, [log]; mad.lo.u64 %log, %probe, 68, %a;\n"
-    "  ld.global.u32 %run, [%log]; add.u32 %word, %run, 1; st.global.u32 [%log], %word;\n"
-    "  and.b32 %word, %run, 15; mad.wide.u32 %a, %word, 4, %log;\n"
-    "  ld.global.u32 %word, [%place]; st.global.u32 [%a+4], %word;\n"
-    "  ld.param.u32 %word, [written]; setp.ne.u32 %p, %word, 0;\n"
-    "  add.u32 %word, %word, %run; @%p st.global.u32 [%place], %word;\n"
+#define KERNELS(target, let_start, await_end)                                                                          \
+    ".version 8.0\n.target " target "\n.address_size 64\n"                                                             \
+    ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n"                                  \
+    ".visible .entry touch(.param .u64 buffer, .param .u64 stride, .param .u64 log, .param .u64 written,\n"            \
+    "                      .param .u64 delay) {\n"                                                                     \
+    "  .reg .pred %p; .reg .u32 %run, %word; .reg .u64 %probe, %a, %b, %place, %log;\n" let_start                      \
+    "  ld.param.u64 %a, [delay]; mov.u64 %b, %globaltimer; add.u64 %a, %a, %b;\n"                                      \
+    "spin:\n"                                                                                                          \
+    "  mov.u64 %b, %globaltimer; setp.lt.u64 %p, %b, %a; @%p bra spin;\n" await_end                                    \
+    "  mov.u32 %word, %tid.x; cvt.u64.u32 %probe, %word;\n"                                                            \
+    "  ld.param.u64 %a, [buffer]; ld.param.u64 %b, [stride]; mad.lo.u64 %place, %probe, %b, %a;\n"                     \
+    "  ld.param.u64 %a, [log]; mad.lo.u64 %log, %probe, 68, %a;\n"                                                     \
+    "  ld.global.u32 %run, [%log]; add.u32 %word, %run, 1; st.global.u32 [%log], %word;\n"                             \
+    "  and.b32 %word, %run, 15; mad.wide.u32 %a, %word, 4, %log;\n"                                                    \
+    "  ld.global.u32 %word, [%place]; st.global.u32 [%a+4], %word;\n"                                                  \
+    "  ld.param.u32 %word, [written]; setp.ne.u32 %p, %word, 0;\n"                                                     \
+    "  add.u32 %word, %word, %run; @%p st.global.u32 [%place], %word;\n"                                               \
+    "  ret;\n}\n"                                                                                                      \
+    ".visible .entry decide(.param .u64 condition, .param .u64 count, .param .u64 period) {\n"                         \
+    "  .reg .u32 %count, %period; .reg .u64 %a;\n"                                                                     \
+    "  ld.param.u64 %a, [count]; ld.global.u32 %count, [%a]; add.u32 %count, %count, 1; st.global.u32 [%a], %count;\n" \
+    "  ld.param.u32 %period, [period]; rem.u32 %count, %count, %period; ld.param.u64 %a, [condition];\n"               \
+    "  { .param .b64 a; .param .b32 b; st.param.b64 [a], %a; st.param.b32 [b], %count;\n"                              \
+    "    call.uni cudaGraphSetConditional, (a, b); }\n"                                                                \
     "  ret;\n}\n"
-    ".visible .entry decide(.param .u64 condition, .param .u64 count, .param .u64 period) {\n"
-    "  .reg .u32 %count, %period; .reg .u64 %a;\n"
-    "  ld.param.u64 %a, [count]; ld.global.u32 %count, [%a]; add.u32 %count, %count, 1; st.global.u32 [%a], %count;\n"
-    "  ld.param.u32 %period, [period]; rem.u32 %count, %count, %period; ld.param.u64 %a, [condition];\n"
-    "  { .param .b64 a; .param .b32 b; st.param.b64 [a], %a; st.param.b32 [b], %count;\n"
-    "    call.uni cudaGraphSetConditional, (a, b); }\n"
-    "  ret;\n}\n";
+
+static const char kernels[] = KERNELS("sm_75", "", "");
+static const char early_kernels[] = KERNELS("sm_90", "griddepcontrol.launch_dependents;\n", "griddepcontrol.wait;\n");
 
 void load_kernels(int context)
 {
     CUmodule module;
-    REQUIRE(cuModuleLoadData(&module, kernels));
+    int major;
+    REQUIRE(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_of(context)));
+    runner.has_early_starts = major >= FIRST_MAJOR_WITH_EARLY_STARTS;
+    REQUIRE(cuModuleLoadData(&module, runner.has_early_starts ? early_kernels : kernels));
     REQUIRE(cuModuleGetFunction(&runner.touch[context], module, "touch"));
     REQUIRE(cuModuleGetFunction(&runner.decide[context], module, "decide"));
 }
@@ -119,7 +125,10 @@ void issue_kernel(const struct step *step, CUstream stream)
 {
     struct launch launch;
     describe_touch(&launch, step);
-    REQUIRE(cuLaunchKernel(launch.node.func, 1, 1, 1, launch.node.blockDimX, 1, 1, 0, stream, launch.pointers, NULL));
+    CUlaunchAttribute early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = true;
+    const CUlaunchConfig config = {1, 1, 1, launch.node.blockDimX, 1, 1, 0, stream, &early, starts_early(step)};
+    REQUIRE(cuLaunchKernelEx(&config, launch.node.func, launch.pointers, NULL));
 }
 
 /* ---- Fills and copies ---- */
