@@ -1,6 +1,9 @@
 #!/usr/bin/env python3
 """Runs the benchmarks on this stack and on NVIDIA's, on the same GPU, and prints how many times better this one is.
 
+jobs       whole PyTorch jobs, which also need torchvision and transformers: bench/torch_jobs.py
+first_use  what a program's own timers see at its start: bench/first_use.cu
+patterns   forks, joins, loops and dependent launches: bench/patterns.cu
 overheads  the driver's costs: bench/overheads.c
 torch      what they come to under PyTorch: bench/torch_overheads.py
 cache      a small module from the compute cache: bench/cache_hit.c
@@ -20,19 +23,24 @@ BENCH = Path(__file__).resolve().parent
 KERNELS = "tests/conformance/kernels"
 CORPUS = BENCH.parent / KERNELS
 TIMEOUT_SECONDS = 120
-PARTS = ("overheads", "torch", "cache", "kernels")
 FULL_CACHE_ENTRIES = 50_000
-OVERHEAD_ROUNDS = 9  # the shortest figures vary by half from run to run, on either stack
-TORCH_ROUNDS = 3
+# The programs at which the stacks take turns, and their rounds. The shortest figures vary by half on either stack.
+PROGRAMS = {
+    "jobs": ("torch_jobs.py", 1), "first_use": ("first_use", 3), "patterns": ("patterns", 5),
+    "overheads": ("overheads", 9), "torch": ("torch_overheads.py", 3),
+}  # fmt: skip
+PARTS = (*PROGRAMS, "cache", "kernels")
 
 # How many times better than NVIDIA's stack the project means to be.
 TARGETS = {
+    "decode_token": 1.3, "first_launch": 1, "first_copies": 1, "dependent_launch": 1, "dependent_launch_graph": 1,
+    "fan_of_16": 1.1, "fan_of_16_graph": 1, "diamond": 1.5, "diamond_graph": 1, "while_graph_turn": 1.5, "load_ptx": 1,
     "first_result": 15, "host_memory": 5, "device_memory": 5,
     "launch_call": 5, "launch_sustained": 3, "launch_round_trip": 2.3, "launch_8_threads": 2, "event_round_trip": 2,
     "alloc_free_4k": 10, "alloc_free_64m": 10, "copy_in_64b": 2, "copy_out_64b": 1.5,
     "copy_in_pageable": 3, "copy_out_pageable": 2, "copy_in_pinned": 0.97, "copy_out_pinned": 0.97,
     "copy_on_device": 0.97, "fill_on_device": 0.97, "graph_node": 0.97,
-    "torch_small_op": 1.3, "torch_item": 1.3, "torch_large_matmul": 0.97,
+    "torch_small_op": 1.3, "torch_item": 1.3, "torch_large_matmul": 0.98,
     "load_cache_hit": 1, "load_full_cache_hit": 1,
     "kernel_time_mean": 1 / 1.15, "kernel_time_worst": 1 / 1.6, "compile_time_mean": 10,
 }  # fmt: skip
@@ -120,7 +128,7 @@ def print_table(ours: Figures, theirs: Figures) -> list[bool]:
         if name in TARGETS:
             met.append(ratio >= TARGETS[name])
             verdict = f"{TARGETS[name]:6.3g} {'met' if met[-1] else 'missed'}"
-        print(f"{name:<22}{value:10.4g}{other:10.4g} {unit:<5}{ratio:8.2f} {verdict}", flush=True)
+        print(f"{name:<24}{value:10.4g}{other:10.4g} {unit:<5}{ratio:8.2f} {verdict}", flush=True)
     return met
 
 
@@ -128,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("parts", nargs="*", default=PARTS, help=f"{', '.join(PARTS)} (default: all)")
-    usual_rounds = f"{OVERHEAD_ROUNDS} for overheads, {TORCH_ROUNDS} for torch"
+    usual_rounds = ", ".join(f"{rounds} for {part}" for part, (_, rounds) in PROGRAMS.items())
     parser.add_argument("--rounds", type=int, help=f"runs of each stack, taken in turns (default: {usual_rounds})")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:
@@ -140,13 +148,12 @@ def main() -> None:
     ours: Command = [build / "doorbell", "run", "--"]
     theirs: Command = ["env", f"LD_PRELOAD={driver}"]
 
-    print(f"NVIDIA's driver: {driver}\n{'figure':<22}{'Doorbell':>10}{'NVIDIA':>10}{'ratio':>14}{'target':>7}")
+    print(f"NVIDIA's driver: {driver}\n{'figure':<24}{'Doorbell':>10}{'NVIDIA':>10}{'ratio':>14}{'target':>7}")
     met = []
-    if "overheads" in options.parts:
-        met += print_table(*take_turns([ours, theirs], [build / "bench/overheads"], options.rounds or OVERHEAD_ROUNDS))
-    if "torch" in options.parts:
-        script: Command = [sys.executable, BENCH / "torch_overheads.py"]
-        met += print_table(*take_turns([ours, theirs], script, options.rounds or TORCH_ROUNDS))
+    for part, (program, rounds) in PROGRAMS.items():
+        command: Command = [sys.executable, BENCH / program] if program.endswith(".py") else [build / "bench" / program]
+        if part in options.parts:
+            met += print_table(*take_turns([ours, theirs], command, options.rounds or rounds))
     if "cache" in options.parts:
         met += print_table(*compare_caches(ours, theirs, build))
     if "kernels" in options.parts:

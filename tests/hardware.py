@@ -33,7 +33,7 @@ SPARE = "no-faults"  # leaves a program's deliberate faults to the software GPU
 DRIVER_PROGRAMS = (  # in libcuda/
     "streams/streams", "streams/copies", "streams/waits", f"streams/pending {SPARE}", f"streams/dead_recorder {SPARE}",
     "streams/capabilities", "streams/visibility 10000", "order/order --devices 1 --count 300",
-    "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting",
+    "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting", "graphs/networks",
     "memory/shared_pool_test",
     "memory/sharing_test", "memory/fork_test", "memory/remap_test", "memory/graph_memory_test",
     "memory/random_memory_test", "modules/loading", "modules/grid_barrier", "modules/im2col",
@@ -104,7 +104,9 @@ def all_checks(build: Path) -> Iterator[Check]:
     for program in ("cublas_sweep", "cudnn_sweep"):
         yield Check("sweeps", program, [built / CLIENTS / program])
     speed: list[str | Path] = [python, TESTS.parent / "bench/compare.py", build]
-    yield Check("speed", "benchmarks beside NVIDIA's stack", speed, False, shown=True)
+    parts = ["first_use", "patterns", "overheads", "torch", "cache", "kernels"]
+    yield Check("speed", "benchmarks beside NVIDIA's stack", [*speed, *parts], False, shown=True)
+    yield Check("jobs", "whole jobs beside NVIDIA's stack", [*speed, "jobs"], False, shown=True)
     yield from api_checks(built, "faults", ["fault_*"])
 
 
