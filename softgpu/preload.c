@@ -53,6 +53,10 @@ int __open_2(const char *path, int flags);
 int __open64_2(const char *path, int flags);
 int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t bytes);
 
+/* What programs call that were built for a C library before 2.33, as conda's Python is */
+int __xstat(int version, const char *path, struct stat *status);
+int __xstat64(int version, const char *path, struct stat64 *status);
+
 EXPORT int open(const char *path, int flags, ...)
 {
     return is_node_path(path) ? node_open(path, flags) : NEXT(open)(path, flags, MODE_AFTER(flags));
@@ -100,6 +104,16 @@ EXPORT int stat(const char *path, struct stat *status)
 }
 
 EXPORT int stat64(const char *path, struct stat64 *status)
+{
+    return NEXT(stat64)(stand_in(path), status);
+}
+
+EXPORT int __xstat(UNUSED int version, const char *path, struct stat *status)
+{
+    return NEXT(stat)(stand_in(path), status);
+}
+
+EXPORT int __xstat64(UNUSED int version, const char *path, struct stat64 *status)
 {
     return NEXT(stat64)(stand_in(path), status);
 }

@@ -83,6 +83,7 @@ for index in range(2):
     assert out(c.c_void_p, nvml.nvmlDeviceGetHandleByUUID, name.encode()).value == gpu.value
     assert out(c.c_void_p, nvml.nvmlDeviceGetHandleByPciBusId_v2, bus).value == gpu.value
     assert smi("-L", "-i", name) == f"GPU {index}: Doorbell software H100 (UUID: {name})\n"
+assert c.CDLL(None)["__xstat64"](1, b"/dev/nvidia1", c.create_string_buffer(256)) == 0
 assert nvml.nvmlDeviceGetPowerUsage(gpu, c.byref(c.c_uint())) == 3
 assert nvml.nvmlDeviceGetName(gpu, bus, 4) == 7
 assert nvml.nvmlDeviceGetIndex(None, c.byref(c.c_uint())) == 2
