@@ -10,6 +10,7 @@
 #include "softgpu/engines/engines.h"
 #include "softgpu/machine/ledger.h"
 #include "softgpu/softgpu.h"
+#include "util/array.h"
 #include "util/range_tree.h"
 
 /* What nvidia-uvm keeps for a descriptor */
@@ -118,6 +119,7 @@ struct debugger {
 struct video_file {
     int fd;
     uint64_t end, users;
+    ARRAY(struct range) lent; /* freed here, while a descriptor or an importer still had them */
 };
 
 /* Everything that a forked child must forget */

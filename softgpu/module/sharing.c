@@ -1,6 +1,7 @@
 /* Video memory that other processes can import. All of a process's lies in one sparse file, each allocation behind a
  * page of its own. Exporting fills that page, and turns the descriptor into one of the file that stands at the page. So
- * it can be duplicated and sent like the real one. */
+ * it can be duplicated and sent like the real one. It also locks the page, for as long as any copy of it or any
+ * mapping through it lasts, which tells the owner when the memory can go. */
 #include "softgpu/module/module.h"
 #include "softgpu/module/nodes.h"
 
@@ -41,9 +42,31 @@ static void *map_pages(int fd, uint64_t offset, uint64_t bytes)
     return host == MAP_FAILED ? NULL : host;
 }
 
+static struct flock lock_of_page(short type, off_t offset)
+{
+    return (struct flock){.l_type = type, .l_start = offset, .l_len = 1};
+}
+
+static void discard(struct range range)
+{
+    fallocate(module.video_file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)range.start, (off_t)range.bytes);
+}
+
+static void discard_returned(struct video_file *file)
+{
+    for (size_t i = file->lent.count; i-- > 0;) {
+        struct flock lock = lock_of_page(F_WRLCK, (off_t)file->lent.items[i].start);
+        if (!fcntl(file->fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK) {
+            discard(file->lent.items[i]);
+            ARRAY_SWAP_REMOVE(&file->lent, i);
+        }
+    }
+}
+
 void *exportable_pages(struct memory *memory, uint64_t bytes)
 {
     struct video_file *file = &module.video_file;
+    discard_returned(file);
     if (!file->users && !open_file(file))
         return NULL;
     void *host = map_pages(file->fd, file->end + CHIP_SMALL_PAGE, bytes);
@@ -60,11 +83,17 @@ void *exportable_pages(struct memory *memory, uint64_t bytes)
 void exportable_pages_end(const struct memory *memory)
 {
     struct video_file *file = &module.video_file;
-    if (!memory->holding.id)
-        fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)memory->file_offset,
-                  (off_t)memory->bytes);
-    if (!--file->users)
+    struct range range = {memory->file_offset - CHIP_SMALL_PAGE, memory->bytes + CHIP_SMALL_PAGE};
+    if (!memory->holding.id) {
+        discard(range);
+    } else {
+        UNUSED bool is_noted = ARRAY_PUSH(&file->lent, range); /* if not, it goes with the file */
+    }
+    discard_returned(file);
+    if (!--file->users) {
+        ARRAY_FREE(&file->lent);
         close(file->fd);
+    }
 }
 
 /* Opening the file anew gives a descriptor with a position of its own. */
@@ -75,7 +104,9 @@ static bool point_descriptor_at(int fd, const struct export_page *page, off_t of
     int fresh = open(path, O_RDWR | O_CLOEXEC);
     if (fresh < 0)
         return false;
-    bool done = pwrite(fresh, page, sizeof *page, offset) == sizeof *page && lseek(fresh, offset, SEEK_SET) == offset &&
+    struct flock lock = lock_of_page(F_RDLCK, offset);
+    bool done = !fcntl(fresh, F_OFD_SETLK, &lock) && pwrite(fresh, page, sizeof *page, offset) == sizeof *page &&
+                lseek(fresh, offset, SEEK_SET) == offset &&
                 dup3(fresh, fd, fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0) == fd;
     close(fresh);
     return done;

@@ -72,6 +72,43 @@ importer.communicate()
 assert used(1) == 0
 """
 
+RETURNED = r"""
+def mapped(memory):
+    address, size, none = c.c_uint64(), c.c_size_t(32 * MIB), c.c_uint64(0)
+    ok(cuda.cuMemAddressReserve(c.byref(address), size, none, none, none))
+    ok(cuda.cuMemMap(address, size, none, memory, none))
+    ok(cuda.cuMemSetAccess(address, size, (c.c_int * 3)(1, 0, 3), c.c_size_t(1)))
+    ok(cuda.cuMemRelease(memory))
+    return address, size
+def host_mib():
+    files = [path for fd in os.listdir("/proc/self/fd") if os.path.exists(path := f"/proc/self/fd/{fd}")]
+    return max(os.stat(path).st_blocks for path in files if "software GPU" in os.readlink(path)) * 512 // MIB
+enter(0)
+memory, fd, source, word = c.c_uint64(), c.c_int(), b"\7" * (32 * MIB), c.c_uint8()
+ok(cuda.cuMemCreate(c.byref(memory), c.c_size_t(32 * MIB), (c.c_int * 8)(1, 1, 1, 0), c.c_uint64(0)))
+ok(cuda.cuMemExportToShareableHandle(c.byref(fd), memory, 1, c.c_uint64(0)))
+address, size = mapped(memory)
+ok(cuda.cuMemcpyHtoD_v2(address, source, size))
+ok(cuda.cuMemUnmap(address, size))
+ok(cuda.cuMemImportFromShareableHandle(c.byref(memory), c.c_void_p(fd.value), 1))
+os.close(fd.value)
+address, size = mapped(memory)
+ok(allocate(4))
+ok(cuda.cuMemcpyDtoH_v2(c.byref(word), address, c.c_size_t(1)))
+assert word.value == 7
+held = host_mib()
+ok(cuda.cuMemUnmap(address, size))
+ok(allocate(4))
+assert host_mib() <= held - 31
+"""
+
+ALONE = r"""
+enter(0)
+assert cuda.cuDeviceCanAccessPeer(c.byref(answer := c.c_int(1)), 0, 0) == 0 and not answer.value
+assert cuda.cuCtxEnablePeerAccess(out(c.c_void_p, cuda.cuCtxGetCurrent), 0) != 0
+ok(allocate(4))
+"""
+
 IDENTITY = r"""
 assert nvml.nvmlDeviceGetCount_v2(c.byref(c.c_uint())) == 1
 ok(cuda.cuInit(0))
@@ -123,6 +160,15 @@ class Machine(Case):
 
     def test_shared_memory_counts_once_while_anyone_has_it(self):
         self.script(SHARED)
+
+    def test_exported_memory_lasts_as_long_as_its_importer_and_no_longer(self):
+        self.script(RETURNED)
+
+    def test_one_gpu_asks_nothing_about_peers(self):
+        script = self.write("script.py", PRELUDE + ALONE)
+        trace = self.on_machine(sys.executable, script, DOORBELL_DEBUG="ioctl")
+        self.assertIn("NV01_MEMORY_LOCAL_USER", trace)
+        self.assertNotRegex(trace, "NV50_P2P|PEER")
 
     def test_nvml_and_the_driver_name_the_same_gpus(self):
         self.script(IDENTITY)
