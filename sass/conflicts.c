@@ -34,7 +34,7 @@ static const char *atomic_conflict(const struct target *target, const struct sas
     return NULL;
 }
 
-static const char *conversion_conflict(const struct sass_instruction *instruction)
+static const char *conversion_conflict(const struct target *target, const struct sass_instruction *instruction)
 {
     const struct sass_modifiers *modifiers = &instruction->modifiers;
     enum sass_type type = modifiers->type, source_type = modifiers->source_type;
@@ -49,9 +49,11 @@ static const char *conversion_conflict(const struct sass_instruction *instructio
             return "the two types are the same";
         break;
     case SASS_F2FP:
+    case SASS_UF2FP:
         if (modifiers->round != SASS_RN && (source_type > SASS_F32 || source_type == SASS_F16 || type > SASS_F32))
             return "8-bit floats round to nearest only";
-        if (modifiers->flags & SASS_SATFINITE && (type == SASS_TF32 || modifiers->mode == SASS_UNPACK_B))
+        if (modifiers->flags & SASS_SATFINITE &&
+            ((type == SASS_TF32 && target->architecture < BLACKWELL) || modifiers->mode == SASS_UNPACK_B))
             return "this conversion does not saturate";
         return NULL;
     default: break;
@@ -102,7 +104,12 @@ const char *sass_conflict(const struct target *target, const struct sass_instruc
     case SASS_F2I:
     case SASS_F2F:
     case SASS_F2FP:
-    case SASS_FRND: return conversion_conflict(instruction);
+    case SASS_UF2FP:
+    case SASS_UI2F:
+    case SASS_UF2F:
+    case SASS_UF2I:
+    case SASS_UFRND:
+    case SASS_FRND: return conversion_conflict(target, instruction);
     case SASS_HADD2:
         return modifiers->type == SASS_F32 && (!is_zero_register(&sources[0]) || sources[0].reuse) &&
                        target->architecture >= AMPERE
@@ -119,6 +126,20 @@ const char *sass_conflict(const struct target *target, const struct sass_instruc
                                                                                                : NULL;
     case SASS_ULDC_GLOBAL:
         return sources[SASS_ADDRESS_UNIFORM].index == SASS_ZERO_UNIFORM ? "the address cannot be URZ" : NULL;
+    case SASS_CREDUX:
+        return modifiers->flags && modifiers->type != SASS_F32 ? "only floats take these modifiers" : NULL;
+    case SASS_DADD ... SASS_CLMAD:
+    case SASS_DMMA:
+        return target->architecture >= SMALL_BLACKWELL && (sources[0].reuse || sources[1].reuse || sources[2].reuse)
+                   ? "doubles have no operand cache here"
+                   : NULL;
+    case SASS_LDG_256:
+    case SASS_STG_256: return is_zero_register(&sources[SASS_ADDRESS_BASE]) ? "the address cannot be RZ" : NULL;
+    case SASS_FADD2 ... SASS_FFMA2:
+        for (unsigned index = 0; index < SASS_MAX_SOURCES; index++)
+            if (sources[index].invert && sources[index].swizzle == SASS_AS_F32)
+                return "one float has no high half to negate";
+        return NULL;
     case SASS_HMMA: return matrix_conflict(instruction);
     case SASS_TEX ... SASS_SURED:
         if (sources[2].kind == SASS_NONE ? sources[SASS_HANDLE_WORD].kind == SASS_NONE

@@ -57,7 +57,7 @@ static int64_t decode_value(const struct field *field, uint64_t stored)
 {
     unsigned spare = 64 - field->width - field->high_width;
     int64_t value = field->traits & SIGNED ? (int64_t)(stored << spare) >> spare : (int64_t)stored;
-    return field->traits & IN_WORDS ? value * (int64_t)sizeof(uint32_t) : value;
+    return value * (1 << field->shift);
 }
 
 static bool decode_operand(struct decoder *decoder, const struct field *field, struct sass_operand *operand)
@@ -129,10 +129,11 @@ static bool decode_control(struct decoder *decoder)
         .read_scoreboard = take(decoder, READ_SCOREBOARD_BIT, SCOREBOARD_BITS),
         .wait_mask = take(decoder, WAIT_MASK_BIT, SASS_SCOREBOARD_COUNT),
     };
-    bool may_be_exempt =
+    bool may_have_hint =
         sass_opcodes[decoder->instruction->opcode].pipe >= SASS_PIPE_XU && !(decoder->explained >> REUSE_A);
-    if (may_be_exempt && decoder->word >> REUSE_A == EXEMPT_HINT)
-        control->is_exempt = take(decoder, REUSE_A, HINT_BITS);
+    unsigned hint = decoder->word >> REUSE_A;
+    if (may_have_hint && (hint == BATCH_START_HINT || hint == BATCH_END_HINT || hint == EXEMPT_HINT))
+        control->hint = take(decoder, REUSE_A, HINT_BITS);
     if (control->keep_warp && (control->stall == 0 || control->stall > LONGEST_KEPT_STALL))
         return reject(decoder, "a stall that must yield", STALL_BIT);
     if (control->write_scoreboard == SASS_SCOREBOARD_COUNT || control->read_scoreboard == SASS_SCOREBOARD_COUNT)

@@ -93,11 +93,9 @@ bool sass_form_takes_modifiers(const struct field *form, const struct sass_modif
 static bool encode_value(struct encoder *encoder, const struct field *field, unsigned slot, int64_t value)
 {
     enum { WORD_BITS = 32 };
-    if (field->traits & IN_WORDS) {
-        if (value % (int64_t)sizeof(uint32_t))
-            return refuse(encoder, slot, "is not a multiple of 4");
-        value /= (int64_t)sizeof(uint32_t);
-    }
+    if (value % (1 << field->shift))
+        return refuse(encoder, slot, field->shift == 2 ? "is not a multiple of 4" : "is misaligned");
+    value /= 1 << field->shift;
     unsigned width = field->width + field->high_width;
     bool fits_signed = value >> (width - 1) == 0 || value >> (width - 1) == -1, fits_unsigned = value >> width == 0;
     if (field->traits & SIGNED ? !fits_signed : !fits_unsigned && !(width == WORD_BITS && fits_signed))
@@ -237,7 +235,7 @@ static bool encode_control(struct encoder *encoder)
     put(encoder, KEEP_WARP_BIT, 1, control->keep_warp && control->stall && control->stall <= LONGEST_KEPT_STALL);
     put(encoder, WRITE_SCOREBOARD_BIT, SCOREBOARD_BITS, control->write_scoreboard);
     put(encoder, READ_SCOREBOARD_BIT, SCOREBOARD_BITS, control->read_scoreboard);
-    put(encoder, REUSE_A, HINT_BITS, control->is_exempt ? EXEMPT_HINT : 0);
+    put(encoder, REUSE_A, HINT_BITS, control->hint);
     put(encoder, WAIT_MASK_BIT, SASS_SCOREBOARD_COUNT, control->wait_mask);
     return true;
 }

@@ -22,6 +22,8 @@ enum sass_type {
     SASS_S4,
     SASS_U16X2,
     SASS_S16X2,
+    SASS_U8X4,
+    SASS_S8X4,
     SASS_F16,
     SASS_BF16,
     SASS_TF32,
@@ -309,13 +311,18 @@ enum sass_setmaxreg_mode { SASS_SETMAXREG_DEALLOC, SASS_SETMAXREG_TRY_ALLOC };
 #define SASS_OOB SASS_FLAG(47)           /* a factor that a tensor copy found out of bounds makes the result zero */
 #define SASS_RANDOM SASS_FLAG(48)        /* NANOSLEEP.RAND */
 #define SASS_WHOLE_WARP SASS_FLAG(49)    /* NANOSLEEP.WARP */
+#define SASS_MAGNITUDE SASS_FLAG(56)     /* CREDUX compares absolute values */
 
 /* These change no result. */
 #define SASS_NAMED_POLICY SASS_FLAG(50)   /* sm_80 to sm_89: the descriptor is not the default one */
 #define SASS_POLICY_FOLLOWS SASS_FLAG(51) /* LDGSTS: the register after the shared uniform holds one */
 #define SASS_SAME_ADDRESS SASS_FLAG(52)   /* LDS.U: many lanes read one word */
 #define SASS_COUNTS_DEPTH SASS_FLAG(53)   /* a call or return changes a count that only a debugger reads */
-#define SASS_HINTS (SASS_COUNTS_DEPTH | SASS_NAMED_POLICY | SASS_POLICY_FOLLOWS | SASS_SAME_ADDRESS)
+#define SASS_RELIABLE SASS_FLAG(54)       /* these two say what ptxas knows of a convergence barrier */
+#define SASS_RECONVERGENT SASS_FLAG(55)
+#define SASS_HINTS                                                                                     \
+    (SASS_RELIABLE | SASS_RECONVERGENT | SASS_COUNTS_DEPTH | SASS_NAMED_POLICY | SASS_POLICY_FOLLOWS | \
+     SASS_SAME_ADDRESS)
 
 struct sass_modifiers {
     uint64_t flags;

@@ -135,6 +135,8 @@ static unsigned memory_source_count(const struct sass_instruction *instruction, 
     case SASS_ADDRESS_DESCRIPTOR: return PAIR;
     case SASS_DATA:
     case SASS_SECOND_DATA:
+        if (instruction->opcode == SASS_STG_256)
+            return QUAD;
         if (instruction->opcode == SASS_SYNCS)
             return modifiers->mode == SASS_SYNCS_EXCH ? PAIR : 1;
         if (instruction->opcode == SASS_LDGSTS || !(sass_opcodes[instruction->opcode].properties & SASS_STORES))
@@ -142,6 +144,13 @@ static unsigned memory_source_count(const struct sass_instruction *instruction, 
         return registers_for(modifiers->type);
     default: return 1;
     }
+}
+
+int32_t sass_constant_offset(const struct target *target, const struct sass_instruction *instruction)
+{
+    bool is_long = instruction->opcode == SASS_ULDC && target->architecture >= BLACKWELL;
+    unsigned spare = REGISTER_BITS - (is_long ? LONG_CONSTANT_OFFSET_BITS : CONSTANT_OFFSET_BITS);
+    return (int32_t)((uint32_t)instruction->sources[0].value << spare) >> spare;
 }
 
 unsigned sass_address_shift(const struct sass_instruction *instruction)
@@ -168,6 +177,8 @@ unsigned sass_destination_count(const struct sass_instruction *instruction, unsi
     const struct sass_modifiers *modifiers = &instruction->modifiers;
     if (instruction->opcode >= SASS_TEX && instruction->opcode <= SASS_TXQ && destination < PAIR)
         return texel_registers(instruction, destination);
+    if (instruction->opcode == SASS_LDG_256)
+        return QUAD;
     if (destination > 0)
         return 1;
     switch (instruction->opcode) {
@@ -179,12 +190,22 @@ unsigned sass_destination_count(const struct sass_instruction *instruction, unsi
     case SASS_DMUL:
     case SASS_DFMA:
     case SASS_CLMAD:
+    case SASS_MOV_64:
+    case SASS_UMOV_64:
+    case SASS_SEL_64:
+    case SASS_USEL_64:
+    case SASS_FADD2 ... SASS_FFMA2:
     case SASS_SYNCS: return PAIR;
+    case SASS_MOVM: return modifiers->type == SASS_U4 ? PAIR : 1;
+    case SASS_CS2UR:
     case SASS_CS2R: return modifiers->type == SASS_U32 ? 1 : PAIR;
     case SASS_I2F:
     case SASS_F2I:
     case SASS_F2F:
     case SASS_FRND:
+    case SASS_IADD:
+    case SASS_IMNMX:
+    case SASS_UIMNMX:
     case SASS_ULDC:
     case SASS_ULDC_GLOBAL:
     case SASS_LDC ... SASS_LDS:
@@ -204,13 +225,24 @@ unsigned sass_source_count(const struct sass_instruction *instruction, unsigned 
     case SASS_IMAD_WIDE:
     case SASS_IMAD_HI:
     case SASS_UIMAD_WIDE:
+    case SASS_UIMAD_HI:
     case SASS_BRX ... SASS_RET: return source == 2 ? PAIR : 1;
     case SASS_UIADD3_64:
     case SASS_CLMAD:
     case SASS_DFMA: return source <= 2 ? PAIR : 1;
     case SASS_DADD:
     case SASS_DMUL:
+    case SASS_MOV_64:
+    case SASS_UMOV_64:
+    case SASS_SEL_64:
+    case SASS_USEL_64:
     case SASS_DSETP: return source <= 1 ? PAIR : 1;
+    case SASS_IADD:
+    case SASS_IMNMX:
+    case SASS_UIMNMX:
+    case SASS_ISETP:
+    case SASS_UISETP: return source <= 1 ? registers_for(modifiers->type) : 1;
+    case SASS_FADD2 ... SASS_FFMA2: return instruction->sources[source].swizzle == SASS_AS_F32 ? 1 : PAIR;
     case SASS_I2F:
     case SASS_F2I:
     case SASS_F2F: return registers_for(modifiers->source_type);

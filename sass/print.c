@@ -106,6 +106,9 @@ static void print_immediate(struct printer *printer, const struct field *field, 
                         (modifiers->mode == SASS_MUFU_RCP64H || modifiers->mode == SASS_MUFU_RSQ64H);
     switch (field->format) {
     case FORMAT_SIGNED: print_typed(printer, value, SASS_S32); break;
+    case FORMAT_LOW_WORD:
+        append(printer, "0x%" PRIx64, (uint64_t)printer->instruction->sources[1].value << 32 | value);
+        break;
     case FORMAT_F32: print_typed(printer, value, SASS_F32); break;
     case FORMAT_F64: print_typed(printer, value, SASS_F64); break;
     case FORMAT_HALVES: print_typed(printer, value, modifiers->type == SASS_F32 ? widened : modifiers->type); break;
@@ -145,7 +148,9 @@ static void print_special(struct printer *printer, unsigned number)
     unsigned named_since = number == SASS_SR_CGASIZE                                    ? BLACKWELL
                            : number >= SASS_SR_WARPGROUP_INFO && number != SASS_SR_ZERO ? HOPPER
                                                                                         : 0;
-    if (printer->target->architecture < named_since) {
+    bool is_gone =
+        (number == SASS_SR_WARPGROUP_INFO || number == SASS_SR_WARPGROUPID) && printer->target->architecture > HOPPER;
+    if (printer->target->architecture < named_since || is_gone) {
         append(printer, "SR%u", number);
         return;
     }
@@ -170,30 +175,42 @@ static void print_constant(struct printer *printer, const struct field *field, c
 {
     const struct sass_operand *added = operand + 1;
     append(printer, "c[0x%x][", operand->index);
-    bool is_indexed = field->format == FORMAT_INDEXED && (!is_zero(added) || operand->value == 0);
+    bool is_long_zero = field->width == LONG_CONSTANT_OFFSET_BITS && added->index == SASS_ZERO_UNIFORM;
+    bool is_indexed = field->format == FORMAT_INDEXED && (!(is_zero(added) || is_long_zero) || operand->value == 0);
     if (is_indexed) {
         print_register(printer, added);
         append(printer, "%s", operand->value ? "+" : "");
     }
     if (!is_indexed || operand->value)
-        print_signed(printer, (int16_t)operand->value);
+        print_signed(printer, field->format == FORMAT_INDEXED
+                                  ? sass_constant_offset(printer->target, printer->instruction)
+                                  : (int16_t)operand->value);
     append(printer, "]");
 }
 
 static void print_operand(struct printer *printer, const struct field *field, const struct sass_operand *operand)
 {
-    static const char swizzles[][8] = {
-        [SASS_H0_H0] = ".H0_H0", [SASS_H1_H1] = ".H1_H1", [SASS_H0_NH1] = ".H0_NH1", [SASS_AS_F32] = ".F32",
-        [SASS_H1] = ".H1",       [SASS_B1] = ".B1",       [SASS_B2] = ".B2",         [SASS_B3] = ".B3",
+    static const char swizzles[][13] = {
+        [SASS_H0_H0] = ".H0_H0",
+        [SASS_H1_H1] = ".H1_H1",
+        [SASS_H0_NH1] = ".H0_NH1",
+        [SASS_AS_F32] = ".F32",
+        [SASS_H1] = ".H1",
+        [SASS_B1] = ".B1",
+        [SASS_B2] = ".B2",
+        [SASS_B3] = ".B3",
+        [SASS_HI_LO] = ".F32x2.HI_LO",
+        [SASS_LO_HI] = ".F32x2.LO_HI",
     };
     bool is_predicate = operand->kind == SASS_PREDICATE || operand->kind == SASS_UNIFORM_PREDICATE;
+    bool negates_high = operand->invert && field->swizzles == SWIZZLES_FLOAT_PAIR;
     bool in_brackets = field->format == FORMAT_BRACKETS;
     if (in_brackets)
         append(printer, "%s[", field->text);
     append(printer, "%s%s%s", operand->negate ? "-" : "",
-           !operand->invert ? ""
-           : is_predicate   ? "!"
-                            : "~",
+           !operand->invert || negates_high ? ""
+           : is_predicate                   ? "!"
+                                            : "~",
            operand->absolute ? "|" : "");
     switch (operand->kind) {
     case SASS_NONE: append(printer, "_"); break;
@@ -206,9 +223,13 @@ static void print_operand(struct printer *printer, const struct field *field, co
         break;
     default: print_register(printer, operand);
     }
-    const char *swizzle = swizzles[operand->swizzle % COUNT_OF(swizzles)], *bar = operand->absolute ? "|" : "";
+    char swizzle[sizeof *swizzles + sizeof ".NP"];
+    snprintf(swizzle, sizeof swizzle, "%s%s", swizzles[operand->swizzle % COUNT_OF(swizzles)],
+             negates_high ? ".NP" : "");
+    const char *bar = operand->absolute ? "|" : "";
     const char *reuse = operand->reuse && printer->instruction->control.keep_warp ? ".reuse" : "";
-    if (operand->kind == SASS_REGISTER && (field->traits & HALVES || !*bar || *reuse))
+    if (operand->kind == SASS_REGISTER &&
+        (field->traits & HALVES || field->swizzles == SWIZZLES_FLOAT_PAIR || !*bar || *reuse))
         append(printer, "%s%s%s", bar, reuse, swizzle);
     else
         append(printer, "%s%s", swizzle, bar);

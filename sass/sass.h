@@ -63,6 +63,8 @@ enum sass_swizzle {
     SASS_B1,
     SASS_B2,
     SASS_B3,
+    SASS_HI_LO, /* a pair of floats, as it is or turned round */
+    SASS_LO_HI,
 };
 
 struct sass_operand {
@@ -97,7 +99,7 @@ struct sass_control {
     uint8_t write_scoreboard; /* released when the result is written, or SASS_NO_SCOREBOARD */
     uint8_t read_scoreboard;  /* released when the sources are read, or SASS_NO_SCOREBOARD */
     uint8_t wait_mask;        /* scoreboards to wait for before issue */
-    bool is_exempt;           /* a scheduling hint of instructions that reuse nothing, which cuBLAS has before sm_90 */
+    uint8_t hint;             /* for the scheduler, where nothing is reused; NVIDIA's code has some before sm_90 */
 };
 
 struct sass_instruction {
@@ -206,6 +208,9 @@ unsigned sass_source_accepts(const struct target *target, enum sass_opcode opcod
 unsigned sass_destination_count(const struct sass_instruction *instruction, unsigned destination);
 unsigned sass_source_count(const struct sass_instruction *instruction, unsigned source);
 
+/* The offset of an indexed constant, with its sign. */
+int32_t sass_constant_offset(const struct target *target, const struct sass_instruction *instruction);
+
 /* How far the base register of a shared address is shifted left. */
 unsigned sass_address_shift(const struct sass_instruction *instruction);
 
@@ -263,8 +268,8 @@ unsigned sass_distance(const struct target *target, enum sass_dependence depende
  * copy engine. */
 bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum sass_kind kind);
 
-/* Whether BAR waits until earlier loads and stores have read their registers. */
-bool sass_barrier_ends_reads(const struct target *target);
+/* Whether it waits until earlier loads and stores have read their registers, as BAR without .DEFER_BLOCKING does. */
+bool sass_ends_reads(const struct sass_instruction *instruction);
 
 enum {
     SASS_SCOREBOARD_DISTANCE = 2, /* from setting a scoreboard to waiting for it */

@@ -42,6 +42,7 @@ enum {
     ANY_C = ONLY_REGISTERS | 1 << LAYOUT_C_IMMEDIATE | 1 << LAYOUT_C_CONSTANT | 1 << LAYOUT_C_UNIFORM,
     ANY_B_OR_C = ANY_B | ANY_C,
     WIDE_SOURCES = ANY_B_OR_C & ~(1 << LAYOUT_B_IMMEDIATE | 1 << LAYOUT_C_IMMEDIATE),
+    CONSTANT_LAYOUTS = 1 << LAYOUT_B_CONSTANT | 1 << LAYOUT_C_CONSTANT, /* Blackwell has none */
     IMMEDIATE_B = ONLY_REGISTERS | 1 << LAYOUT_B_IMMEDIATE,
     IMMEDIATE_C = ONLY_REGISTERS | 1 << LAYOUT_C_IMMEDIATE,
     WIDE_FACTOR = ANY_B_OR_C & ~(1 << LAYOUT_C_IMMEDIATE),
@@ -101,6 +102,7 @@ enum {
 const struct field sass_table[] = {
 #include "sass/forms.def"
 #include "sass/forms_before_hopper.def"
+#include "sass/forms_blackwell.def"
     ROW(INVALID, 0, 0, 0)
 };
 /* clang-format on */
@@ -129,7 +131,7 @@ static void copy_choices(unsigned architecture, struct choice *copies)
         copies[index].starts_list = true;
         if (choice->starts_list)
             next = index + 1;
-        else if (architecture >= choice->since && architecture <= (choice->until ?: LATEST))
+        else if (architecture >= choice->since && architecture <= (choice->until ?: (unsigned)LATEST))
             copies[next++] = *choice;
     }
 }
@@ -153,10 +155,14 @@ static size_t copy_fields(const struct target *target, struct field *copies)
         } else {
             struct field *copy = &copies[count++];
             *copy = *field;
-            if (field->role == ROLE_FORM)
-                form = count - 1, lacks_form = false, copy->high_width = uniform_bits;
-            else if (field->role == ROLE_CHOICE)
+            if (field->role == ROLE_FORM) {
+                form = count - 1;
+                lacks_form = false;
+                copy->high_width = uniform_bits;
+                copy->width &= target->architecture < BLACKWELL ? UINT8_MAX : ~CONSTANT_LAYOUTS;
+            } else if (field->role == ROLE_CHOICE) {
                 copy->value += target->row * COUNT_OF(all_choices);
+            }
         }
     }
     return count;
@@ -300,7 +306,10 @@ static void place_alu_source(struct field *field, enum layout layout)
     field->kind = is_wide ? wide_kinds[layout] : SASS_REGISTER;
     field->bit = field->kind == SASS_CONSTANT ? CONSTANT_BIT : place.bit;
     switch (field->kind) {
-    case SASS_IMMEDIATE: field->width = IMMEDIATE_BITS; return;
+    case SASS_IMMEDIATE:
+        field->width = IMMEDIATE_BITS;
+        field->invert = 0;
+        return;
     case SASS_CONSTANT: field->width = CONSTANT_OFFSET_BITS; break;
     case SASS_UNIFORM: break;
     default:
@@ -309,7 +318,7 @@ static void place_alu_source(struct field *field, enum layout layout)
     }
     field->negate = field->traits & (NEGATES | FLOAT) ? place.negate : 0;
     field->absolute = field->traits & FLOAT ? place.absolute : 0;
-    field->invert = field->traits & INVERTS ? place.negate : 0;
+    field->invert = field->traits & INVERTS ? place.negate : field->invert;
     if (field->swizzles && !field->swizzle)
         field->swizzle = place.swizzle;
 }
@@ -347,6 +356,7 @@ int sass_swizzle_of(const struct field *field, const struct sass_modifiers *modi
         [SWIZZLES_PAIR] = {SASS_WHOLE, -1, SASS_H0_H0, SASS_H1_H1},
         [SWIZZLES_PAIR_OR_FLOAT] = {SASS_WHOLE, SASS_AS_F32, SASS_H0_H0, SASS_H1_H1},
         [SWIZZLES_FACTOR] = {SASS_WHOLE, SASS_AS_F32, SASS_H0_H0, SASS_H1_H1, SASS_H0_NH1, -1, -1, -1},
+        [SWIZZLES_FLOAT_PAIR] = {SASS_HI_LO, SASS_LO_HI, SASS_AS_F32, -1},
         [SWIZZLES_HALF] = {SASS_WHOLE, SASS_H1, -1, -1},
         [SWIZZLES_BYTE] = {SASS_WHOLE, SASS_B1, SASS_B2, SASS_B3},
     };
@@ -408,6 +418,30 @@ static const struct {
     TWIN(SEL),
     TWIN(PLOP3),
     TWIN(LDC),
+    TWIN(IMAD_HI),
+    TWIN(IABS),
+    TWIN(IMNMX),
+    TWIN(VIADD),
+    TWIN(VIMNMX),
+    TWIN(MOV_64),
+    TWIN(SEL_64),
+    TWIN(FADD),
+    TWIN(FMUL),
+    TWIN(FFMA),
+    TWIN(FMNMX),
+    TWIN(FSEL),
+    TWIN(FSET),
+    TWIN(FSETP),
+    TWIN(I2F),
+    TWIN(I2FP),
+    TWIN(F2F),
+    TWIN(F2I),
+    TWIN(FRND),
+    TWIN(F2FP),
+    TWIN(I2I),
+    TWIN(I2IP),
+    TWIN(F2IP),
+    {SASS_CS2R, SASS_CS2UR},
     {SASS_P2R, SASS_UP2UR},
     {SASS_R2P, SASS_UR2UP},
     {SASS_S2R, SASS_S2UR},

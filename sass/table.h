@@ -29,12 +29,15 @@ enum {
     REGISTER_FIELD_BITS = 8,
     NARROW_UNIFORM_BITS = 6, /* with more uniform registers, their fields are as wide as those of the others */
     CONSTANT_OFFSET_BITS = 16,
+    LONG_CONSTANT_OFFSET_BITS = 17, /* of LDCU */
     CONSTANT_BANK_BITS = 5,
     SWIZZLE_BITS = 2,
     THIRD_SWIZZLE_BIT = 86, /* only SWIZZLES_FACTOR has one */
     SWIZZLE_CODES = 8,
     LONGEST_KEPT_STALL = 11,
     HINT_BITS = 3, /* where an instruction has no reuse bits */
+    BATCH_START_HINT = 1,
+    BATCH_END_HINT = 4,
     EXEMPT_HINT = 5,
 };
 
@@ -43,6 +46,7 @@ enum {
     AMPERE = 80,
     HOPPER = 90,
     BLACKWELL = 100,
+    SMALL_BLACKWELL = 120,
 };
 
 /* Which of an ALU instruction's b and c has the wide slot (bits 32-63), and what it is. */
@@ -86,20 +90,20 @@ enum trait {
     INVERTED_IF_NONE = 1 << 5, /* the neutral value is !PT, or all ones */
     REVERSED = 1 << 6,         /* the predicate's number is stored inverted */
     SIGNED = 1 << 7,           /* the value is sign-extended */
-    IN_WORDS = 1 << 8,         /* the value is stored divided by four */
-    AS_OPERAND = 1 << 9,       /* a modifier that is printed among the operands */
-    GLUED = 1 << 10,           /* printed straight after the operand before */
-    NEGATES = 1 << 11,         /* these four are for the sources of an ALU instruction */
-    FLOAT = 1 << 12,           /* negate and absolute */
-    INVERTS = 1 << 13,
-    HALVES = 1 << 14,  /* the modifier bits of half precision */
-    UNIFORM = 1 << 15, /* of a form: its registers and predicates are the uniform ones */
+    AS_OPERAND = 1 << 8,       /* a modifier that is printed among the operands */
+    GLUED = 1 << 9,            /* printed straight after the operand before */
+    NEGATES = 1 << 10,         /* these four are for the sources of an ALU instruction */
+    FLOAT = 1 << 11,           /* negate and absolute */
+    INVERTS = 1 << 12,
+    HALVES = 1 << 13,  /* the modifier bits of half precision */
+    UNIFORM = 1 << 14, /* of a form: its registers and predicates are the uniform ones */
 };
 
 /* How an operand is printed. */
 enum format {
     FORMAT_HEX,
     FORMAT_SIGNED,
+    FORMAT_LOW_WORD, /* of 64 bits; the next source has the rest */
     FORMAT_F32,
     FORMAT_F64,
     FORMAT_HALVES,
@@ -117,6 +121,7 @@ enum swizzles {
     SWIZZLES_NONE,
     SWIZZLES_PAIR,
     SWIZZLES_PAIR_OR_FLOAT,
+    SWIZZLES_FLOAT_PAIR,
     SWIZZLES_FACTOR,
     SWIZZLES_HALF,
     SWIZZLES_BYTE,
@@ -130,6 +135,7 @@ struct field {
     uint8_t bit, width, high_bit, high_width;         /* a field may lie in two parts */
     uint8_t negate, absolute, invert, swizzle, reuse; /* the places of these bits; 0 if there is none */
     uint8_t swizzles, format;
+    uint8_t shift; /* the value is stored without so many low bits */
     uint16_t traits;
     uint16_t value; /* of an immediate operand: its neutral value */
     char text[14];  /* of an operand: its suffix */

@@ -3,9 +3,9 @@
 #include "sass/timing.h"
 
 static const struct timing *const timings[TARGET_TIMING_COUNT] = {
-    [TARGET_TIMING_TURING] = &turing_timing,
-    [TARGET_TIMING_AMPERE] = &ampere_timing,
-    [TARGET_TIMING_HOPPER] = &hopper_timing,
+    [TARGET_TIMING_TURING] = &turing_timing, [TARGET_TIMING_AMPERE] = &ampere_timing,
+    [TARGET_TIMING_HOPPER] = &hopper_timing, [TARGET_TIMING_SM_100] = &sm_100_timing,
+    [TARGET_TIMING_SM_120] = &sm_120_timing,
 };
 
 /* Bits of sass_use.variant: a matrix product that takes half as many steps, and HADD2.F32. */
@@ -23,8 +23,10 @@ static enum unit unit_of(enum sass_opcode opcode)
     case SASS_ULDC:
     case SASS_ULDC_GLOBAL:
     case SASS_UMOV:
+    case SASS_UMOV_64:
     case SASS_VOTEU:
     case SASS_ELECT: return UNIFORM_LOAD;
+    case SASS_CREDUX:
     case SASS_R2UR: return R2UR;
     default: break;
     }
@@ -262,8 +264,9 @@ unsigned sass_distance(const struct target *target, enum sass_dependence depende
 
 bool sass_is_waited(const struct target *target, enum sass_opcode opcode)
 {
-    return sass_opcodes[opcode].properties & SASS_WAITED ||
-           timings[target->timing]->waited_units >> unit_of(opcode) & 1;
+    const struct timing *timing = timings[target->timing];
+    return sass_opcodes[opcode].properties & SASS_WAITED || timing->waited_units >> unit_of(opcode) & 1 ||
+           (opcode == SASS_ULDC && timing->waits_for_constants);
 }
 
 bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum sass_kind kind)
@@ -274,9 +277,9 @@ bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum 
            (sass_is_waited(target, opcode) || sass_opcodes[opcode].pipe == SASS_PIPE_WARPGROUP);
 }
 
-bool sass_barrier_ends_reads(const struct target *target)
+bool sass_ends_reads(const struct sass_instruction *instruction)
 {
-    return timings[target->timing]->barrier_ends_reads;
+    return instruction->opcode == SASS_BAR && instruction->modifiers.flags & SASS_BLOCKING;
 }
 
 unsigned sass_least_stall(const struct target *target, const struct sass_instruction *instruction,

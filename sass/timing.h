@@ -27,10 +27,10 @@ struct figures {
 };
 
 struct timing {
+    /* Bits for the units that need scoreboards here, as well as their distances. Not every chip of the family has them
+     * at full speed, and code must run on all. Within such a unit the distance is enough. */
     uint16_t waited_units;
-    bool barrier_ends_reads; /* Bits for the units that need scoreboards here, as well as their distances. Not every
-                              * chip of the family has them at full speed, and code must run on all. Within such a unit
-                              * the distance is enough. */
+    bool waits_for_constants; /* ULDC has a variable latency, and is called LDCU */
 
     /* An ordinary register, by the unit that writes it and the unit that reads it. */
     uint8_t register_read[MMA][UNIT_COUNT];
@@ -87,4 +87,4 @@ struct timing {
     uint8_t interval[SASS_PIPE_COUNT], product_interval, wide_interval; /* the last two of integer products */
 };
 
-extern const struct timing turing_timing, ampere_timing, hopper_timing;
+extern const struct timing turing_timing, ampere_timing, hopper_timing, sm_100_timing, sm_120_timing;

@@ -4,7 +4,6 @@
 /* clang-format off */
 const struct timing turing_timing = {
     .waited_units = 1 << F64 | 1 << MMA | 1 << R2UR,
-    .barrier_ends_reads = true,
     .register_read = {
         /* read by       ALU FMA IMAD WIDE F16 F64 HALF_ON_F64 MMA  R2UR QUEUED */
         [ALU] =         {4,  5,  5,   5,   6,  6,  6,          6,   8,   8},

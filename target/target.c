@@ -27,6 +27,7 @@ const struct target target_table[TARGET_COUNT] = {
     {
         ROW(7, 5, "Turing"),
         .is_offered = true,
+        .features = TARGET_BLOCKS_AT_BARRIERS,
         .timing = TARGET_TIMING_TURING,
         .bank = &bank_of_sm_75,
         .limits.threads_per_sm = 1024,
@@ -80,7 +81,7 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(9, 0, "Hopper"),
-        .features = SINCE_HOPPER,
+        .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS,
         .is_offered = true,
         .timing = TARGET_TIMING_HOPPER,
         .bank = &bank_of_sm_90,
@@ -96,8 +97,9 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(10, 0, "Blackwell"),
-        .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
-        .timing = TARGET_TIMING_HOPPER,
+        .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS | TARGET_HAS_MORE_UNIFORMS,
+        .is_offered = true,
+        .timing = TARGET_TIMING_SM_100,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 2048,
         .limits.blocks_per_sm = 32,
@@ -111,8 +113,9 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(10, 3, "Blackwell"),
-        .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
-        .timing = TARGET_TIMING_HOPPER,
+        .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS | TARGET_HAS_MORE_UNIFORMS,
+        .is_offered = true,
+        .timing = TARGET_TIMING_SM_100,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 2048,
         .limits.blocks_per_sm = 32,
@@ -127,7 +130,8 @@ const struct target target_table[TARGET_COUNT] = {
     {
         ROW(12, 0, "Blackwell"),
         .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
-        .timing = TARGET_TIMING_HOPPER,
+        .is_offered = true,
+        .timing = TARGET_TIMING_SM_120,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 1536,
         .limits.blocks_per_sm = 24,
@@ -142,7 +146,8 @@ const struct target target_table[TARGET_COUNT] = {
     {
         ROW(12, 1, "Blackwell"),
         .features = SINCE_HOPPER | TARGET_HAS_MORE_UNIFORMS,
-        .timing = TARGET_TIMING_HOPPER,
+        .is_offered = true,
+        .timing = TARGET_TIMING_SM_120,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 1536,
         .limits.blocks_per_sm = 24,

@@ -34,11 +34,20 @@ enum target_feature {
     TARGET_HAS_TENSOR_MAPS = 1 << 1,
     /* The system's part of a block's shared memory comes first, and `.nv.shared` counts it. Otherwise it comes last. */
     TARGET_RESERVES_SHARED_FIRST = 1 << 2,
-    TARGET_HAS_MORE_UNIFORMS = 1 << 3,
+    TARGET_HAS_MORE_UNIFORMS = 1 << 3,      /* a uniform register has 8 bits in an instruction */
+    TARGET_COPIES_TO_OTHER_BLOCKS = 1 << 4, /* a bulk copy can write to the shared memory of the whole cluster */
+    TARGET_BLOCKS_AT_BARRIERS = 1 << 5,     /* ptxas never writes BAR with .DEFER_BLOCKING */
 };
 
 /* Targets whose instructions take the same time. sass/ has the figures. */
-enum target_timing { TARGET_TIMING_TURING, TARGET_TIMING_AMPERE, TARGET_TIMING_HOPPER, TARGET_TIMING_COUNT };
+enum target_timing {
+    TARGET_TIMING_TURING,
+    TARGET_TIMING_AMPERE,
+    TARGET_TIMING_HOPPER,
+    TARGET_TIMING_SM_100,
+    TARGET_TIMING_SM_120,
+    TARGET_TIMING_COUNT
+};
 
 struct target_limits {
     unsigned max_block_threads, max_block[3], max_grid[3];

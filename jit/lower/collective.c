@@ -16,8 +16,9 @@ static void emit_together(struct lowering *self, enum sass_opcode opcode, struct
 static void emit_barrier(struct lowering *self, enum sass_opcode opcode, unsigned mode, bool is_aligned, datum number,
                          datum threads, datum vote)
 {
-    emit_together(self, opcode, IR_WITH(.mode = mode), IR_EMPTY, number, threads, vote,
-                  is_aligned ? IR_NOTHING : ALL_ONES);
+    bool is_blocking = mode != SASS_BAR_ARV && target_has(target_of(self), TARGET_BLOCKS_AT_BARRIERS);
+    emit_together(self, opcode, IR_WITH(.mode = mode, .flags = is_blocking ? SASS_BLOCKING : 0), IR_EMPTY, number,
+                  threads, vote, is_aligned ? IR_NOTHING : ALL_ONES);
     self->builder.block->last->flags |= is_aligned ? IR_ALIGNED : 0;
 }
 

@@ -110,11 +110,27 @@ static enum sass_order take_bulk_order(struct lowering *self, bool reduces)
     return strong_order(need_one(self, DOT_CTA, DOT_SYS));
 }
 
+/* Where the copy engine reaches only its own block, a copy to another stops the kernel. */
+static datum checked_destination(struct lowering *self, const struct bulk *bulk, datum to)
+{
+    enum { RANK_SHIFT = 24 };
+    if (bulk->to != IN_CLUSTER || target_has(target_of(self), TARGET_COPIES_TO_OTHER_BLOCKS))
+        return to;
+    if (bulk->modifiers.flags & SASS_MULTICAST)
+        refuse(self, "this GPU has no multicast, and the compiler does not emulate it");
+    datum rank = shift_right(self, to, ir_immediate(RANK_SHIFT), false);
+    struct ir_block *end =
+        begin_if(self, compare(self, SASS_COMPARE_NE, rank, read_special(self, SASS_SR_CGACTAID), false));
+    emit(self, SASS_BPT, IR_WITH(.mode = SASS_BPT_TRAP), IR_EMPTY, IR_LIST(ir_immediate(IR_TRAP_CODE)));
+    end_guard(self, end);
+    return to;
+}
+
 static void copy_bytes(struct lowering *self, struct bulk bulk)
 {
     bool prefetches = bulk.to == IN_GENERIC;
     unsigned next = 0;
-    datum to = prefetches ? IR_NOTHING : flat_operand(self, next++, bulk.to),
+    datum to = prefetches ? IR_NOTHING : checked_destination(self, &bulk, flat_operand(self, next++, bulk.to)),
           from = flat_operand(self, next++, bulk.from);
     datum units = shift_right(self, source(self, next++, TYPE_U32), ir_immediate(BULK_UNIT_SHIFT), false);
     /* The bytes to ignore at each end lie in the same 16 as a valid one, so reading them cannot fault. */
@@ -173,7 +189,7 @@ static void copy_tensor(struct lowering *self, struct bulk bulk)
     datum box[2 + MAX_RANK] = {ZERO, ZERO}; /* the place in shared memory, the barrier if any, and the coordinates */
     unsigned width = stores ? 1 : 2, next = prefetches ? 1 : stores ? 2 : 3;
     if (!prefetches)
-        box[0] = flat_operand(self, stores, IN_CLUSTER);
+        box[0] = checked_destination(self, &bulk, flat_operand(self, stores, IN_CLUSTER));
     if (loads)
         box[1] = flat_operand(self, 2, bulk.to);
     const struct ptx_operand *coordinates = elements_of(self, &tensor->elements[1], rank);

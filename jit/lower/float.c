@@ -64,8 +64,31 @@ static uint64_t take_flush(struct lowering *self, enum ptx_type type)
     return type == TYPE_F32 ? take_flag(self, DOT_FTZ, SASS_FTZ) : 0;
 }
 
+static void lower_two_floats(struct lowering *self)
+{
+    take_type(self, TYPE_SET(F32X2));
+    struct sass_modifiers modifiers = {take_flush(self, TYPE_F32)};
+    bool is_rounded = take_rounding(self, &modifiers), is_fused = self->opcode == PTX_FMA;
+    if (is_fused && !is_rounded)
+        need_one(self, DOT_RN, DOT_RZ);
+    datum a = source(self, 1, TYPE_B64), b = source(self, 2, TYPE_B64), c = is_fused ? source(self, 3, TYPE_B64) : b,
+          halves[2];
+    for (unsigned half = 0; half < COUNT_OF(halves); half++) {
+        datum x = ir_word(a, half), y = ir_word(b, half);
+        halves[half] = is_fused ? float_fused(self, modifiers, x, y, ir_word(c, half))
+                       : self->opcode == PTX_MUL
+                           ? float_multiply(self, modifiers, x, y)
+                           : float_add(self, modifiers, x, self->opcode == PTX_SUB ? ir_negated(y) : y);
+    }
+    result(self, TYPE_B64, pair(self, halves[0], halves[1]));
+}
+
 void lower_float_arithmetic(struct lowering *self)
 {
+    if (peek_type(self) == TYPE_F32X2 && self->opcode != PTX_MAD) {
+        lower_two_floats(self);
+        return;
+    }
     enum ptx_type type = take_type(self, FLOAT_TYPES);
     struct sass_modifiers modifiers = {take_flush(self, type)};
     modifiers.flags |= type == TYPE_F32 ? take_flag(self, DOT_SAT, SASS_SAT) : 0;
@@ -113,7 +136,14 @@ void lower_float_extreme(struct lowering *self)
         return;
     }
     struct sass_modifiers modifiers = {take_flush(self, type) | take_flag(self, DOT_KEEP_NAN, SASS_KEEP_NAN)};
-    if (take(self, DOT_XORSIGN)) {
+    if (operand_count(self) > 3) {
+        need_target(self, PTX_SM_100);
+        datum c = source(self, 3, type);
+        if (take(self, DOT_ABS))
+            a = ir_absolute(a), b = ir_absolute(b), c = ir_absolute(c);
+        a = WORD(self, FMNMX, modifiers, a, b, ir_boolean(is_minimum));
+        b = c;
+    } else if (take(self, DOT_XORSIGN)) {
         need(self, DOT_ABS);
         modifiers.flags |= SASS_XORSIGN;
         a = ir_absolute(a);

@@ -109,7 +109,7 @@ void lower_absolute_difference(struct lowering *self)
     enum ptx_type type = take_type(self, INTEGER_TYPES);
     datum a = extended(self, source(self, 1, type), type), b = extended(self, source(self, 2, type), type);
     datum c = source(self, 3, type);
-    if (!is_long(a)) {
+    if (!is_long(a) && sass_has(target_of(self), SASS_VABSDIFF)) {
         result(self, type, WORD(self, VABSDIFF, IR_WITH(.type = is_signed(type) ? SASS_S32 : SASS_U32), a, b, c));
         return;
     }

@@ -157,6 +157,32 @@ static bool is_in_words(const struct lowering *self, const struct ptx_operand *a
     return variable->space == SPACE_PARAM && self->storage[variable->declared.index].words;
 }
 
+/* 32 bytes of global memory, as two accesses. Gives false for any other size. */
+static bool lower_long_access(struct lowering *self, struct sass_modifiers modifiers, struct ordering ordering,
+                              enum place place, enum ptx_type type, unsigned count)
+{
+    enum { HALF_WORDS = MAX_ACCESS_BYTES / WORD_BYTES };
+    if (count * type_bytes(type) != 2 * MAX_ACCESS_BYTES || (place != IN_GLOBAL && place != IN_GENERIC))
+        return false;
+    need_target(self, PTX_SM_100);
+    take_one(self, DOT_L2_EVICT_FIRST, DOT_L2_EVICT_NORMAL);
+    bool is_store = self->opcode == PTX_ST;
+    datum words = is_store ? read_elements(self, take_operand(self, 1), type, count) : new_words(self, 2 * HALF_WORDS);
+    struct address address = address_of(self, take_operand(self, !is_store), place);
+    datum policy = take_policy(self, 2);
+    modifiers.type = SASS_U128;
+    if (is_store)
+        emit_release(self, ordering);
+    for (unsigned first = 0; first < ir_width(&words); first += HALF_WORDS, address.offset += MAX_ACCESS_BYTES)
+        (is_store ? emit_store : emit_load)(self, address, modifiers, policy,
+                                            ir_vector(self->builder.function, words.words + first, HALF_WORDS));
+    if (!is_store) {
+        emit_acquire(self, ordering);
+        write_elements(self, take_operand(self, 0), type, count, words);
+    }
+    return true;
+}
+
 void lower_load(struct lowering *self)
 {
     struct ordering ordering;
@@ -170,6 +196,8 @@ void lower_load(struct lowering *self)
     take(self, DOT_UNIFIED);
     unsigned count = take_vector(self);
     enum ptx_type type = take_type(self, MEMORY_TYPES);
+    if (lower_long_access(self, modifiers, ordering, place, type, count))
+        return;
     unsigned bytes = access_bytes(self, type, count);
     modifiers.type = access_type(bytes, count == 1 && is_signed(type));
 
@@ -194,6 +222,8 @@ void lower_store(struct lowering *self)
     enum place place = take_place(self);
     unsigned count = take_vector(self);
     enum ptx_type type = take_type(self, MEMORY_TYPES);
+    if (lower_long_access(self, modifiers, ordering, place, type, count))
+        return;
     unsigned bytes = access_bytes(self, type, count);
     modifiers.type = access_type(bytes, false);
 

@@ -3,6 +3,8 @@
  * matter, as long as a and b are split alike. */
 #include "jit/lower/matrix.h"
 
+#include <limits.h>
+
 enum { NIBBLE_BITS = 4, LOW_NIBBLES = 0x0f0f0f0f, NIBBLE_SIGNS = 0x08080808, MAX_FRAGMENT_WORDS = 16 };
 
 void need_whole_warp(struct lowering *self)
@@ -131,6 +133,38 @@ static datum half_of(struct lowering *self, datum fragment, bool is_second)
     return alternate_runs(self, fragment, ir_width(&fragment) / 2, is_second);
 }
 
+static datum emit_native(struct lowering *self, const struct product *product, datum a, datum b, datum c);
+
+static datum bits_as_bytes(struct lowering *self, datum fragment, unsigned bit)
+{
+    enum { LOW_BITS = 0x01010101 };
+    datum words[MAX_FRAGMENT_WORDS];
+    for (unsigned index = 0; index < ir_width(&fragment); index++)
+        words[index] = masked(self, shift_right(self, ir_word(fragment, index), ir_immediate(bit), false), LOW_BITS);
+    return ir_vector(self->builder.function, words, ir_width(&fragment));
+}
+
+/* With no product of bits, one of bytes counts the common ones at each place in a byte. */
+static datum emit_bit_by_bit(struct lowering *self, const struct product *product, datum a, datum b, datum c)
+{
+    struct product part = {product->shape, TYPE_S32, TYPE_U8, TYPE_U8, TYPE_S32};
+    part.shape.k /= CHAR_BIT;
+    for (unsigned bit = 0; bit < CHAR_BIT; bit++) {
+        datum a_part = bits_as_bytes(self, a, bit);
+        c = emit_native(self, &part, a_part, bits_as_bytes(self, b, bit), c);
+    }
+    return c;
+}
+
+/* With no product of 8 rows, the other 8 are zeros. */
+static datum emit_as_upper_half(struct lowering *self, const struct product *product, datum a, datum b, datum c)
+{
+    struct product whole = *product;
+    whole.shape.m *= 2;
+    datum sums = ir_vector(self->builder.function, IR_LIST(low_word(c), high_word(c), ZERO, ZERO));
+    return half_of(self, emit_native(self, &whole, pair(self, a, ZERO), b, sums), false);
+}
+
 /* A shape that the machine lacks is cut in two: by its depth down to one element or word of b, and then by its rows. */
 static datum emit_native(struct lowering *self, const struct product *product, datum a, datum b, datum c)
 {
@@ -139,6 +173,10 @@ static datum emit_native(struct lowering *self, const struct product *product, d
     if (is_native(self, product))
         return emit_aligned(self, opcode_of(product), modifiers_of(product), ir_width(&c),
                             IR_LIST(a, b, c, IR_NOTHING, product->metadata, product->selector));
+    if (product->a == TYPE_B1 && !sass_has(target_of(self), SASS_BMMA))
+        return emit_bit_by_bit(self, product, a, b, c);
+    if (product->shape.m == TILE_ROWS && opcode_of(product) == SASS_IMMA)
+        return emit_as_upper_half(self, product, a, b, c);
     if (product->modifiers.flags & SASS_SPARSE ||
         (ir_width(&b) == unit && (product->shape.m == TILE_ROWS || opcode_of(product) == SASS_HMMA)))
         reject(self, NULL, "sm_%u has no product of this type", target_of(self)->architecture);

@@ -34,7 +34,7 @@ void need_target(struct lowering *self, unsigned target)
 void need_specific_target(struct lowering *self)
 {
     if (!self->function->declared.source->target_is_specific)
-        reject(self, NULL, "'%s' needs .target sm_90a", mnemonic_text(self));
+        reject(self, NULL, "'%s' needs .target sm_90a, or a later one that ends in a or f", mnemonic_text(self));
 }
 
 enum ptx_modifier take_one(struct lowering *self, enum ptx_modifier first, enum ptx_modifier last)

@@ -125,7 +125,7 @@ static datum emit_texture(struct lowering *self, enum sass_opcode opcode, struct
     datum texel = new_words(self, CHANNELS);
     emit(self, opcode, modifiers,
          IR_LIST(pair(self, texel.words[0], texel.words[1]), pair(self, texel.words[2], texel.words[3])),
-         IR_LIST(first, second, handles, ZERO, ir_immediate(ALL_CHANNELS)));
+         IR_LIST(first, second, handles, IR_NOTHING, ir_immediate(ALL_CHANNELS)));
     return texel;
 }
 

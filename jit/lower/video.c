@@ -178,7 +178,8 @@ void lower_video_lanes(struct lowering *self)
 
     bool is_plain = mask == (1U << lanes) - 1 && !selector_of(take_operand(self, 1)).count &&
                     !selector_of(take_operand(self, 2)).count;
-    if (self->opcode == PTX_VABSDIFF4 && is_plain && !saturates && !is_signed_operand[0] && !is_signed_operand[1]) {
+    if (self->opcode == PTX_VABSDIFF4 && sass_has(target_of(self), SASS_VABSDIFF4) && is_plain && !saturates &&
+        !is_signed_operand[0] && !is_signed_operand[1]) {
         write_whole(self, WORD(self, VABSDIFF4, IR_WITH(sums ? SASS_ACC : 0, SASS_U8), words[0], words[1],
                                sums ? value : ZERO));
         return;

@@ -14,6 +14,13 @@ enum {
     REGISTER_STEP = 8,
 };
 
+static void need_warpgroup_products(struct lowering *self)
+{
+    need_specific_target(self);
+    if (!sass_has(target_of(self), SASS_HGMMA))
+        reject(self, NULL, "'%s' needs .target sm_90a", self->instruction->mnemonic->text);
+}
+
 static void emit_for_group(struct lowering *self, enum sass_opcode opcode, struct sass_modifiers modifiers, datum to,
                            const datum *sources, unsigned count)
 {
@@ -108,7 +115,7 @@ static void multiply_as_group(struct lowering *self)
 
 void lower_group_product(struct lowering *self)
 {
-    need_specific_target(self);
+    need_warpgroup_products(self);
     need_whole_warp(self);
     if (take(self, DOT_FENCE)) {
         emit_for_group(self, SASS_WARPGROUP, IR_WITH(.mode = SASS_WARPGROUP_ARRIVE), IR_NOTHING, IR_EMPTY);
@@ -127,7 +134,7 @@ void lower_group_product(struct lowering *self)
 /* It is a hint. Every warp keeps the registers that it was launched with, and the kernel is compiled to fit them. */
 void lower_register_request(struct lowering *self)
 {
-    need_specific_target(self);
+    need_warpgroup_products(self);
     need_whole_warp(self);
     need_one(self, DOT_INC, DOT_DEC);
     take_type(self, TYPE_SET(U32));

@@ -157,7 +157,8 @@ void set_stalls(struct compilation *compilation, const struct footprint *footpri
                     cycle += delay_for(timer, machine->target, cycle + least_stall(timer, &machine->sass, NULL));
             }
             set_stall(&machine[-1], cycle - previous);
-            mark_reuse(&machine[-1].sass, &machine->sass);
+            if (!sass_is_waited(compilation->target, machine->sass.opcode))
+                mark_reuse(&machine[-1].sass, &machine->sass);
             if (!falls_through(&machine[-1].sass))
                 cycle += LONGEST_LATENCY;
         }

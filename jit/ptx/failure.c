@@ -41,6 +41,9 @@ void ptx_fail_with(struct ptx_failure *failure, enum jit_status status, const st
                    const char *position, const char *format, va_list arguments)
 {
     bool may_be_new = status == JIT_INVALID_PTX && source->version > JIT_NEWEST_PTX_VERSION;
+    /* The words of tensor memory, block scaling and the narrowest floats are not known here, so an error may be ours.
+     */
+    bool may_be_unknown = status == JIT_INVALID_PTX && !may_be_new && source->target > PTX_SM_90;
     size_t bytes;
     FILE *stream = open_memstream(&failure->message, &bytes);
     if (stream) {
@@ -52,11 +55,13 @@ void ptx_fail_with(struct ptx_failure *failure, enum jit_status status, const st
             fprintf(stream, " (this is PTX %u.%u, and the compiler knows the language up to %u.%u)",
                     short_major(source->version), short_minor(source->version), short_major(JIT_NEWEST_PTX_VERSION),
                     short_minor(JIT_NEWEST_PTX_VERSION));
+        if (may_be_unknown)
+            fputs(" (the compiler lacks some forms that came with sm_100)", stream);
         fputc('\n', stream);
         print_caret(stream, start, position);
         fclose(stream);
     }
-    failure->status = may_be_new ? JIT_VERSION_TOO_NEW : status;
+    failure->status = may_be_new ? JIT_VERSION_TOO_NEW : may_be_unknown ? JIT_UNSUPPORTED : status;
     longjmp(failure->refusal_jump && is_refusal(failure->status) ? *failure->refusal_jump : failure->jump, 1);
 }
 

@@ -76,10 +76,11 @@ static const struct ptx_mnemonic *parse_mnemonic(struct parser *parser)
     if (!opcode)
         FAIL(parser, "unknown instruction '%s'", parser->token.name->text);
     struct ptx_name *name = ptx_take_mnemonic(parser);
-    if (UNLIKELY(opcode == PTX_MULTIMEM)) {
+    if (UNLIKELY(opcode == PTX_MULTIMEM || opcode == PTX_TCGEN05)) {
         check_available(parser, &ptx_opcodes[opcode], "", position);
-        ptx_fail(parser->module->failure, JIT_UNSUPPORTED, parser->source, position,
-                 "'%s' is not supported: there is no multicast memory", name->text);
+        ptx_fail(parser->module->failure, JIT_UNSUPPORTED, parser->source, position, "'%s' is not supported: %s",
+                 name->text,
+                 opcode == PTX_MULTIMEM ? "there is no multicast memory" : "the compiler knows no tensor memory");
     }
     if (UNLIKELY(!name->mnemonic))
         name->mnemonic = decode_mnemonic(parser, name, opcode, position);

@@ -10,10 +10,11 @@ static const char utf8_mark[] = "\xef\xbb\xbf";
 /* The first `.version` that knows each target. */
 static const struct {
     uint8_t target, version;
-} target_versions[] = {{10, 10}, {11, 10}, {12, 12}, {13, 12}, {20, 20}, {21, 20}, {30, 30}, {32, 40}, {35, 31},
-                       {37, 41}, {50, 40}, {52, 41}, {53, 42}, {60, 50}, {61, 50}, {62, 50}, {70, 51}, {72, 61},
-                       {75, 63}, {80, 70}, {82, 62}, {86, 71}, {87, 74}, {88, 73}, {89, 78}, {90, 78}};
-enum { SPECIFIC_TARGET_VERSION = 80 }; /* of sm_90a */
+} target_versions[] = {{10, 10}, {11, 10}, {12, 12},  {13, 12},  {20, 20},  {21, 20},  {30, 30},  {32, 40},
+                       {35, 31}, {37, 41}, {50, 40},  {52, 41},  {53, 42},  {60, 50},  {61, 50},  {62, 50},
+                       {70, 51}, {72, 61}, {75, 63},  {80, 70},  {82, 62},  {86, 71},  {87, 74},  {88, 73},
+                       {89, 78}, {90, 78}, {100, 86}, {101, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
+enum { SPECIFIC_TARGET_VERSION = 80, FAMILY_TARGET_VERSION = 88 }; /* of the endings a and f */
 
 static void parse_version(struct parser *parser)
 {
@@ -36,17 +37,20 @@ static void set_target(struct parser *parser, const char *text, const char *posi
     if (sscanf(text, "sm_%3hu%n", &target, &end) != 1 && sscanf(text, "compute_%3hu%n", &target, &end) != 1)
         FAIL_AT(parser, position, "unknown target '%s'", text);
     source->target = target;
-    source->target_is_specific = !strcmp(text + end, "a");
-    if (target > architecture || (source->target_is_specific && target == PTX_SM_90 && target != architecture))
+    bool is_exact = target >= PTX_SM_90 && !strcmp(text + end, "a"),
+         is_family = target > PTX_SM_90 && !strcmp(text + end, "f");
+    source->target_is_specific = is_exact || is_family;
+    if (target > architecture || (is_exact && target != architecture) ||
+        (is_family && short_major(target) != short_major(architecture)))
         ptx_fail(parser->module->failure, JIT_WRONG_TARGET, source, position,
                  "PTX for %s cannot run on sm_%u; build for compute_%u or older", text, architecture, architecture);
 
     unsigned version = 0;
     for (unsigned index = 0; index < COUNT_OF(target_versions); index++)
-        if (target_versions[index].target == target && !text[end])
+        if (target_versions[index].target == target && (!text[end] || source->target_is_specific))
             version = target_versions[index].version;
-    if (source->target_is_specific && target == PTX_SM_90)
-        version = SPECIFIC_TARGET_VERSION;
+    if (version && source->target_is_specific)
+        version = MAX(version, is_exact ? SPECIFIC_TARGET_VERSION : FAMILY_TARGET_VERSION);
     if (!version)
         FAIL_AT(parser, position, "unknown target '%s'", text);
     if (source->version < version)

@@ -8,7 +8,7 @@
 #include "util/arena.h"
 
 /* The `.target` that introduced clusters, tensor copies and the like. It is a fact of PTX, whatever the GPU. */
-enum { PTX_SM_90 = 90 };
+enum { PTX_SM_90 = 90, PTX_SM_100 = 100 };
 
 enum {
     PTX_MAX_NESTING = 256,  /* of braces and of parentheses */
@@ -38,7 +38,7 @@ struct ptx_source {
     const char *text;        /* ends with a NUL */
     unsigned version;        /* 10 * major + minor */
     unsigned target;         /* such as 90 */
-    bool target_is_specific; /* sm_90a */
+    bool target_is_specific; /* as sm_90a and sm_100f are */
     bool narrows_doubles;    /* map_f64_to_f32 */
 };
 

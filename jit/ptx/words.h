@@ -33,7 +33,8 @@
     X(ST, "st", 0, 0) X(STACKRESTORE, "stackrestore", 52, 73) X(STACKSAVE, "stacksave", 52, 73) \
     X(STMATRIX, "stmatrix", 90, 78) X(SUB, "sub", 0, 0) X(SUBC, "subc", 0, 0) X(SULD, "suld", 0, 0) \
     X(SUQ, "suq", 0, 0) X(SURED, "sured", 0, 0) X(SUST, "sust", 0, 0) X(SZEXT, "szext", 70, 76) \
-    X(TANH, "tanh", 75, 70) X(TENSORMAP, "tensormap", 90, 83) X(TESTP, "testp", 0, 0) X(TEX, "tex", 0, 0) \
+    X(TANH, "tanh", 75, 70) X(TCGEN05, "tcgen05", 100, 86) \
+    X(TENSORMAP, "tensormap", 90, 83) X(TESTP, "testp", 0, 0) X(TEX, "tex", 0, 0) \
     X(TLD4, "tld4", 0, 0) X(TRAP, "trap", 0, 0) X(TXQ, "txq", 0, 0) \
     X(VABSDIFF, "vabsdiff", 0, 0) X(VABSDIFF2, "vabsdiff2", 0, 0) X(VABSDIFF4, "vabsdiff4", 0, 0) \
     X(VADD, "vadd", 0, 0) X(VADD2, "vadd2", 0, 0) X(VADD4, "vadd4", 0, 0) \
@@ -58,7 +59,7 @@
     X(E4M3X2, "e4m3x2", FLOAT, 16, 89) X(E5M2X2, "e5m2x2", FLOAT, 16, 89) \
     X(U16X2, "u16x2", UNSIGNED, 32, 90) X(S16X2, "s16x2", SIGNED, 32, 90) \
     X(B1, "b1", BITS, 1, 0) X(U2, "u2", UNSIGNED, 2, 0) X(S2, "s2", SIGNED, 2, 0) X(U4, "u4", UNSIGNED, 4, 0) \
-    X(S4, "s4", SIGNED, 4, 0) X(B1024, "b1024", BITS, 1024, 90) \
+    X(S4, "s4", SIGNED, 4, 0) X(B1024, "b1024", BITS, 1024, 90) X(F32X2, "f32x2", FLOAT, 64, 100) \
     X(TEXREF, "texref", OPAQUE, 64, 0) X(SAMPLERREF, "samplerref", OPAQUE, 64, 0) X(SURFREF, "surfref", OPAQUE, 64, 0)
 
 /* X(NAME, text, SM). Each line starts a group, and the lowering relies on the order within a group. */

@@ -193,6 +193,7 @@ CUresult device_runtime_find(struct context *context, const char *name, uint64_t
         {"__cuda_syscall_tex_grad*_3d_v4_?32_f32", .own_name = "sample_volume"},
         {"__cuda_syscall_tex_grad*_cube_v4_?32_f32", .own_name = "sample_cube"},
         {"__cuda_syscall_tex_grad*_acube_v4_?32_f32", .own_name = "sample_cubes"},
+        {"__cuda_syscall_cp_*", .own_name = "copy_to_another_block"},
         {"__cuda_syscall_CGS_get_intrinsic_handle", SERVICE_GRID_BARRIER},
         {"__cuda_syscall_CGS_sync", SERVICE_GRID_BARRIER},
     };

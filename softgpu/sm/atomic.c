@@ -186,6 +186,9 @@ static void atomic(struct warp *warp, const struct step *step, uint32_t lanes)
     FOR_EACH_BIT (lane, served)
         apply_to_lane(warp, step, lane, pointers.lane[lane], bytes, old);
     write_results(warp, step, old, bytes / 4, served);
+    if (opcode == SASS_ATOMS && wants_predicate(step, 1)) /* whether it swapped */
+        FOR_EACH_BIT (lane, lanes)
+            served &= ~lane_if(!old->lane[lane], lane);
     write_predicate(warp, step, 1, served, lanes);
 }
 

@@ -30,7 +30,7 @@ static const struct behaviour *const families[] = {
     integer_behaviours,   bit_behaviours,         move_behaviours,       single_behaviours,  double_behaviours,
     half_behaviours,      conversion_behaviours,  collective_behaviours, memory_behaviours,  atomic_behaviours,
     control_behaviours,   barrier_behaviours,     bulk_behaviours,       matrix_behaviours,  transaction_behaviours,
-    warpgroup_behaviours, tensor_copy_behaviours, texture_behaviours,    surface_behaviours,
+    warpgroup_behaviours, tensor_copy_behaviours, texture_behaviours,    surface_behaviours, pair_behaviours,
 };
 
 /* ---- Pages ---- */
@@ -135,7 +135,7 @@ void code_trim(struct worker *worker)
 
 /* ---- Steps ---- */
 
-static const struct behaviour *find_behaviour(enum sass_opcode opcode)
+const struct behaviour *find_behaviour(enum sass_opcode opcode)
 {
     for (unsigned family = 0; family < COUNT_OF(families); family++)
         for (const struct behaviour *behaviour = families[family]; behaviour->run; behaviour++)

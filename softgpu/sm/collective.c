@@ -1,5 +1,6 @@
 /* Instructions that pass values between the lanes of a warp. They see the lanes that run them and no others. */
 #include "softgpu/sm/atomic.h"
+#include "softgpu/sm/floats.h"
 
 static void vote(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -65,6 +66,20 @@ static void redux(struct warp *warp, const struct step *step, uint32_t lanes)
     write_same(warp, step, result, lanes);
 }
 
+static void credux(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    if (step->modifiers.type != SASS_F32) {
+        redux(warp, step, lanes);
+        return;
+    }
+    const struct row *a = source_rows(warp, step, 0);
+    uint32_t kept = has_flag(step, SASS_MAGNITUDE) ? ~SIGN_BIT : UINT32_MAX, result = a->lane[first_lane(lanes)] & kept;
+    FOR_EACH_BIT (lane, lanes)
+        result = extreme(result, a->lane[lane] & kept, format_of(SASS_F32), step->modifiers.mode == SASS_ATOMIC_MIN,
+                         step->modifiers.flags);
+    write_same(warp, step, result, lanes);
+}
+
 static void elect(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     bool by_mask = step->instruction->sources[0].kind == SASS_UNIFORM;
@@ -74,11 +89,8 @@ static void elect(struct warp *warp, const struct step *step, uint32_t lanes)
 }
 
 const struct behaviour collective_behaviours[] = {
-    {SASS_VOTE, vote},
-    {SASS_VOTEU, vote},
-    {SASS_SHFL, shfl},
-    {SASS_MATCH, match},
-    {SASS_REDUX, redux},
-    {SASS_ELECT, elect},
-    {0},
+    {SASS_VOTE, vote},   {SASS_VOTEU, vote},
+    {SASS_SHFL, shfl},   {SASS_MATCH, match},
+    {SASS_REDUX, redux}, {SASS_CREDUX, credux, SASS_KEEP_NAN | SASS_MAGNITUDE},
+    {SASS_ELECT, elect}, {0},
 };

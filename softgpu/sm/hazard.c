@@ -61,6 +61,7 @@ static enum queue write_queue_of(const struct target *target, const struct sass_
     case SASS_MOVM:
     case SASS_QSPC:
     case SASS_SHFL: return SHARED_MEMORY;
+    case SASS_ULDC:
     case SASS_LDC: return CONSTANTS;
     case SASS_S2UR:
     case SASS_R2UR:
@@ -112,7 +113,7 @@ void hazard_prepare(const struct target *target, const struct sass_instruction *
         .read_queue = read_queue_of(target, instruction),
         .write_queue = write_queue_of(target, instruction),
         .counted_scoreboard = SASS_NO_SCOREBOARD,
-        .ends_reads = instruction->opcode == SASS_BAR && sass_barrier_ends_reads(target),
+        .ends_reads = sass_ends_reads(instruction),
         .reuses_result = reuses_result(instruction),
     };
     prepared->read_count = sass_reads(instruction, prepared->reads);

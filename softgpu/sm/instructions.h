@@ -29,7 +29,15 @@ struct behaviour {
 extern const struct behaviour integer_behaviours[], bit_behaviours[], move_behaviours[], single_behaviours[],
     double_behaviours[], half_behaviours[], conversion_behaviours[], collective_behaviours[], memory_behaviours[],
     atomic_behaviours[], control_behaviours[], barrier_behaviours[], transaction_behaviours[], bulk_behaviours[],
-    texture_behaviours[], surface_behaviours[], tensor_copy_behaviours[], matrix_behaviours[], warpgroup_behaviours[];
+    texture_behaviours[], surface_behaviours[], tensor_copy_behaviours[], matrix_behaviours[], warpgroup_behaviours[],
+    pair_behaviours[];
+
+/* NULL if there is none. */
+const struct behaviour *find_behaviour(enum sass_opcode opcode);
+
+/* pairs.c: ISETP and IMNMX with a 64-bit type. */
+void compare_longs(const struct warp *warp, const struct step *step, uint32_t *less, uint32_t *equal);
+handler_fn long_extreme;
 
 #define SIGN_BIT 0x80000000u
 
@@ -61,7 +69,7 @@ INLINE bool has_flag(const struct step *step, uint64_t flag)
 INLINE bool is_signed_type(enum sass_type type)
 {
     return type == SASS_S32 || type == SASS_S64 || type == SASS_S16 || type == SASS_S8 || type == SASS_S4 ||
-           type == SASS_S2 || type == SASS_S16X2;
+           type == SASS_S2 || type == SASS_S16X2 || type == SASS_S8X4;
 }
 
 /* The low `bits` of a value, which are 1 to 32, as a signed or unsigned number. */

@@ -86,10 +86,44 @@ INLINE void add_two(const struct warp *warp, const struct step *step, struct row
     }
 }
 
+static bool is_of_bytes(const struct step *step)
+{
+    return step->modifiers.type == SASS_U8X4 || step->modifiers.type == SASS_S8X4;
+}
+
+/* The slow way, for bytes and for saturation: a sum, or else an extreme, of each element of sources 0 and 1. */
+static void combine_elements(const struct warp *warp, const struct step *step, bool adds, struct row *d)
+{
+    unsigned bits = is_of_bytes(step) ? 8 : is_packed(step) ? 16 : 32;
+    int64_t most = (INT64_C(1) << (bits - is_signed(step))) - 1, least = is_signed(step) ? -most - 1 : 0;
+    *d = (struct row){0};
+    FOR_EACH_LANE (lane) {
+        for (unsigned position = 0; position < 32; position += bits) {
+            int64_t x[2], value;
+            for (unsigned source = 0; source < COUNT_OF(x); source++) {
+                uint32_t element =
+                    extend(source_rows(warp, step, source)->lane[lane] >> position |
+                               (step->sources[source].increment ? 0 : immediate(step, source) >> position),
+                           bits, is_signed(step));
+                x[source] = is_signed(step) ? (int64_t)(int32_t)element : (int64_t)element;
+                x[source] = step->sources[source].increment ? -x[source] : x[source];
+            }
+            value = adds ? x[0] + x[1] : (x[0] < x[1]) == has_lane(condition(warp, step, 2), lane) ? x[0] : x[1];
+            value = has_flag(step, SASS_SAT)    ? MIN(MAX(value, least), most)
+                    : has_flag(step, SASS_RELU) ? MAX(value, 0)
+                                                : value;
+            d->lane[lane] |= extend(value, bits, false) << position;
+        }
+    }
+}
+
 static void viadd(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     struct row d;
-    add_two(warp, step, &d);
+    if (is_of_bytes(step) || has_flag(step, SASS_SAT))
+        combine_elements(warp, step, true, &d);
+    else
+        add_two(warp, step, &d);
     write_result(warp, step, &d, lanes);
 }
 
@@ -123,7 +157,7 @@ static void imad_wide(struct warp *warp, const struct step *step, uint32_t lanes
         d[1].lane[lane] = high;
         carry_out |= lane_if(carries, lane);
     }
-    if (step->instruction->opcode == SASS_IMAD_HI)
+    if (step->instruction->opcode == SASS_IMAD_HI || step->instruction->opcode == SASS_UIMAD_HI)
         write_result(warp, step, &d[1], lanes);
     else
         write_results(warp, step, d, 2, lanes);
@@ -223,6 +257,15 @@ static void minimum_or_maximum(struct warp *warp, const struct step *step, uint3
     unsigned sources = opcode == SASS_VIMNMX3 || opcode == SASS_VIADDMNMX ? 3 : 2;
     uint32_t minimum = condition(warp, step, sources);
     struct row d;
+    if (sass_type_bits(step->modifiers.type) == 64) {
+        long_extreme(warp, step, lanes);
+        return;
+    }
+    if (is_of_bytes(step)) {
+        combine_elements(warp, step, false, &d);
+        write_result(warp, step, &d, lanes);
+        return;
+    }
     if (opcode == SASS_VIADDMNMX) {
         add_two(warp, step, &d);
     } else {
@@ -271,6 +314,8 @@ static void isetp(struct warp *warp, const struct step *step, uint32_t lanes)
         less |= lane_if((int32_t)value_at(a, lane) < (int32_t)value_at(b, lane), lane);
         equal |= lane_if(value_at(a, lane) == value_at(b, lane), lane);
     }
+    if (UNLIKELY(step->modifiers.type >= SASS_U64))
+        compare_longs(warp, step, &less, &equal);
     uint32_t holds = comparison(step, less, equal, ~(less | equal));
 
     /* Where the high words are equal, the low ones decide. */
@@ -282,7 +327,7 @@ static void isetp(struct warp *warp, const struct step *step, uint32_t lanes)
 const struct behaviour integer_behaviours[] = {
     {SASS_IADD3, iadd3, SASS_X},
     {SASS_UIADD3_64, uiadd3_64, SASS_X},
-    {SASS_VIADD, viadd},
+    {SASS_VIADD, viadd, SASS_SAT},
     {SASS_IMAD, imad, SASS_X},
     {SASS_IMAD_WIDE, imad_wide, SASS_X},
     {SASS_IMAD_HI, imad_wide, SASS_X},

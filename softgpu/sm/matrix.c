@@ -95,8 +95,26 @@ static void move_tiles(struct warp *warp, const struct step *step, uint32_t lane
     }
 }
 
+/* A row of 32 nibbles becomes one of bytes, in the layout of a product's factor. */
+static void widen_nibbles(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    struct row d[2] = {0};
+    FOR_EACH_LANE (lane) {
+        for (unsigned element = 0; element < 8; element++) {
+            unsigned k = element / 4 * 16 + lane % QUAD_LANES * 4 + element % 4;
+            uint32_t word = source_rows(warp, step, 0)->lane[lane - lane % QUAD_LANES + k / 8];
+            d[element / 4].lane[lane] |= extend(word >> k % 8 * 4, 4, false) << element % 4 * 8;
+        }
+    }
+    write_results(warp, step, d, 2, lanes);
+}
+
 static void movm(struct warp *warp, const struct step *step, uint32_t lanes)
 {
+    if (step->modifiers.type == SASS_U4) {
+        widen_nibbles(warp, step, lanes);
+        return;
+    }
     struct row d;
     product_copy_core(&d, source_rows(warp, step, 0), true);
     write_result(warp, step, &d, lanes);

@@ -133,6 +133,28 @@ static void store(struct warp *warp, const struct step *step, uint32_t lanes)
     transfer(step, &warp->rows[step->sources[SASS_DATA].row], &pointers, lanes, true);
 }
 
+/* LDG.256 and STG.256, as two quads of registers. A mask picks the words. */
+static void access_256(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    enum { WORDS = 8, QUAD = 4, MASK_OF_LOAD = SASS_SECOND_DATA, MASK_OF_STORE };
+    bool is_write = step->instruction->opcode == SASS_STG_256;
+    uint32_t reaching = is_write ? lanes : lanes & condition(warp, step, SASS_DATA);
+    struct pointers pointers;
+    locate_lanes(warp, step, reaching, (struct access){SPACE_GLOBAL, WORDS * sizeof(uint32_t), is_write}, &pointers);
+    if (is_write)
+        wave_precede_store(warp, step, pointers.lane[first_lane(lanes)]);
+    FOR_EACH_BIT (word, immediate(step, is_write ? MASK_OF_STORE : MASK_OF_LOAD)) {
+        unsigned first = is_write ? step->sources[SASS_DATA + word / QUAD].row : step->destinations[word / QUAD].row;
+        uint32_t *values = warp->rows[first + word % QUAD].lane;
+        FOR_EACH_BIT (lane, lanes) {
+            if (is_write)
+                ((uint32_t *)pointers.lane[lane])[word] = values[lane];
+            else
+                values[lane] = has_lane(reaching, lane) ? ((uint32_t *)pointers.lane[lane])[word] : 0;
+        }
+    }
+}
+
 /* An index beyond the bank reads zeros, as on hardware. A fixed offset beyond it can only be the driver's mistake. */
 static void load_indexed_constant(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -141,10 +163,11 @@ static void load_indexed_constant(struct warp *warp, const struct step *step, ui
     const struct row *indices = source_rows(warp, step, 1);
     enum sass_ldc_mode mode = step->modifiers.mode;
     unsigned bytes = access_bytes(step);
+    int32_t displacement = sass_constant_offset(model_of(warp->worker->grid)->target, step->instruction);
     lanes |= step->destinations[0].always;
     struct pointers pointers;
     FOR_EACH_BIT (lane, lanes) {
-        uint32_t index = indices->lane[lane], offset = index + (int16_t)constant->value, bank = constant->index;
+        uint32_t index = indices->lane[lane], offset = index + displacement, bank = constant->index;
         if (mode != SASS_LDC_IA) {
             bank += (mode == SASS_LDC_IL ? offset : index) >> BANK_SHIFT;
             offset &= UINT16_MAX;
@@ -246,6 +269,8 @@ const struct behaviour memory_behaviours[] = {
     {SASS_STG, store, SASS_E | SASS_BASE32},
     {SASS_STL, store},
     {SASS_STS, store},
+    {SASS_LDG_256, access_256, SASS_E},
+    {SASS_STG_256, access_256, SASS_E},
     {SASS_LDC, load_constant},
     {SASS_ULDC, load_constant},
     {SASS_ULDC_GLOBAL, load_uniform_global},

@@ -9,7 +9,7 @@ endif
 
 sm_core_lib = static_library('sm-core',
   'address.c', 'atomic.c', 'barrier.c', 'bits.c', 'bulk.c', 'cluster.c', 'code.c', 'collective.c', 'control.c',
-  'convert.c', 'double.c', 'half.c', 'integer.c', 'matrix.c', 'memory.c', 'move.c', 'paths.c', 'product.c', 'single.c',
+  'convert.c', 'double.c', 'half.c', 'integer.c', 'matrix.c', 'memory.c', 'move.c', 'pairs.c', 'paths.c', 'product.c', 'single.c',
   'surface.c', 'tensor_copy.c', 'texel.c', 'texture.c', 'transaction.c', 'warp.c', 'warpgroup.c', 'wave.c',
   c_args: sm_arguments + '-g1', override_options: ['optimization=3'], dependencies: [util_dep, sass_dep, m_dep])
 sm_lib = static_library('sm', 'fault.c', 'hazard.c', 'scheduler.c', c_args: scheduler_arguments, link_whole: sm_core_lib,

@@ -101,10 +101,16 @@ static void fmnmx(struct warp *warp, const struct step *step, uint32_t lanes)
     struct row a, b, d;
     read_floats(warp, step, 0, &a);
     read_floats(warp, step, 1, &b);
-    uint32_t minimum = condition(warp, step, 2);
+    bool has_three = step->instruction->opcode == SASS_FMNMX3;
+    uint32_t minimum = condition(warp, step, 2 + has_three);
     uint64_t flags = step->modifiers.flags;
     FOR_EACH_LANE (lane)
         d.lane[lane] = extreme(a.lane[lane], b.lane[lane], format_of(SASS_F32), has_lane(minimum, lane), flags);
+    if (has_three) {
+        read_floats(warp, step, 2, &a);
+        FOR_EACH_LANE (lane)
+            d.lane[lane] = extreme(d.lane[lane], a.lane[lane], format_of(SASS_F32), has_lane(minimum, lane), flags);
+    }
     if (flags & SASS_XORSIGN)
         FOR_EACH_LANE (lane)
             d.lane[lane] = with_sign_of(d.lane[lane],
@@ -244,6 +250,7 @@ const struct behaviour single_behaviours[] = {
     {SASS_FMUL, fmul_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS},
     {SASS_FFMA, ffma_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS},
     {SASS_FMNMX, fmnmx, SASS_FTZ | SASS_KEEP_NAN | SASS_XORSIGN, FLOATS},
+    {SASS_FMNMX3, fmnmx, SASS_FTZ | SASS_KEEP_NAN, FLOATS},
     {SASS_FSEL, fsel, SASS_FTZ, FLOATS},
     {SASS_FSET, fset, SASS_FTZ | SASS_BF, FLOATS},
     {SASS_FSETP, fsetp, SASS_FTZ, FLOATS},

@@ -35,7 +35,9 @@ static void note(const struct target *target, enum sass_dependence dependence, e
                  struct use second)
 {
     unsigned long distance = second.cycle - first.cycle;
-    bool has_scoreboard = sass_opcodes[first.use.opcode].properties & SASS_WAITED &&
+    bool has_scoreboard = sass_is_waited(target, first.use.opcode) &&
+                          sass_opcodes[first.use.opcode].pipe != SASS_PIPE_F64 &&
+                          sass_opcodes[first.use.opcode].pipe != SASS_PIPE_TENSOR &&
                           (dependence != SASS_WRITE_AFTER_READ || sass_reads_late(target, first.use.opcode, kind));
     if (!first.cycle || !distance || distance >= SASS_MAX_DISTANCE || has_scoreboard)
         return;

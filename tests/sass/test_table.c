@@ -101,7 +101,7 @@ static void test_accesses(void)
     CHECK(sass_source_accepts(TARGET_DEFAULT, SASS_FFMA, 2) & 1 << SASS_IMMEDIATE);
     CHECK(sass_source_accepts(TARGET_DEFAULT, SASS_FFMA, 2) & SASS_TAKES_ABSOLUTE);
     CHECK_EQUAL(sass_vector_twin(sass_uniform_twin(SASS_LOP3)), SASS_LOP3);
-    CHECK_EQUAL(sass_uniform_twin(SASS_FADD), SASS_INVALID);
+    CHECK_EQUAL(sass_uniform_twin(SASS_DADD), SASS_INVALID);
 }
 
 static void test_safe_is_never_below_least(void)

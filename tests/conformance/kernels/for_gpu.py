@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Makes a module of the corpus into one for another GPU, without the kernels that ptxas refuses there.
 
-usage: for_gpu.py PTXAS GPU MANIFEST INPUT.ptx FOLDER
+usage: for_gpu.py PTXAS GPU MANIFEST INPUT.ptx OUTPUT.ptx
 
-FOLDER gets the PTX, ptxas's cubin, and a manifest NAME.txt of the cases that remain.
+Beside the output it writes ptxas's cubin, and a manifest OUTPUT.txt of the cases that remain.
 """
 
 import re
@@ -24,8 +24,8 @@ def without_refused(text: str, errors: str) -> str:
     return KERNEL.sub(keep, text)
 
 
-def main(ptxas: str, gpu: str, manifest: str, source: str, folder: str) -> None:
-    path = Path(folder, Path(source).name)
+def main(ptxas: str, gpu: str, manifest: str, source: str, output: str) -> None:
+    path = Path(output)
     text = re.sub(r"\.target sm_\w+", f".target {gpu}", Path(source).read_text())
     while True:
         path.write_text(text)

@@ -19,6 +19,7 @@ endforeach
 kernel_check = ['check', files('manifest.txt'), meson.current_source_dir() / 'expected']
 kernel_modules = []
 kernel_cubins = []
+kernel_texts = {}
 foreach name : kernel_files
   arch = name.endswith('_90a') ? '90a' : '90'
   variants = {'ptx': [f'-arch=compute_@arch@']}
@@ -34,6 +35,7 @@ foreach name : kernel_files
   modules += {'cubin': custom_target(output: name + '.cubin', input: modules['ptx'],
                                      command: [nvcc, f'-arch=sm_@arch@', '-cubin', '@INPUT@', '-o', '@OUTPUT@'])}
   kernel_cubins += modules['cubin']
+  kernel_texts += {name: modules['ptx']}
   foreach suffix, module : modules
     kernel_modules += module
     test(f'@name@.@suffix@', kernel_harness, args: [kernel_check, module], depends: stack, timeout: 300,
@@ -45,4 +47,20 @@ test('corpus as nvdisasm prints it', needs, args: [test_nvdisasm, sass_disassemb
      suite: 'sass', timeout: 120)
 test('corpus has no hazard', sass_walk, args: kernel_cubins, suite: 'sass')
 test('faults in the corpus are found', sass_walk, args: ['--mutate', kernel_cubins[0], kernel_cubins[1]], suite: 'sass')
+
+# A sample for each other generation, of the files whose code differs most between them.
+foreach gpu : toolkit_tools['ptxas'].found() ?other_gpus : []
+  cubins = []
+  foreach name : ['apps_sgemm_tiled', 'core_atomic', 'core_barrier', 'core_f16', 'core_warp_divergent', 'tensor_mma']
+    made = custom_target(input: kernel_texts[name], output: [f'@name@.@gpu@.ptx', f'@name@.@gpu@.cubin', f'@name@.@gpu@.txt'],
+                         command: [files('for_gpu.py'), toolkit_tools['ptxas'], gpu, files('manifest.txt'), '@INPUT@', '@OUTPUT0@'])
+    cubins += made[1]
+    test(f'@name@ on @gpu@', kernel_harness, args: ['check', made[2], kernel_check[2], made[0], made[1]],
+         depends: stack, timeout: 300, suite: suite + 'kernels-gpus',
+         env: soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr', 'DOORBELL_DEBUG': 'verify',
+                          'DOORBELL_JIT': 'native', 'DOORBELL_SOFT_MODEL': gpu})
+  endforeach
+  test(f'sample of @gpu@ as nvdisasm prints it', needs, args: [test_nvdisasm, sass_disassemble, gpu.substring(3), 'cubins', cubins],
+       suite: suite + 'kernels-gpus', timeout: 120)
+endforeach
 alias_target('kernel-corpus', kernel_harness, kernel_modules)

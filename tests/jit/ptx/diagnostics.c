@@ -72,7 +72,7 @@ static void check_statements(void)
         {"shfl.idx.b32 r, r, 0, 31;", "lacks .sync"},
         {"ld.global.u32 r, [fixed];", "'fixed' is in .const memory, not in .global"},
         {"ld.global.u32 r, [r];", "cannot hold a .global address"},
-        {"ld.global.v4.u64 {d, d, d, d}, [d];", "at most 16 bytes"},
+        {"ld.global.v4.u64 {d, d, d, d}, [d];", "needs .target sm_100 or newer"},
         {"ld.global.v2.u32 {r, r, r}, [d];", "needs 2 elements"},
         {"ld.acquire.u32 r, [d];", "scope"},
         {"st.const.u32 [fixed], r;", "cannot be written"},
@@ -94,6 +94,28 @@ static void check_statements(void)
     for (unsigned index = 0; index < COUNT_OF(invalid); index++)
         check_statement(invalid[index][0], JIT_INVALID_PTX, invalid[index][1]);
     check_statement("cvta.shared.u32 r, r;", JIT_UNSUPPORTED, "'cvta.shared.u32' is not supported: generic addresses");
+}
+
+static void check_on(unsigned architecture, const char *statement, enum jit_status status, const char *cause)
+{
+    char text[256];
+    int length =
+        snprintf(text, sizeof text, ".version 9.0 .target sm_%u%s .address_size 64 .entry k() { .reg .b32 r; %s }",
+                 architecture, architecture >= 90 ? "a" : "", statement);
+    struct jit_result result;
+    CHECK_EQUAL(jit_compile(&(struct jit_source){"a.ptx", text, (size_t)length}, 1,
+                            &(struct jit_options){.architecture = architecture}, &result),
+                status);
+    CHECK_CONTAINS(result.error_log, cause);
+    jit_result_free(&result);
+}
+
+static void check_other_gpus(void)
+{
+    check_on(75, "redux.sync.add.u32 r, r, -1;", JIT_INVALID_PTX, "sm_80");
+    check_on(89, "add.bf16x2 r, r, r;", JIT_INVALID_PTX, "sm_90");
+    check_on(100, "tcgen05.wait::ld.sync.aligned;", JIT_UNSUPPORTED,
+             "'tcgen05.wait::ld.sync.aligned' is not supported");
 }
 
 static void check_modules(void)
@@ -208,6 +230,7 @@ int main(int count, char **arguments)
     enum { ROUNDS = 4000 };
     check_statements();
     check_modules();
+    check_other_gpus();
     check_nesting();
     check_threads();
     for (int index = 1; index < count; index++)

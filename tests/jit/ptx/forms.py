@@ -298,4 +298,19 @@ def fragments():
             )
 
 
+def since_blackwell():
+    yield f"(add|sub|mul){ROUND}(|.ftz).f32x2 %out_f32x2, %a_f32x2, %b_f32x2"
+    yield f"fma{ROUND}(|.ftz).f32x2 %out_f32x2, %a_f32x2, %b_f32x2, %c_f32x2"
+    yield "(min|max)(|.ftz)(|.NaN)(|.abs).f32 %out_f32, %a_f32, %b_f32, %c_f32"
+    yield (
+        "and.b64 %wide, %in, -32; ld(|.global|.global.nc)(|.L2::evict_last)"
+        f"(.v8.b32 {vector('out', 'b32', 8)}|.v4.b64 {vector('out', 'b64', 4)}), [%wide]"
+    )
+    yield (
+        f"and.b64 %wide, %global, -32; setp.eq.b64 %out_pred, %wide, %global; @%out_pred st.v4.b64 [%wide], "
+        f"{vector('a', 'b64', 4)}; bar.warp.sync -1; ld.b64 %out1_b64, [%global+8]; bar.warp.sync -1"
+    )
+
+
 FAMILIES = [integers, bits, floats, comparisons, conversions, video, memory, warps, products, group_products, fragments]
+FAMILIES += [since_blackwell]
