@@ -9,6 +9,9 @@ if bench_nvcc.found()
     custom_target(input: name + '.cu', output: name, depend_files: 'timing.cuh', build_by_default: true,
                   command: [bench_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])
   endforeach
+  # `ninja bench-checking` compares `doorbell check` with `doorbell run --soft`.
+  run_target('bench-checking', depends: stack, command: [python, files('checking.py'), doorbell, custom_target(
+    input: 'checking.cu', output: 'checking', command: [bench_nvcc, '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])])
 endif
 
 executable('cache_hit', 'cache_hit.c', dependencies: cuda_headers_dep, link_with: libcuda)

@@ -51,7 +51,7 @@ static struct region *hold_region(struct watched_cluster *cluster, uint64_t addr
     return region;
 }
 
-static struct region *find_region(struct watched_cluster *cluster, uint64_t address)
+struct region *access_find_region(struct watched_cluster *cluster, uint64_t address)
 {
     for (struct region **recent = cluster->regions; recent < cluster->regions + RECENT_REGIONS && *recent; recent++)
         if (address - (*recent)->node.range.start < (*recent)->node.range.bytes && !(*recent)->is_freed)
@@ -65,6 +65,9 @@ static void report_global(struct warp *warp, unsigned lane, uint64_t address, st
     bool is_inside = address - region->node.range.start < region->node.range.bytes,
          is_late = region->is_freed && is_inside;
     struct report report;
+    if (is_inside && !is_late && !access.is_write && watched_grid_of(warp)->is_of_library &&
+        !check_options.checks_libraries)
+        return; /* cuDNN reads the whole word around the last half of a tensor */
     warp->watched->reported_step = warp->worker->step->address;
     if (!report_in_thread(&report, warp, lane, is_late ? FINDING_USE_AFTER_FREE : FINDING_OUT_OF_BOUNDS, 0,
                           "a %s of %u bytes at %#lx %s", verb_of(access), access.bytes, address,
@@ -93,7 +96,7 @@ INLINE void find_global(struct warp *warp, unsigned lane, struct access access, 
     struct region *region = *last;
     uint64_t address = spot->address;
     if (!region || address - region->node.range.start >= region->node.range.bytes)
-        region = *last = find_region(warp->watched->cluster, address);
+        region = *last = access_find_region(warp->watched->cluster, address);
     if (!region) /* it is the driver's, or the SM will fault */
         return;
     struct range range = region->node.range;
@@ -386,14 +389,25 @@ static enum space space_of_opcode(enum sass_opcode opcode)
     }
 }
 
-static void find_spread(struct warp *warp, const struct step *step, uint32_t lanes, bool writes, struct spread *spread)
+static void describe_spread(const struct step *step, uint32_t lanes, bool writes, struct spread *spread)
 {
     enum sass_opcode opcode = step->instruction->opcode;
     spread->is_tile = opcode == SASS_LDSM || opcode == SASS_STSM;
     spread->lanes = spread->is_tile ? ALL_LANES >> (WARP_LANES - register_count(step) * TILE_ROWS) : lanes;
-    struct access access = spread->access =
+    spread->access =
         (struct access){space_of_opcode(opcode),
                         spread->is_tile ? CHUNK_BYTES : sass_type_bits(step->modifiers.type) / UINT8_WIDTH, writes};
+}
+
+static bool may_be_quick(const struct step *step, const struct spread *spread)
+{
+    return spread->lanes && spread->access.space != SPACE_LOCAL && spread->access.space != SPACE_CLUSTER &&
+           manner_of(step) == MANNER_WEAK;
+}
+
+static void find_spread(struct warp *warp, const struct step *step, struct spread *spread)
+{
+    struct access access = spread->access;
     struct addresses addresses;
     compute_addresses(warp, step, &addresses);
     struct region *last = NULL;
@@ -404,7 +418,12 @@ static void find_spread(struct warp *warp, const struct step *step, uint32_t lan
 void access_load(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     struct spread spread;
-    find_spread(warp, step, lanes & condition(warp, step, SASS_DATA), false, &spread);
+    describe_spread(step, lanes & condition(warp, step, SASS_DATA), false, &spread);
+    if (may_be_quick(step, &spread) && quick_load(warp, step, spread.lanes, spread.access, spread.is_tile)) {
+        step->run(warp, step, lanes);
+        return;
+    }
+    find_spread(warp, step, &spread);
     step->run(warp, step, lanes);
 
     enum manner manner = manner_of(step);
@@ -517,13 +536,17 @@ static void write_spread(struct warp *warp, const struct step *step, uint32_t la
 void access_store(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     struct spread spread;
-    find_spread(warp, step, lanes, true, &spread);
+    describe_spread(step, lanes, true, &spread);
+    if (spread.access.space != SPACE_LOCAL)
+        barriers_note_store(warp, step, lanes);
+    if (may_be_quick(step, &spread) && !spread.is_tile && quick_store(warp, step, lanes, spread.access))
+        return;
+    find_spread(warp, step, &spread);
     store_bits(warp, step, &spread, lanes);
     if (spread.access.space == SPACE_LOCAL) {
         step->run(warp, step, lanes);
         return;
     }
-    barriers_note_store(warp, step, lanes);
     write_spread(warp, step, lanes, &spread, manner_of(step));
 }
 
@@ -534,7 +557,8 @@ void access_atomic(struct warp *warp, const struct step *step, uint32_t lanes)
         order_fence(warp, SASS_SCOPE_CTA);
     bool swaps = is_swap(step), is_global = false;
     struct spread spread;
-    find_spread(warp, step, lanes, true, &spread);
+    describe_spread(step, lanes, true, &spread);
+    find_spread(warp, step, &spread);
     FOR_EACH_BIT (lane, lanes) {
         const struct spot *spot = &spread.spots[lane];
         is_global |= spot->space == SPACE_GLOBAL;

@@ -169,8 +169,15 @@ void access_copy(struct warp *warp, unsigned lane, struct watched_side to, struc
                  unsigned written_bytes);
 void access_matrix(struct warp *warp, uint32_t address);
 
+struct region *access_find_region(struct watched_cluster *cluster, uint64_t address);
+
 /* Checks where a transaction barrier lies, and counts it as initialised and as a flag. */
 void access_barrier(struct warp *warp, unsigned lane, uint32_t address);
+
+/* ---- quick.c: false leaves the step to access.c. The second runs it otherwise. ---- */
+
+bool quick_load(struct warp *warp, const struct step *step, uint32_t lanes, struct access access, bool is_tile);
+bool quick_store(struct warp *warp, const struct step *step, uint32_t lanes, struct access access);
 
 /* ---- order.c ---- */
 

@@ -8,6 +8,7 @@ enum {
     WORD_MASK = (1 << WORD_BYTES) - 1, /* a bit for each byte */
     SHADOW_PAGE_BYTES = 1024,
     TIME_BITS = 27,
+    LANE_BITS = 6,
     LANE_SEVERAL = 32, /* lanes that did not synchronise have all read it */
     LANE_WHOLE,        /* the warp acts as one */
 };
@@ -23,13 +24,14 @@ enum manner {
     MANNER_FLAG, /* a store or atomic in shared memory, straight after a fence. Its readers look weak in SASS */
 };
 
-/* One access to a word. Workers share those of global memory, so they are read and written whole. */
+/* One access to a word. Workers share those of global memory, so they are read and written whole. quick.c
+ * knows this layout too. */
 typedef union touch {
     struct {
         uint32_t operation; /* 0: there has been none */
         uint32_t block;     /* counted through the grid, cluster by cluster */
         uint32_t time : TIME_BITS, warp : 5;
-        uint32_t site : SITE_BITS, lane : 6, bytes : WORD_BYTES, manner : 3;
+        uint32_t site : SITE_BITS, lane : LANE_BITS, bytes : WORD_BYTES, manner : 3;
         uint32_t is_pending : 1; /* asynchronous, and not yet waited for */
     };
     uint32_t whole __attribute__((vector_size(16)));

@@ -3,6 +3,7 @@
 #include "softgpu/check/process.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <time.h>
 
@@ -25,16 +26,31 @@ static void pass_on(int number, siginfo_t *information, void *context)
     }
 }
 
+struct bad_access {
+    uint64_t address;
+    const struct stack *stack;
+};
+
+static void *report_bad_access(void *argument)
+{
+    const struct bad_access *access = argument;
+    struct report report;
+    report_begin(&report, FINDING_HOST_ACCESS, "the host touches %#lx, which only a GPU can reach", access->address);
+    report_add_stack(&report, access->stack);
+    region_print(report.text, access->address);
+    report_end(&report);
+    return NULL;
+}
+
+/* The handler may run on an alternate stack, which is too small for libdw. */
 static void on_bad_access(int number, siginfo_t *information, void *context)
 {
     uint64_t address = (uintptr_t)information->si_addr;
     if (information->si_code > 0 && region_around(address) && report_is_new(FINDING_HOST_ACCESS, address, 0)) {
-        const struct stack *stack = stack_capture();
-        struct report report;
-        report_begin(&report, FINDING_HOST_ACCESS, "the host touches %#lx, which only a GPU can reach", address);
-        report_add_stack(&report, stack);
-        region_print(report.text, address);
-        report_end(&report);
+        struct bad_access access = {address, stack_capture()};
+        pthread_t thread;
+        if (!pthread_create(&thread, NULL, report_bad_access, &access))
+            pthread_join(thread, NULL);
     }
     pass_on(number, information, context);
 }
