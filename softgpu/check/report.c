@@ -29,7 +29,9 @@ bool report_is_new(enum finding_kind kind, uint64_t first, uint64_t second)
 /* docs/checking.md says why NVIDIA's libraries are spared these. */
 bool report_is_wanted(enum finding_kind kind, bool of_library)
 {
-    return !of_library || check_options.checks_libraries || (kind != FINDING_LEAK && kind != FINDING_MISUSE);
+    const unsigned spared =
+        1U << FINDING_LEAK | 1U << FINDING_MISUSE | 1U << FINDING_WARP_RACE | 1U << FINDING_GLOBAL_RACE;
+    return !of_library || check_options.checks_libraries || !(spared >> kind & 1);
 }
 
 void report_begin(struct report *report, enum finding_kind kind, const char *format, ...)
