@@ -5,7 +5,7 @@
 static const struct timing *const timings[TARGET_TIMING_COUNT] = {
     [TARGET_TIMING_TURING] = &turing_timing, [TARGET_TIMING_AMPERE] = &ampere_timing,
     [TARGET_TIMING_HOPPER] = &hopper_timing, [TARGET_TIMING_SM_100] = &sm_100_timing,
-    [TARGET_TIMING_SM_120] = &sm_120_timing,
+    [TARGET_TIMING_SM_103] = &sm_103_timing, [TARGET_TIMING_SM_120] = &sm_120_timing,
 };
 
 /* Bits of sass_use.variant: a matrix product that takes half as many steps, and HADD2.F32. */

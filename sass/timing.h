@@ -87,4 +87,4 @@ struct timing {
     uint8_t interval[SASS_PIPE_COUNT], product_interval, wide_interval; /* the last two of integer products */
 };
 
-extern const struct timing turing_timing, ampere_timing, hopper_timing, sm_100_timing, sm_120_timing;
+extern const struct timing turing_timing, ampere_timing, hopper_timing, sm_100_timing, sm_103_timing, sm_120_timing;

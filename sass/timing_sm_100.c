@@ -1,113 +1,16 @@
 /* The timing of the Blackwell chips for data centres. docs/sass.md says where the figures come from. */
 #include "sass/timing.h"
 
-/* clang-format off */
 const struct timing sm_100_timing = {
-    .waits_for_constants = true,
-    .register_read = {
-        /* read by       ALU FMA IMAD WIDE F16 F64 HALF_ON_F64 MMA  R2UR QUEUED */
-        [ALU] =         {4,  5,  5,   5,   5,  6,  6,          7,   5,   5},
-        [FMA] =         {5,  4,  4,   4,   5,  6,  6,          7,   5,   5},
-        [IMAD] =        {5,  4,  4,   4,   5,  6,  6,          7,   5,   5},
-        [WIDE] =        {5,  4,  4,   4,   5,  6,  6,          7,   5,   5},
-        [F16] =         {5,  5,  5,   5,   4,  6,  6,          7,   5,   5},
-        [F64] =         {10, 10, 10,  10,  10, 8,  10,         11,  7,   7},
-        [HALF_ON_F64] = {10, 10, 10,  10,  10, 8,  8,          11,  7,   7},
-    },
-    .clock_extra = 2,
-    .half_detour = 1,
-    .unaddressed_gain = 1,
-    .low_half_gain = 2,
-    .wide_step = 2,
-    .wide_to_wide = {8, 6},
-    .product = {
-        .to_sum = {24, 20},
-        .short_half_to_sum = {20, 16},
-        .short_to_sum = {20, 14},
-        .to_other = {33, 19},
-        .short_half_to_other = {33, 15},
-        .short_to_other = {33, 12},
-    },
-    .predicate = {
-        .within_pipe = {4, 4},
-        .across_pipes = {5, 5},
-        .far = {13, 13},
-        .double_near = {6, 6},
-        .double_far = {14, 14},
-        .r2ur_near = {8, 8},
-        .half_near = {5, 5},
-        .half_to_half = {13, 5},
-        .half_far = {13, 13},
-    },
-    .uniform = {
-        .to_uniform = {4, 4},
-        .to_vector = {6, 6},
-        .to_queued = {9, 9},
-        .to_control = {12, 9},
-        .to_elect = {12, 8},
-        .to_constant_load = {12, 12},
-        .to_load = {7, 7},
-        .load_to_early = {5, 2},
-        .load_to_other = {2, 2},
-        .r2ur_to_early = {15, 13},
-        .r2ur_to_other = {13, 13},
-    },
-    .uniform_predicate = {
-        .to_uniform = {4, 4},
-        .to_vector_logic = {6, 6},
-        .to_branch = {9, 9},
-        .to_other = {11, 11},
-        .load_near = {3, 1},
-        .load_far = {5, 5},
-    },
-    .rewrite = {
-        .usual = {6, 1},
-        .product_by_queued = {33, 1},
-        .product_by_other = {33, 13},
-        .long_by_short = {6, 3},
-        .long_by_long = {6, 1},
-        .long_predicate_by_short = {7, 2},
-        .long_predicate_by_other = {7, 1},
-        .r2ur_by_load = {11, 10},
-        .r2ur_by_other = {4, 4},
-        .uniform_by_queued = {4, 4},
-        .uniform_by_other = {7, 7},
-        .uniform_predicate_by_queued = {8, 8},
-        .uniform_predicate_by_other = {7, 7},
-    },
-    .overwrite = {
-        .product_factor = {7, 1},
-        .product_other = {7, 1},
-        .short_by_queued = {2, 2},
-        .other_by_queued = {2, 1},
-        .by_product = {2, 1},
-        .half_by_half = {2, 1},
-        .uniform_by_load = {3, 1},
-        .uniform_predicate_by_load = {2, 1},
-    },
-    .stall = {
-        .branch = {5, 5},
-        .convergence = {5, 5},
-        .other_control = {5, 1},
-        .barrier = {6, 1},
-        .cache_control = {11, 1},
-        .program_counter = {7, 1},
-        .dependence_barrier = {4, 4},
-    },
-    .latency = {
-        [SASS_PIPE_ALU] = 5,     [SASS_PIPE_FMA] = 4,       [SASS_PIPE_F16] = 5,         [SASS_PIPE_F64] = 8,
-        [SASS_PIPE_UNIFORM] = 8, [SASS_PIPE_TENSOR] = 33,   [SASS_PIPE_WARPGROUP] = 128, [SASS_PIPE_XU] = 18,
-        [SASS_PIPE_MEMORY] = 28, [SASS_PIPE_TEXTURE] = 400, [SASS_PIPE_MISC] = 25,       [SASS_PIPE_CONTROL] = 1,
-    },
-    .l1_latency = 40,
-    .l2_latency = 300,
-    /* A quarter of an SM has 32 lanes for FP32, 16 for most else, and 4 for special functions. */
-    .interval = {
-        [SASS_PIPE_ALU] = 2,     [SASS_PIPE_FMA] = 1,     [SASS_PIPE_F16] = 2,       [SASS_PIPE_F64] = 2,
-        [SASS_PIPE_UNIFORM] = 2, [SASS_PIPE_TENSOR] = 16, [SASS_PIPE_WARPGROUP] = 2, [SASS_PIPE_XU] = 8,
-        [SASS_PIPE_MEMORY] = 4,  [SASS_PIPE_TEXTURE] = 4, [SASS_PIPE_MISC] = 2,      [SASS_PIPE_CONTROL] = 1,
-    },
-    .product_interval = 2,
-    .wide_interval = 4,
+#define D(cycles) cycles
+#include "sass/timing_sm_100.def"
+#undef D
 };
-/* clang-format on */
+
+/* Its few units for doubles are waited for with scoreboards alone, as on sm_120. */
+const struct timing sm_103_timing = {
+    .waited_units = 1 << F64,
+#define D(cycles) 1
+#include "sass/timing_sm_100.def"
+#undef D
+};

@@ -115,7 +115,7 @@ const struct target target_table[TARGET_COUNT] = {
         ROW(10, 3, "Blackwell"),
         .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS | TARGET_HAS_MORE_UNIFORMS,
         .is_offered = true,
-        .timing = TARGET_TIMING_SM_100,
+        .timing = TARGET_TIMING_SM_103,
         .bank = &bank_of_sm_100,
         .limits.threads_per_sm = 2048,
         .limits.blocks_per_sm = 32,

@@ -117,6 +117,16 @@ static enum outcome check_local_memory(struct channel *channel, const struct sm_
                         tpc_bytes * chip_tpcs(settings.chip), true, "local memory");
 }
 
+/* A card minds a bank that runs past its memory only when that part is read. tinygrad's do so. */
+static uint32_t mapped_part(struct channel *channel, uint64_t address, uint32_t bytes)
+{
+    memory_hold(channel);
+    uint64_t end = page_tables_find_room(channel->description.tables, align_down(address, CHIP_SMALL_PAGE),
+                                         CHIP_SMALL_PAGE, CHIP_SMALL_PAGE);
+    memory_let_go(channel);
+    return end > address ? MIN(bytes, end - address) : 0;
+}
+
 static enum outcome read_banks(struct channel *channel, const struct qmd *qmd, struct sm_launch *launch)
 {
     for (unsigned i = 0; i < QMD_CONSTANT_BUFFERS; i++) {
@@ -126,6 +136,8 @@ static enum outcome read_banks(struct channel *channel, const struct qmd *qmd, s
         uint32_t bytes = qmd_get(qmd, qmd_element(QMD_CONSTANT_BUFFER_SIZE_SHIFTED4, i)) << BANK_SIZE_SHIFT;
         if (bytes > MAX_BANK_BYTES)
             return REJECT(channel, "constant bank %u has %u bytes", i, bytes);
+        if (!qmd_get(qmd, qmd_element(QMD_CONSTANT_BUFFER_PREFETCH, i)))
+            bytes = mapped_part(channel, address, bytes) ?: bytes;
         if (memory_check(channel, address, bytes, false, "a constant bank") == FAILED)
             return FAILED;
         launch->constant_banks[i].address = address;

@@ -79,7 +79,7 @@ void page_tables_remove(struct page_tables *tables, uint64_t address)
     sm_invalidate_mappings(tables->sm_space);
 }
 
-/* Only the module changes the tables, and its lock is held. */
+/* Either memory is held, or the lock of the module, which alone changes the tables. */
 uint64_t page_tables_find_room(struct page_tables *tables, uint64_t start, uint64_t bytes, uint64_t alignment)
 {
     struct range room = {align_up(start, alignment), bytes};

@@ -335,8 +335,8 @@ static bool is_implemented(const struct step *step)
     const struct sass_modifiers *modifiers = &step->modifiers;
     switch (step->instruction->opcode) {
     case SASS_TXQ: return modifiers->mode == SASS_TXQ_DIMENSION;
-    case SASS_TEX:
-        return modifiers->type != SASS_F16X2 && (modifiers->mode == SASS_LOD_ZERO || modifiers->mode == SASS_LOD_LEVEL);
+    case SASS_TEX: /* a grid has no derivatives, so with no mode the level is 0 */
+        return modifiers->type != SASS_F16X2 && modifiers->mode != SASS_LOD_BIAS;
     case SASS_TXD:
         return modifiers->type != SASS_F16X2 && modifiers->dimension != SASS_3D && !is_cube(modifiers->dimension);
     default: return modifiers->type != SASS_F16X2;

@@ -88,7 +88,7 @@ class Waivers:
         for waiver in active:
             if waiver.heading[0] == "doorbell" and any(fnmatchcase(label_of(line), waiver.label) for line in of_gpu):
                 continue  # what a GPU lacks comes first
-            needed = [line for line in actual if waiver.allows(line) and line not in record]
+            needed = [line for line in actual if waiver.allows(line) and actual.count(line) > record.count(line)]
             replacements.update({label_of(line): line for line in needed})
             if waiver.value == ABSENT:
                 needed = [line for line in record if fnmatchcase(label_of(line), waiver.label)]
