@@ -35,7 +35,7 @@ const struct timing sm_120_timing = {
         .double_near = {1, 1},
         .double_far = {1, 1},
         .r2ur_near = {8, 8},
-        .half_near = {5, 5},
+        .half_near = {5, 4},
         .half_to_half = {13, 5},
         .half_far = {13, 13},
     },

@@ -16,14 +16,23 @@ static struct format format_of_step(const struct step *step)
     return format_of(step->modifiers.type == SASS_F32 ? SASS_F16 : step->modifiers.type);
 }
 
+/* A float as a source is cut short, whatever the host's rounding mode: on sm_75 ptxas makes cvt.rz of it. */
+static uint32_t truncated(double value, struct format format)
+{
+    if (isnormal(value)) {
+        double last_place = power_of_two(MAX(ilogb(value), least_exponent(format)) - format.fraction_bits);
+        value = trunc(value / last_place) * last_place;
+    }
+    return narrow(value, format, SASS_RZ);
+}
+
 static void split(const struct step *step, unsigned source, struct input from, struct halves *restrict halves)
 {
     enum sass_swizzle swizzle = step->instruction->sources[source].swizzle;
     struct format format = format_of_step(step);
     if (swizzle == SASS_AS_F32) {
         FOR_EACH_LANE (lane)
-            halves->bits[lane] = halves->bits[WARP_LANES + lane] =
-                narrow(as_float(value_at(from, lane)), format, SASS_RZ); /* ptxas makes cvt.rz of it on sm_75 */
+            halves->bits[lane] = halves->bits[WARP_LANES + lane] = truncated(as_float(value_at(from, lane)), format);
     } else {
         unsigned low_shift = swizzle == SASS_H1_H1 ? 16 : 0, high_shift = swizzle == SASS_H0_H0 ? 0 : 16;
         uint32_t high_flip = swizzle == SASS_H0_NH1 ? HALF_SIGNS & UINT16_MAX : 0;
