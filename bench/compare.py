@@ -4,6 +4,7 @@
 jobs       whole PyTorch jobs, which also need torchvision and transformers: bench/torch_jobs.py
 first_use  what a program's own timers see at its start: bench/first_use.cu
 patterns   forks, joins, loops and dependent launches: bench/patterns.cu
+features   each feature at a small and a large size: bench/features.cu
 overheads  the driver's costs: bench/overheads.c
 torch      what they come to under PyTorch: bench/torch_overheads.py
 cache      a small module from the compute cache: bench/cache_hit.c
@@ -27,7 +28,7 @@ FULL_CACHE_ENTRIES = 50_000
 # The programs at which the stacks take turns, and their rounds. The shortest figures vary by half on either stack.
 PROGRAMS = {
     "jobs": ("torch_jobs.py", 1), "first_use": ("first_use", 3), "patterns": ("patterns", 5),
-    "overheads": ("overheads", 9), "torch": ("torch_overheads.py", 3),
+    "features": ("features", 2), "overheads": ("overheads", 9), "torch": ("torch_overheads.py", 3),
 }  # fmt: skip
 PARTS = (*PROGRAMS, "cache", "kernels")
 
@@ -128,7 +129,7 @@ def print_table(ours: Figures, theirs: Figures) -> list[bool]:
         if name in TARGETS:
             met.append(ratio >= TARGETS[name])
             verdict = f"{TARGETS[name]:6.3g} {'met' if met[-1] else 'missed'}"
-        print(f"{name:<24}{value:10.4g}{other:10.4g} {unit:<5}{ratio:8.2f} {verdict}", flush=True)
+        print(f"{name:<32}{value:10.4g}{other:10.4g} {unit:<5}{ratio:8.2f} {verdict}", flush=True)
     return met
 
 
@@ -148,7 +149,7 @@ def main() -> None:
     ours: Command = [build / "doorbell", "run", "--"]
     theirs: Command = ["env", f"LD_PRELOAD={driver}"]
 
-    print(f"NVIDIA's driver: {driver}\n{'figure':<24}{'Doorbell':>10}{'NVIDIA':>10}{'ratio':>14}{'target':>7}")
+    print(f"NVIDIA's driver: {driver}\n{'figure':<32}{'Doorbell':>10}{'NVIDIA':>10}{'ratio':>14}{'target':>7}")
     met = []
     for part, (program, rounds) in PROGRAMS.items():
         command: Command = [sys.executable, BENCH / program] if program.endswith(".py") else [build / "bench" / program]

@@ -5,9 +5,9 @@ if bench_nvcc.found()
   run_target('bench-software-sm', command: [software_sm_bench, custom_target(
     input: 'software_sm.cu', output: 'software_sm.cubin',
     command: [bench_nvcc, '-arch=sm_90', '-cubin', '@INPUT@', '-o', '@OUTPUT@'])])
-  foreach name : 'all' in get_option('nvcc_tests') ? ['first_use', 'patterns'] : []
+  foreach name : 'all' in get_option('nvcc_tests') ? ['features', 'first_use', 'patterns'] : []
     custom_target(input: name + '.cu', output: name, depend_files: 'timing.cuh', build_by_default: true,
-                  command: [bench_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])
+                  command: [bench_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcuda', '-o', '@OUTPUT@'])
   endforeach
   # `ninja bench-checking` compares `doorbell check` with `doorbell run --soft`.
   run_target('bench-checking', depends: stack, command: [python, files('checking.py'), doorbell, custom_target(

@@ -17,7 +17,7 @@ extern const unsigned char *const builtin_cubins[TARGET_COUNT];
 
 struct builtins {
     struct context_hook hook;
-    struct function *copy, *fill, *fill_rows, *reduce, *choose;
+    struct function *copy, *copy_box, *fill, *fill_rows, *reduce, *choose;
 };
 
 /* The module itself ends with the context's other modules. */
@@ -42,6 +42,7 @@ static CUresult load(struct context *context, struct builtins *builtins)
     const struct code_source source = code_source_in_memory(builtin_cubins[context->device->gpu->target->row]);
     TRY(module_load(context, &source, &(struct load_options){0}, &module));
     TRY(load_function(context, module, "copy", &builtins->copy));
+    TRY(load_function(context, module, "copy_box", &builtins->copy_box));
     TRY(load_function(context, module, "fill_rows", &builtins->fill_rows));
     TRY(load_function(context, module, "reduce", &builtins->reduce));
     TRY(load_function(context, module, "choose", &builtins->choose));
@@ -102,26 +103,58 @@ static bool aligned_alike(uint64_t to, uint64_t from)
 
 bool builtin_can_copy(const struct copy_work *copy)
 {
-    return copy_is_one_run(copy) &&
-           (aligned_alike(copy->to.address, copy->from.address) || copy->row_bytes <= BYTEWISE_LIMIT);
+    if (!copy_is_one_run(copy))
+        return !copy->to.tiling.rows && !copy->from.tiling.rows;
+    return aligned_alike(copy->to.address, copy->from.address) || copy->row_bytes <= BYTEWISE_LIMIT;
 }
 
-CUresult builtin_describe_copy(struct context *context, uint64_t to, uint64_t from, size_t bytes,
-                               struct builtin_launch *launch)
+/* The largest unit of the kernel at which every row starts and ends. */
+static uint32_t unit_of(const struct copy_work *copy)
+{
+    const struct copy_side *to = &copy->to, *from = &copy->from;
+    uint64_t bits = VECTOR_BYTES | to->address | from->address | copy->row_bytes |
+                    (copy->rows > 1 ? to->pitch | from->pitch : 0) |
+                    (copy->slices > 1 ? to->slice_pitch | from->slice_pitch : 0);
+    uint32_t unit = bits & -bits;
+    return unit < sizeof(uint32_t) ? 1 : unit;
+}
+
+/* Narrow rows share a block. */
+static void describe_box(struct builtin_launch *launch, const struct function *function, const struct copy_work *copy,
+                         const struct target_limits *limits)
+{
+    const struct copy_side *to = &copy->to, *from = &copy->from;
+    uint32_t unit = unit_of(copy);
+    launch->parameters.box =
+        (struct box_parameters){to->address,       from->address,   to->pitch,  from->pitch,  to->slice_pitch,
+                                from->slice_pitch, copy->row_bytes, copy->rows, copy->slices, unit};
+    describe(launch, function, copy->row_bytes / unit, 1);
+    struct kmd_grid *grid = &launch->kernel.grid;
+    grid->block[1] = MIN(BLOCK_THREADS / grid->block[0], copy->rows);
+    grid->grid[1] = MIN(divide_up(copy->rows, grid->block[1]), limits->max_grid[1]);
+    grid->grid[2] = MIN(copy->slices, limits->max_grid[2]);
+}
+
+CUresult builtin_describe_copy(struct context *context, const struct copy_work *copy, struct builtin_launch *launch)
 {
     struct builtins *builtins;
     TRY(find_builtins(context, &builtins));
+    if (!copy_is_one_run(copy)) {
+        describe_box(launch, builtins->copy_box, copy, &context->device->gpu->target->limits);
+        return CUDA_SUCCESS;
+    }
+    uint64_t to = copy->to.address, from = copy->from.address;
     struct range_parameters *range = &launch->parameters.range;
-    *range =
-        aligned_alike(to, from) ? split(to, from, bytes) : (struct range_parameters){to, from, .edge_bytes = bytes};
+    *range = aligned_alike(to, from) ? split(to, from, copy->row_bytes)
+                                     : (struct range_parameters){to, from, .edge_bytes = copy->row_bytes};
     describe(launch, builtins->copy, MAX(MAX(range->vectors, range->edge_bytes), BLOCK_THREADS), 1);
     return CUDA_SUCCESS;
 }
 
-CUresult builtin_copy(struct stream *stream, uint64_t to, uint64_t from, size_t bytes)
+CUresult builtin_copy(struct stream *stream, const struct copy_work *copy)
 {
     struct builtin_launch launch;
-    return builtin_describe_copy(stream->context, to, from, bytes, &launch) ?: enqueue(stream, &launch);
+    return builtin_describe_copy(stream->context, copy, &launch) ?: enqueue(stream, &launch);
 }
 
 uint32_t fill_pattern(const struct fill_work *fill)

@@ -12,6 +12,10 @@ struct builtin_launch {
             uint64_t to, from_or_pattern, vectors;
             uint32_t head_bytes, edge_bytes;
         } range;
+        struct box_parameters {
+            uint64_t to, from, to_pitch, from_pitch, to_slice_pitch, from_slice_pitch, row_bytes, rows, slices;
+            uint32_t unit_bytes;
+        } box;
         struct rows_parameters {
             uint64_t to, pitch, row_bytes, rows;
             uint32_t pattern;
@@ -34,7 +38,7 @@ MUST_CHECK CUresult builtins_load(struct context *context);
 /* Whether the kernel is the better way for a copy within video memory. */
 bool builtin_can_copy(const struct copy_work *copy);
 
-MUST_CHECK CUresult builtin_copy(struct stream *stream, uint64_t to, uint64_t from, size_t bytes);
+MUST_CHECK CUresult builtin_copy(struct stream *stream, const struct copy_work *copy);
 MUST_CHECK CUresult builtin_fill(struct stream *stream, const struct fill_work *fill);
 MUST_CHECK CUresult builtin_reduce(struct stream *stream, const struct value_work *work);
 
@@ -48,7 +52,7 @@ static inline bool fill_has_gaps(const struct fill_work *fill)
 
 /* ---- For networks ---- */
 
-MUST_CHECK CUresult builtin_describe_copy(struct context *context, uint64_t to, uint64_t from, size_t bytes,
+MUST_CHECK CUresult builtin_describe_copy(struct context *context, const struct copy_work *copy,
                                           struct builtin_launch *launch);
 MUST_CHECK CUresult builtin_describe_fill(struct context *context, const struct fill_work *fill,
                                           struct builtin_launch *launch);

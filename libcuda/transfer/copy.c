@@ -76,7 +76,7 @@ static bool read_through_window(const struct copy_work *copy)
 static CUresult copy_over_bus(struct stream *stream, const struct copy_work *copy)
 {
     if (is_linear_up_to(copy, KERNEL_OVER_BUS_LIMIT) && stream_has_compute_alone(stream))
-        return builtin_copy(stream, copy->to.address, copy->from.address, copy->row_bytes);
+        return builtin_copy(stream, copy);
     return copy_by_engine(stream, copy);
 }
 
@@ -121,7 +121,7 @@ static CUresult copy_reachable(struct stream *stream, const struct copy_work *co
     if (is_abroad(stream, copy))
         return copy_abroad(stream, copy);
     if (copy->to.device && copy->from.device && builtin_can_copy(copy))
-        return builtin_copy(stream, copy->to.address, copy->from.address, copy->row_bytes);
+        return builtin_copy(stream, copy);
     if (!copy->to.device == !copy->from.device)
         return copy_by_engine(stream, copy);
     bool is_done = stream_is_idle(stream) &&

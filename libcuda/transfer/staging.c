@@ -11,17 +11,17 @@
 
 enum {
     BUFFER_BYTES = 1 << 20,
-    BUFFERS_PER_LANE = 2,
-    MAX_LANES = 8,
-    PARTS_PER_LANE = 4, /* the least that is worth a thread */
-    CPUS_PER_LANE = 2,
+    BUFFERS_PER_CARRIER = 2,
+    MAX_CARRIERS = 8,
+    CPUS_PER_CARRIER = 2,
 };
 
 enum { INWARD, OUTWARD, DIRECTIONS };
 
-struct lane {
+/* A thread of one copy, with its buffers. */
+struct carrier {
     struct direction *direction;
-    struct piece buffers[BUFFERS_PER_LANE];
+    struct piece buffers[BUFFERS_PER_CARRIER];
     pthread_t thread;
     CUresult result;
 };
@@ -32,7 +32,7 @@ struct direction {
     const struct copy_work *copy;
     size_t part_count;
     _Atomic size_t next_part;
-    struct lane lanes[MAX_LANES];
+    struct carrier carriers[MAX_CARRIERS];
 };
 
 struct staging {
@@ -50,9 +50,9 @@ static void end_staging(struct context_hook *hook)
 {
     struct staging *staging = CONTAINER_OF(hook, struct staging, hook);
     for (unsigned i = 0; i < DIRECTIONS; i++)
-        for (unsigned lane = 0; lane < MAX_LANES; lane++)
-            for (unsigned buffer = 0; buffer < BUFFERS_PER_LANE; buffer++)
-                heap_free(&staging->directions[i].lanes[lane].buffers[buffer]);
+        for (unsigned carrier = 0; carrier < MAX_CARRIERS; carrier++)
+            for (unsigned buffer = 0; buffer < BUFFERS_PER_CARRIER; buffer++)
+                heap_free(&staging->directions[i].carriers[carrier].buffers[buffer]);
     free(staging);
 }
 
@@ -96,30 +96,31 @@ static CUresult finish_passage(struct direction *direction, struct passage *pass
     return CUDA_SUCCESS;
 }
 
-static CUresult carry_parts(struct lane *lane)
+static CUresult carry_parts(struct carrier *carrier)
 {
-    struct direction *direction = lane->direction;
-    struct passage passages[BUFFERS_PER_LANE] = {0};
+    struct direction *direction = carrier->direction;
+    struct passage passages[BUFFERS_PER_CARRIER] = {0};
     unsigned turn = 0;
-    for (size_t index; (index = direction->next_part++) < direction->part_count; turn = (turn + 1) % BUFFERS_PER_LANE) {
-        if (!lane->buffers[turn].heap)
-            TRY(heap_allocate(&host_heap, BUFFER_BYTES, &lane->buffers[turn]));
+    for (size_t index; (index = direction->next_part++) < direction->part_count;
+         turn = (turn + 1) % BUFFERS_PER_CARRIER) {
+        if (!carrier->buffers[turn].heap)
+            TRY(heap_allocate(&host_heap, BUFFER_BYTES, &carrier->buffers[turn]));
         TRY(finish_passage(direction, &passages[turn]));
-        TRY(start_passage(direction, index, lane->buffers[turn].address, &passages[turn]));
+        TRY(start_passage(direction, index, carrier->buffers[turn].address, &passages[turn]));
     }
-    for (unsigned i = 0; i < BUFFERS_PER_LANE; i++)
-        TRY(finish_passage(direction, &passages[(turn + i) % BUFFERS_PER_LANE]));
+    for (unsigned i = 0; i < BUFFERS_PER_CARRIER; i++)
+        TRY(finish_passage(direction, &passages[(turn + i) % BUFFERS_PER_CARRIER]));
     return CUDA_SUCCESS;
 }
 
-static void *run_lane(void *argument)
+static void *run_carrier(void *argument)
 {
-    struct lane *lane = argument;
-    lane->result = carry_parts(lane);
+    struct carrier *carrier = argument;
+    carrier->result = carry_parts(carrier);
     return NULL;
 }
 
-/* The caller is the first lane. If no thread can be started, it carries everything. */
+/* The caller is the first carrier. If no thread can be started, it carries everything. */
 static CUresult copy_locked(struct context *context, struct direction *direction, const struct copy_work *copy)
 {
     if (!direction->stream)
@@ -127,21 +128,21 @@ static CUresult copy_locked(struct context *context, struct direction *direction
     direction->copy = copy;
     direction->part_count = copy_part_count(copy, BUFFER_BYTES);
     direction->next_part = 0;
-    struct lane *lanes = direction->lanes;
-    for (unsigned i = 0; i < MAX_LANES; i++)
-        lanes[i].direction = direction;
+    struct carrier *carriers = direction->carriers;
+    for (unsigned i = 0; i < MAX_CARRIERS; i++)
+        carriers[i].direction = direction;
 
     size_t bytes = copy_bytes(copy), started = 1;
-    size_t wanted = MIN(MIN(bytes / BUFFER_BYTES / PARTS_PER_LANE, cpu_count / CPUS_PER_LANE), MAX_LANES);
-    while (started < wanted && thread_start(&lanes[started].thread, run_lane, &lanes[started]))
+    size_t wanted = MIN(MIN(bytes / BUFFER_BYTES, cpu_count / CPUS_PER_CARRIER), MAX_CARRIERS);
+    while (started < wanted && thread_start(&carriers[started].thread, run_carrier, &carriers[started]))
         started++;
-    CUresult result = carry_parts(&lanes[0]);
+    CUresult result = carry_parts(&carriers[0]);
     for (size_t i = 1; i < started; i++) {
-        pthread_join(lanes[i].thread, NULL);
+        pthread_join(carriers[i].thread, NULL);
         if (result == CUDA_SUCCESS)
-            result = lanes[i].result;
+            result = carriers[i].result;
     }
-    /* A lane that failed may have left the engine at work on its buffers. */
+    /* A carrier that failed may have left the engine at work on its buffers. */
     CUresult drained = stream_synchronize(direction->stream);
     return result == CUDA_SUCCESS ? drained : result;
 }

@@ -3,7 +3,8 @@
 #include "tests/support/driver.h"
 #include "tests/support/random.h"
 
-enum { BUFFER_BYTES = 6 * MIB, ROUNDS = 24, STEPS_PER_ROUND = 12, MOST_BUFFERS = 7, SIZE_BITS = 22 };
+enum { BUFFER_BYTES = 12 * MIB, ROUNDS = 24, STEPS_PER_ROUND = 12, MOST_BUFFERS = 7, SIZE_BITS = 22 };
+enum { WIDEST_UNIT = 16, MORE_THAN_A_GRID = 66000, OVER_HALF_A_BLOCK = 129 };
 
 struct buffer {
     CUmemorytype type;
@@ -39,10 +40,17 @@ struct box {
     size_t offset, pitch, height;
 };
 
-static struct box random_box(size_t width, size_t rows, size_t slices)
+static size_t widest_pitch(size_t width, size_t unit)
 {
-    struct box box = {.pitch = width + random_below(2) * random_below(width / 4 + 8), .height = rows + random_below(2)};
-    box.offset = random_offset(box.pitch * box.height * slices, 1);
+    return align_up(width + width / 4 + 8, unit);
+}
+
+/* Its rows start at multiples of `unit`. */
+static struct box random_box(size_t width, size_t rows, size_t slices, size_t unit)
+{
+    size_t gap = random_below(2) * random_below(widest_pitch(width, unit) - width);
+    struct box box = {.pitch = align_up(width + gap, unit), .height = rows + random_below(2)};
+    box.offset = random_offset(box.pitch * box.height * slices, unit);
     return box;
 }
 
@@ -53,15 +61,14 @@ static void copy_linear(const struct buffer *to, const struct buffer *from, CUst
     memcpy(to->model + to_offset, from->model + from_offset, bytes);
 }
 
-static void copy_box(const struct buffer *to, const struct buffer *from, CUstream stream)
+struct shape {
+    size_t width, rows, slices, unit;
+};
+
+static void copy_shape(const struct buffer *to, const struct buffer *from, CUstream stream, struct shape shape)
 {
-    size_t width, rows, slices;
-    do {
-        width = random_size(SIZE_BITS - 1);
-        rows = random_size(SIZE_BITS / 2);
-        slices = random_size(SIZE_BITS / 3);
-    } while ((width + width / 4 + 8) * (rows + 1) * slices > BUFFER_BYTES);
-    struct box out = random_box(width, rows, slices), in = random_box(width, rows, slices);
+    size_t width = shape.width, rows = shape.rows, slices = shape.slices;
+    struct box out = random_box(width, rows, slices, shape.unit), in = random_box(width, rows, slices, shape.unit);
     CUDA_MEMCPY3D copy = {
         .srcMemoryType = from->type,
         .srcHost = (void *)(from->address + in.offset),
@@ -82,6 +89,30 @@ static void copy_box(const struct buffer *to, const struct buffer *from, CUstrea
         for (size_t row = 0; row < rows; row++)
             memcpy(to->model + out.offset + (slice * out.height + row) * out.pitch,
                    from->model + in.offset + (slice * in.height + row) * in.pitch, width);
+}
+
+static void copy_box(const struct buffer *to, const struct buffer *from, CUstream stream)
+{
+    struct shape shape = {.unit = 1U << random_below(__builtin_ctz(WIDEST_UNIT) + 1)};
+    do {
+        shape.width = align_up(random_size(SIZE_BITS - 1), shape.unit);
+        shape.rows = random_size(SIZE_BITS / 2);
+        shape.slices = random_size(SIZE_BITS / 3);
+    } while (widest_pitch(shape.width, shape.unit) * (shape.rows + 1) * shape.slices > BUFFER_BYTES / 2);
+    copy_shape(to, from, stream, shape);
+}
+
+/* Each way of the driver's kernel for boxes */
+static void copy_boxes_on_device(const struct buffer *to, const struct buffer *from, CUstream stream)
+{
+    enum { UNITS = 300, ROWS = 7, SLICES = 3 };
+    copy_shape(to, from, stream, (struct shape){OVER_HALF_A_BLOCK, MORE_THAN_A_GRID, 1, 1});
+    copy_shape(to, from, stream, (struct shape){1, 2, MORE_THAN_A_GRID, 1});
+    for (size_t unit = 1; unit <= WIDEST_UNIT; unit *= 2) {
+        copy_shape(to, from, stream, (struct shape){unit * (UNITS + 1), ROWS, SLICES, unit});
+        copy_shape(to, from, stream, (struct shape){unit * SLICES, UNITS, ROWS, unit});
+    }
+    REQUIRE(cuStreamSynchronize(stream));
 }
 
 static void fill(const struct buffer *to, CUstream stream)
@@ -126,13 +157,16 @@ int main(int count, char **arguments)
         add_buffer(CU_MEMORYTYPE_DEVICE, false, new_device_memory(BUFFER_BYTES));
     }
     CUcontext context = new_context(0);
+    const struct buffer *on_device[2];
     for (unsigned i = 0; i < 2; i++) {
+        on_device[i] = &buffers[buffer_count];
         add_buffer(CU_MEMORYTYPE_DEVICE, false, new_device_memory(BUFFER_BYTES));
         add_buffer(CU_MEMORYTYPE_HOST, false, (uintptr_t)new_pinned_memory(BUFFER_BYTES));
         add_buffer(CU_MEMORYTYPE_HOST, true, (uintptr_t)pageable[i]);
     }
 
     CUstream stream = new_stream();
+    copy_boxes_on_device(on_device[0], on_device[1], stream);
     unsigned rounds = count > 1 ? strtoul(arguments[1], NULL, 10) : ROUNDS;
     for (unsigned round = 0; round < rounds && !checks_failed; round++) {
         for (unsigned i = 0; i < STEPS_PER_ROUND; i++)
