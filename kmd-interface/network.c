@@ -29,8 +29,8 @@ static enum kmd_status store_wiring(struct kmd_space *space, struct wiring *wiri
     uint64_t bytes = 0;
     ARRAY_FOR_EACH (node, &wiring->nodes)
         bytes += node_bytes(node);
-    KMD_TRY(network_memory_take(space, bytes, network));
-    uint64_t address = network->address;
+    KMD_TRY(kmd_room_take(space, bytes, &network->room));
+    uint64_t address = network->room.address;
     ARRAY_FOR_EACH (node, &wiring->nodes) {
         node->address = address;
         address += node_bytes(node);
@@ -39,7 +39,7 @@ static enum kmd_status store_wiring(struct kmd_space *space, struct wiring *wiri
         return KMD_OUT_OF_MEMORY;
     ARRAY_FOR_EACH (node, &wiring->nodes)
         space->gpu->generation->qmd->store_node(space->gpu->target, wiring, node,
-                                                network_memory_at(network, node->address));
+                                                kmd_room_at(&network->room, node->address));
     kmd_window_flush();
     return KMD_OK;
 }
@@ -55,7 +55,7 @@ enum kmd_status kmd_network_store(struct kmd_space *space, const struct kmd_netw
 
 void kmd_network_free(struct kmd_space *space, struct kmd_network *network)
 {
-    network_memory_give(space, network);
+    kmd_room_give(space, &network->room);
     ARRAY_FREE(&network->first);
     ARRAY_FREE(&network->joins);
 }

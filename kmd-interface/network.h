@@ -37,10 +37,20 @@ struct kmd_network_shape {
 
 typedef ARRAY(uint64_t) descriptor_list;
 
-/* As it lies in video memory. All zero is none. */
-struct kmd_network {
+/* Video memory that the host can reach too, for a network or for a condition. All zero is none. */
+struct kmd_room {
     struct network_buffer *buffer;
     uint64_t address, bytes;
+};
+
+/* Gives the room that many bytes, unless it has them. */
+MUST_CHECK enum kmd_status kmd_room_take(struct kmd_space *space, uint64_t bytes, struct kmd_room *room);
+void kmd_room_give(struct kmd_space *space, struct kmd_room *room);
+void *kmd_room_at(const struct kmd_room *room, uint64_t address);
+
+/* As it lies in video memory. All zero is none. */
+struct kmd_network {
+    struct kmd_room room;
     descriptor_list first, joins; /* the last node is not among the joins */
     uint64_t last;
     bool last_joins;

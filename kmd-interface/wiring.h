@@ -27,8 +27,3 @@ struct wiring {
 /* False if memory runs out. Free it either way. */
 MUST_CHECK bool wiring_make(const struct kmd_network_shape *shape, struct wiring *wiring);
 void wiring_free(struct wiring *wiring);
-
-/* Gives the network that much video memory, unless it has it. */
-MUST_CHECK enum kmd_status network_memory_take(struct kmd_space *space, uint64_t bytes, struct kmd_network *network);
-void network_memory_give(struct kmd_space *space, struct kmd_network *network);
-void *network_memory_at(const struct kmd_network *network, uint64_t address);

@@ -105,6 +105,7 @@ libcuda_sources = files(
   'graph/add.c',
   'graph/allocation.c',
   'graph/capture.c',
+  'graph/condition.c',
   'graph/conditional.c',
   'graph/dot.c',
   'graph/edge.c',

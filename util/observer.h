@@ -30,6 +30,7 @@ struct observed_stream {
     struct observed_point point; /* of its last work */
     const void *context;
     bool is_legacy, is_blocking;
+    bool is_late; /* the work is the body of a conditional node, which the driver submits after what follows it */
 };
 
 enum observed_kind {

@@ -1,6 +1,7 @@
 /* Adding nodes, and reading and setting their parameters. Each type has calls of its own, and all of them turn their
  * arguments into a CUgraphNodeParams for one of four functions: add, get, set, and set in an executable graph. */
 #include "libcuda/api.h"
+#include "libcuda/graph/condition.h"
 #include "libcuda/graph/executable.h"
 #include "libcuda/module/module.h"
 #include "loader/variables.h"
@@ -20,7 +21,7 @@ CUresult api_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CU
     TRY(graph_to_edit(given, &graph));
     TRY(context_given ? context_from_handle(context_given, &context) : CUDA_ERROR_INVALID_CONTEXT);
     REFUSE_IF(flags & ~CU_GRAPH_COND_ASSIGN_DEFAULT, "unknown flags %#x for a conditional handle", flags);
-    return graph_add_condition(graph, context, initial, flags, handle);
+    return condition_add(graph, context, initial, flags, handle);
 }
 
 /* ---- Any type ---- */

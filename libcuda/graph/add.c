@@ -1,44 +1,6 @@
-/* Adding to a graph what the program describes: a node of any type, or a condition. */
+/* Adding to a graph what the program describes: a node of any type. */
 #include "libcuda/graph/allocation.h"
-
-static void free_condition(void *address)
-{
-    struct allocation word;
-    if (memory_remove((uintptr_t)address, &word))
-        heap_free(&word.piece);
-}
-
-/* Marks the words of conditions in the table of allocations. */
-static char condition_owner;
-
-static bool is_condition(CUgraphConditionalHandle handle)
-{
-    struct allocation word;
-    return memory_find(handle, &word) && word.address == handle && word.owner == &condition_owner;
-}
-
-CUresult graph_add_condition(struct graph *graph, struct context *context, unsigned initial, bool reset_at_launch,
-                             CUgraphConditionalHandle *handle)
-{
-    TRY(enough_memory(ARRAY_RESERVE(&graph->conditions, graph->conditions.count + 1)));
-    struct allocation word = {
-        .bytes = sizeof initial, .kind = ALLOCATION_PINNED, .device = context->device, .owner = &condition_owner};
-    TRY(heap_allocate(&host_heap, word.bytes, &word.piece));
-    word.address = word.piece.address;
-    uint32_t *value = (uint32_t *)(uintptr_t)word.address;
-    CUresult result = memory_insert(&word);
-    if (!result)
-        result = graph_own(graph, free_condition, value);
-    if (result) {
-        memory_remove(word.address, NULL);
-        heap_free(&word.piece);
-        return result;
-    }
-    *value = initial;
-    graph->conditions.items[graph->conditions.count++] = (struct condition){word.address, initial, reset_at_launch};
-    *handle = word.address;
-    return CUDA_SUCCESS;
-}
+#include "libcuda/graph/condition.h"
 
 CUresult graph_check_nesting_of(const struct graph *graph, const CUgraphNodeParams *given)
 {

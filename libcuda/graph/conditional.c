@@ -1,5 +1,6 @@
 #include "libcuda/graph/conditional.h"
 
+#include "libcuda/graph/condition.h"
 #include "libcuda/graph/plan.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/transfer/builtin.h"
@@ -88,14 +89,17 @@ static CUresult decide(struct task *task, struct point *next)
     struct decision *decision = CONTAINER_OF(task, struct decision, task);
     const struct action *action = &decision->branches->action;
     const CUDA_CONDITIONAL_NODE_PARAMS *given = &action->given.conditional;
-    uint32_t value = *(const _Atomic uint32_t *)(uintptr_t)given->handle;
+    uint32_t value = 0;
+    TRY(condition_read(given->handle, &value));
     size_t branch = given->type == CU_GRAPH_COND_TYPE_SWITCH ? value : !value;
     if (branch >= action->bodies.count || (decision->has_run && given->type != CU_GRAPH_COND_TYPE_WHILE))
         return CUDA_SUCCESS;
     TRY(graph_check_actions(action->bodies.items[branch])); /* the launch checked them, but some time ago */
     decision->has_run = true;
     stacks_held_by_task = action->context;
+    submits_late = true;
     CUresult result = plan_run(action->bodies.items[branch], decision->stream);
+    submits_late = false;
     stacks_held_by_task = NULL;
     *next = stream_point(decision->stream);
     return result ?: CUDA_ERROR_NOT_READY;
@@ -120,6 +124,7 @@ static CUresult enqueue_decision(struct branches *branches, struct stream *strea
     }
     *decision = (struct decision){{decide, end_decision}, branches, own};
     branches->references++;
+    OBSERVE(stream_gated, OBSERVED_STREAM(stream));
     return stream_enqueue_task(stream, &decision->task);
 }
 

@@ -87,6 +87,7 @@ struct held_object {
 /* A word in pinned memory that kernels set and conditional nodes read. Its address is its handle. */
 struct condition {
     uint64_t address;
+    struct device *device;
     uint32_t initial;
     bool reset_at_launch;
 };
@@ -222,9 +223,6 @@ bool action_has_lapsed(const struct action *action);
 MUST_CHECK CUresult graph_write_dot(const struct graph *graph, const char *path, unsigned flags);
 
 /* add.c */
-
-MUST_CHECK CUresult graph_add_condition(struct graph *graph, struct context *context, unsigned initial,
-                                        bool reset_at_launch, CUgraphConditionalHandle *handle);
 
 /* graph_check_nesting for what a node with these parameters would hold. */
 MUST_CHECK CUresult graph_check_nesting_of(const struct graph *graph, const CUgraphNodeParams *given);

@@ -1,14 +1,15 @@
-/* A graph that the GPU can run by itself is one network, and its plan has one step. Any other is spread over lanes.
- * Lane 0 is the stream that the graph is launched in; the others are streams of the plan, which let branches overlap. A
- * node follows one of its dependencies in that one's lane where it can.
+/* A graph that the GPU can run by itself is one network, and its plan has one step. Any other is spread over strands.
+ * Strand 0 is the stream that the graph is launched in; the others are streams of the plan, which let branches overlap.
+ * A node follows one of its dependencies in that one's strand where it can.
  *
- * The unit of submission is a step: one node, or a run of nodes in one lane that make a network. A step first waits for
- * at most one step of each other lane. */
+ * The unit of submission is a step: one node, or a run of nodes in one strand that make a network. A step first waits
+ * for at most one step of each other strand. */
 #include "libcuda/graph/plan.h"
 
 #include "libcuda/base/worker.h"
 #include "libcuda/graph/allocation.h"
 #include "libcuda/graph/capture.h"
+#include "libcuda/graph/condition.h"
 #include "libcuda/graph/conditional.h"
 #include "libcuda/graph/wire.h"
 #include "libcuda/stream/foreign_wait.h"
@@ -19,13 +20,13 @@
 
 #include <stdlib.h>
 
-/* A wait between lanes costs more than a link in a network, so more lanes would seldom pay. */
-enum { LANES_IN_A_CONTEXT = 4 };
+/* A wait between strands costs more than a link in a network, so more strands would seldom pay. */
+enum { STRANDS_IN_A_CONTEXT = 4 };
 
 #define NO_STEP SIZE_MAX
 
 struct step {
-    unsigned lane;
+    unsigned strand;
     ARRAY(size_t) waits;
     ARRAY(struct node *) nodes;
     bool can_be_wired;
@@ -36,16 +37,16 @@ struct step {
 
 typedef ARRAY(struct track *) track_list;
 
-/* Where a lane runs. Child graphs that follow one another in a lane share their tracks, and so their streams. */
+/* Where a strand runs. Child graphs that follow one another in a strand share their tracks, and so their streams. */
 struct track {
     struct context *context;
     uint64_t context_id;
-    unsigned place;     /* among the lanes of its context */
+    unsigned place;     /* among the strands of its context */
     struct stream *own; /* made when it is first needed */
     track_list inner;
 };
 
-struct lane {
+struct strand {
     struct context *context;
     uint64_t context_id;
     unsigned place;
@@ -61,7 +62,7 @@ struct lane {
 
 struct plan {
     ARRAY(struct step) steps;
-    ARRAY(struct lane) lanes;
+    ARRAY(struct strand) strands;
     bool has_kernels;
     track_list tracks; /* unless it is a child graph's */
 };
@@ -99,49 +100,50 @@ CUresult graph_sort(const struct graph *graph, struct node ***sorted)
 
 /* ---- Making a plan ---- */
 
-static bool may_run_in(const struct node *node, const struct lane *lane)
+static bool may_run_in(const struct node *node, const struct strand *strand)
 {
-    return !node->action.context || node->action.context == lane->context;
+    return !node->action.context || node->action.context == strand->context;
 }
 
-static CUresult add_lane(struct plan *plan, struct context *context, unsigned place)
+static CUresult add_strand(struct plan *plan, struct context *context, unsigned place)
 {
-    return enough_memory(ARRAY_PUSH(&plan->lanes, (struct lane){context, context->id, place, .last_step = NO_STEP}));
+    return enough_memory(
+        ARRAY_PUSH(&plan->strands, (struct strand){context, context->id, place, .last_step = NO_STEP}));
 }
 
-/* In order of choice: behind a dependency, a new lane, the lane that has been idle longest. */
-static CUresult choose_lane(struct plan *plan, const struct node *node, unsigned *chosen)
+/* In order of choice: behind a dependency, a new strand, the strand that has been idle longest. */
+static CUresult choose_strand(struct plan *plan, const struct node *node, unsigned *chosen)
 {
-    struct context *context = node->action.context ? node->action.context : plan->lanes.items[0].context;
+    struct context *context = node->action.context ? node->action.context : plan->strands.items[0].context;
     unsigned in_context = 0;
     size_t oldest = NO_STEP;
-    for (unsigned i = 0; i < plan->lanes.count; i++) {
-        const struct lane *lane = &plan->lanes.items[i];
-        if (may_run_in(node, lane) && (!lane->tail || edge_find(lane->tail, node))) {
+    for (unsigned i = 0; i < plan->strands.count; i++) {
+        const struct strand *strand = &plan->strands.items[i];
+        if (may_run_in(node, strand) && (!strand->tail || edge_find(strand->tail, node))) {
             *chosen = i;
             return CUDA_SUCCESS;
         }
-        in_context += lane->context == context;
-        if (lane->context == context && lane->last_step < oldest) {
-            oldest = lane->last_step;
+        in_context += strand->context == context;
+        if (strand->context == context && strand->last_step < oldest) {
+            oldest = strand->last_step;
             *chosen = i;
         }
     }
-    if (in_context == LANES_IN_A_CONTEXT)
+    if (in_context == STRANDS_IN_A_CONTEXT)
         return CUDA_SUCCESS;
-    *chosen = plan->lanes.count;
-    return add_lane(plan, context, in_context);
+    *chosen = plan->strands.count;
+    return add_strand(plan, context, in_context);
 }
 
-/* Keeps only the latest step of each lane. */
+/* Keeps only the latest step of each strand. */
 static CUresult add_wait(struct plan *plan, struct step *step, size_t awaited)
 {
-    unsigned lane = plan->steps.items[awaited].lane;
-    if (lane == step->lane)
+    unsigned strand = plan->steps.items[awaited].strand;
+    if (strand == step->strand)
         return CUDA_SUCCESS;
     plan->steps.items[awaited].is_awaited = true;
     ARRAY_FOR_EACH (wait, &step->waits) {
-        if (plan->steps.items[*wait].lane == lane) {
+        if (plan->steps.items[*wait].strand == strand) {
             *wait = MAX(*wait, awaited);
             return CUDA_SUCCESS;
         }
@@ -149,15 +151,16 @@ static CUresult add_wait(struct plan *plan, struct step *step, size_t awaited)
     return enough_memory(ARRAY_PUSH(&step->waits, awaited));
 }
 
-/* A network ends where another lane may have to wait for it. */
-static bool can_join_step(const struct plan *plan, unsigned lane_index, const struct node *node, const size_t *step_of)
+/* A network ends where another strand may have to wait for it. */
+static bool can_join_step(const struct plan *plan, unsigned strand_index, const struct node *node,
+                          const size_t *step_of)
 {
-    const struct lane *lane = &plan->lanes.items[lane_index];
-    if (!lane->tail || !plan->steps.items[lane->last_step].can_be_wired || lane->tail->dependents.count > 1 ||
-        plan->steps.items[lane->last_step].is_awaited)
+    const struct strand *strand = &plan->strands.items[strand_index];
+    if (!strand->tail || !plan->steps.items[strand->last_step].can_be_wired || strand->tail->dependents.count > 1 ||
+        plan->steps.items[strand->last_step].is_awaited)
         return false;
     ARRAY_FOR_EACH (edge, &node->dependencies)
-        if (plan->steps.items[step_of[edge->node->index]].lane != lane_index)
+        if (plan->steps.items[step_of[edge->node->index]].strand != strand_index)
             return false;
     return true;
 }
@@ -165,18 +168,18 @@ static bool can_join_step(const struct plan *plan, unsigned lane_index, const st
 static CUresult place(struct plan *plan, struct node *node, size_t *step_of)
 {
     unsigned chosen = 0;
-    TRY(choose_lane(plan, node, &chosen));
-    struct lane *lane = &plan->lanes.items[chosen];
-    bool can_be_wired = node_can_be_wired(node, lane->context, plan->has_kernels);
+    TRY(choose_strand(plan, node, &chosen));
+    struct strand *strand = &plan->strands.items[chosen];
+    bool can_be_wired = node_can_be_wired(node, strand->context, plan->has_kernels);
     if (!can_be_wired || !can_join_step(plan, chosen, node, step_of)) {
-        TRY(enough_memory(ARRAY_PUSH(&plan->steps, (struct step){.lane = chosen, .can_be_wired = can_be_wired})));
-        lane->last_step = plan->steps.count - 1;
+        TRY(enough_memory(ARRAY_PUSH(&plan->steps, (struct step){.strand = chosen, .can_be_wired = can_be_wired})));
+        strand->last_step = plan->steps.count - 1;
         ARRAY_FOR_EACH (edge, &node->dependencies)
-            TRY(add_wait(plan, &plan->steps.items[lane->last_step], step_of[edge->node->index]));
+            TRY(add_wait(plan, &plan->steps.items[strand->last_step], step_of[edge->node->index]));
     }
-    lane->tail = node;
-    step_of[node->index] = lane->last_step;
-    return enough_memory(ARRAY_PUSH(&plan->steps.items[lane->last_step].nodes, node));
+    strand->tail = node;
+    step_of[node->index] = strand->last_step;
+    return enough_memory(ARRAY_PUSH(&plan->steps.items[strand->last_step].nodes, node));
 }
 
 /* One node alone is quicker as plain work of its stream. */
@@ -197,7 +200,7 @@ static CUresult fill_plan(struct plan *plan, const struct graph *graph, struct c
 {
     struct node **order = NULL;
     plan->has_kernels = graph_has(graph, 1U << CU_GRAPH_NODE_TYPE_KERNEL);
-    TRY(add_lane(plan, context, 0));
+    TRY(add_strand(plan, context, 0));
     if (is_one_network(plan, graph, context)) {
         TRY(enough_memory(ARRAY_PUSH(&plan->steps, (struct step){0})));
         return wire_graph(graph, context, &plan->steps.items[0].wired);
@@ -211,7 +214,7 @@ static CUresult fill_plan(struct plan *plan, const struct graph *graph, struct c
     free(order);
     TRY(result);
     ARRAY_FOR_EACH (step, &plan->steps) {
-        struct context *where = plan->lanes.items[step->lane].context;
+        struct context *where = plan->strands.items[step->strand].context;
         if (step->can_be_wired && is_worth_wiring(step->nodes.items, step->nodes.count))
             TRY(wire_line(step->nodes.items, step->nodes.count, where, &step->wired));
         else if (node_type(step->nodes.items[0]) == CU_GRAPH_NODE_TYPE_GRAPH)
@@ -240,7 +243,7 @@ CUresult plan_upload(struct graph *graph, struct context *context)
         if (!node)
             TRY(network_upload(step->wired.network));
         else if (node_type(node) == CU_GRAPH_NODE_TYPE_GRAPH)
-            TRY(plan_upload(node->action.bodies.items[0], graph->plan->lanes.items[step->lane].context));
+            TRY(plan_upload(node->action.bodies.items[0], graph->plan->strands.items[step->strand].context));
         else if (node_type(node) == CU_GRAPH_NODE_TYPE_CONDITIONAL)
             TRY(conditional_upload(node));
     }
@@ -276,7 +279,7 @@ void plan_drop(struct graph *graph)
     }
     free_tracks(&plan->tracks);
     ARRAY_FREE(&plan->steps);
-    ARRAY_FREE(&plan->lanes);
+    ARRAY_FREE(&plan->strands);
     free(plan);
     graph->plan = NULL;
 }
@@ -328,9 +331,9 @@ static CUresult run_memory_operation(const CUstreamBatchMemOpParams *operation, 
 
 static CUresult run_on(struct graph *graph, struct stream *stream, track_list *tracks);
 
-static CUresult run_node(struct node *node, const struct lane *lane)
+static CUresult run_node(struct node *node, const struct strand *strand)
 {
-    struct stream *stream = lane->in_use;
+    struct stream *stream = strand->in_use;
     const struct action *action = &node->action;
     struct event *event;
     switch (node->disabled ? CU_GRAPH_NODE_TYPE_EMPTY : node_type(node)) {
@@ -339,7 +342,7 @@ static CUresult run_node(struct node *node, const struct lane *lane)
     case CU_GRAPH_NODE_TYPE_KERNEL:
     case CU_GRAPH_NODE_TYPE_MEMSET:
     case CU_GRAPH_NODE_TYPE_HOST: return stream_run(stream, &action->work);
-    case CU_GRAPH_NODE_TYPE_GRAPH: return run_on(action->bodies.items[0], stream, &lane->track->inner);
+    case CU_GRAPH_NODE_TYPE_GRAPH: return run_on(action->bodies.items[0], stream, &strand->track->inner);
     case CU_GRAPH_NODE_TYPE_CONDITIONAL: return conditional_run(node, stream);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
         TRY(event_from_handle(action->given.eventWait.event, &event));
@@ -362,63 +365,63 @@ static CUresult run_node(struct node *node, const struct lane *lane)
     }
 }
 
-static CUresult find_track(track_list *tracks, struct lane *lane)
+static CUresult find_track(track_list *tracks, struct strand *strand)
 {
     ARRAY_FOR_EACH (track, tracks) {
-        lane->track = *track;
-        if ((*track)->context_id == lane->context_id && (*track)->place == lane->place)
+        strand->track = *track;
+        if ((*track)->context_id == strand->context_id && (*track)->place == strand->place)
             return CUDA_SUCCESS;
     }
-    TRY(enough_memory(ARRAY_RESERVE(tracks, tracks->count + 1) && (lane->track = malloc(sizeof *lane->track))));
-    *lane->track = (struct track){lane->context, lane->context_id, lane->place};
-    tracks->items[tracks->count++] = lane->track;
+    TRY(enough_memory(ARRAY_RESERVE(tracks, tracks->count + 1) && (strand->track = malloc(sizeof *strand->track))));
+    *strand->track = (struct track){strand->context, strand->context_id, strand->place};
+    tracks->items[tracks->count++] = strand->track;
     return CUDA_SUCCESS;
 }
 
-static CUresult open_lanes(struct plan *plan, struct stream *stream, track_list *tracks)
+static CUresult open_strands(struct plan *plan, struct stream *stream, track_list *tracks)
 {
     struct point start = {0};
-    ARRAY_FOR_EACH (lane, &plan->lanes) {
-        if (has_ended(lane->context, lane->context_id))
+    ARRAY_FOR_EACH (strand, &plan->strands) {
+        if (has_ended(strand->context, strand->context_id))
             return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph has nodes of a context that has ended");
-        TRY(lane->context->status);
-        TRY(find_track(tracks, lane));
-        if (lane == plan->lanes.items && lane->context == stream->context) {
-            lane->in_use = stream;
+        TRY(strand->context->status);
+        TRY(find_track(tracks, strand));
+        if (strand == plan->strands.items && strand->context == stream->context) {
+            strand->in_use = stream;
             continue;
         }
-        if (!lane->track->own)
-            TRY(stream_create_internal(lane->context, stream->priority, &lane->track->own));
+        if (!strand->track->own)
+            TRY(stream_create_internal(strand->context, stream->priority, &strand->track->own));
         if (!start.timeline)
             TRY(stream_mark(stream, &start));
-        lane->in_use = lane->track->own;
-        TRY(stream_wait_across(lane->in_use, stream->context, start));
+        strand->in_use = strand->track->own;
+        TRY(stream_wait_across(strand->in_use, stream->context, start));
     }
     return CUDA_SUCCESS;
 }
 
 static CUresult run_step(struct plan *plan, struct step *step)
 {
-    struct stream *stream = plan->lanes.items[step->lane].in_use;
+    struct stream *stream = plan->strands.items[step->strand].in_use;
     ARRAY_FOR_EACH (wait, &step->waits) {
         const struct step *awaited = &plan->steps.items[*wait];
-        TRY(stream_wait_across(stream, plan->lanes.items[awaited->lane].context, awaited->end));
+        TRY(stream_wait_across(stream, plan->strands.items[awaited->strand].context, awaited->end));
     }
     if (step->wired.network)
         TRY(stream_run(stream, &(struct work){.kind = WORK_NETWORK, .network = step->wired.network}));
     else
-        TRY(run_node(step->nodes.items[0], &plan->lanes.items[step->lane]));
+        TRY(run_node(step->nodes.items[0], &plan->strands.items[step->strand]));
     return step->is_awaited ? stream_mark(stream, &step->end) : CUDA_SUCCESS;
 }
 
-static CUresult join_lanes(const struct plan *plan, struct stream *stream)
+static CUresult join_strands(const struct plan *plan, struct stream *stream)
 {
-    ARRAY_FOR_EACH (lane, &plan->lanes) {
+    ARRAY_FOR_EACH (strand, &plan->strands) {
         struct point end;
-        if (lane->in_use == stream)
+        if (strand->in_use == stream)
             continue;
-        TRY(stream_mark(lane->in_use, &end));
-        TRY(stream_wait_across(stream, lane->context, end));
+        TRY(stream_mark(strand->in_use, &end));
+        TRY(stream_wait_across(stream, strand->context, end));
     }
     return CUDA_SUCCESS;
 }
@@ -427,19 +430,16 @@ static CUresult join_lanes(const struct plan *plan, struct stream *stream)
 static CUresult run_on(struct graph *graph, struct stream *stream, track_list *tracks)
 {
     TRY(plan_make(graph, stream->context));
-    ARRAY_FOR_EACH (condition, &graph->conditions) {
-        CUstreamBatchMemOpParams reset = {
-            .writeValue = {CU_STREAM_MEM_OP_WRITE_VALUE_32, condition->address, {condition->initial}}};
+    ARRAY_FOR_EACH (condition, &graph->conditions)
         if (condition->reset_at_launch)
-            TRY(run_memory_operation(&reset, stream));
-    }
+            TRY(condition_reset(condition, stream));
     struct plan *plan = graph->plan;
-    TRY(open_lanes(plan, stream, tracks ?: &plan->tracks));
+    TRY(open_strands(plan, stream, tracks ?: &plan->tracks));
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; !result && i < plan->steps.count; i++)
         result = run_step(plan, &plan->steps.items[i]);
     /* What was submitted before a failure still runs, and the stream must come after it. */
-    CUresult joined = join_lanes(plan, stream);
+    CUresult joined = join_strands(plan, stream);
     return result ? result : joined;
 }
 

@@ -1,6 +1,8 @@
 #include "libcuda/graph/wire.h"
 
+#include "libcuda/graph/condition.h"
 #include "libcuda/graph/plan.h"
+#include "libcuda/transfer/box.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/transfer.h"
 
@@ -54,9 +56,10 @@ static CUresult kernel_of(const struct node *node, struct builtin_launch *launch
     const struct action *action = &node->action;
     switch (node_type(node)) {
     case CU_GRAPH_NODE_TYPE_MEMSET: return builtin_describe_fill(action->context, &action->work.fill, launch);
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return builtin_describe_copy(action->context, action->work.copy.to.address, action->work.copy.from.address,
-                                     copy_bytes(&action->work.copy), launch);
+    case CU_GRAPH_NODE_TYPE_MEMCPY: {
+        const struct copy_work copy = copy_joined(action->work.copy);
+        return builtin_describe_copy(action->context, &copy, launch);
+    }
     default: launch->kernel = action->work.kernel; return CUDA_SUCCESS;
     }
 }
@@ -90,7 +93,7 @@ static CUresult wire_contents(const struct wiring_job *job, const struct graph *
 static CUresult wire_body(const struct wiring_job *job, const struct graph *body, uint32_t *end)
 {
     ARRAY_FOR_EACH (condition, &body->conditions) {
-        const struct fill_work reset = {condition->address, 0, 1, 1, condition->initial, sizeof condition->initial};
+        const struct fill_work reset = condition_reset_fill(condition);
         struct builtin_launch launch;
         if (condition->reset_at_launch)
             TRY(builtin_describe_fill(job->context, &reset, &launch)

@@ -6,7 +6,7 @@
 
 enum allocation_kind {
     ALLOCATION_DEVICE,     /* cuMemAlloc */
-    ALLOCATION_VARIABLE,   /* a module's; its owner frees it */
+    ALLOCATION_VARIABLE,   /* a module's, or a graph's condition; its owner frees it */
     ALLOCATION_POOL,       /* stream-ordered; cuMemFree hands it to `release` */
     ALLOCATION_GRAPH,      /* all that a graph allocates in one region */
     ALLOCATION_MAPPING,    /* cuMemMap; a copy may run on into the next one */

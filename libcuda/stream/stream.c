@@ -10,6 +10,8 @@
 
 enum { STREAM_MAGIC = 0x6d727473, TRIES_BEFORE_GROWING = 8 };
 
+_Thread_local bool submits_late;
+
 static _Atomic uint64_t last_id;
 
 /* Streams whose contexts have ended. */

@@ -73,10 +73,13 @@ static inline bool stream_is_blocking(const struct stream *stream)
     return !(stream->flags & CU_STREAM_NON_BLOCKING);
 }
 
+/* The thread is submitting the body of a conditional node, long after the launch of its graph. */
+extern _Thread_local bool submits_late;
+
 /* The stream as an observer sees it, until the enclosing block ends. */
 #define OBSERVED_STREAM_AT(stream, point)                                                                       \
     (&(struct observed_stream){observed_point(point), (stream)->context, (stream) == (stream)->context->legacy, \
-                               stream_is_blocking(stream)})
+                               stream_is_blocking(stream), submits_late})
 #define OBSERVED_STREAM(stream) OBSERVED_STREAM_AT(stream, stream_point(stream))
 
 /* Streams have priorities from 0 down to this, the most urgent. */
