@@ -63,15 +63,17 @@ static void report_global(struct warp *warp, unsigned lane, uint64_t address, st
                           const struct region *region)
 {
     bool is_inside = address - region->node.range.start < region->node.range.bytes,
-         is_late = region->is_freed && is_inside;
+         is_freed = region->is_freed && is_inside;
     struct report report;
-    if (is_inside && !is_late && !access.is_write && watched_grid_of(warp)->is_of_library &&
+    if (is_freed && watched_grid_of(warp)->standing.operation->is_late)
+        return;
+    if (is_inside && !is_freed && !access.is_write && watched_grid_of(warp)->is_of_library &&
         !check_options.checks_libraries)
         return; /* cuDNN reads the whole word around the last half of a tensor */
     warp->watched->reported_step = warp->worker->step->address;
-    if (!report_in_thread(&report, warp, lane, is_late ? FINDING_USE_AFTER_FREE : FINDING_OUT_OF_BOUNDS, 0,
+    if (!report_in_thread(&report, warp, lane, is_freed ? FINDING_USE_AFTER_FREE : FINDING_OUT_OF_BOUNDS, 0,
                           "a %s of %u bytes at %#lx %s", verb_of(access), access.bytes, address,
-                          is_late     ? "touches freed memory"
+                          is_freed    ? "touches freed memory"
                           : is_inside ? "runs past the end of its allocation"
                                       : "lies outside every allocation"))
         return;

@@ -83,6 +83,7 @@ struct operation {
     uint32_t number, tick;
     uint8_t slot, kind;
     _Atomic bool has_fenced;
+    bool is_late; /* frees that follow it in its stream may have been told of already */
     uint32_t grid[3];
     uint16_t block[3];
     uint8_t cluster[3];

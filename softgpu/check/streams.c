@@ -24,6 +24,7 @@ struct pending {
         struct observed_transfer transfer;
         struct observed_memory memory;
     };
+    bool is_due;
 };
 
 struct stream {
@@ -77,6 +78,7 @@ static struct stream *enter(const struct observed_stream *seen)
     if (clock->is_gated && host_clock.ticks[stream->slot] == clock->ticks[stream->slot] &&
         *seen->point.timeline >= seen->point.value)
         clock->is_gated = false; /* the host has seen the stream end */
+    clock->is_gated |= seen->is_late;
     join(clock, &host_clock);
     ARRAY_FOR_EACH (other, &streams) {
         const struct observed_stream *its = &(*other)->seen;
@@ -128,6 +130,7 @@ static struct pending *begin(const struct observed_stream *seen, enum operation_
     struct stream *stream = enter(seen);
     struct operation *operation = add_operation(kind, stack);
     operation->slot = stream->slot;
+    operation->is_late = seen->is_late;
     operation->tick = ++clocks[stream->slot].ticks[stream->slot];
     struct pending *pending = check_allocate(sizeof *pending), ***last = &last_effect;
     *pending = (struct pending){NULL, seen->point, {operation, clocks[stream->slot]}};
@@ -151,26 +154,29 @@ static void apply(const struct pending *effect)
         transfer_apply(&effect->transfer, &effect->standing);
 }
 
+static bool find_due_effects(void)
+{
+    bool found = false;
+    for (struct pending *effect = effects; effect; effect = effect->next)
+        if (!effect->is_due && *effect->point.timeline >= effect->point.value)
+            found = effect->is_due = true;
+    return found;
+}
+
 void streams_catch_up(void)
 {
-    /* The GPU goes on meanwhile. An effect must not overtake one that it follows. */
+    /* The GPU goes on meanwhile. Once a search finds nothing new, no effect can overtake one that it follows. */
+    while (find_due_effects())
+        continue;
     struct pending **link = &effects;
-    uint32_t first_waiting[STREAM_SLOTS] = {0};
-    bool any_waits = false;
     while (*link) {
         struct pending *effect = *link;
-        const struct operation *operation = effect->standing.operation;
-        bool waits = *effect->point.timeline < effect->point.value;
-        for (unsigned slot = 0; any_waits && !waits && slot < STREAM_SLOTS; slot++)
-            waits = first_waiting[slot] && first_waiting[slot] <= effect->standing.clock.ticks[slot];
-        if (waits) {
-            any_waits = true;
-            first_waiting[operation->slot] = first_waiting[operation->slot] ?: operation->tick;
-            link = &effect->next;
-        } else {
+        if (effect->is_due) {
             *link = effect->next;
             apply(effect);
             free(effect);
+        } else {
+            link = &effect->next;
         }
     }
     last_effect = link;

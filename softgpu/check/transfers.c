@@ -29,7 +29,7 @@ static struct piece piece_at(uint64_t address, uint64_t bytes, const struct stan
         return (struct piece){NULL, address, bytes};
     if (region->is_freed) {
         /* Addresses that have gone back to the system may be the host's by now. */
-        if (region->kind == OBSERVED_POOL || region->kind == OBSERVED_GRAPH)
+        if ((region->kind == OBSERVED_POOL || region->kind == OBSERVED_GRAPH) && !standing->operation->is_late)
             report_freed(standing, address);
         return (struct piece){NULL, address, bytes};
     }

@@ -13,3 +13,7 @@ foreach gpu : other_gpus
   test('order on ' + gpu, order, args: ['--count', '10', '--patience', '20000'], depends: stack, suite: suite, timeout: 300,
        env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_DELAY_SEED': '3', 'DOORBELL_SOFT_MODEL': gpu})
 endforeach
+
+# The programs are right, so the checker must find nothing.
+test('order under the checker', doorbell, depends: [stack, order], suite: suite, timeout: 300, env: soft_env,
+     args: ['check', '--', order.full_path(), '--devices', '1', '--count', '60', '--patience', '20000'])
