@@ -44,7 +44,8 @@ enum nvml_result answer_text(char *to, unsigned bytes, const char *text)
 enum nvml_result nvmlInit_v2(void)
 {
     struct survey survey;
-    __typeof__(&softgpu_survey) found = take_survey = dlsym(RTLD_DEFAULT, "softgpu_survey");
+    __typeof__(&softgpu_survey) found = dlsym(RTLD_DEFAULT, "softgpu_survey");
+    take_survey = (void *)found;
     if (!found)
         log_error("this NVML serves the software GPU alone; start the program with `doorbell run --soft`");
     if (!found || !found(0, &survey))
