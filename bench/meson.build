@@ -1,17 +1,16 @@
 # `ninja bench-software-sm` times the software GPU's interpreter on code from NVIDIA's compiler.
-bench_nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
 software_sm_bench = executable('software_sm', 'software_sm.c', dependencies: [sm_dep, image_dep])
-if bench_nvcc.found()
+if installed_nvcc.found()
   run_target('bench-software-sm', command: [software_sm_bench, custom_target(
     input: 'software_sm.cu', output: 'software_sm.cubin',
-    command: [bench_nvcc, '-arch=sm_90', '-cubin', '@INPUT@', '-o', '@OUTPUT@'])])
+    command: [installed_nvcc, '-arch=sm_90', '-cubin', '@INPUT@', '-o', '@OUTPUT@'])])
   foreach name : 'all' in get_option('nvcc_tests') ? ['features', 'first_use', 'patterns'] : []
     custom_target(input: name + '.cu', output: name, depend_files: 'timing.cuh', build_by_default: true,
-                  command: [bench_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcuda', '-o', '@OUTPUT@'])
+                  command: [installed_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcuda', '-o', '@OUTPUT@'])
   endforeach
   # `ninja bench-checking` compares `doorbell check` with `doorbell run --soft`.
   run_target('bench-checking', depends: stack, command: [python, files('checking.py'), doorbell, custom_target(
-    input: 'checking.cu', output: 'checking', command: [bench_nvcc, '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])])
+    input: 'checking.cu', output: 'checking', command: [installed_nvcc, '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])])
 endif
 
 executable('cache_hit', 'cache_hit.c', dependencies: cuda_headers_dep, link_with: libcuda)

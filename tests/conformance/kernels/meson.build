@@ -49,10 +49,11 @@ test('corpus has no hazard', sass_walk, args: kernel_cubins, suite: 'sass')
 test('faults in the corpus are found', sass_walk, args: ['--mutate', kernel_cubins[0], kernel_cubins[1]], suite: 'sass')
 
 # A sample for each other generation, of the files whose code differs most between them.
-foreach gpu : toolkit_tools['ptxas'].found() ?other_gpus : []
+foreach gpu : toolkit_tools['ptxas'].found() ? other_gpus : []
   cubins = []
   foreach name : ['apps_sgemm_tiled', 'core_atomic', 'core_barrier', 'core_f16', 'core_warp_divergent', 'tensor_mma']
     made = custom_target(input: kernel_texts[name], output: [f'@name@.@gpu@.ptx', f'@name@.@gpu@.cubin', f'@name@.@gpu@.txt'],
+                         build_by_default: true,
                          command: [files('for_gpu.py'), toolkit_tools['ptxas'], gpu, files('manifest.txt'), '@INPUT@', '@OUTPUT0@'])
     cubins += made[1]
     test(f'@name@ on @gpu@', kernel_harness, args: ['check', made[2], kernel_check[2], made[0], made[1]],
