@@ -236,59 +236,21 @@ CUresult capture_begin_again(struct stream *stream, struct graph *graph, CUstrea
     return CUDA_SUCCESS;
 }
 
-/* Marks the nodes at which the streams' work ends, and gives their number. One that the program added itself is no
- * work of a stream: NCCL leaves its streams at such nodes. */
-static size_t mark_ends(struct sequence *sequence, uint64_t mark)
-{
-    size_t count = 0;
-    LIST_FOR_EACH (capture, &sequence->streams, struct capture, link) {
-        ARRAY_FOR_EACH (handle, &capture->frontier.nodes) {
-            struct node *node = (struct node *)*handle;
-            if (!node->is_captured)
-                continue;
-            count += node->mark != mark;
-            node->mark = mark;
-        }
-    }
-    return count;
-}
-
-/* A walk back from the origin's frontier, nearest first. It stops at the last end, so a capture that adds a little to a
- * large graph costs little. */
-struct search {
-    ARRAY(struct node *) met;
-    uint64_t end_mark, met_mark;
-    size_t ends_left;
-};
-
-static bool meet(struct search *search, struct node *node)
-{
-    if (!node || node->mark == search->met_mark)
-        return true;
-    search->ends_left -= node->mark == search->end_mark;
-    node->mark = search->met_mark;
-    return ARRAY_PUSH(&search->met, node);
-}
-
-/* The work of every other stream must come before the origin's frontier. */
+/* As measured on NVIDIA's driver, a stream is unjoined only if it stands at work of a side stream that nothing follows.
+ * NCCL leaves its streams at nodes that it has added itself. */
 static CUresult check_joined(struct sequence *sequence)
 {
-    struct search search = {.end_mark = ++last_mark};
-    search.met_mark = ++last_mark;
-    search.ends_left = mark_ends(sequence, search.end_mark);
-    bool allocated = true;
+    uint64_t joined = ++last_mark;
     ARRAY_FOR_EACH (handle, &sequence->origin->frontier.nodes)
-        allocated &= meet(&search, (struct node *)*handle);
-    for (size_t i = 0; search.ends_left && i < search.met.count; i++) {
-        const struct node *node = search.met.items[i];
-        ARRAY_FOR_EACH (edge, &node->dependencies)
-            allocated &= meet(&search, edge->node);
-    }
-    ARRAY_FREE(&search.met);
-    TRY(enough_memory(allocated));
-    return search.ends_left ? fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
-                                   "a stream of the capture has work that the first stream never waited for")
-                            : CUDA_SUCCESS;
+        ((struct node *)*handle)->mark = joined;
+    LIST_FOR_EACH (capture, &sequence->streams, struct capture, link)
+        ARRAY_FOR_EACH (handle, &capture->frontier.nodes) {
+            const struct node *node = (struct node *)*handle;
+            if (node->is_of_side_stream && !node->dependents.count && node->mark != joined)
+                return fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+                            "a stream of the capture has work that the first stream never waited for");
+        }
+    return CUDA_SUCCESS;
 }
 
 static CUresult end(struct stream *stream, struct graph **graph, struct graph **own)
@@ -341,7 +303,7 @@ static void capture_stream_destroyed(struct stream *stream)
 
 static CUresult advance(struct capture *capture, struct node *node)
 {
-    node->is_captured = true;
+    node->is_of_side_stream = capture != capture->sequence->origin;
     frontier_clear(&capture->frontier);
     CUgraphNode handle = (CUgraphNode)node;
     return frontier_add(&capture->frontier, (struct dependencies){&handle, NULL, 1});

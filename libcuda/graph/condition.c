@@ -10,8 +10,10 @@
 /* Its address also marks the words of conditions in the table of allocations. */
 static void release_word(struct allocation *word)
 {
-    kmd_room_give(&word->device->space, word->owner);
+    if (word->owner)
+        kmd_room_give(&word->device->space, word->owner);
     free(word->owner);
+    heap_free(&word->piece);
 }
 
 static void remove_word(void *address)
@@ -28,17 +30,31 @@ static bool find_word(CUgraphConditionalHandle handle, struct allocation *word)
 
 static _Atomic uint32_t *value_of(const struct allocation *word)
 {
-    return kmd_room_at(word->owner, word->address);
+    return word->owner ? kmd_room_at(word->owner, word->address) : (void *)(uintptr_t)word->address;
+}
+
+static CUresult place_in_video_memory(struct allocation *word)
+{
+    struct kmd_room *room = word->owner = calloc(1, sizeof *room);
+    TRY(enough_memory(room));
+    TRY(result_of_kmd(kmd_room_take(&word->device->space, word->bytes, room)));
+    word->address = room->address;
+    word->kind = ALLOCATION_VARIABLE;
+    return CUDA_SUCCESS;
+}
+
+static CUresult place_on_host(struct allocation *word)
+{
+    TRY(heap_allocate(&host_heap, word->bytes, &word->piece));
+    word->address = word->piece.address;
+    word->kind = ALLOCATION_PINNED;
+    return CUDA_SUCCESS;
 }
 
 static CUresult make_word(struct device *device, struct allocation *word)
 {
-    struct kmd_room *room = calloc(1, sizeof *room);
-    TRY(enough_memory(room));
-    CUresult result = result_of_kmd(kmd_room_take(&device->space, sizeof(uint32_t), room));
-    *word = (struct allocation){room->address,    sizeof(uint32_t), ALLOCATION_VARIABLE,
-                                .device = device, .owner = room,    .release = release_word};
-    result = result ?: memory_insert(word);
+    *word = (struct allocation){.bytes = sizeof(uint32_t), .device = device, .release = release_word};
+    CUresult result = (device_count > 1 ? place_on_host : place_in_video_memory)(word) ?: memory_insert(word);
     if (result)
         release_word(word);
     return result;
@@ -57,11 +73,11 @@ CUresult condition_add(struct graph *graph, struct context *context, unsigned in
         return result;
     }
     const struct range range = {word.address, word.bytes};
-    OBSERVE(allocated, &(struct observed_memory){range, range, OBSERVED_VARIABLE, .name = "condition"}, NULL);
+    if (word.kind == ALLOCATION_VARIABLE) /* the table tells of the other kinds */
+        OBSERVE(allocated, &(struct observed_memory){range, range, OBSERVED_VARIABLE, .name = "condition"}, NULL);
     *value_of(&word) = initial;
     kmd_window_flush();
-    graph->conditions.items[graph->conditions.count++] =
-        (struct condition){word.address, word.device, initial, reset_at_launch};
+    graph->conditions.items[graph->conditions.count++] = (struct condition){word.address, initial, reset_at_launch};
     *handle = word.address;
     return CUDA_SUCCESS;
 }
@@ -82,18 +98,9 @@ CUresult condition_read(CUgraphConditionalHandle handle, uint32_t *value)
     return CUDA_SUCCESS;
 }
 
-struct fill_work condition_reset_fill(const struct condition *condition)
-{
-    return (struct fill_work){condition->address, 0, 1, 1, condition->initial, sizeof condition->initial,
-                              condition->device};
-}
-
-/* A write needs no kernel, but only a fill reaches another device. */
 CUresult condition_reset(const struct condition *condition, struct stream *stream)
 {
-    struct work work = {WORK_FILL, .fill = condition_reset_fill(condition)};
+    struct work work;
     const struct value_work write = {condition->address, condition->initial, sizeof condition->initial};
-    if (condition->device == stream->context->device)
-        TRY(check_value(stream->context, WORK_WRITE_VALUE, write, &work));
-    return stream_run(stream, &work);
+    return check_value(stream->context, WORK_WRITE_VALUE, write, &work) ?: stream_run(stream, &work);
 }

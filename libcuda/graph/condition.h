@@ -1,5 +1,6 @@
 /* The word that decides a conditional node. Its address is the program's handle. It lies in video memory, where a
- * kernel reaches it a microsecond sooner than in the host's. */
+ * kernel reaches it a microsecond sooner, or with several devices in pinned memory, which the kernels of all can reach.
+ */
 #pragma once
 
 #include "libcuda/graph/graph.h"
@@ -14,4 +15,3 @@ MUST_CHECK CUresult condition_read(CUgraphConditionalHandle handle, uint32_t *va
 
 /* Gives it its first value again, in the order of the stream. */
 MUST_CHECK CUresult condition_reset(const struct condition *condition, struct stream *stream);
-struct fill_work condition_reset_fill(const struct condition *condition);

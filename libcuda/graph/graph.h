@@ -63,12 +63,12 @@ typedef struct {
 struct node {
     uint32_t magic;
     struct graph *graph;
-    size_t index;      /* in the graph's nodes */
-    uint64_t id;       /* grows with each node that is made */
-    uint64_t origin;   /* the id of the node that this is a clone of, else its own */
-    unsigned local_id; /* counts the nodes made in its graph; a clone has its original's */
-    uint64_t mark;     /* of the last walk of a capture that met it */
-    bool is_captured;  /* from a stream, and not added by a call */
+    size_t index;           /* in the graph's nodes */
+    uint64_t id;            /* grows with each node that is made */
+    uint64_t origin;        /* the id of the node that this is a clone of, else its own */
+    unsigned local_id;      /* counts the nodes made in its graph; a clone has its original's */
+    uint64_t mark;          /* of the last walk of a capture that met it */
+    bool is_of_side_stream; /* captured, but not from the stream that began the capture */
     edge_list dependencies, dependents;
     struct action action;
 
@@ -87,7 +87,6 @@ struct held_object {
 /* A word in pinned memory that kernels set and conditional nodes read. Its address is its handle. */
 struct condition {
     uint64_t address;
-    struct device *device;
     uint32_t initial;
     bool reset_at_launch;
 };

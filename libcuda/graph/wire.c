@@ -93,7 +93,7 @@ static CUresult wire_contents(const struct wiring_job *job, const struct graph *
 static CUresult wire_body(const struct wiring_job *job, const struct graph *body, uint32_t *end)
 {
     ARRAY_FOR_EACH (condition, &body->conditions) {
-        const struct fill_work reset = condition_reset_fill(condition);
+        const struct fill_work reset = {condition->address, 0, 1, 1, condition->initial, sizeof condition->initial};
         struct builtin_launch launch;
         if (condition->reset_at_launch)
             TRY(builtin_describe_fill(job->context, &reset, &launch)

@@ -264,6 +264,38 @@ static void test_a_graph_is_not_its_own_child(void)
     CHECK_EQUAL(cuGraphAddChildGraphNode(&node, graph, NULL, 0, graph), CUDA_ERROR_INVALID_VALUE);
 }
 
+/* The results are those of NVIDIA's driver 580. */
+static void test_joins(void)
+{
+    enum { ON_ORIGIN = 1, FILLS = 2, ADDS_NODE = 4, SETS_FRONTIER = 8, WAYS = 16 };
+    CUstream origin = new_stream(), side = new_stream();
+    CUdeviceptr word = new_device_memory(sizeof(uint32_t));
+    CUevent fork;
+    REQUIRE(cuEventCreate(&fork, CU_EVENT_DISABLE_TIMING));
+    for (unsigned way = 0; way < WAYS; way++) {
+        CUstream stream = way & ON_ORIGIN ? origin : side;
+        CUstreamCaptureStatus status;
+        CUgraph graph;
+        CUgraphNode added = NULL;
+        const CUgraphNode *frontier;
+        size_t count;
+        begin_capture(origin);
+        REQUIRE(cuMemsetD32Async(word, 0, 1, origin));
+        REQUIRE(cuEventRecord(fork, origin));
+        REQUIRE(cuStreamWaitEvent(side, fork, 0));
+        if (way & FILLS)
+            REQUIRE(cuMemsetD32Async(word, 1, 1, stream));
+        REQUIRE(cuStreamGetCaptureInfo(stream, &status, NULL, &graph, &frontier, NULL, &count));
+        if (way & ADDS_NODE)
+            REQUIRE(cuGraphAddEmptyNode(&added, graph, frontier, count));
+        if (way & SETS_FRONTIER)
+            REQUIRE(cuStreamUpdateCaptureDependencies(stream, added ? &added : NULL, NULL, added != NULL,
+                                                      CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+        CHECK_EQUAL(cuStreamEndCapture(origin, &graph),
+                    way == FILLS ? CUDA_ERROR_STREAM_CAPTURE_UNJOINED : CUDA_SUCCESS);
+    }
+}
+
 int main(void)
 {
     context = new_context(0);
@@ -277,5 +309,6 @@ int main(void)
     test_a_capture_ends_with_its_stream();
     test_a_graph_is_not_its_own_child();
     test_conditions();
+    test_joins();
     return check_summary();
 }

@@ -318,6 +318,28 @@ static void test_branches_and_loops(uint32_t turns)
     CHECK_EQUAL(word_at(runs_of(AFTER)), LAUNCHES);
 }
 
+static void test_condition_from_another_device(void)
+{
+    int devices = 0;
+    REQUIRE(cuDeviceGetCount(&devices));
+    if (devices < 2)
+        return;
+    CUgraph graph = new_graph();
+    CUgraphConditionalHandle condition = new_condition(graph, 0), unread = new_condition(graph, 0);
+    CUgraphNode set;
+    uint32_t *calls = new_pinned_memory(sizeof *calls), modulus = 2;
+    *calls = 0;
+    start_counting();
+    new_context(1);
+    const CUDA_KERNEL_NODE_PARAMS kernel =
+        one_thread(load_function(ptx, "count"), (void *[]){&calls, &condition, &modulus});
+    REQUIRE(cuGraphAddKernelNode(&set, graph, NULL, 0, &kernel));
+    REQUIRE(cuCtxSetCurrent(context));
+    add_count(add_conditional(graph, &set, condition, CU_GRAPH_COND_TYPE_IF, 1)[0], NULL, 0, unread, 1);
+    launch_and_destroy(graph, LAUNCHES);
+    check_runs(1, (LAUNCHES + 1) / 2);
+}
+
 int main(int argc, char **argv)
 {
     enum { SMALL = 60, LARGE = 4500, TURNS = 7 };
@@ -340,6 +362,7 @@ int main(int argc, char **argv)
     test_branches_and_loops(1);
     test_branches_and_loops(TURNS * rounds);
     test_captured_edges();
+    test_condition_from_another_device();
     for (unsigned round = 0; round < rounds; round++) {
         for (size_t most = 1; most <= 3; most++)
             test_random_graph(SMALL, random_below(2), most);
