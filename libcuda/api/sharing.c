@@ -56,7 +56,11 @@ CUresult api_cuIpcOpenEventHandle(CUevent *opened, CUipcEventHandle given)
     if (!opened)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(shared_event_open(&given, &shared));
-    TRY(event_create(context, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING, &event));
+    CUresult result = event_create(context, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING, &event);
+    if (result != CUDA_SUCCESS) {
+        shared_event_give(shared);
+        return result;
+    }
     event->shared = shared;
     return ANSWER(opened, (CUevent)event);
 }

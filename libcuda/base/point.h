@@ -3,7 +3,8 @@
 
 #include "util/macros.h"
 
-/* All zero is a point that has been reached. Timelines only grow and are never freed. */
+/* All zero is a point that has been reached. Timelines only grow and are never freed, but for those
+ * of other processes; see sharing/events.c. */
 struct point {
     const _Atomic uint64_t *timeline;
     uint64_t value;

@@ -106,49 +106,71 @@ struct point event_point(struct event *event)
     return point;
 }
 
-/* As foreign_wait_add wants it. */
-static struct context *recorder_of(const struct event *event)
-{
-    return event->shared ? NULL : event->context;
-}
-
 CUresult stream_wait_for_event(struct stream *stream, struct event *event)
 {
-    struct point point = event_point(event);
-    TRY(stream_wait_across(stream, recorder_of(event), point));
+    struct shared_event *shared = event->shared;
+    struct point point = shared ? (struct point){0} : event_point(event);
+    TRY(shared ? shared_event_await(shared, stream) : stream_wait_across(stream, event->context, point));
     /* In the legacy stream it parts the blocking streams' work, even if there is nothing left to wait for. */
-    return stream == stream->context->legacy && point.timeline ? stream_mark(stream, &point) : CUDA_SUCCESS;
+    return stream == stream->context->legacy && (shared || point.timeline) ? stream_mark(stream, &point) : CUDA_SUCCESS;
+}
+
+/* A context keeps the point for its later streams, so it gets one of its own timelines, which never go. */
+static CUresult context_wait_for_shared(struct context *context, struct shared_event *shared)
+{
+    struct stream *relay;
+    struct point point;
+    TRY(stream_create_internal(context, 0, &relay));
+    CUresult result = shared_event_await(shared, relay) ?: stream_mark(relay, &point);
+    stream_destroy(relay);
+    return result ?: context_wait_for(context, point);
 }
 
 CUresult context_wait_for_event(struct context *context, struct event *event)
 {
+    if (event->shared)
+        return context_wait_for_shared(context, event->shared);
     struct point point = event_point(event);
-    TRY(foreign_wait_add(context, recorder_of(event), point));
+    TRY(foreign_wait_add(context, event->context, point));
     return context_wait_for(context, point);
 }
 
-static CUresult state_of(const struct event *event, struct point point)
+static CUresult state_of(struct point point, bool is_shared)
 {
     if (point_reached(point)) {
         OBSERVE(host_saw, observed_point(point));
         return CUDA_SUCCESS;
     }
-    return (event->shared ? shared_record_check(point) : CUDA_SUCCESS) ?: CUDA_ERROR_NOT_READY;
+    return (is_shared ? shared_record_check(point) : CUDA_SUCCESS) ?: CUDA_ERROR_NOT_READY;
 }
 
 CUresult event_state(struct event *event)
 {
-    return state_of(event, event_point(event));
+    struct shared_event *shared = event->shared;
+    if (!shared)
+        return state_of(event_point(event), false);
+    TRY(shared_event_hold(shared));
+    CUresult state = state_of(shared_event_point(shared), true);
+    shared_event_release(shared, NULL);
+    return state;
+}
+
+static CUresult wait_for_shared(struct context *context, struct point point, bool sleeps)
+{
+    CUresult state;
+    for (struct patience patience = {.sleeps = sleeps}; (state = state_of(point, true)) == CUDA_ERROR_NOT_READY;)
+        TRY(wait_a_little(context, &patience));
+    return context_check(context) ?: state;
 }
 
 CUresult event_wait(struct event *event)
 {
-    struct point point = event_point(event);
-    struct patience patience = {.sleeps = event->flags & CU_EVENT_BLOCKING_SYNC};
-    if (!event->shared)
-        return wait_until(event->context, point, patience.sleeps);
-    CUresult state;
-    while ((state = state_of(event, point)) == CUDA_ERROR_NOT_READY)
-        TRY(wait_a_little(event->context, &patience));
-    return context_check(event->context) ?: state;
+    struct shared_event *shared = event->shared;
+    bool sleeps = event->flags & CU_EVENT_BLOCKING_SYNC;
+    if (!shared)
+        return wait_until(event->context, event_point(event), sleeps);
+    TRY(shared_event_hold(shared));
+    CUresult result = wait_for_shared(event->context, shared_event_point(shared), sleeps);
+    shared_event_release(shared, NULL);
+    return result;
 }

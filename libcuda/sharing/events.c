@@ -1,8 +1,10 @@
-/* A process keeps its shared events on one board. Another process maps the board when it first opens one of them.
- * Points may outlive their events, so no board is ever unmapped. */
+/* A process keeps its shared events on one board. Another process maps the board when it first opens one of them,
+ * and unmaps it once nothing holds it and its streams have passed their last waits and records there. So a point on a
+ * board may be kept only under a hold, or by stream/foreign_wait.c, which is told when the board goes. */
 #include "libcuda/sharing/events.h"
 
 #include "libcuda/base/clock.h"
+#include "libcuda/base/deferred.h"
 #include "libcuda/device/pinning.h"
 #include "libcuda/sharing/fd_server.h"
 #include "libcuda/stream/foreign_wait.h"
@@ -42,6 +44,9 @@ struct board {
     struct list link;
     uint64_t server;
     struct shared_event *events;
+    struct pinning *pinning;
+    size_t holds;
+    ARRAY(struct point) uses; /* for each stream, a point behind its last work on the board */
 };
 
 struct event_handle {
@@ -58,13 +63,12 @@ static _Atomic int own_fd = -1; /* the server reads it without the lock, which a
 static bool taken[BOARD_EVENTS];
 static unsigned next_index;
 
-static CUresult map_board(int fd, struct shared_event **events)
+static CUresult map_board(int fd, struct shared_event **events, struct pinning **pinning)
 {
-    struct pinning *pinning;
     void *pages = mmap(NULL, BOARD_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (pages == MAP_FAILED)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult result = pinning_create((uint64_t)pages, BOARD_BYTES, false, &pinning);
+    CUresult result = pinning_create((uint64_t)pages, BOARD_BYTES, false, pinning);
     if (result == CUDA_SUCCESS)
         *events = pages;
     else
@@ -74,13 +78,14 @@ static CUresult map_board(int fd, struct shared_event **events)
 
 static CUresult make_own_board(void)
 {
+    struct pinning *pinning;
     struct rlimit limit;
     if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < BOARD_BYTES) /* ftruncate would kill the process */
         return fail(CUDA_ERROR_OUT_OF_MEMORY, "shared events need a file of %zu bytes; raise `ulimit -f`", BOARD_BYTES);
     int fd = memfd_create("doorbell events", MFD_CLOEXEC);
     if (fd < 0)
         return fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot make memory for shared events: %m");
-    CUresult result = ftruncate(fd, BOARD_BYTES) ? CUDA_ERROR_OUT_OF_MEMORY : map_board(fd, &own_events);
+    CUresult result = ftruncate(fd, BOARD_BYTES) ? CUDA_ERROR_OUT_OF_MEMORY : map_board(fd, &own_events, &pinning);
     if (result == CUDA_SUCCESS)
         own_fd = fd;
     else
@@ -118,11 +123,100 @@ static size_t own_index(const struct shared_event *shared)
     return ((uintptr_t)shared - (uintptr_t)own_events) / sizeof *shared;
 }
 
+static bool is_own(const struct shared_event *shared)
+{
+    return own_fd >= 0 && own_index(shared) < BOARD_EVENTS;
+}
+
+/* ---- The life of another process's board ---- */
+
+/* The lock is held. */
+static struct board *board_of(const struct shared_event *shared)
+{
+    LIST_FOR_EACH (board, &foreign_boards, struct board, link)
+        if ((uintptr_t)shared - (uintptr_t)board->events < BOARD_BYTES)
+            return board;
+    return NULL;
+}
+
+/* Drops those that are over, and that of the timeline `outdated`. The lock is held. */
+static void drop_uses(struct board *board, const _Atomic uint64_t *outdated)
+{
+    for (size_t i = board->uses.count; i-- > 0;)
+        if (board->uses.items[i].timeline == outdated || point_reached(board->uses.items[i]))
+            ARRAY_SWAP_REMOVE(&board->uses, i);
+}
+
+static void unmap_board(struct board *board)
+{
+    foreign_waits_forget_range((struct range){(uint64_t)board->events, BOARD_BYTES});
+    pinning_release(board->pinning);
+    munmap(board->events, BOARD_BYTES);
+    ARRAY_FREE(&board->uses);
+    free(board);
+}
+
+static void release_board(void *held);
+
+/* A deferred call runs under locks that rank after ours. */
+static void release_on_worker(void *held)
+{
+    run_destructor(release_board, held);
+}
+
+/* The last hold passes to work that is still pending. Without memory for that, the board stays. */
+static void release_board(void *held)
+{
+    struct board *board = held;
+    lock_take(&lock);
+    drop_uses(board, NULL);
+    if (board->holds > 1 || !board->uses.count) {
+        board->holds--;
+    } else {
+        UNUSED bool is_deferred = defer_until(board->uses.items[0], release_on_worker, board);
+    }
+    bool goes = !board->holds;
+    if (goes)
+        list_remove(&board->link);
+    lock_give(&lock);
+    if (goes)
+        unmap_board(board);
+}
+
+CUresult shared_event_hold(struct shared_event *shared)
+{
+    if (is_own(shared))
+        return CUDA_SUCCESS;
+    lock_take(&lock);
+    struct board *board = board_of(shared);
+    if (board)
+        board->holds++;
+    lock_give(&lock);
+    return board ? CUDA_SUCCESS : fail(CUDA_ERROR_INVALID_HANDLE, "the event has just been destroyed");
+}
+
+void shared_event_release(struct shared_event *shared, const struct stream *user)
+{
+    if (is_own(shared))
+        return;
+    lock_take(&lock);
+    struct board *board = board_of(shared);
+    if (user)
+        drop_uses(board, user->timeline);
+    bool is_noted = !user || ARRAY_PUSH(&board->uses, stream_point(user));
+    lock_give(&lock);
+    if (is_noted) /* or else nothing could tell when that work ends */
+        release_board(board);
+}
+
 void shared_event_give(struct shared_event *shared)
 {
+    if (!is_own(shared)) {
+        shared_event_release(shared, NULL);
+        return;
+    }
     lock_take(&lock);
-    if (own_index(shared) < BOARD_EVENTS)
-        taken[own_index(shared)] = false;
+    taken[own_index(shared)] = false;
     lock_give(&lock);
 }
 
@@ -206,7 +300,7 @@ static CUresult watch_context(struct context *context)
 static CUresult recorder_name(const struct shared_event *shared, uint64_t *recorder)
 {
     struct ticket ticket;
-    if (own_fd >= 0 && own_index(shared) < BOARD_EVENTS)
+    if (is_own(shared))
         return ANSWER(recorder, RECORDER_IS_OWNER);
     TRY(fd_server_sign(&ticket));
     return ANSWER(recorder, ticket.server);
@@ -236,7 +330,7 @@ static CUresult write_behind_last(struct stream *stream, struct point point)
     return stream_enqueue(stream, &write, NULL);
 }
 
-CUresult shared_event_record(struct shared_event *shared, struct stream *stream)
+static CUresult record_held(struct shared_event *shared, struct stream *stream)
 {
     uint64_t recorder;
     TRY(recorder_name(shared, &recorder));
@@ -252,6 +346,24 @@ CUresult shared_event_record(struct shared_event *shared, struct stream *stream)
         shared->last = point.value * TRACKS + index;
     else
         track->recorder = RECORDER_GONE;
+    return result;
+}
+
+CUresult shared_event_record(struct shared_event *shared, struct stream *stream)
+{
+    TRY(shared_event_hold(shared));
+    CUresult result = record_held(shared, stream);
+    shared_event_release(shared, stream);
+    return result;
+}
+
+CUresult shared_event_await(struct shared_event *shared, struct stream *stream)
+{
+    TRY(shared_event_hold(shared));
+    struct point point = shared_event_point(shared);
+    bool is_pending = !point_reached(point);
+    CUresult result = stream_wait_across(stream, NULL, point);
+    shared_event_release(shared, is_pending ? stream : NULL);
     return result;
 }
 
@@ -279,21 +391,24 @@ CUresult shared_events_descriptor(int *fd)
     return *fd < 0 ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS;
 }
 
-static CUresult find_board(const struct ticket *ticket, struct shared_event **events)
+static CUresult hold_board(const struct ticket *ticket, struct shared_event **events)
 {
     LIST_FOR_EACH (board, &foreign_boards, struct board, link)
-        if (board->server == ticket->server)
+        if (board->server == ticket->server) {
+            board->holds++;
             return ANSWER(events, board->events);
+        }
     int fd;
+    struct pinning *pinning;
     TRY(fd_server_fetch(ticket, &fd, NULL));
     struct board *board = malloc(sizeof *board);
-    CUresult result = board ? map_board(fd, events) : CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result = board ? map_board(fd, events, &pinning) : CUDA_ERROR_OUT_OF_MEMORY;
     close(fd);
     if (result != CUDA_SUCCESS) {
         free(board);
         return result;
     }
-    *board = (struct board){.server = ticket->server, .events = *events};
+    *board = (struct board){.server = ticket->server, .events = *events, .pinning = pinning, .holds = 1};
     list_append(&foreign_boards, &board->link);
     return CUDA_SUCCESS;
 }
@@ -306,7 +421,7 @@ CUresult shared_event_open(const CUipcEventHandle *given, struct shared_event **
     if (handle.ticket.parcel != PARCEL_EVENTS || handle.index >= BOARD_EVENTS)
         return fail(CUDA_ERROR_INVALID_VALUE, "the handle is not from Doorbell's cuIpcGetEventHandle");
     lock_take(&lock);
-    CUresult result = find_board(&handle.ticket, &events);
+    CUresult result = hold_board(&handle.ticket, &events);
     lock_give(&lock);
     TRY(result);
     return ANSWER(shared, &events[handle.index]);

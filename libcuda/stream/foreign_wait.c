@@ -87,3 +87,13 @@ void foreign_waits_forget(const struct context *context)
 {
     pass_faults(context);
 }
+
+void foreign_waits_forget_range(struct range timelines)
+{
+    lock_take(&lock);
+    for (size_t i = foreign_waits.count; i-- > 0;)
+        if ((uint64_t)foreign_waits.items[i].point.timeline - timelines.start < timelines.bytes)
+            ARRAY_SWAP_REMOVE(&foreign_waits, i);
+    foreign_wait_count = foreign_waits.count;
+    lock_give(&lock);
+}

@@ -25,5 +25,8 @@ void foreign_waits_pass_faults_now(void);
 /* For a context that ends, while its queues still exist. */
 void foreign_waits_forget(const struct context *context);
 
+/* For timelines that are about to be unmapped, and that no work waits for any more. */
+void foreign_waits_forget_range(struct range timelines);
+
 /* A hook that sharing/ sets when the library is loaded. It fails if another process will never reach the point. */
 extern CUresult (*check_other_process)(struct point point);

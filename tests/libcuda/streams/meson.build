@@ -1,6 +1,6 @@
 driver_tests = {}
 foreach name : ['streams', 'copies', 'exhaustion', 'capabilities', 'visibility', 'waits', 'pending', 'dead_recorder',
-                'clock_request']
+                'clock_request', 'imported_events']
   driver_tests += {name: executable(name, name + '.c', link_with: libcuda, include_directories: root_inc,
                                     dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
 endforeach
@@ -10,6 +10,7 @@ foreach name, setup : {
   'visibility': ['visibility', {}],
   'waits': ['waits', {'DOORBELL_SOFT_GPUS': '2'}],
   'pending': ['pending', {}],
+  'the memory of imported events': ['imported_events', {}],
   'a dead recorder': ['dead_recorder', {}],
   'copies': ['copies', {}],
   'copies between GPUs': ['copies', {'DOORBELL_SOFT_GPUS': '2'}],
