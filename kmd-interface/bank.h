@@ -79,6 +79,16 @@ static inline void bank_describe_grid(const struct bank_layout *layout, const st
     bank_put_64(bank, layout->parameters_end_address, end);
 }
 
+/* Before Hopper, the driver's shared memory lies behind the program's. Cooperative groups keep their scratch there. */
+static inline void bank_describe_trailing_reserve(const struct bank_layout *layout, const struct target_limits *limits,
+                                                  const struct kmd_grid *grid, uint8_t *bank)
+{
+    uint32_t start =
+        block_shared_bytes(limits, grid->kernel, grid->dynamic_shared_bytes) - limits->reserved_shared_bytes;
+    bank_put_32(bank, layout->reserved_shared_1, start);
+    bank_put_32(bank, layout->reserved_shared_end, start + RESERVED_SHARED_END);
+}
+
 /* Kernels divide by multiplying with this float and rounding down, so it must not be too small. Integers make it, as
  * they are free of the caller's floating-point modes. */
 static inline uint32_t reciprocal_not_below(unsigned divisor)

@@ -27,6 +27,8 @@ static void describe_grid(const struct target *target, const struct kmd_grid *gr
 {
     memcpy(qmd, grid->kernel->descriptor, sizeof *qmd);
     bank_describe_grid(target->bank, &target->limits, grid, place, bank);
+    if (!target_has(target, TARGET_RESERVES_SHARED_FIRST))
+        bank_describe_trailing_reserve(target->bank, &target->limits, grid, bank);
     describe_blocks(&target->limits, grid, place, qmd);
     uint32_t size[3];
     memcpy(size, grid->grid, sizeof size);
