@@ -11,7 +11,7 @@ enum {
     WIDEST_WORDS = 4,
     CHUNK_BYTES = 16,
     TILE_ROWS = 8,               /* LDSM and STSM take the addresses of each tile from so many lanes */
-    RESERVED_IN_USE_BYTES = 512, /* of the shared memory in front of the program's; cooperative groups work there */
+    RESERVED_IN_USE_BYTES = 512, /* of the driver's shared memory; cooperative groups work there */
 };
 
 /* The shadow of one lane's bytes. A pointer is NULL if that part is not kept. */
@@ -112,12 +112,24 @@ INLINE void find_global(struct warp *warp, unsigned lane, struct access access, 
     spot->undefined = region->is_shared ? NULL : &detail->undefined[address % SHADOW_PAGE_BYTES];
 }
 
+/* Before Hopper the reserve lies just where an overrun lands, so it is open only to code that asks for it. */
+static bool is_in_reserve(const struct warp *warp, uint32_t offset)
+{
+    const struct grid *grid = warp->worker->grid;
+    const struct target *target = model_of(grid)->target;
+    unsigned reserved = target->limits.reserved_shared_bytes, in_use = MIN(reserved, RESERVED_IN_USE_BYTES);
+    if (target_has(target, TARGET_RESERVES_SHARED_FIRST))
+        return offset < in_use;
+    return offset - (grid->launch.shared_bytes - reserved) < in_use &&
+           (code_asks_for_reserve(grid->launch.program_address) || code_asks_for_reserve(warp->worker->step->address));
+}
+
 static void report_shared(struct warp *warp, unsigned lane, uint32_t offset, struct access access)
 {
     struct range own = watched_grid_of(warp)->shared;
     int64_t place = (int32_t)extend(offset, WINDOW_BITS, true) - (int64_t)own.start;
     struct report report;
-    if (offset < MIN(own.start, RESERVED_IN_USE_BYTES) || may_overhang(warp->worker->step, offset, own))
+    if (is_in_reserve(warp, offset) || may_overhang(warp->worker->step, offset, own))
         return;
     warp->watched->reported_step = warp->worker->step->address;
     if (report_in_thread(&report, warp, lane, FINDING_OUT_OF_BOUNDS, 0,

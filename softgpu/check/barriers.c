@@ -66,15 +66,38 @@ static bool are_two_in_source(uint64_t one, uint64_t other)
     return differ && frames[0]->line && frames[1]->line;
 }
 
+/* Before Hopper, ptxas sends a divergent warp to a subroutine that ends with the barrier and has no line of its own.
+ * The call then stands for the barrier. The thread still waits, so it holds its return address. */
+static struct footprint in_source(const struct block *block, struct footprint arrival)
+{
+    const struct code *code = code_at(arrival.address);
+    uint64_t start = code ? code->node.range.start : 0;
+    struct sass_instruction next, call;
+    if (!code_instruction_at(code, arrival.address - start + SASS_INSTRUCTION_BYTES, &next) || next.opcode != SASS_RET)
+        return arrival;
+    for (const struct sass_operand *source = next.sources; source < next.sources + SASS_MAX_SOURCES; source++) {
+        if (source->kind != SASS_REGISTER || source->index >= block->cluster->grid->launch.registers)
+            continue;
+        uint32_t offset =
+            block->warps[arrival.warp]->rows[ROW_REGISTER + source->index].lane[arrival.lane] - SASS_INSTRUCTION_BYTES;
+        if (code_instruction_at(code, offset, &call) && call.opcode == SASS_CALL)
+            arrival.address = start + offset;
+    }
+    return arrival;
+}
+
 void barriers_judge(struct block *block, unsigned number)
 {
     struct watched_block *watch = block->warps[0]->watched->block;
     struct footprint first = watch->first_arrival, other = watch->other_arrival;
     if (number || !first.address)
         return;
-    if (other.address && report_is_new(FINDING_DIVERGENT_BARRIER, first.address, other.address) &&
-        are_two_in_source(first.address, other.address))
-        report_divergence(block, first, other, "do not reach, since they wait at another");
+    if (other.address) {
+        struct footprint one = in_source(block, first), two = in_source(block, other);
+        if (report_is_new(FINDING_DIVERGENT_BARRIER, one.address, two.address) &&
+            are_two_in_source(one.address, two.address))
+            report_divergence(block, one, two, "do not reach, since they wait at another");
+    }
     watch->bypassed_barrier = first;
     watch->bypassed_store = watch->exited_after.address > first.address ? watch->exited_after : (struct footprint){0};
     watch->first_arrival = watch->other_arrival = watch->exited_after = (struct footprint){0};

@@ -2,6 +2,7 @@
 #include "sass/sass.h"
 #include "softgpu/check/process.h"
 #include "softgpu/chip.h"
+#include "target/bank.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -73,18 +74,51 @@ const struct code *code_at(uint64_t address)
     return code;
 }
 
+bool code_instruction_at(const struct code *code, uint64_t offset, struct sass_instruction *instruction)
+{
+    struct sass_word word;
+    if (!code || !code->instructions || offset >= code->node.range.bytes ||
+        code->node.range.bytes - offset < sizeof word)
+        return false;
+    memcpy(&word, code->instructions + offset, sizeof word);
+    return sass_decode(settings.chip->sm.target, word, instruction, NULL);
+}
+
+static bool reads_place_of_reserve(const struct sass_instruction *instruction)
+{
+    const struct bank_layout *bank = settings.chip->sm.target->bank;
+    for (const struct sass_operand *source = instruction->sources; source < instruction->sources + SASS_MAX_SOURCES;
+         source++)
+        if (source->kind == SASS_CONSTANT && !source->index &&
+            (source->value == bank->reserved_shared_1 || source->value == bank->reserved_shared_end ||
+             source->value == bank->reserved_shared_bytes))
+            return true;
+    return false;
+}
+
+bool code_asks_for_reserve(uint64_t address)
+{
+    check_lock();
+    struct code *code = (struct code *)range_tree_at(loaded, address);
+    if (code && !code->is_searched) {
+        struct sass_instruction instruction;
+        for (uint64_t offset = 0; offset < code->node.range.bytes; offset += SASS_INSTRUCTION_BYTES)
+            code->asks_for_reserve |=
+                code_instruction_at(code, offset, &instruction) && reads_place_of_reserve(&instruction);
+        code->is_searched = true;
+    }
+    bool asks = code && code->asks_for_reserve;
+    check_unlock();
+    return asks;
+}
+
 /* Without a line table, the offset and the instruction stand in for the file. */
 static void describe_instruction(const struct code *code, uint64_t offset, struct frame *frame)
 {
-    const struct target *target = settings.chip->sm.target;
-    struct sass_word word;
     struct sass_instruction instruction;
     char text[SASS_TEXT_BYTES] = "";
-    if (code && code->instructions && offset + sizeof word <= code->node.range.bytes) {
-        memcpy(&word, code->instructions + offset, sizeof word);
-        if (sass_decode(target, word, &instruction, NULL))
-            sass_print(target, &instruction, offset, text);
-    }
+    if (code_instruction_at(code, offset, &instruction))
+        sass_print(settings.chip->sm.target, &instruction, offset, text);
     *frame = (struct frame){0};
     snprintf(frame->file, sizeof frame->file, "+%#lx%s%s", offset, *text ? ": " : "", text);
 }

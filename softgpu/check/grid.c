@@ -266,7 +266,7 @@ void check_grid_starts(struct sm_launch *launch, const struct check_release *rel
     grid->shared = (struct range){0, launch->shared_bytes};
     check_lock();
     streams_catch_up();
-    streams_take_launch(releases, count, &grid->standing, &grid->shared);
+    streams_take_launch(launch->space, releases, count, &grid->standing, &grid->shared);
     struct operation *operation = grid->standing.operation;
     const struct code *code = operation->code = code_at(launch->program_address);
     for (unsigned axis = 0; axis < AXES; axis++) {

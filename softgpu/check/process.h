@@ -48,6 +48,7 @@ struct code {
     const char *instructions, *collective_offsets, *collective_masks;
     size_t collective_count;
     bool is_internal, is_of_library;
+    bool is_searched, asks_for_reserve; /* see code_asks_for_reserve */
     char name[];
 };
 
@@ -55,6 +56,12 @@ void code_placed(const struct observed_code *placed);
 void code_removed(const void *module);
 void code_is_internal(uint64_t address);
 const struct code *code_at(uint64_t address);
+
+struct sass_instruction;
+bool code_instruction_at(const struct code *code, uint64_t offset, struct sass_instruction *instruction);
+
+/* Whether the function around `address` looks up where the driver's part of shared memory lies. */
+bool code_asks_for_reserve(uint64_t address);
 
 /* The innermost first. There is at least one, and the last is the function that holds the address. */
 enum { MOST_FRAMES = 16 };
@@ -114,8 +121,8 @@ static inline bool standing_follows(const struct standing *standing, uint32_t nu
 void streams_observe(struct observer *observer);
 
 /* Finds the launch that releases one of these. One that the driver has not told of follows everything. */
-void streams_take_launch(const struct check_release *releases, unsigned count, struct standing *standing,
-                         struct range *shared);
+void streams_take_launch(const struct sm_space *space, const struct check_release *releases, unsigned count,
+                         struct standing *standing, struct range *shared);
 
 /* Carries out, on the shadow, the transfers, allocations and frees whose turn in their streams has come. */
 void streams_catch_up(void);

@@ -1,6 +1,7 @@
 /* The order of the program's work, as vector clocks over its streams. It is the order that the program asked for, not
  * the one in which the work happened to run. All threads of the host count as one. */
 #include "softgpu/check/process.h"
+#include "softgpu/sm/machine.h"
 #include "util/array.h"
 
 #include <string.h>
@@ -188,17 +189,42 @@ static void end_effect(void)
     check_unlock();
 }
 
-void streams_take_launch(const struct check_release *releases, unsigned count, struct standing *standing,
-                         struct range *shared)
+static const char *host_address(const struct sm_space *space, uint64_t address)
+{
+    struct sm_mapping mapping;
+    return space->translate(space->owner, address, &mapping) ? (char *)mapping.host + (address - mapping.address)
+                                                             : NULL;
+}
+
+/* A semaphore may reach a timeline through a second mapping of its page. */
+static struct stream *find_released_stream(const struct sm_space *space, uint64_t address)
+{
+    struct stream *direct = find_stream((void *)address);
+    const char *word = direct ? NULL : host_address(space, address);
+    if (word)
+        ARRAY_FOR_EACH (stream, &streams)
+            if (host_address(space, (uint64_t)(*stream)->seen.point.timeline) == word)
+                return *stream;
+    return direct;
+}
+
+/* A release may hold only the low half of its value. */
+static int32_t distance_to(const struct pending *launch, const struct check_release *release)
+{
+    return (int32_t)(release->payload - launch->point.value);
+}
+
+void streams_take_launch(const struct sm_space *space, const struct check_release *releases, unsigned count,
+                         struct standing *standing, struct range *shared)
 {
     for (const struct check_release *release = releases; release < releases + count; release++) {
-        struct stream *stream = find_stream((void *)release->address);
-        while (stream && stream->launches && stream->launches->point.value <= release->payload) {
+        struct stream *stream = find_released_stream(space, release->address);
+        while (stream && stream->launches && distance_to(stream->launches, release) >= 0) {
             struct pending launch = *stream->launches;
             free(stream->launches);
             if (!(stream->launches = launch.next))
                 stream->last_launch = &stream->launches;
-            if (launch.point.value == release->payload) { /* an earlier one never ran */
+            if (!distance_to(&launch, release)) { /* an earlier one never ran */
                 *standing = launch.standing;
                 *shared = launch.range;
                 return;

@@ -1,6 +1,7 @@
 // Mistakes within a kernel. Each takes `wrong` as a parameter, so both programs have the same code.
 #include <cassert>
 #include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 #include <cuda/atomic>
 #include <cuda_pipeline.h>
 
@@ -27,11 +28,28 @@ KERNEL(shared_start, 1, 1) { __shared__ volatile int s[5]; s[-wrong] = 1; } // s
 __global__ void dynamic_kernel() { extern __shared__ volatile int sized[]; sized[T] = 1; } // dynamic: out-of-bounds
 CASE(dynamic) { dynamic_kernel<<<1, 10, 40 - wrong>>>(); }
 
+// An array that fills its unit of allocation, so that before Hopper the driver's shared memory follows at once.
+KERNEL(shared_unit, 1, 1) { __shared__ volatile int s[64]; s[63 + wrong] = 1; } // shared_unit: out-of-bounds
+
+// Tiles of several warps work in the driver's shared memory, and must leave the program's alone.
+KERNEL(wide_tiles, 1, 128)
+{
+    namespace cg = cooperative_groups;
+    __shared__ int s[128];
+    cg::thread_block block = cg::this_thread_block();
+    s[T] = T;
+    block.sync();
+    int sum = cg::reduce(cg::tiled_partition<64>(block), 1, cg::plus<int>());
+    block.sync();
+    assert(sum == 64 && s[127 - T] == 127 - T);
+    out[WORDS - 1 + wrong] = sum; // wide_tiles: out-of-bounds
+}
+
 KERNEL(stack, 1, 1)
 {
-    volatile int array[64];
-    for (int i = 0; i < 64; i++) array[i] = i;
-    array[*zeros + 63 + wrong] = 1; // stack: out-of-bounds
+    volatile int array[256];
+    for (int i = 0; i < 256; i++) array[i] = i;
+    array[*zeros + 255 + wrong] = 1; // stack: out-of-bounds
     *out = array[*zeros];
 }
 
@@ -211,9 +229,10 @@ CASE(grid_sync)
 {
     int flag = wrong;
     void *parameters[] = {&flag, &zeros, &out};
-    cudaLaunchCooperativeKernel((void *)grid_kernel, 4, 1, parameters);
+    cudaLaunchCooperativeKernel((void *)grid_kernel, 4, 64, parameters);
 }
 
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
 __global__ void __cluster_dims__(2) cluster_kernel(int wrong, int *out)
 {
     __shared__ int s;
@@ -224,6 +243,7 @@ __global__ void __cluster_dims__(2) cluster_kernel(int wrong, int *out)
     cluster.sync();
 }
 CASE(cluster) { cluster_kernel<<<2, 1>>>(wrong, out); }
+#endif
 
 // ---- Waits ----
 
@@ -240,6 +260,7 @@ KERNEL(async_copy, 1, 32)
 
 #define SHARED(pointer) "r"((unsigned)__cvta_generic_to_shared(pointer))
 
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
 KERNEL(bulk_load, 1, 1)
 {
     __shared__ alignas(16) volatile int s[4];
@@ -279,6 +300,7 @@ KERNEL(product, 1, 128)
     s[T] = 2;
     out[T] = a + b + c + d;
 }
+#endif
 
 // ---- Barriers and masks ----
 

@@ -44,20 +44,31 @@ def check(*command, options=(), variables=None):
 
 class Sass(unittest.TestCase):
     forces_jit = "0"
+    gpu = "sm_90"
+    left_out: frozenset[str] = frozenset()
 
     def test_cases(self):
         self.assertGreater(len(CASES), 50)
         variables = {"CUDA_FORCE_PTX_JIT": self.forces_jit}
+        options = ["--gpu", self.gpu]
         for name, kind, place in CASES:
+            if name in self.left_out:
+                continue
             with self.subTest(name):
-                self.assertEqual(check(PROGRAM, name, variables=variables), (0, "", []))
-                status, text, findings = check(PROGRAM, name, "wrong", variables=variables)
+                self.assertEqual(check(PROGRAM, name, options=options, variables=variables), (0, "", []))
+                status, text, findings = check(PROGRAM, name, "wrong", options=options, variables=variables)
                 self.assertEqual(status, 1, text)
                 self.assertTrue(any(found["kind"] == kind and place in found["details"] for found in findings), text)
 
 
 class Ptx(Sass):
     forces_jit = "1"
+
+
+class Ampere(Sass):
+    gpu = "sm_86"
+    # Four need Hopper, and here ptxas drops the mask of the last.
+    left_out = frozenset({"cluster", "bulk_load", "bulk_store", "product", "own_mask"})
 
 
 class Command(unittest.TestCase):
