@@ -169,9 +169,10 @@ CUresult builtin_describe_fill(struct context *context, const struct fill_work *
     TRY(find_builtins(context, &builtins));
     size_t row_bytes = fill->columns * fill->element_bytes;
     if (fill_has_gaps(fill)) {
-        launch->parameters.rows =
-            (struct rows_parameters){fill->address, fill->pitch, row_bytes, fill->rows, fill_pattern(fill)};
-        describe(launch, builtins->fill_rows, MAX(row_bytes, BLOCK_THREADS),
+        bool writes_vectors = (fill->address | fill->pitch | row_bytes) % VECTOR_BYTES == 0;
+        launch->parameters.rows = (struct rows_parameters){fill->address, fill->pitch,        row_bytes,
+                                                           fill->rows,    fill_pattern(fill), writes_vectors};
+        describe(launch, builtins->fill_rows, writes_vectors ? row_bytes / VECTOR_BYTES : row_bytes,
                  MIN(divide_up(fill->rows, ROWS_PER_THREAD), context->device->gpu->target->limits.max_grid[1]));
     } else {
         launch->parameters.range = split(fill->address, fill_pattern(fill), row_bytes * fill->rows);

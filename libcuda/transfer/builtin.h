@@ -18,7 +18,7 @@ struct builtin_launch {
         } box;
         struct rows_parameters {
             uint64_t to, pitch, row_bytes, rows;
-            uint32_t pattern;
+            uint32_t pattern, writes_vectors;
         } rows;
         struct {
             uint64_t address, value;

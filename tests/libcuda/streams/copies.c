@@ -119,7 +119,10 @@ static void fill(const struct buffer *to, CUstream stream)
 {
     size_t element = 1U << random_below(3), rows = random_below(2) ? 1 : random_size(SIZE_BITS / 3);
     size_t columns = MAX(random_size(SIZE_BITS - 2) / rows, 1), pitch = (columns + random_below(3)) * element;
-    size_t offset = random_offset(pitch * rows, element);
+    size_t unit = random_below(2) ? element : WIDEST_UNIT;
+    columns = align_up(columns, unit / element);
+    pitch = align_up(pitch, unit) + random_below(2) * unit;
+    size_t offset = random_offset(pitch * rows, unit);
     CUdeviceptr address = to->address + offset;
     uint32_t value = random_below(RAND_MAX);
     if (rows == 1)
