@@ -15,7 +15,7 @@ meson setup fresh "$source" -Dnvcc_tests=all >/dev/null
 if ninja -C fresh -t commands all meson-test-prereq | grep "^$work/bin/"; then
     exit 1
 fi
-meson test -C fresh --no-rebuild cubins 'random words' 'random programs' 'from clang' cuda.h api doorbell-toolkit
+meson test -C fresh --no-rebuild cubins 'random words of sm_90a' 'random programs' 'from clang' cuda.h api doorbell-toolkit
 python3 "$source/tests/support/report.py" fresh/meson-logs/testlog.json | tee report || true
 [ "$(grep -c '^skipped: .*: needs ' report)" = 7 ]
 grep 'cannot build a program' report
