@@ -90,7 +90,7 @@ struct operation {
     uint32_t number, tick;
     uint8_t slot, kind;
     _Atomic bool has_fenced;
-    bool is_late; /* frees that follow it in its stream may have been told of already */
+    bool is_late; /* what follows it in its stream, such as a free, may have been told of already */
     uint32_t grid[3];
     uint16_t block[3];
     uint8_t cluster[3];
@@ -115,7 +115,7 @@ struct standing {
 static inline bool standing_follows(const struct standing *standing, uint32_t number)
 {
     const struct operation *earlier = operation_at(number);
-    return earlier->tick <= standing->clock.ticks[earlier->slot] || standing->clock.is_gated;
+    return earlier->tick <= standing->clock.ticks[earlier->slot] || standing->clock.is_gated || earlier->is_late;
 }
 
 void streams_observe(struct observer *observer);
