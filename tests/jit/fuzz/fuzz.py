@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import generate
+import mend
 from generate import Statement
 
 PROGRAMS_PER_MODULE = 25
@@ -20,6 +21,7 @@ TIMEOUT_SECONDS = 120
 MOST_FAILURES = 5  # more are usually of the same cause
 PLAIN, FULL = 0, 3  # ptxas's levels of optimisation
 RESULTS_DIFFER = 1  # the status of compare.c when every kernel ran
+REFERENCE_FAULTS = 4
 
 
 class Judge:
@@ -57,6 +59,13 @@ class Judge:
             return "timeout"
         return f"exit {run.returncode}\n{run.stdout}" if run.returncode else ""
 
+    def agrees_once_mended(self, program: Statement) -> bool:
+        self.write_module([program])
+        mend.wait_at_tables(self.path.with_suffix(".cubin"))
+        agrees = not self.differences([program])
+        self.written = ("", 0)
+        return agrees
+
     def copy_module(self, folder: Path | None, seed: int) -> None:
         """Keeps the module that was judged last."""
         if folder:
@@ -88,22 +97,26 @@ def reduce(program: Statement, judge: Judge, optimization: int) -> None:
 
 
 def check(module: dict[int, Statement], judge: Judge, options: argparse.Namespace) -> Counter[str]:
-    """Counts the programs that are wrong, and those that agree only with ptxas's plain code."""
+    """Counts the programs that are wrong, and those that agree only with ptxas's plain or mended code."""
     counts: Counter[str] = Counter()
     report = judge.differences(list(module.values()))
     if not report:
         judge.copy_module(options.keep, min(module))
         return counts
     all_ran = report.startswith(f"exit {RESULTS_DIFFER}\n")
-    named = [seed for seed in module if f"program_{seed}:" in report or not all_ran]
+    named = [seed for seed in module if f"program_{seed}:" in report] or list(module)
     suspects = {seed: alone for seed in named if (alone := judge.differences([module[seed]]))}
     if not suspects or (all_ran and len(suspects) < len(named)):
         print(f"seeds {min(module)} to {max(module)} fail together but not alone: {report}", flush=True)
         return Counter(wrong=1)
 
     for seed, alone in suspects.items():
-        # ptxas's optimiser computes wrong results now and then, so its plain code has the last word.
         program = module.pop(seed)
+        if alone.startswith(f"exit {REFERENCE_FAULTS}\n") and judge.agrees_once_mended(program):
+            print(f"seed {seed}: agrees with ptxas, once its brx.idx has the wait that it lacks", flush=True)
+            counts["mended"] += 1
+            continue
+        # ptxas's optimiser computes wrong results now and then, so its plain code has the last word.
         optimization = PLAIN if alone.startswith(f"exit {RESULTS_DIFFER}\n") else FULL
         if not judge.differences([program], optimization):
             print(f"seed {seed}: agrees with ptxas -O0, but not with -O3", flush=True)
@@ -117,7 +130,7 @@ def check(module: dict[int, Statement], judge: Judge, options: argparse.Namespac
         judge.copy_module(options.out, seed)
         if counts["wrong"] == MOST_FAILURES:
             return counts
-    return counts + check(module, judge, options) if module and options.keep else counts
+    return counts + check(module, judge, options) if module and (options.keep or not all_ran) else counts
 
 
 def modules(seeds: range, options: argparse.Namespace, folder: Path) -> Iterator[tuple[dict[int, Statement], Judge]]:
@@ -156,7 +169,10 @@ def main() -> int:
             if counts["wrong"] >= MOST_FAILURES:
                 print(f"stopped before seed {last + 1}: {counts['wrong']} wrong")
                 return 1
-    print(f"{len(seeds)} programs: {counts['wrong']} wrong, {counts['plain']} agree only with ptxas -O0")
+    print(
+        f"{len(seeds)} programs: {counts['wrong']} wrong, {counts['plain']} agree only with ptxas -O0, "
+        f"{counts['mended']} only with its mended code"
+    )
     return 1 if counts["wrong"] else 0
 
 
