@@ -58,12 +58,12 @@ static void measure(const struct cubin *cubin, const char *name, struct sm_launc
     launch.constant_banks[0].address = (uintptr_t)bank;
     launch.constant_banks[0].bytes = RIG_PAGE;
 
-    _Atomic uint64_t count = 0;
+    struct sm_counts counts = {0};
     struct sm_launch counted = launch, checked = launch;
-    counted.thread_instructions = &count;
+    counted.counts = &counts;
     checked.check_hazards = true;
     time_once(counted);
-    double millions = (double)count / 1e6;
+    double millions = (double)counts.thread_instructions / 1e6;
     printf("%-8s %20.1f %20.0f %20.0f\n", name, millions, millions / median_seconds(launch),
            millions / median_seconds(checked));
 }

@@ -32,6 +32,22 @@ INLINE uint8_t *mapped_address(const struct sm_mapping *mapping, uint64_t addres
 /* Adds up the ADDRESS operands of a step. */
 void compute_addresses(const struct warp *warp, const struct step *step, struct addresses *addresses);
 
+/* LDSM and STSM: each eight of these lanes give the addresses of one tile's rows. */
+enum { TILE_ROW_BYTES = 16 };
+
+INLINE uint32_t tile_lanes(const struct step *step)
+{
+    return ALL_LANES >> (WARP_LANES - sass_type_bits(step->modifiers.type) / sizeof(uint32_t));
+}
+
+/* The sources of LDGSTS that follow its global address. */
+enum { COPY_BASE = SASS_DATA, COPY_OFFSET, COPY_READS, COPY_UNIFORM };
+
+INLINE uint32_t copy_displacement(const struct warp *warp, const struct step *step)
+{
+    return immediate(step, COPY_OFFSET) + uniform(warp, step, COPY_UNIFORM);
+}
+
 /* The space into which a generic address points. */
 enum space space_of(const struct warp *warp, uint64_t address);
 

@@ -44,6 +44,7 @@ static void bra(struct warp *warp, const struct step *step, uint32_t lanes)
         bool converged = (mask & warp->alive) == warp->active && lanes == warp->active;
         lanes = lanes && converged == (mode == SASS_BRA_CONV) ? warp->active : 0;
     }
+    warp->worker->counts.divergent_branches += lanes && lanes != warp->active;
     jump(warp, target_of(step, TARGET), lanes);
 }
 
@@ -54,7 +55,9 @@ static void jump_indirectly(struct warp *warp, const struct step *step, uint32_t
     uint64_t base = target_of(step, TARGET), addresses[WARP_LANES];
     FOR_EACH_LANE (lane)
         addresses[lane] = base + pair_at(offsets, lane);
+    uint32_t before = warp->active;
     jump_each(warp, addresses, lanes & condition(warp, step, CONDITION));
+    warp->worker->counts.divergent_branches += warp->active != before;
 }
 
 static void lepc(struct warp *warp, const struct step *step, uint32_t lanes)

@@ -241,6 +241,7 @@ struct worker {
     struct list link;
     jmp_buf on_stop; /* for a fault, or a wait for the wave */
     struct sm_fault fault;
+    struct sm_counts counts; /* of this slice */
 };
 
 /* ---- cluster.c ---- */
@@ -262,6 +263,12 @@ void fill_with_junk(void *memory, size_t bytes);
 
 /* Gives a warp one turn. */
 void warp_run(struct worker *worker, struct warp *warp);
+
+/* ---- counts.c ---- */
+
+/* Call it before the step. Only the step itself knows whether it diverges, so it counts that. */
+handler_fn counts_note_step;
+void counts_add(struct sm_counts *total, const struct sm_counts *part);
 
 /* ---- wave.c ---- */
 

@@ -77,8 +77,7 @@ static void move_tiles(struct warp *warp, const struct step *step, uint32_t lane
     unsigned count = sass_type_bits(step->modifiers.type) / 32;
     struct core tile;
     struct pointers pointers;
-    locate_lanes(warp, step, ALL_LANES >> (WARP_LANES - count * CORE_ROWS),
-                 (struct access){SPACE_SHARED, sizeof tile.at[0], is_write}, &pointers);
+    locate_lanes(warp, step, tile_lanes(step), (struct access){SPACE_SHARED, sizeof tile.at[0], is_write}, &pointers);
     for (unsigned index = 0; index < count; index++) {
         uint8_t **rows = &pointers.lane[index * CORE_ROWS];
         if (is_write) {

@@ -217,14 +217,12 @@ static void load_uniform_global(struct warp *warp, const struct step *step, uint
 /* cp.async. With .ZFILL, the low bits of the global address count the bytes at the end that are zeros. */
 static void ldgsts(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    enum { SHARED_BASE = SASS_DATA, SHARED_OFFSET, READS, SHARED_UNIFORM };
     unsigned bytes = access_bytes(step);
-    uint32_t displacement = immediate(step, SHARED_OFFSET) + uniform(warp, step, SHARED_UNIFORM);
-    uint32_t reading = condition(warp, step, READS);
+    uint32_t displacement = copy_displacement(warp, step), reading = condition(warp, step, COPY_READS);
     struct addresses addresses;
     compute_addresses(warp, step, &addresses);
     FOR_EACH_BIT (lane, lanes) {
-        uint32_t shared = source_rows(warp, step, SHARED_BASE)->lane[lane] + displacement;
+        uint32_t shared = source_rows(warp, step, COPY_BASE)->lane[lane] + displacement;
         uint8_t *to = locate_one(warp, lane, shared, (struct access){SPACE_SHARED, bytes, true});
         unsigned zeros = !has_lane(reading, lane)     ? bytes
                          : has_flag(step, SASS_ZFILL) ? addresses.lane[lane] % bytes

@@ -12,6 +12,6 @@ sm_core_lib = static_library('sm-core',
   'convert.c', 'double.c', 'half.c', 'integer.c', 'matrix.c', 'memory.c', 'move.c', 'pairs.c', 'paths.c', 'product.c', 'single.c',
   'surface.c', 'tensor_copy.c', 'texel.c', 'texture.c', 'transaction.c', 'warp.c', 'warpgroup.c', 'wave.c',
   c_args: sm_arguments + '-g1', override_options: ['optimization=3'], dependencies: [util_dep, sass_dep, m_dep])
-sm_lib = static_library('sm', 'fault.c', 'hazard.c', 'scheduler.c', c_args: scheduler_arguments, link_whole: sm_core_lib,
+sm_lib = static_library('sm', 'counts.c', 'fault.c', 'hazard.c', 'scheduler.c', c_args: scheduler_arguments, link_whole: sm_core_lib,
                         dependencies: [util_dep, sass_dep, m_dep])
 sm_dep = declare_dependency(link_with: sm_lib, dependencies: [util_dep, sass_dep, m_dep])

@@ -154,6 +154,7 @@ static void begin_slice(struct worker *worker, struct grid *grid)
     worker->grid = grid;
     worker->budget = SLICE_JUMPS;
     worker->polled = false;
+    worker->counts = (struct sm_counts){0};
     worker->fault.kind = SM_FAULT_NONE;
 }
 
@@ -186,6 +187,8 @@ static void run_slice(struct worker *worker, struct grid *grid)
 
     pthread_mutex_lock(&pool.lock);
     grid->starting -= starts;
+    if (grid->launch.counts)
+        counts_add(grid->launch.counts, &worker->counts);
     put_back(grid, unfinished ? cluster : NULL);
     if (no_memory && !grid->stopping)
         fault_of_grid(grid, SM_FAULT_NO_MEMORY, "the host has no memory for a block");

@@ -73,6 +73,14 @@ struct sm_fault {
     char message[768];     /* the cause and all of the above in one line, for the log */
 };
 
+/* What a grid has done. docs/software-sm.md defines each. */
+struct sm_counts {
+    uint64_t warp_instructions, thread_instructions;
+    uint64_t branches, divergent_branches;
+    uint64_t global_requests, global_sectors;
+    uint64_t shared_requests, bank_conflicts;
+};
+
 /* A grid, as a QMD and the state of its channel describe it. */
 struct sm_launch {
     struct sm_space *space;
@@ -103,8 +111,7 @@ struct sm_launch {
     void *watched;                    /* the watcher's own */
 
     bool check_hazards;
-    _Atomic uint64_t
-        *thread_instructions; /* if not NULL, counts the active lanes of every instruction, which is slower */
+    struct sm_counts *counts; /* if not NULL, the grid adds to these before `done`, and runs several times slower */
 
     /*
      * Called once, on a worker with no lock held, when the grid's last store is visible. `fault` is NULL after a clean

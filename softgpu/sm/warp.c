@@ -23,9 +23,8 @@ static void examine(struct warp *warp, const struct step *step)
         warp->repeats_step = false;
         return;
     }
-    _Atomic uint64_t *counter = warp->worker->grid->launch.thread_instructions;
-    if (counter && step->instruction)
-        *counter += __builtin_popcount(warp->active);
+    if (warp->worker->grid->launch.counts && step->instruction)
+        counts_note_step(warp, step, guarded_lanes(warp, step));
     char why[2 * SASS_TEXT_BYTES];
     if (warp->hazards && step->instruction &&
         !hazard_check(warp->hazards, step->prepared, warp->active, guarded_lanes(warp, step), why, sizeof why))
@@ -46,7 +45,7 @@ INLINE void run_turn(const struct sm_watcher *watcher, struct worker *worker, st
     warp->worker = worker;
     worker->step = NULL;
     const struct step *step = code_find(warp, warp->address);
-    int unexamined_registers = warp->hazards || worker->grid->launch.thread_instructions ? -1 : (int)warp->registers;
+    int unexamined_registers = warp->hazards || worker->grid->launch.counts ? -1 : (int)warp->registers;
     int jumps = 0;
     for (;;) {
         worker->step = step;

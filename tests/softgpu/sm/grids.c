@@ -351,16 +351,40 @@ static void test_relu_under_a_predicate(void)
 static void test_long_code_is_counted(void)
 {
     enum { ADDITIONS = 600, OTHERS = 7, BLOCKS = 5, THREADS = 40 };
-    _Atomic uint64_t count = 0;
+    struct sm_counts counts = {0};
     struct sm_launch launch = begin(BLOCKS, THREADS);
-    launch.thread_instructions = &count;
+    launch.counts = &counts;
     EMIT(MOV, TO(R(VALUE)), FROM(RZ));
     for (unsigned i = 0; i < ADDITIONS; i++)
         EMIT(VIADD, TO(R(VALUE)), FROM(R(VALUE), IMMEDIATE(1)));
     EMIT(REDG, FROM(GLOBAL(0), R(VALUE)), WIDE);
     CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
     CHECK_EQUAL(data[0], BLOCKS * THREADS * ADDITIONS);
-    CHECK_EQUAL(count, BLOCKS * THREADS * (ADDITIONS + OTHERS));
+    CHECK_EQUAL(counts.thread_instructions, BLOCKS * THREADS * (ADDITIONS + OTHERS));
+    CHECK_EQUAL(counts.warp_instructions, BLOCKS * 2 * (ADDITIONS + OTHERS));
+}
+
+/* Each lane reads `type` at its own multiple of `stride`, in global and in shared memory. Then five lanes branch. */
+static void test_accesses_are_counted(enum sass_type type, unsigned stride, unsigned sectors, unsigned conflicts)
+{
+    struct sm_counts counts = {0};
+    struct sm_launch launch = begin(1, 32);
+    launch.counts = &counts;
+    EMIT(IMAD, TO(R(VALUE)), FROM(R(THREAD), IMMEDIATE(stride), RZ));
+    EMIT(IADD3, TO(R(DATA)), FROM(R(DATA), R(VALUE), RZ));
+    EMIT(LDG, TO(R(8)), FROM(GLOBAL(0)), WIDE, .modifiers.type = type);
+    EMIT(LDS, TO(R(8)), FROM(R(VALUE)), .modifiers.type = type);
+    EMIT(ISETP, TO(P(0)), FROM(R(THREAD), IMMEDIATE(5)), .modifiers.compare = SASS_COMPARE_LT);
+    EMIT(BRA, FROM(SKIP(0)));
+    EMIT(BRA, FROM(SKIP(1)), .guard = P(0));
+    EMIT(EXIT);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(counts.branches, 2);
+    CHECK_EQUAL(counts.divergent_branches, 1);
+    CHECK_EQUAL(counts.global_requests, 1);
+    CHECK_EQUAL(counts.global_sectors, sectors);
+    CHECK_EQUAL(counts.shared_requests, 1);
+    CHECK_EQUAL(counts.bank_conflicts, conflicts);
 }
 
 /* ---- Progress ---- */
@@ -560,6 +584,12 @@ int main(int argc, char **argv)
     test_barrier_is_set_again(1, SM_FAULT_NONE);
     test_nothing_starts_as_zero();
     test_long_code_is_counted();
+    test_accesses_are_counted(SASS_U32, 0, 1, 0);
+    test_accesses_are_counted(SASS_U8, 1, 1, 0);
+    test_accesses_are_counted(SASS_U32, 4, 4, 0);
+    test_accesses_are_counted(SASS_U32, 64, 32, 15);
+    test_accesses_are_counted(SASS_U64, 8, 8, 0);
+    test_accesses_are_counted(SASS_U128, 32, 32, 4);
     test_grids_wait_for_each_other_and_the_host();
     test_all_blocks_meet(5, SASS_WEAK, false);
     test_all_blocks_meet(50, SASS_STRONG_GPU, false);
