@@ -5,6 +5,7 @@
 #   needs          test(NAME, needs, args: [TOOL..., '--', COMMAND...]) skips unless those tools of the toolkit work
 #   soft_env       a dictionary of variables that put a test on this build and the software GPU; pass `depends: stack`
 #   other_gpus     the architectures to try beside sm_90, for DOORBELL_SOFT_MODEL or `run --gpu`
+#   gpu_of_each_qmd  fewer of them, for tests of the driver that do not depend on the machine code
 #   require_header support/require.cuh, for the `depend_files` of a program that nvcc builds
 #   suite          the parts of the folder's path, such as ['libcuda', 'graphs']; pass `suite: suite`
 # Tests that need a real GPU are in the suite `gpu`. Those that choose the preloaded libraries are also in `no-sanitizer`.
@@ -47,6 +48,7 @@ soft_env = {
 
 # The GPUs beside the H100 that the driver offers and the software GPU models.
 other_gpus = ['sm_75', 'sm_80', 'sm_86', 'sm_89', 'sm_100', 'sm_120']
+gpu_of_each_qmd = ['sm_75', 'sm_86', 'sm_120']
 
 # The tree mirrors the source tree. A folder may use what an earlier one defines.
 test_folders = [

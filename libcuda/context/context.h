@@ -49,6 +49,7 @@ struct context {
     uint64_t id; /* new at each start */
     _Atomic unsigned flags;
     _Atomic unsigned attachments; /* by cuCtxAttach */
+    bool holds_clock;             /* it counts for the request of the full clock */
     CUfunc_cache cache_config;
     struct context_limits limits;
     struct context_hook *_Atomic hooks, *_Atomic parts[PART_COUNT];

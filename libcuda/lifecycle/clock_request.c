@@ -36,8 +36,6 @@ static void ask(struct job *job)
 static void count(const struct context *context, int change)
 {
     struct request *request = &requests[context->device->ordinal];
-    if (context == context->device->courier) /* it never ends */
-        return;
     lock_take(&lock);
     request->contexts += change;
     if (!request->is_job && !variable_is_on("CUDA_DISABLE_PERF_BOOST")) {
@@ -55,12 +53,22 @@ static void count(UNUSED const struct context *context, UNUSED int change)
 
 #endif
 
-void clock_request_hold(const struct context *context)
+static _Thread_local bool is_left_out;
+
+void clock_request_leave_out_thread(void)
 {
-    count(context, 1);
+    is_left_out = true;
+}
+
+void clock_request_hold(struct context *context)
+{
+    context->holds_clock = !is_left_out && context != context->device->courier; /* which never ends */
+    if (context->holds_clock)
+        count(context, 1);
 }
 
 void clock_request_release(const struct context *context)
 {
-    count(context, -1);
+    if (context->holds_clock)
+        count(context, -1);
 }

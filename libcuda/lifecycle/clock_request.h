@@ -6,5 +6,8 @@
 #include "libcuda/context/context.h"
 
 /* For a context that has started, and for one that ends. */
-void clock_request_hold(const struct context *context);
+void clock_request_hold(struct context *context);
 void clock_request_release(const struct context *context);
+
+/* The contexts of the calling thread are the driver's own and short-lived, so they ask for nothing. */
+void clock_request_leave_out_thread(void);

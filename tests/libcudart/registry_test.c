@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define ADDER(amount)                                                                           \
-    ".version 8.0\n.target sm_80\n.address_size 64\n.visible .global .u32 total;\n"             \
+    ".version 8.0\n.target sm_75\n.address_size 64\n.visible .global .u32 total;\n"             \
     ".visible .entry add() { .reg .u32 %r; ld.global.u32 %r, [total]; add.u32 %r, %r, " #amount \
     "; st.global.u32 [total], %r; ret; }"
 
@@ -93,7 +93,7 @@ static void test_bad_launches(void)
     CHECK_EQUAL(cudaGetFuncBySymbol(&function, &absent), cudaErrorInvalidDeviceFunction);
     register_code(ADDER(1), &absent, "another_name", NULL);
     CHECK_EQUAL(launch(&absent), cudaErrorInvalidDeviceFunction);
-    register_code(".version 8.0\n.target sm_80\nnonsense", &broken, "add", NULL);
+    register_code(".version 8.0\n.target sm_75\nnonsense", &broken, "add", NULL);
     CHECK_EQUAL(launch(&broken), cudaErrorInvalidPtx);
     CHECK_EQUAL(cudaLaunchKernel(&stub, one, (dim3){TOO_MANY_THREADS, 1, 1}, NULL, 0, NULL),
                 CUDART_VERSION < 13000 ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue);

@@ -7,7 +7,7 @@ enum { INPUTS = 3 };
 
 /* mix: *out = 3 * *a + 5 * *b + 7 * *c + seed */
 static const char mix_ptx[] =
-    ".version 8.0\n.target sm_80\n.address_size 64\n"
+    ".version 8.0\n.target sm_75\n.address_size 64\n"
     ".visible .entry mix(.param .u64 out, .param .u64 a, .param .u64 b, .param .u64 c, .param .u32 seed) {\n"
     "  .reg .u64 %p; .reg .u32 %sum, %v;\n"
     "  ld.param.u32 %sum, [seed];\n"

@@ -4,6 +4,7 @@
 #include "libcuda/api/selftest/selftest.h"
 #include "libcuda/base/clock.h"
 #include "libcuda/base/thread.h"
+#include "libcuda/lifecycle/clock_request.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -68,6 +69,7 @@ static void *run_checks(void *argument)
     struct trial *trial = &run->trial;
     CUcontext context;
     is_checking = true;
+    clock_request_leave_out_thread();
     api_cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
     if (!trial_call(trial, "cuCtxCreate", api_cuCtxCreate_v4(&context, NULL, 0, run->device->ordinal)))
         return NULL;

@@ -143,7 +143,7 @@ static void test_memory_is_reused_only_after_its_free(void)
 
 /* count_down: the condition becomes --*counter */
 static const char count_down_ptx[] =
-    ".version 8.0\n.target sm_80\n.address_size 64\n"
+    ".version 8.0\n.target sm_75\n.address_size 64\n"
     ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n"
     ".visible .entry count_down(.param .u64 condition, .param .u64 counter) {\n"
     "  .reg .u64 %p, %handle; .reg .u32 %v;\n"

@@ -4,4 +4,7 @@ foreach name : ['captured_events', 'graph_test', 'large_graphs', 'lifetimes', 'n
   if name in ['graph_test', 'networks'] # conditions lie elsewhere then
     test(name + ' on one GPU', program, env: soft_env, depends: stack, suite: suite)
   endif
+  foreach gpu : name in ['graph_test', 'networks'] ? gpu_of_each_qmd : []
+    test(f'@name@ on @gpu@', program, env: soft_env + {'DOORBELL_SOFT_MODEL': gpu}, depends: stack, suite: suite)
+  endforeach
 endforeach

@@ -6,10 +6,17 @@
 
 enum { MOST_NODES = 5000, MOST_DEPENDENCIES = 3 * MOST_NODES, SLOW_NS = 20000, LAUNCHES = 3 };
 
+/* Before Hopper no kernel starts early, and PTX has no words for it. */
+static const char with_early_starts[] = PTX_HEADER ".func start_dependents() { griddepcontrol.launch_dependents; }\n"
+                                                   ".func await_dependencies() { griddepcontrol.wait; }\n";
+static const char without_early_starts[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
+                                           ".func start_dependents() { ret; }\n"
+                                           ".func await_dependencies() { ret; }\n";
+
 /* `visit` lets its dependents start, reads its first dependency's count into the cache, and may dawdle. Then it waits,
  * if told to, and checks that each dependency has run once more than itself.
  * `count` counts, and sets a condition to the remainder of that count. */
-static const char ptx[] = PTX_HEADER
+static const char kernels[] =
     ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n"
     ".visible .entry visit(.param .u64 runs, .param .u64 list, .param .u32 length, .param .u32 ns, .param .u32 waits,\n"
     "                      .param .u64 errors)\n"
@@ -23,7 +30,7 @@ static const char ptx[] = PTX_HEADER
     "    ld.param.u32 %ns, [ns];\n"
     "    ld.param.u32 %waits, [waits];\n"
     "    ld.param.u64 %errors, [errors];\n"
-    "    griddepcontrol.launch_dependents;\n"
+    "    call start_dependents;\n"
     "    setp.eq.u32 %p, %waits, 0;\n"
     "    @%p ret;\n"
     "    setp.ne.u32 %p, %left, 0;\n"
@@ -31,7 +38,7 @@ static const char ptx[] = PTX_HEADER
     "    @%p ld.global.u64 %other, [%list];\n"
     "    @%p ld.global.ca.u32 %early, [%other];\n"
     "    st.global.u32 [%errors + 4], %early;\n"
-    "    griddepcontrol.wait;\n"
+    "    call await_dependencies;\n"
     "    setp.ne.u32 %p, %ns, 0;\n"
     "    @%p nanosleep.u32 %ns;\n"
     "    ld.global.u32 %own, [%runs];\n"
@@ -71,6 +78,7 @@ static const char ptx[] = PTX_HEADER
     "    ret;\n"
     "}\n";
 
+static char ptx[sizeof with_early_starts + sizeof without_early_starts + sizeof kernels];
 static CUcontext context;
 static CUstream stream;
 static CUfunction visit, count;
@@ -348,6 +356,9 @@ int main(int argc, char **argv)
         rounds = strtoul(argv[1], NULL, 0);
     context = new_context(0);
     stream = new_stream();
+    int has_clusters; /* which came with early starts */
+    REQUIRE(cuDeviceGetAttribute(&has_clusters, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 0));
+    snprintf(ptx, sizeof ptx, "%s%s", has_clusters ? with_early_starts : without_early_starts, kernels);
     CUmodule module = load_module(ptx);
     visit = function_in(module, "visit");
     count = function_in(module, "count");

@@ -15,7 +15,7 @@ enum { KERNELS = 3, GROWTH_BITS = 3, THREADS = BLOCKS * BLOCK };
 
 /* Each thread applies job_step to its number until the time is up, in a register and in shared memory. */
 static const char spin_ptx[] = ".version 7.0\n"
-                               ".target sm_80\n"
+                               ".target sm_75\n"
                                ".address_size 64\n"
                                ".visible .entry spin(.param .u64 results, .param .u64 nanoseconds)\n"
                                "{\n"

@@ -8,7 +8,7 @@
 enum { THREADS = 64, FILL = 1000, AMOUNT = 7, CHILD_SECONDS = 120, SIGNALLED = 128 };
 
 const char job_ptx[] = ".version 7.0\n"
-                       ".target sm_80\n"
+                       ".target sm_75\n"
                        ".address_size 64\n"
                        ".visible .entry step(.param .u64 values, .param .u32 amount)\n"
                        "{\n"

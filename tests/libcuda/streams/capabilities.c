@@ -119,7 +119,7 @@ static void largest_arrays(void)
 
 static void largest_launch(void)
 {
-    static const char ptx[] = ".version 8.0\n.target sm_80\n.address_size 64\n"
+    static const char ptx[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
                               ".extern .shared .align 4 .b8 dynamic[];\n.const .b8 constants[65536] = {1};\n"
                               ".visible .entry last_word(.param .u64 out) {\n"
                               "  .reg .u64 %out; .reg .u32 %at, %start, %v;\n"

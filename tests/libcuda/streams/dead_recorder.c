@@ -39,7 +39,7 @@ static CUevent shared_event(bool exports)
 /* It never returns. */
 static void record(enum ending ending)
 {
-    static const char ptx[] = ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry stop() { trap; }\n";
+    static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry stop() { trap; }\n";
     new_context(0);
     CUevent event = shared_event(ending != IMPORTER_DIES);
     CUstream stream = new_stream();

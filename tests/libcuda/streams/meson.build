@@ -7,6 +7,7 @@ endforeach
 
 foreach name, setup : {
   'streams': ['streams', {}],
+  'streams on sm_75': ['streams', {'DOORBELL_SOFT_MODEL': 'sm_75'}],
   'visibility': ['visibility', {}],
   'waits': ['waits', {'DOORBELL_SOFT_GPUS': '2'}],
   'pending': ['pending', {}],
@@ -21,7 +22,9 @@ foreach name, setup : {
   test(name, driver_tests[setup[0]], env: soft_env + setup[1], depends: stack, suite: suite, timeout: 300)
 endforeach
 
-test('the clock request', driver_tests['clock_request'], args: get_option('clock_request') ? [] : 'off', env: soft_env,
-     depends: stack, suite: suite)
+foreach name, gpu : {'the clock request': 'sm_90', 'the clock request, after a check of the card': 'sm_86'}
+  test(name, driver_tests['clock_request'], args: get_option('clock_request') ? [] : 'off',
+       env: soft_env + {'DOORBELL_SOFT_MODEL': gpu}, depends: stack, suite: suite)
+endforeach
 test('the clock request, turned off', driver_tests['clock_request'], args: 'off',
      env: soft_env + {'CUDA_DISABLE_PERF_BOOST': '1'}, depends: stack, suite: suite)

@@ -224,7 +224,7 @@ static void test_pending_objects_stop_no_reuse(void)
 
 static void test_fault_loses_nothing(void)
 {
-    static const char ptx[] = ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry stop() { trap; }\n";
+    static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry stop() { trap; }\n";
     size_t bytes = most_of_the_memory();
     CUcontext context = new_context(0);
     CUstream stream = new_stream();

@@ -10,7 +10,7 @@ enum { FACTOR = 5, PATIENCE_POLLS = 30000, POLL_US = 1000 };
 /* `await` says that it has started, and waits until *go is set or the time is up. It leaves what it saw in *state.
  * `step` sets *to = *from * FACTOR + amount, so that the result tells the order of the launches. */
 static const char ptx[] = ".version 7.0\n"
-                          ".target sm_80\n"
+                          ".target sm_75\n"
                           ".address_size 64\n"
                           ".visible .entry await(.param .u64 state, .param .u64 go, .param .u64 nanoseconds)\n"
                           "{\n"

@@ -10,7 +10,7 @@ enum { KERNELS = 16, BLOCK = 256, MOST_BLOCKS = 256, MOST_WORDS = MOST_BLOCKS * 
 /* Each thread adds one to the word of its mirror image, which another SM wrote, and stores it on both sides. */
 static const char ptx[] =
     ".version 7.0\n"
-    ".target sm_80\n"
+    ".target sm_75\n"
     ".address_size 64\n"
     ".visible .entry relay(.param .u64 to, .param .u64 from, .param .u64 host, .param .u32 words)\n"
     "{\n"

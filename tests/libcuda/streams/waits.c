@@ -286,7 +286,7 @@ static CUfunction kernel_with_stack(unsigned bytes)
 {
     char ptx[KIB];
     snprintf(ptx, sizeof ptx,
-             ".version 7.0\n.target sm_80\n.address_size 64\n"
+             ".version 7.0\n.target sm_75\n.address_size 64\n"
              ".visible .entry count(.param .u64 word) { .local .align 4 .b8 stack[%u]; .reg .b64 a, b, c; .reg .b32 r;"
              "mov.u64 a, stack; cvt.u64.u32 b, %%tid.x; add.u64 b, a, b; st.volatile.local.u32 [b], 1;"
              "ld.volatile.local.u32 r, [a]; ld.param.u64 c, [word]; red.global.add.u32 [c], r; ret; }\n",
