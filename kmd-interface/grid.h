@@ -23,6 +23,11 @@ struct network_node {
     _Alignas(KMD_BANK_ALIGNMENT) uint8_t bank[];
 };
 
+static inline void store_node_parameters(const struct kmd_grid *grid, struct network_node *memory)
+{
+    memcpy(memory->bank + grid->kernel->parameter_base, grid->parameters, grid->kernel->parameter_bytes);
+}
+
 static inline uint64_t block_shared_bytes(const struct target_limits *limits, const struct kmd_kernel *kernel,
                                           size_t dynamic_bytes)
 {

@@ -3,6 +3,8 @@
 #include "kmd-interface/rm.h"
 #include "kmd-interface/wiring.h"
 
+#include <stdlib.h>
+
 static size_t node_bytes(const struct wired_node *node)
 {
     size_t bank = node->grid ? align_up(bank_bytes(node->grid->kernel), QMD_ALIGNMENT) : 0;
@@ -14,49 +16,74 @@ static bool list_descriptors(const struct wiring *wiring, struct kmd_network *ne
     const struct wired_node *last = &wiring->nodes.items[wiring->last];
     network->last = last->address;
     network->last_joins = last->dependences;
-    network->first.count = network->joins.count = 0;
+    network->first_count = network->joins.count = 0;
     ARRAY_FOR_EACH (first, &wiring->first)
-        if (!ARRAY_PUSH(&network->first, wiring->nodes.items[*first].address))
-            return false;
+        network->first[network->first_count++] = wiring->nodes.items[*first].address;
     ARRAY_FOR_EACH (node, &wiring->nodes)
         if (node->dependences && node != last && !ARRAY_PUSH(&network->joins, node->address))
             return false;
     return true;
 }
 
-static enum kmd_status store_wiring(struct kmd_space *space, struct wiring *wiring, struct kmd_network *network)
+static void store_node(const struct kmd_space *space, const struct kmd_network *network, const struct wired_node *node)
 {
-    uint64_t bytes = 0;
-    ARRAY_FOR_EACH (node, &wiring->nodes)
-        bytes += node_bytes(node);
-    KMD_TRY(kmd_room_take(space, bytes, &network->room));
-    uint64_t address = network->room.address;
-    ARRAY_FOR_EACH (node, &wiring->nodes) {
-        node->address = address;
-        address += node_bytes(node);
+    space->gpu->generation->qmd->store_node(space->gpu->target, network->wiring, node,
+                                            kmd_room_at(&network->room, node->address));
+}
+
+static enum kmd_status make_wiring(const struct kmd_network_shape *shape, struct kmd_network *network)
+{
+    struct wiring *wiring = malloc(sizeof *wiring);
+    if (wiring && wiring_make(shape, wiring)) {
+        network->wiring = wiring;
+        return KMD_OK;
     }
-    if (!list_descriptors(wiring, network))
-        return KMD_OUT_OF_MEMORY;
-    ARRAY_FOR_EACH (node, &wiring->nodes)
-        space->gpu->generation->qmd->store_node(space->gpu->target, wiring, node,
-                                                kmd_room_at(&network->room, node->address));
-    kmd_window_flush();
-    return KMD_OK;
+    wiring_destroy(wiring);
+    return KMD_OUT_OF_MEMORY;
 }
 
 enum kmd_status kmd_network_store(struct kmd_space *space, const struct kmd_network_shape *shape,
                                   struct kmd_network *network)
 {
-    struct wiring wiring;
-    enum kmd_status status = wiring_make(shape, &wiring) ? store_wiring(space, &wiring, network) : KMD_OUT_OF_MEMORY;
-    wiring_free(&wiring);
-    return status;
+    if (!network->wiring)
+        KMD_TRY(make_wiring(shape, network));
+    struct wiring *wiring = network->wiring;
+    uint64_t bytes = 0;
+    ARRAY_FOR_EACH (node, &wiring->nodes)
+        bytes += node->bytes = node_bytes(node);
+    KMD_TRY(kmd_room_take(space, bytes, &network->room));
+    uint64_t address = network->room.address;
+    ARRAY_FOR_EACH (node, &wiring->nodes) {
+        node->address = address;
+        address += node->bytes;
+    }
+    if (!list_descriptors(wiring, network))
+        return KMD_OUT_OF_MEMORY;
+    ARRAY_FOR_EACH (node, &wiring->nodes)
+        store_node(space, network, node);
+    return KMD_OK;
+}
+
+enum kmd_node_stored kmd_network_store_node(const struct kmd_space *space, const struct kmd_network *network,
+                                            uint32_t index)
+{
+    const struct wired_node *node = &network->wiring->nodes.items[index];
+    if (node_bytes(node) > node->bytes)
+        return KMD_NODE_TOO_LARGE;
+    store_node(space, network, node);
+    return node->dependences ? KMD_JOIN_STORED : KMD_NODE_STORED;
+}
+
+void kmd_network_store_parameters(const struct kmd_network *network, uint32_t index)
+{
+    const struct wired_node *node = &network->wiring->nodes.items[index];
+    store_node_parameters(node->grid, kmd_room_at(&network->room, node->address));
 }
 
 void kmd_network_free(struct kmd_space *space, struct kmd_network *network)
 {
     kmd_room_give(space, &network->room);
-    ARRAY_FREE(&network->first);
+    wiring_destroy(network->wiring);
     ARRAY_FREE(&network->joins);
 }
 
@@ -66,11 +93,8 @@ void kmd_push_joins(struct kmd_channel *channel, const struct kmd_network *netwo
         push_scheduler_action(channel, network->joins.items[i], PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
 }
 
-void kmd_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done)
+void kmd_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,
+                      bool follows)
 {
-    channel->qmd->push_fence(channel, network->last, done);
-    if (network->last_joins) /* the scheduler may hold it with the fence of the launch before */
-        push_scheduler_action(channel, network->last, PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
-    ARRAY_FOR_EACH (first, &network->first)
-        push_scheduler_action(channel, *first, PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
+    channel->qmd->push_network(channel, network, done, follows);
 }

@@ -48,23 +48,37 @@ MUST_CHECK enum kmd_status kmd_room_take(struct kmd_space *space, uint64_t bytes
 void kmd_room_give(struct kmd_space *space, struct kmd_room *room);
 void *kmd_room_at(const struct kmd_room *room, uint64_t address);
 
+enum { KMD_FIRST_NODES = 2 };
+
 /* As it lies in video memory. All zero is none. */
 struct kmd_network {
     struct kmd_room room;
-    descriptor_list first, joins; /* the last node is not among the joins */
-    uint64_t last;
+    struct wiring *wiring;
+    descriptor_list joins; /* the last node is not among them */
+    uint64_t first[KMD_FIRST_NODES], last;
+    unsigned first_count;
     bool last_joins;
 };
 
-/* Stores a shape with at least one node, in new memory if it needs another amount. No launch may be pending. */
+/* Stores a shape with at least one node, in new memory if it needs another amount. From then on only the shape's grids
+ * may change, and they must stay where they are. No launch may be pending. The thread that stores flushes the window.
+ */
 MUST_CHECK enum kmd_status kmd_network_store(struct kmd_space *space, const struct kmd_network_shape *shape,
                                              struct kmd_network *network);
 void kmd_network_free(struct kmd_space *space, struct kmd_network *network);
 
+enum kmd_node_stored { KMD_NODE_STORED, KMD_JOIN_STORED, KMD_NODE_TOO_LARGE };
+
+/* These store one node again, whose grid has changed in the shape, or only its parameters. No launch may be pending. */
+MUST_CHECK enum kmd_node_stored kmd_network_store_node(const struct kmd_space *space, const struct kmd_network *network,
+                                                       uint32_t index);
+void kmd_network_store_parameters(const struct kmd_network *network, uint32_t index);
+
 enum { KMD_JOINS_PER_SUBMISSION = 2048 };
 
-/* Loads the counters of that many joins, from the given one on. All need it once after each store, before a launch. */
+/* Loads the counters of that many joins, from the given one on. All need it once after a join has been stored. */
 void kmd_push_joins(struct kmd_channel *channel, const struct kmd_network *network, size_t first_join);
 
-/* Its launch before must have ended when the channel gets here. */
-void kmd_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done);
+/* The same as kmd_push_grid, for a whole network. Its launch before must have ended when the channel gets here. */
+void kmd_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,
+                      bool follows);

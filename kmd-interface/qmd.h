@@ -5,6 +5,7 @@
 
 #include "kmd-interface/channel.h"
 
+struct kmd_network;
 struct network_node;
 struct wired_node;
 struct wiring;
@@ -16,14 +17,15 @@ struct qmd_operations {
     /* Makes the kernel's `descriptor` and `driver_bank`. */
     void (*prepare_kernel)(const struct kmd_space *space, struct kmd_kernel *kernel);
 
-    /* As the functions of these names in channel.h. */
+    /* As the functions of these names in channel.h and network.h. */
     void (*push_grid)(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows);
     void (*push_timed_grid)(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
+    void (*push_network)(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,
+                         bool follows);
 
-    /* Writes one node of a network, whose addresses are all settled, and gives its last node the fence of a launch. */
+    /* Writes one node of a network, whose addresses are all settled. */
     void (*store_node)(const struct target *target, const struct wiring *wiring, const struct wired_node *node,
                        struct network_node *memory);
-    void (*push_fence)(struct kmd_channel *channel, uint64_t descriptor, struct kmd_fence done);
 };
 
 extern const struct qmd_operations qmd4_operations, plain_operations;

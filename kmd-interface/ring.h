@@ -77,6 +77,8 @@ struct kmd_channel {
     uint32_t *cursor;                      /* in `commands` */
     struct slot_contents *remembered;      /* RING_SLOTS of them */
     uint32_t links, ticket;                /* see links_alone */
+    uint64_t last_grid;                    /* the QMD that ends the last submission with grids */
+    uint32_t bypass_word;                  /* that would make that one start its follower with no gate */
     uint32_t pre_exit_word;                /* that would let the last grid's follower start early, or 0 */
     bool alone, release_flushes;           /* the second is of the last grid */
     struct slot_state states[RING_SLOTS];

@@ -1,9 +1,9 @@
 #include "kmd-interface/wiring.h"
 
-enum {
-    MOST_DEPENDENCES = UINT16_MAX,
-    MOST_FIRST_NODES = 64, /* that a submission starts itself */
-};
+#include <stdlib.h>
+
+enum { MOST_DEPENDENCES = UINT16_MAX };
+_Static_assert((int)KMD_FIRST_NODES <= WIRED_DEPENDENTS, "one QMD can start all the first nodes");
 
 /* A node's links while they are not yet limited. */
 struct ends {
@@ -66,7 +66,7 @@ static void find_first_nodes(struct builder *builder)
     for (uint32_t node = 0; node < builder->ends.count; node++)
         if (!builder->ends.items[node].from_count)
             builder->failed |= !ARRAY_PUSH(&wiring->first, node);
-    if (wiring->first.count <= MOST_FIRST_NODES)
+    if (wiring->first.count <= KMD_FIRST_NODES)
         return;
     uint32_t fork = add_node(builder, NULL);
     ARRAY_FOR_EACH (node, &wiring->first)
@@ -186,9 +186,12 @@ bool wiring_make(const struct kmd_network_shape *shape, struct wiring *wiring)
     return !builder.failed;
 }
 
-void wiring_free(struct wiring *wiring)
+void wiring_destroy(struct wiring *wiring)
 {
+    if (!wiring)
+        return;
     ARRAY_FREE(&wiring->nodes);
     ARRAY_FREE(&wiring->first);
     ARRAY_FREE(&wiring->alternatives);
+    free(wiring);
 }

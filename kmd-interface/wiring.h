@@ -15,7 +15,7 @@ struct wired_node {
     uint32_t starts_during;                        /* the node that lets it start early, or NO_NODE */
     bool lets_start_early;                         /* its dependent */
     uint32_t first_alternative, alternative_count; /* of a choosing node, whose dependent is an empty grid to patch */
-    uint64_t address;                              /* for whoever stores it */
+    uint64_t address, bytes;                       /* for whoever stores it */
 };
 
 struct wiring {
@@ -24,6 +24,6 @@ struct wiring {
     uint32_t last;
 };
 
-/* False if memory runs out. Free it either way. */
+/* False if memory runs out. Destroy it either way, which frees the record too. NULL is none. */
 MUST_CHECK bool wiring_make(const struct kmd_network_shape *shape, struct wiring *wiring);
-void wiring_free(struct wiring *wiring);
+void wiring_destroy(struct wiring *wiring);

@@ -15,7 +15,8 @@ void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, st
 void qmd4_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
 void qmd4_store_node(const struct target *target, const struct wiring *wiring, const struct wired_node *node,
                      struct network_node *memory);
-void qmd4_push_fence(struct kmd_channel *channel, uint64_t descriptor, struct kmd_fence done);
+void qmd4_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,
+                       bool follows);
 
 /* Fills in the QMD and bank 0, but for the parameters, the release and the dependents. */
 void qmd4_describe_grid(const struct target_limits *limits, const struct kmd_grid *grid, const struct grid_place *place,

@@ -13,13 +13,17 @@
  *
  * Programmatic dependent launch changes another word of N, so that N acts on its dependent as soon as all its blocks
  * have let it. N+1 then waits at N's latch. If the scheduler has read N already, N+1 simply starts after it. The gate
- * stays in use here, because an H200 started nothing early through the second dependent. */
+ * stays in use here, because an H200 started nothing early through the second dependent.
+ *
+ * A network takes a grid's place between two empty QMDs. The entry lies where the grid would, and starts the first
+ * nodes. The last node is made to start the exit, which writes the fence and leads on as a grid does. */
+#include "kmd-interface/network.h"
 #include "kmd-interface/push_print.h"
 #include "kmd-interface/qmd4/descriptor.h"
 #include "util/log.h"
 
 enum { THROUGH_GATE, DIRECTLY };
-enum { PRE_EXIT_WORD = QMD_WORD_OF(QMD_ENABLE_PROGRAM_PRE_EXIT) };
+enum { BYPASS_WORD = QMD_WORD_OF(QMD_DEPENDENT_ENABLE), PRE_EXIT_WORD = QMD_WORD_OF(QMD_ENABLE_PROGRAM_PRE_EXIT) };
 enum { GATE_COUNT = 2, LINKS_PER_TICKET = 16 };
 
 /* The scheduler keeps its own state in the first lines of a QMD, so the host cannot know what they hold. */
@@ -46,43 +50,63 @@ static void store_descriptor(struct kmd_channel *channel, unsigned index, const 
                         sizeof *qmd - SCHEDULER_BYTES);
 }
 
-static const struct slot *previous_slot(const struct kmd_channel *channel)
+static struct slot *slot_ahead(const struct kmd_channel *channel, unsigned steps)
 {
-    return &channel->memory->slots[(channel->submitted + RING_SLOTS - 1) % RING_SLOTS];
+    return &channel->memory->slots[(channel->submitted + steps) % RING_SLOTS];
 }
 
-/* The word holds nothing that differs between grids, so this one's serves for the one before. */
-static void bypass_gate(struct kmd_channel *channel, struct qmd *qmd)
+static void push_word(struct kmd_channel *channel, uint64_t descriptor, unsigned word, uint32_t value)
 {
-    enum { WORD = QMD_WORD_OF(QMD_DEPENDENT_ENABLE) };
+    push_store(channel, descriptor + word * sizeof value, &value, sizeof value);
+}
+
+static void push_dependent(struct kmd_channel *channel, uint64_t descriptor, unsigned index, uint64_t dependent)
+{
+    push_word(channel, descriptor, QMD_WORD_OF(qmd_element(QMD_DEPENDENT_POINTER, index)),
+              dependent >> QMD_ADDRESS_SHIFT);
+}
+
+/* Makes the QMD that ends a submission lead to the next one. */
+static inline void lead_on(struct kmd_channel *channel, struct qmd *qmd)
+{
+    struct slot *next = slot_ahead(channel, 1);
+    struct slot_state *state = &channel->states[(channel->submitted + 1) % RING_SLOTS];
+    set_dependent(qmd, THROUGH_GATE, DEPENDENT_DECREMENT_DEPENDENCE, ring_address(channel, &next->gate));
+    set_dependent(qmd, DIRECTLY, DEPENDENT_INVALIDATE_COPY_SCHEDULE, ring_address(channel, &next->contents.grid));
+    enable_dependent(qmd, THROUGH_GATE, true);
+    if (UNLIKELY(!state->has_gate)) {
+        store_gate(channel, next);
+        state->has_gate = true;
+    }
+    push_scheduler_action(channel, ring_address(channel, &next->gate), PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
+}
+
+/* Keeps what the next submission may change in that QMD, once it is stored. */
+static inline void remember_last(struct kmd_channel *channel, struct qmd *qmd, uint64_t address)
+{
     enable_dependent(qmd, THROUGH_GATE, false);
     enable_dependent(qmd, DIRECTLY, true);
-    push_store(channel, ring_address(channel, &previous_slot(channel)->contents.grid.words[WORD]), &qmd->words[WORD],
-               sizeof(uint32_t));
+    channel->last_grid = address;
+    channel->bypass_word = qmd->words[BYPASS_WORD];
+}
+
+static inline void follow_last(struct kmd_channel *channel, bool bypasses_gate)
+{
+    if (LIKELY(bypasses_gate))
+        push_word(channel, channel->last_grid, BYPASS_WORD, channel->bypass_word);
+    push_scheduler_action(channel, ring_address(channel, &slot_ahead(channel, 0)->gate), PCAS_DECREMENT_DEPENDENCE);
 }
 
 static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool follows)
 {
-    unsigned index = channel->submitted % RING_SLOTS, next_index = (index + 1) % RING_SLOTS;
-    struct slot *slots = channel->memory->slots, *slot = &slots[index], *next = &slots[next_index];
-    set_dependent(qmd, THROUGH_GATE, DEPENDENT_DECREMENT_DEPENDENCE, ring_address(channel, &next->gate));
-    set_dependent(qmd, DIRECTLY, DEPENDENT_INVALIDATE_COPY_SCHEDULE, ring_address(channel, &next->contents.grid));
-    enable_dependent(qmd, THROUGH_GATE, true);
-    store_descriptor(channel, index, qmd);
-    if (UNLIKELY(!channel->states[next_index].has_gate)) {
-        store_gate(channel, next);
-        channel->states[next_index].has_gate = true;
-    }
-
-    push_scheduler_action(channel, ring_address(channel, &next->gate), PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
-    if (!follows) {
-        push_scheduler_action(channel, ring_address(channel, &slot->contents.grid),
-                              PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
-        return;
-    }
-    if (LIKELY(!qmd_get(qmd, QMD_WAIT_ON_LATCH_VALID)))
-        bypass_gate(channel, qmd);
-    push_scheduler_action(channel, ring_address(channel, &slot->gate), PCAS_DECREMENT_DEPENDENCE);
+    uint64_t address = ring_address(channel, &slot_ahead(channel, 0)->contents.grid);
+    lead_on(channel, qmd);
+    store_descriptor(channel, channel->submitted % RING_SLOTS, qmd);
+    if (follows)
+        follow_last(channel, !qmd_get(qmd, QMD_WAIT_ON_LATCH_VALID));
+    else
+        push_scheduler_action(channel, address, PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
+    remember_last(channel, qmd, address);
 }
 
 static void store_bank(struct kmd_channel *channel, unsigned index, const struct kmd_grid *grid, uint8_t *to,
@@ -114,10 +138,8 @@ static bool links_alone(struct kmd_channel *channel)
 
 static void start_early(struct kmd_channel *channel, struct qmd *qmd)
 {
-    const struct descriptor *previous = &previous_slot(channel)->contents.grid;
-    wait_on_latch(qmd, ring_address(channel, previous));
-    push_store(channel, ring_address(channel, &previous->words[PRE_EXIT_WORD]), &channel->pre_exit_word,
-               sizeof channel->pre_exit_word);
+    wait_on_latch(qmd, channel->last_grid);
+    push_word(channel, channel->last_grid, PRE_EXIT_WORD, channel->pre_exit_word);
 }
 
 static void allow_early_start(struct kmd_channel *channel, struct qmd *qmd, uint64_t address)
@@ -167,4 +189,41 @@ void qmd4_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request t
         flush_before_release(&qmd, 1);
     channel->pre_exit_word = 0;
     push_descriptor(channel, &qmd, true);
+}
+
+static void follow_with_network(struct kmd_channel *channel, const struct kmd_network *network)
+{
+    struct qmd entry = empty_grid();
+    for (unsigned i = 0; i < network->first_count; i++) {
+        set_dependent(&entry, i, DEPENDENT_INVALIDATE_COPY_SCHEDULE, network->first[i]);
+        enable_dependent(&entry, i, true);
+    }
+    store_descriptor(channel, channel->submitted % RING_SLOTS, &entry);
+    if (network->first_count == 1 && network->first[0] != network->last) /* the bypass can leave the entry out too */
+        push_dependent(channel, channel->last_grid, DIRECTLY, network->first[0]);
+    follow_last(channel, true);
+}
+
+void qmd4_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,
+                       bool follows)
+{
+    struct qmd exit = empty_grid(), *stored_exit = ring_take_overflow(channel, sizeof exit);
+    uint64_t address = ring_address(channel, stored_exit);
+    push_dependent(channel, network->last, 0, address);
+    if (network->last_joins)
+        push_scheduler_action(channel, network->last, PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
+    set_release(&exit, 0, done);
+    flush_before_release(&exit, 0);
+    lead_on(channel, &exit);
+    if (trace_enabled(TRACE_PUSH))
+        qmd_trace(address, &exit);
+    *stored_exit = exit;
+
+    if (follows)
+        follow_with_network(channel, network);
+    for (unsigned i = 0; !follows && i < network->first_count; i++)
+        push_scheduler_action(channel, network->first[i], PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
+    remember_last(channel, &exit, address);
+    channel->release_flushes = true;
+    channel->pre_exit_word = 0;
 }

@@ -26,21 +26,21 @@ static void set_dependents(struct qmd *qmd, const struct wiring *wiring, const s
 
 static void set_order(struct qmd *qmd, const struct wiring *wiring, const struct wired_node *node)
 {
+    bool is_last = node == &wiring->nodes.items[wiring->last];
     qmd_set(qmd, QMD_DEPENDENCE_COUNTER, node->dependences);
-    qmd_set(qmd, QMD_SELF_COPY_ON_COMPLETION, node->dependences != 0);
+    qmd_set(qmd, QMD_SELF_COPY_ON_COMPLETION, node->dependences && !is_last);
     if (node->starts_during != NO_NODE)
         wait_on_latch(qmd, wiring->nodes.items[node->starts_during].address);
     if (node->lets_start_early) {
         arrive_at_latch(qmd, node->address);
         qmd_set(qmd, QMD_ENABLE_PROGRAM_PRE_EXIT, true);
     }
-    if (node == &wiring->nodes.items[wiring->last]) {
-        set_release(qmd, 0, (struct kmd_fence){0}); /* each launch says where */
-        if (!node->grid)
-            flush_before_release(qmd, 0);
-    } else if (node->grid) {
-        end_with_gpu_membar(qmd);
+    if (is_last) { /* each launch says which, and loads its count */
+        set_dependent(qmd, 0, DEPENDENT_INVALIDATE_COPY_SCHEDULE, 0);
+        enable_dependent(qmd, 0, true);
     }
+    if (node->grid)
+        end_with_gpu_membar(qmd);
     set_dependents(qmd, wiring, node);
 }
 
@@ -70,17 +70,10 @@ void qmd4_store_node(const struct target *target, const struct wiring *wiring, c
         qmd4_describe_grid(&target->limits, grid, &place, &qmd, bank);
         memory->workspace = fresh_workspace;
         memcpy(memory->bank, bank, QMD4_BANK.parameters);
-        memcpy(memory->bank + grid->kernel->parameter_base, grid->parameters, grid->kernel->parameter_bytes);
+        store_node_parameters(grid, memory);
         if (node->alternative_count)
             store_choice(wiring, node, memory);
     }
     set_order(&qmd, wiring, node);
     memcpy(&memory->descriptor, &qmd, sizeof qmd);
-}
-
-void qmd4_push_fence(struct kmd_channel *channel, uint64_t descriptor, struct kmd_fence done)
-{
-    const uint64_t address_and_payload[] = {(uint64_t)done.timeline, done.value};
-    push_store(channel, descriptor + QMD_WORD_OF(QMD_RELEASE_ADDRESS) * sizeof(uint32_t), address_and_payload,
-               sizeof address_and_payload);
 }

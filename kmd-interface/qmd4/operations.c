@@ -9,6 +9,6 @@ const struct qmd_operations qmd4_operations = {
     .prepare_kernel = qmd4_prepare_kernel,
     .push_grid = qmd4_push_grid,
     .push_timed_grid = qmd4_push_timed_grid,
-    .push_fence = qmd4_push_fence,
+    .push_network = qmd4_push_network,
     .store_node = qmd4_store_node,
 };

@@ -356,14 +356,18 @@ bool action_keeps_shape(const struct action *action, const CUgraphNodeParams *gi
     }
 }
 
-bool same_launch(const struct kernel_work *a, const struct kernel_work *b)
+bool same_but_for_parameters(const struct kernel_work *a, const struct kernel_work *b)
 {
     const struct kmd_grid *x = &a->grid, *y = &b->grid;
     return a->function == b->function && !memcmp(x->grid, y->grid, sizeof x->grid) &&
            !memcmp(x->block, y->block, sizeof x->block) && !memcmp(x->cluster, y->cluster, sizeof x->cluster) &&
            x->dynamic_shared_bytes == y->dynamic_shared_bytes && x->stack_bytes == y->stack_bytes &&
-           x->carveout_percent == y->carveout_percent && x->priority == y->priority &&
-           x->cooperative == y->cooperative && !memcmp(x->parameters, y->parameters, x->kernel->parameter_bytes);
+           x->carveout_percent == y->carveout_percent && x->priority == y->priority && x->cooperative == y->cooperative;
+}
+
+bool same_parameters(const struct kernel_work *a, const struct kernel_work *b)
+{
+    return !memcmp(a->grid.parameters, b->grid.parameters, a->grid.kernel->parameter_bytes);
 }
 
 /* ---- From captured work. The description is made up from the work, for the program to read. ---- */

@@ -260,6 +260,13 @@ CUresult graph_check_actions(struct graph *graph)
     return CUDA_SUCCESS;
 }
 
+CUresult graph_copy_resources(struct graph *graph, const struct graph *original)
+{
+    ARRAY_FOR_EACH (condition, &original->conditions)
+        TRY(enough_memory(ARRAY_PUSH(&graph->conditions, *condition)));
+    return graph_share_objects(graph, original);
+}
+
 static CUresult copy_contents(struct graph *clone, const struct graph *graph)
 {
     ARRAY_FOR_EACH (original, &graph->nodes) {
@@ -274,9 +281,7 @@ static CUresult copy_contents(struct graph *clone, const struct graph *graph)
     ARRAY_FOR_EACH (original, &graph->nodes)
         ARRAY_FOR_EACH (edge, &(*original)->dependencies)
             TRY(edge_link(clone->nodes.items[edge->node->index], clone->nodes.items[(*original)->index], edge->data));
-    ARRAY_FOR_EACH (condition, &graph->conditions)
-        TRY(enough_memory(ARRAY_PUSH(&clone->conditions, *condition)));
-    return graph_share_objects(clone, graph);
+    return graph_copy_resources(clone, graph);
 }
 
 CUresult graph_clone(const struct graph *graph, struct graph **clone)

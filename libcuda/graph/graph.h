@@ -136,6 +136,9 @@ MUST_CHECK CUresult graph_create(struct graph **graph);
 MUST_CHECK CUresult graph_clone(const struct graph *graph, struct graph **clone);
 void graph_destroy(struct graph *graph);
 
+/* Gives the graph the conditions of the original, and references to its user objects. */
+MUST_CHECK CUresult graph_copy_resources(struct graph *graph, const struct graph *original);
+
 /* Whether it, or a graph inside it, has a node of one of these types (a bit for each). */
 bool graph_has(const struct graph *graph, unsigned types);
 
@@ -211,7 +214,10 @@ CUgraphNodeParams action_parameters(const struct action *action);
 
 /* Whether an executable graph could give the action these parameters, which are of its type. */
 bool action_keeps_shape(const struct action *action, const CUgraphNodeParams *given);
-bool same_launch(const struct kernel_work *a, const struct kernel_work *b);
+
+/* The second is for kernels that pass the first. */
+bool same_but_for_parameters(const struct kernel_work *a, const struct kernel_work *b);
+bool same_parameters(const struct kernel_work *a, const struct kernel_work *b);
 
 /* Refuses an action whose context, function, event or array has been destroyed. Nothing of those is read before it. */
 MUST_CHECK CUresult action_check(const struct action *action);

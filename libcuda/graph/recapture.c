@@ -31,7 +31,9 @@ static bool same_action(const struct action *a, const struct action *b)
     if (action_has_lapsed(a) || !SAME(context))
         return false;
     switch (a->given.type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL: return same_launch(&a->work.kernel, &b->work.kernel);
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        return same_but_for_parameters(&a->work.kernel, &b->work.kernel) &&
+               same_parameters(&a->work.kernel, &b->work.kernel);
     case CU_GRAPH_NODE_TYPE_MEMCPY: return same_copy(&a->work.copy, &b->work.copy);
     case CU_GRAPH_NODE_TYPE_MEMSET: return same_fill(&a->work.fill, &b->work.fill);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: return same_operations(&a->given.memOp, &b->given.memOp);

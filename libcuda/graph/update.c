@@ -17,10 +17,17 @@
 /* A node of the executable graph, and the one whose action it is to get. */
 struct pair {
     struct node *ours, *theirs;
+    struct node *spare; /* holds a copy of their action, unless ours needs only their parameters */
+};
+
+/* A graph of the executable, and one that holds what it is to get and afterwards what it had. */
+struct shelf {
+    struct graph *ours, *spare;
 };
 
 struct pairing {
     ARRAY(struct pair) pairs;
+    ARRAY(struct shelf) shelves; /* the first has the spare nodes */
     CUgraphExecUpdateResult verdict;
     const struct node *culprit, *culprit_from; /* of theirs */
 };
@@ -86,11 +93,12 @@ static CUresult pair_nodes(struct pairing *pairing, struct node **partners, cons
     return CUDA_SUCCESS;
 }
 
-static CUresult pair_graphs(struct pairing *pairing, const struct graph *ours, const struct graph *theirs);
+static CUresult pair_graphs(struct pairing *pairing, struct graph *ours, const struct graph *theirs);
 
 static CUresult check_pair(struct pairing *pairing, struct pair pair)
 {
     const struct action *ours = &pair.ours->action, *theirs = &pair.theirs->action;
+    TRY(action_check(theirs));
     if (ours->given.type != theirs->given.type)
         return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, pair.theirs, "a node has another type");
     if (ours->context != theirs->context || ours->bodies.count != theirs->bodies.count)
@@ -101,11 +109,22 @@ static CUresult check_pair(struct pairing *pairing, struct pair pair)
     return CUDA_SUCCESS;
 }
 
-static CUresult pair_graphs(struct pairing *pairing, const struct graph *ours, const struct graph *theirs)
+static CUresult add_shelf(struct pairing *pairing, struct graph *ours, const struct graph *theirs)
+{
+    struct graph *spare;
+    TRY(enough_memory(ARRAY_RESERVE(&pairing->shelves, pairing->shelves.count + 1)));
+    TRY(graph_create(&spare));
+    pairing->shelves.items[pairing->shelves.count++] = (struct shelf){ours, spare};
+    return graph_copy_resources(spare, theirs);
+}
+
+static CUresult pair_graphs(struct pairing *pairing, struct graph *ours, const struct graph *theirs)
 {
     size_t count = ours->nodes.count, first = pairing->pairs.count;
     if (count != theirs->nodes.count)
         return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, NULL, "the number of nodes differs");
+    TRY(add_shelf(pairing, ours, theirs));
+    TRY(enough_memory(ARRAY_RESERVE(&pairing->pairs, first + count)));
     struct node **partners = calloc(2 * count + 1, sizeof *partners);
     TRY(enough_memory(partners));
     CUresult result = pair_nodes(pairing, partners, ours, theirs);
@@ -117,14 +136,42 @@ static CUresult pair_graphs(struct pairing *pairing, const struct graph *ours, c
 
 /* ---- Exchanging ---- */
 
+static bool differs_only_in_parameters(const struct action *ours, const struct action *theirs)
+{
+    size_t count = ours->attributes.count;
+    return ours->given.type == CU_GRAPH_NODE_TYPE_KERNEL && !action_has_lapsed(ours) &&
+           same_but_for_parameters(&ours->work.kernel, &theirs->work.kernel) && count == theirs->attributes.count &&
+           (!count ||
+            !memcmp(ours->attributes.items, theirs->attributes.items, count * sizeof *ours->attributes.items));
+}
+
+static void take_parameters(struct node *node, const struct kernel_work *kernel)
+{
+    if (same_parameters(&node->action.work.kernel, kernel))
+        return;
+    memcpy(node->action.storage, kernel->grid.parameters, kernel->grid.kernel->parameter_bytes);
+    if (node->network)
+        network_update_parameters(node->network, node->place_in_network, kernel->grid.parameters);
+}
+
 /* `action` gets the node's old one. If its network cannot take the new one, the next launch makes a new plan. */
 static void exchange_action(struct node *node, struct action *action)
 {
     EXCHANGE(node->action, *action);
-    bool is_same = node_type(node) == CU_GRAPH_NODE_TYPE_KERNEL && !action_has_lapsed(action) &&
-                   same_launch(&node->action.work.kernel, &action->work.kernel);
-    if (node->network && !is_same && !wired_node_update(node))
+    if (node->network && !wired_node_update(node))
         plans_drop_around(node);
+}
+
+static CUresult make_spares(struct pairing *pairing)
+{
+    ARRAY_FOR_EACH (pair, &pairing->pairs) {
+        struct action copy, *theirs = &pair->theirs->action;
+        if (theirs->bodies.count || differs_only_in_parameters(&pair->ours->action, theirs))
+            continue;
+        TRY(action_copy(&copy, theirs));
+        TRY(graph_add(pairing->shelves.items[0].spare, (struct dependencies){0}, &copy, &pair->spare));
+    }
+    return CUDA_SUCCESS;
 }
 
 /* A kernel that was made for a plain edge must not start early. */
@@ -139,66 +186,49 @@ static void take_edges(struct pair pair)
     }
 }
 
-static void exchange_resources(struct graph *ours, struct graph *theirs)
-{
-    EXCHANGE(ours->objects, theirs->objects);
-    EXCHANGE(ours->conditions, theirs->conditions);
-}
-
 /* A node with bodies keeps them, since their nodes are pairs of their own. */
 static void exchange_pair(struct pair pair)
 {
     struct action *ours = &pair.ours->action, *theirs = &pair.theirs->action;
     conditionals_forget_around(pair.ours);
     take_edges(pair);
-    if (!ours->bodies.count)
-        exchange_action(pair.ours, theirs);
+    if (pair.spare)
+        exchange_action(pair.ours, &pair.spare->action);
+    else if (!ours->bodies.count)
+        take_parameters(pair.ours, &theirs->work.kernel);
     if (ours->given.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
         plans_drop_around(pair.ours); /* its conditions are in the network */
         ours->given.conditional.handle = theirs->given.conditional.handle;
         ours->given.conditional.type = theirs->given.conditional.type;
     }
-    for (size_t i = 0; i < ours->bodies.count; i++)
-        exchange_resources(ours->bodies.items[i], theirs->bodies.items[i]);
-}
-
-static CUgraphNode original_of(const struct graph *graph, const struct node *clone)
-{
-    ARRAY_FOR_EACH (node, &graph->nodes) {
-        if (clone && (*node)->id == clone->origin)
-            return (CUgraphNode)*node;
-        ARRAY_FOR_EACH (body, &(*node)->action.bodies) {
-            CUgraphNode inside = original_of(*body, clone);
-            if (inside)
-                return inside;
-        }
-    }
-    return NULL;
 }
 
 /* Makes `ours`, which is the executable's graph or one inside it, do what `given` does. */
 static CUresult update(struct executable *executable, struct graph *ours, const struct graph *given,
                        CUgraphExecUpdateResultInfo *info)
 {
-    struct graph *theirs;
     struct node **order = NULL;
     TRY(graph_sort(given, &order));
     free(order);
-    TRY(graph_clone(given, &theirs));
     struct pairing pairing = {.verdict = CU_GRAPH_EXEC_UPDATE_ERROR};
-    CUresult result = pair_graphs(&pairing, ours, theirs);
+    CUresult result = pair_graphs(&pairing, ours, given) ?: make_spares(&pairing);
     if (result) {
-        *info = (CUgraphExecUpdateResultInfo){pairing.verdict, original_of(given, pairing.culprit),
-                                              original_of(given, pairing.culprit_from)};
+        *info = (CUgraphExecUpdateResultInfo){pairing.verdict, (CUgraphNode)pairing.culprit,
+                                              (CUgraphNode)pairing.culprit_from};
     } else {
         ARRAY_FOR_EACH (pair, &pairing.pairs)
             exchange_pair(*pair);
-        exchange_resources(ours, theirs);
+        ARRAY_FOR_EACH (shelf, &pairing.shelves) {
+            EXCHANGE(shelf->ours->objects, shelf->spare->objects);
+            EXCHANGE(shelf->ours->conditions, shelf->spare->conditions);
+        }
         graph_memory_forget(&executable->memory);
         info->result = CU_GRAPH_EXEC_UPDATE_SUCCESS;
     }
+    ARRAY_FOR_EACH (shelf, &pairing.shelves)
+        executable_retire(executable, shelf->spare);
     ARRAY_FREE(&pairing.pairs);
-    executable_retire(executable, theirs);
+    ARRAY_FREE(&pairing.shelves);
     return result;
 }
 
@@ -238,7 +268,9 @@ static CUresult set_node(struct executable *executable, struct node *node, const
     struct action action;
     TRY(action_from_parameters(&action, given, &node->action));
     bool same_context = action.context == node->action.context;
-    if (same_context)
+    if (differs_only_in_parameters(&node->action, &action))
+        take_parameters(node, &action.work.kernel);
+    else if (same_context)
         exchange_action(node, &action);
     action_free(&action);
     REFUSE_IF(!same_context, "a node of an executable graph cannot move to another context");

@@ -6,23 +6,38 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The network as it lies in video memory. A change makes a new one while launches of the old one are pending. */
+enum {
+    MAX_COPIES = 6,
+    NODES_AHEAD = 16,   /* take longer to run than a channel takes to notice a fence and to link a launch */
+    LARGE_NODES = 1024, /* beside which that time does not count */
+};
+
+/* One copy of the network in video memory. */
 struct stored {
     struct kmd_space *space;
     struct kmd_network memory;
+    uint64_t version; /* of the network that it holds; 0 if it holds nothing whole */
+    uint32_t stack_bytes;
     struct point last_launch;
     size_t loaded_joins;
+};
+
+struct node_state {
+    const struct function *function;
+    uint64_t grid_version, parameters_version; /* of their last changes */
 };
 
 struct network {
     struct lock lock;
     struct context *context;
-    struct kmd_network_shape shape;           /* whose grids own their parameters */
-    ARRAY(const struct function *) functions; /* by node */
-    const struct function *deepest;           /* the one that needs the largest stack, if any needs one */
-    bool changed;
-    uint32_t stack_bytes; /* that `stored` was made for */
-    struct stored *stored;
+    struct kmd_network_shape shape; /* whose grids own their parameters */
+    ARRAY(struct node_state) states;
+    uint64_t version;               /* grows with each change */
+    const struct function *deepest; /* the one that needs the largest stack, if any needs one */
+    bool knows_deepest;
+    struct point last_launch;
+    struct stored *copies[MAX_COPIES]; /* in the order of their last launches */
+    unsigned copy_count;
 };
 
 static void free_stored(void *data)
@@ -49,8 +64,8 @@ static CUresult set_kernel(struct network *network, uint32_t index, const struct
     free((void *)grid->parameters);
     *grid = kernel->grid;
     grid->parameters = parameters;
-    network->functions.items[index] = kernel->function;
-    network->changed = true;
+    network->states.items[index] = (struct node_state){kernel->function, ++network->version};
+    network->knows_deepest = false;
     return CUDA_SUCCESS;
 }
 
@@ -66,11 +81,11 @@ CUresult network_create(struct context *context, struct network **created)
 CUresult network_add(struct network *network, const struct kernel_work *kernel, enum kmd_node_kind kind,
                      uint32_t *index)
 {
-    *index = network->functions.count;
-    if (!ARRAY_RESERVE(&network->functions, *index + 1) ||
+    *index = network->states.count;
+    if (!ARRAY_RESERVE(&network->states, *index + 1) ||
         !ARRAY_PUSH(&network->shape.nodes, (struct kmd_node){.kind = kind}))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    network->functions.items[network->functions.count++] = NULL;
+    network->states.items[network->states.count++] = (struct node_state){0};
     return kernel ? set_kernel(network, *index, kernel) : CUDA_SUCCESS;
 }
 
@@ -87,84 +102,181 @@ CUresult network_update(struct network *network, uint32_t index, const struct ke
     return result;
 }
 
+void network_update_parameters(struct network *network, uint32_t index, const void *parameters)
+{
+    lock_take(&network->lock);
+    const struct kmd_grid *grid = &network->shape.nodes.items[index].grid;
+    memcpy((void *)grid->parameters, parameters, grid->kernel->parameter_bytes);
+    network->states.items[index].parameters_version = ++network->version;
+    lock_give(&network->lock);
+}
+
 void network_destroy(struct network *network)
 {
     if (!network)
         return;
-    if (network->stored)
-        retire(network, network->stored);
+    for (unsigned i = 0; i < network->copy_count; i++)
+        retire(network, network->copies[i]);
     ARRAY_FOR_EACH (node, &network->shape.nodes)
         free((void *)node->grid.parameters);
     ARRAY_FREE(&network->shape.nodes);
     ARRAY_FREE(&network->shape.links);
-    ARRAY_FREE(&network->functions);
+    ARRAY_FREE(&network->states);
     free(network);
 }
 
-static void find_deepest(struct network *network)
+static const struct function *deepest_function(struct network *network)
 {
-    network->deepest = NULL;
-    ARRAY_FOR_EACH (function, &network->functions)
-        if (*function)
-            network->deepest = deeper_of(network->deepest, *function);
+    if (!network->knows_deepest) {
+        network->deepest = NULL;
+        ARRAY_FOR_EACH (state, &network->states)
+            if (state->function)
+                network->deepest = deeper_of(network->deepest, state->function);
+        network->knows_deepest = true;
+    }
+    return network->deepest;
 }
 
-static CUresult store(struct network *network, uint32_t stack_bytes)
+/* ---- The copies ---- */
+
+static bool is_current(const struct network *network, const struct stored *stored, uint32_t stack_bytes)
 {
-    struct stored *old = network->stored;
-    if (!old || !point_reached(old->last_launch)) {
-        struct stored *fresh = calloc(1, sizeof *fresh);
-        if (!fresh)
-            return CUDA_ERROR_OUT_OF_MEMORY;
-        *fresh = (struct stored){.space = &network->context->device->space,
-                                 .last_launch = old ? old->last_launch : (struct point){0}};
-        network->stored = fresh;
-        if (old)
-            retire(network, old);
+    return stored->version == network->version && stored->stack_bytes == stack_bytes;
+}
+
+static void set_stack(struct network *network, size_t index, uint32_t stack_bytes)
+{
+    const struct function *function = network->states.items[index].function;
+    network->shape.nodes.items[index].grid.stack_bytes = function && function->uses_stack ? stack_bytes : 0;
+}
+
+/* False if a node has outgrown its place. */
+static bool store_changes(struct network *network, struct stored *stored)
+{
+    for (size_t i = 0; i < network->states.count; i++) {
+        const struct node_state *state = &network->states.items[i];
+        if (state->grid_version > stored->version) {
+            set_stack(network, i, stored->stack_bytes);
+            enum kmd_node_stored outcome = kmd_network_store_node(stored->space, &stored->memory, i);
+            if (outcome == KMD_NODE_TOO_LARGE)
+                return false;
+            if (outcome == KMD_JOIN_STORED)
+                stored->loaded_joins = 0;
+        } else if (state->parameters_version > stored->version) {
+            kmd_network_store_parameters(&stored->memory, i);
+        }
     }
-    for (size_t i = 0; i < network->functions.count; i++) {
-        const struct function *function = network->functions.items[i];
-        network->shape.nodes.items[i].grid.stack_bytes = function && function->uses_stack ? stack_bytes : 0;
+    return true;
+}
+
+/* The copy is at rest. */
+static CUresult bring_up_to_date(struct network *network, struct stored *stored, uint32_t stack_bytes)
+{
+    if (is_current(network, stored, stack_bytes))
+        return CUDA_SUCCESS;
+    enum kmd_status status = KMD_OK;
+    if (!stored->version || stored->stack_bytes != stack_bytes || !store_changes(network, stored)) {
+        for (size_t i = 0; i < network->states.count; i++)
+            set_stack(network, i, stack_bytes);
+        stored->stack_bytes = stack_bytes;
+        stored->loaded_joins = 0;
+        status = kmd_network_store(stored->space, &network->shape, &stored->memory);
     }
-    network->stack_bytes = stack_bytes;
-    network->stored->loaded_joins = 0;
-    enum kmd_status status = kmd_network_store(network->stored->space, &network->shape, &network->stored->memory);
-    network->changed = status != KMD_OK;
+    kmd_window_flush();
+    stored->version = status == KMD_OK ? network->version : 0;
     return result_of_kmd(status);
+}
+
+static struct stored *remove_copy(struct network *network, unsigned index)
+{
+    struct stored *stored = network->copies[index];
+    for (network->copy_count--; index < network->copy_count; index++)
+        network->copies[index] = network->copies[index + 1];
+    return stored;
+}
+
+static void move_to_end(struct network *network, unsigned index)
+{
+    struct stored *stored = remove_copy(network, index);
+    network->copies[network->copy_count++] = stored;
+}
+
+static unsigned copies_wanted(const struct network *network)
+{
+    size_t nodes = network->states.count;
+    return nodes >= LARGE_NODES ? 1 : MIN(1 + divide_up(NODES_AHEAD, nodes), MAX_COPIES);
+}
+
+static CUresult add_copy(struct network *network, uint32_t stack_bytes)
+{
+    struct stored *fresh = calloc(1, sizeof *fresh);
+    if (!fresh)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    fresh->space = &network->context->device->space;
+    CUresult result = bring_up_to_date(network, fresh, stack_bytes);
+    if (result != CUDA_SUCCESS) {
+        free_stored(fresh);
+        return result;
+    }
+    if (network->copy_count == copies_wanted(network))
+        retire(network, remove_copy(network, 0));
+    network->copies[network->copy_count++] = fresh;
+    return CUDA_SUCCESS;
+}
+
+/* Puts a current copy at the end of the list: the last one that is at rest, else a new one, else the oldest. */
+static CUresult choose_copy(struct network *network, uint32_t stack_bytes)
+{
+    for (unsigned i = network->copy_count; i-- > 0;) {
+        if (point_reached(network->copies[i]->last_launch)) {
+            TRY(bring_up_to_date(network, network->copies[i], stack_bytes));
+            move_to_end(network, i);
+            return CUDA_SUCCESS;
+        }
+    }
+    if (!network->copy_count || !is_current(network, network->copies[0], stack_bytes))
+        return add_copy(network, stack_bytes);
+    if (network->copy_count == copies_wanted(network) || add_copy(network, stack_bytes) != CUDA_SUCCESS)
+        move_to_end(network, 0);
+    return CUDA_SUCCESS;
 }
 
 CUresult network_upload(struct network *network)
 {
     lock_take(&network->lock);
-    if (network->changed)
-        find_deepest(network);
-    CUresult result = network->changed && !network->deepest ? store(network, 0) : CUDA_SUCCESS;
+    bool is_there = network->copy_count && is_current(network, network->copies[network->copy_count - 1], 0);
+    CUresult result =
+        network->version && !is_there && !deepest_function(network) ? choose_copy(network, 0) : CUDA_SUCCESS;
     lock_give(&network->lock);
     return result;
 }
 
+/* ---- Launching ---- */
+
 static CUresult enqueue(struct network *network, struct stream *stream, uint32_t stack_bytes)
 {
-    if (network->changed || network->stack_bytes != stack_bytes)
-        TRY(store(network, stack_bytes));
-    struct stored *stored = network->stored;
-    TRY(stream_wait_for(stream, stored->last_launch));
+    TRY(choose_copy(network, stack_bytes));
+    struct stored *stored = network->copies[network->copy_count - 1];
+    TRY(stream_wait_for(stream, network->last_launch));
+    struct work work = {WORK_JOINS, .stored_network = &stored->memory, .last_launch = stored->last_launch};
     for (; stored->loaded_joins < stored->memory.joins.count; stored->loaded_joins += KMD_JOINS_PER_SUBMISSION) {
-        const struct work joins = {WORK_JOINS, .stored_network = &stored->memory, .first_join = stored->loaded_joins};
-        TRY(stream_enqueue(stream, &joins, &stored->last_launch));
+        work.first_join = stored->loaded_joins;
+        TRY(stream_enqueue(stream, &work, &stored->last_launch));
+        network->last_launch = stored->last_launch;
     }
-    return stream_enqueue(stream, &(struct work){WORK_NETWORK, .stored_network = &stored->memory},
-                          &stored->last_launch);
+    work.kind = WORK_NETWORK;
+    CUresult result = stream_enqueue(stream, &work, &stored->last_launch);
+    network->last_launch = stored->last_launch;
+    return result;
 }
 
 static CUresult launch_locked(struct network *network, struct stream *stream)
 {
-    if (network->changed)
-        find_deepest(network);
-    if (!network->deepest)
+    const struct function *deepest = deepest_function(network);
+    if (!deepest)
         return enqueue(network, stream, 0);
     uint32_t stack_bytes;
-    TRY(stacks_hold(stream, stack_needed(network->deepest), &stack_bytes));
+    TRY(stacks_hold(stream, stack_needed(deepest), &stack_bytes));
     CUresult result = enqueue(network, stream, stack_bytes);
     stacks_release(network->context);
     return result;
@@ -176,7 +288,7 @@ CUresult network_launch(struct network *network, struct stream *stream)
         return fail(CUDA_ERROR_INVALID_CONTEXT, "the kernels of a graph belong to another context than the stream");
     lock_take(&network->lock);
     /* One that has no kernel has never changed. */
-    CUresult result = network->changed || network->stored ? launch_locked(network, stream) : CUDA_SUCCESS;
+    CUresult result = network->version ? launch_locked(network, stream) : CUDA_SUCCESS;
     lock_give(&network->lock);
     return result;
 }

@@ -1,5 +1,9 @@
-/* A network is kernels in video memory that start one another, with no help from the host. It keeps its shape, and
- * stores that for the GPU anew after each change. */
+/* A network is kernels in video memory that start one another, with no help from the host. It keeps its shape, and a
+ * few copies of that for the GPU.
+ *
+ * A launch writes to the copy that it uses, so the channel must wait until that copy's launch before has ended. With
+ * copies that take turns, that is long ago, and launches follow one another with no gap. A copy that is at rest takes
+ * the changes that it has missed. */
 #pragma once
 
 #include "kmd-interface/network.h"
@@ -12,8 +16,9 @@ MUST_CHECK CUresult network_add(struct network *network, const struct kernel_wor
                                 uint32_t *index);
 MUST_CHECK CUresult network_link(struct network *network, struct kmd_link link);
 
-/* Replaces one kernel. Launches that are already submitted keep the old one. */
+/* These replace one kernel, or its parameters. Launches that are already submitted keep the old ones. */
 MUST_CHECK CUresult network_update(struct network *network, uint32_t index, const struct kernel_work *kernel);
+void network_update_parameters(struct network *network, uint32_t index, const void *parameters);
 
 /* Writes it to video memory ahead of its next launch, unless it needs a stack, whose size only a launch knows. */
 MUST_CHECK CUresult network_upload(struct network *network);

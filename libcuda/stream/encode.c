@@ -53,13 +53,25 @@ static void push_in_order(struct kmd_channel *channel, const struct work *work)
     }
 }
 
+static void push_wait(struct kmd_channel *channel, struct point point)
+{
+    kmd_push_acquire(channel, (uint64_t)point.timeline, point.value, sizeof point.value, KMD_AT_LEAST_CIRCULAR);
+}
+
+static void push_network(struct kmd_channel *channel, const struct work *work, struct point done, bool follows)
+{
+    if (!point_reached(work->last_launch))
+        push_wait(channel, work->last_launch);
+    kmd_push_network(channel, work->stored_network, fence_of(done), follows);
+}
+
 void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
                   struct point done)
 {
     struct kmd_channel *channel = queue->channel;
     queue->last = done;
     if (order == ORDER_ACQUIRE)
-        kmd_push_acquire(channel, (uint64_t)done.timeline, done.value - 1, sizeof done.value, KMD_AT_LEAST_CIRCULAR);
+        push_wait(channel, (struct point){done.timeline, done.value - 1});
     if (work->kind == WORK_TIMESTAMP) {
         (order == ORDER_DEPEND ? kmd_push_timed_grid : kmd_push_timestamp)(channel, work->time, fence_of(done));
         kmd_channel_submit(channel, fence_of(done));
@@ -80,7 +92,7 @@ void queue_submit(struct context *context, struct queue *queue, const struct wor
     if (work->kind == WORK_KERNEL)
         kmd_push_grid(channel, &work->kernel.grid, fence_of(done), order == ORDER_DEPEND);
     else
-        kmd_push_network(channel, work->stored_network, fence_of(done));
+        push_network(channel, work, done, order == ORDER_DEPEND);
     kmd_channel_submit(channel, fence_of(done));
 }
 

@@ -12,11 +12,11 @@ static enum work_order order_behind_last(const struct stream *stream, const stru
 {
     if (point_reached(stream_point(stream)))
         return ORDER_FREE;
-    if (stream->last_queue != queue || stream->last_kind == WORK_NETWORK)
+    if (stream->last_queue != queue)
         return ORDER_ACQUIRE;
     if (stream->last_kind != WORK_KERNEL)
         return ORDER_FREE;
-    return kind == WORK_KERNEL || kind == WORK_TIMESTAMP ? ORDER_DEPEND : ORDER_ACQUIRE;
+    return kind == WORK_KERNEL || kind == WORK_NETWORK || kind == WORK_TIMESTAMP ? ORDER_DEPEND : ORDER_ACQUIRE;
 }
 
 static void tell_of_work(const struct stream *stream, const struct work *work, struct point done)
@@ -55,7 +55,7 @@ static CUresult append(struct stream *stream, const struct work *work)
     else
         TRY(host_queue_add(stream, work, done.value));
     stream->last_queue = queue;
-    stream->last_kind = order == ORDER_DEPEND ? WORK_KERNEL : work->kind;
+    stream->last_kind = order == ORDER_DEPEND || work->kind == WORK_NETWORK ? WORK_KERNEL : work->kind;
     atomic_store_explicit(&stream->submitted, done.value, memory_order_release);
     return CUDA_SUCCESS;
 }

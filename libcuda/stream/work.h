@@ -135,6 +135,7 @@ struct work {
         struct {
             const struct kmd_network *stored_network; /* as it is enqueued */
             size_t first_join;
+            struct point last_launch; /* of that stored network */
         };
         struct kmd_time_request time;
         struct task *task;

@@ -183,6 +183,102 @@ static void test_random_graph(size_t size, size_t least, size_t most)
     check_runs(size, LAUNCHES);
 }
 
+/* ---- Changes while launches are pending ---- */
+
+#define ADD_KERNEL(name, room)                                                                     \
+    ".visible .entry " name "(.param .b8 unused[" room "], .param .u64 sum, .param .u32 amount)\n" \
+    "{\n"                                                                                          \
+    "    .reg .u32 %amount;\n"                                                                     \
+    "    .reg .u64 %sum;\n"                                                                        \
+    "    ld.param.u64 %sum, [sum];\n"                                                              \
+    "    ld.param.u32 %amount, [amount];\n"                                                        \
+    "    red.global.add.u32 [%sum], %amount;\n"                                                    \
+    "    ret;\n"                                                                                   \
+    "}\n"
+
+/* Each launch of a diamond must add what its nodes held at that time, whichever of them have changed and how. */
+static void test_changes(void)
+{
+    enum { CORNERS = 4, CHANGES = 300, ROOM = 1024, MOST_THREADS = 3, MOST_AMOUNT = 1000, LAUNCHES_TO_A_WAIT = 12 };
+    static char unused[ROOM];
+    static const size_t first_dependency[CORNERS] = {0, 0, 0, 1}, dependency_count[CORNERS] = {0, 1, 1, 2};
+    CUmodule module = load_module(PTX_HEADER ADD_KERNEL("near", "8") ADD_KERNEL("far", "1024"));
+    const CUfunction adders[] = {function_in(module, "near"), function_in(module, "far")};
+    struct {
+        CUDA_KERNEL_NODE_PARAMS launch;
+        CUdeviceptr sum;
+        uint32_t amount, wanted;
+        void *pointers[3];
+    } corners[CORNERS] = {0};
+    CUgraph graph = new_graph();
+    start_counting();
+    for (size_t i = 0; i < CORNERS; i++) {
+        corners[i].sum = runs_of(i);
+        memcpy(corners[i].pointers, (void *[]){unused, &corners[i].sum, &corners[i].amount}, sizeof corners->pointers);
+        corners[i].launch = one_thread(adders[0], corners[i].pointers);
+        REQUIRE(cuGraphAddKernelNode(&nodes[i], graph, &nodes[first_dependency[i]], dependency_count[i],
+                                     &corners[i].launch));
+    }
+    CUgraphExec executable = instantiate(graph);
+    for (unsigned change = 0; change < CHANGES; change++) {
+        size_t i = random_below(CORNERS);
+        corners[i].amount = random_below(MOST_AMOUNT);
+        if (!random_below(4))
+            corners[i].launch.blockDimX = 1 + random_below(MOST_THREADS);
+        if (!random_below(8))
+            corners[i].launch.func = adders[random_below(COUNT_OF(adders))];
+        REQUIRE(cuGraphKernelNodeSetParams(nodes[i], &corners[i].launch));
+        REQUIRE(random_below(2) ? cuGraphExecKernelNodeSetParams(executable, nodes[i], &corners[i].launch)
+                                : cuGraphExecUpdate(executable, graph, &(CUgraphExecUpdateResultInfo){0}));
+        for (size_t launches = random_below(2) ? 1 : random_below(LAUNCHES_TO_A_WAIT); launches--;) {
+            REQUIRE(cuGraphLaunch(executable, stream));
+            for (size_t each = 0; each < CORNERS; each++)
+                corners[each].wanted += corners[each].amount * corners[each].launch.blockDimX;
+        }
+        if (!random_below(4))
+            REQUIRE(cuStreamSynchronize(stream));
+    }
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
+    REQUIRE(cuStreamSynchronize(stream));
+    for (size_t i = 0; i < CORNERS; i++)
+        CHECK_EQUAL(word_at(runs_of(i)), corners[i].wanted);
+    REQUIRE(cuModuleUnload(module));
+}
+
+/* A line of kernels is cut into graphs and plain launches, and all of it is run again and again. */
+static void test_graphs_among_launches(void)
+{
+    enum { PIECES = 12, LONGEST = 5, TURNS = 20 };
+    struct {
+        CUgraphExec graph;
+        struct visit_arguments visitor;
+    } pieces[PIECES] = {0};
+    size_t node = 0;
+    start_counting();
+    for (size_t i = 0; i < PIECES; i++) {
+        size_t length = 1 + random_below(LONGEST);
+        if (length > 1)
+            begin_capture(stream);
+        for (size_t end = node + length; node < end; node++) {
+            void **parameters = describe_visit(&pieces[i].visitor, node, (size_t[]){node - 1}, node > 0);
+            if (length > 1)
+                REQUIRE(cuLaunchKernel(visit, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL));
+        }
+        if (length > 1)
+            pieces[i].graph = end_capture(stream);
+    }
+    for (size_t step = 0; step < (size_t)TURNS * PIECES; step++) {
+        size_t i = step % PIECES;
+        REQUIRE(pieces[i].graph ? cuGraphLaunch(pieces[i].graph, stream)
+                                : cuLaunchKernel(visit, 1, 1, 1, 1, 1, 1, 0, stream, pieces[i].visitor.pointers, NULL));
+    }
+    check_runs(node, TURNS);
+    for (size_t i = 0; i < PIECES; i++)
+        if (pieces[i].graph)
+            REQUIRE(cuGraphExecDestroy(pieces[i].graph));
+}
+
 /* ---- Programmatic dependent launch in a stream ---- */
 
 static void launch_visit(void **parameters, bool is_early)
@@ -377,6 +473,8 @@ int main(int argc, char **argv)
     for (unsigned round = 0; round < rounds; round++) {
         for (size_t most = 1; most <= 3; most++)
             test_random_graph(SMALL, random_below(2), most);
+        test_changes();
+        test_graphs_among_launches();
         test_early_starts(2);
         test_early_starts(SMALL);
         test_early_pairs();
