@@ -63,7 +63,7 @@ static char read_conversion(struct record *record, struct conversion *conversion
 
 static const char *finish(struct conversion *conversion, const char *size, char letter)
 {
-    sprintf(conversion->text + conversion->length, "%s%c", size, letter);
+    memcpy(stpcpy(conversion->text + conversion->length, size), (char[]){letter, '\0'}, sizeof(char[2]));
     return conversion->text;
 }
 
@@ -115,7 +115,7 @@ static void print_record(FILE *output, struct record record)
         if (character == '%')
             print_conversion(output, &record);
         else
-            fputc(character, output);
+            fputc_unlocked(character, output);
     }
 }
 
