@@ -106,6 +106,7 @@ static inline void texture_set(struct texture_entry *entry, enum texture_field f
 /* ---- Block-linear memory. A GOB is 8 rows of 64 bytes, and a block a stack of GOBs: first down, then deep. ---- */
 
 enum { GOB_ROW_BYTES = 64, GOB_ROWS = 8, GOB_BYTES = GOB_ROW_BYTES * GOB_ROWS, GOB_HEIGHT_CODE = 1 };
+enum { GOB_PIECE_BYTES = 16 }; /* of a row, which lie together */
 
 /* One mipmap level of one layer. Its blocks lie in row-major order. */
 struct tiling {

@@ -10,6 +10,7 @@ enum {
     BLOCK_THREADS = 256,
     FILL_VECTORS_PER_THREAD = 4,
     ROWS_PER_THREAD = 16,
+    TILE_COLUMNS = 16,         /* of threads, so that a block covers whole GOBs */
     BYTEWISE_LIMIT = 16 << 20, /* past this an engine is the faster one for ranges that are not aligned alike */
 };
 
@@ -17,7 +18,7 @@ extern const unsigned char *const builtin_cubins[TARGET_COUNT];
 
 struct builtins {
     struct context_hook hook;
-    struct function *copy, *copy_box, *fill, *fill_rows, *reduce, *choose;
+    struct function *copy, *copy_box, *copy_tiles, *fill, *fill_rows, *reduce, *choose;
 };
 
 /* The module itself ends with the context's other modules. */
@@ -43,6 +44,7 @@ static CUresult load(struct context *context, struct builtins *builtins)
     TRY(module_load(context, &source, &(struct load_options){0}, &module));
     TRY(load_function(context, module, "copy", &builtins->copy));
     TRY(load_function(context, module, "copy_box", &builtins->copy_box));
+    TRY(load_function(context, module, "copy_tiles", &builtins->copy_tiles));
     TRY(load_function(context, module, "fill_rows", &builtins->fill_rows));
     TRY(load_function(context, module, "reduce", &builtins->reduce));
     TRY(load_function(context, module, "choose", &builtins->choose));
@@ -101,10 +103,17 @@ static bool aligned_alike(uint64_t to, uint64_t from)
     return to % VECTOR_BYTES == from % VECTOR_BYTES;
 }
 
+static bool has_array(const struct copy_work *copy)
+{
+    return copy->to.tiling.rows || copy->from.tiling.rows;
+}
+
 bool builtin_can_copy(const struct copy_work *copy)
 {
+    if (has_array(copy)) /* the order within a GOB has been seen only there */
+        return copy->to.device->gpu->links_grids;
     if (!copy_is_one_run(copy))
-        return !copy->to.tiling.rows && !copy->from.tiling.rows;
+        return true;
     return aligned_alike(copy->to.address, copy->from.address) || copy->row_bytes <= BYTEWISE_LIMIT;
 }
 
@@ -112,7 +121,7 @@ bool builtin_can_copy(const struct copy_work *copy)
 static uint32_t unit_of(const struct copy_work *copy)
 {
     const struct copy_side *to = &copy->to, *from = &copy->from;
-    uint64_t bits = VECTOR_BYTES | to->address | from->address | copy->row_bytes |
+    uint64_t bits = VECTOR_BYTES | to->address | from->address | to->origin[0] | from->origin[0] | copy->row_bytes |
                     (copy->rows > 1 ? to->pitch | from->pitch : 0) |
                     (copy->slices > 1 ? to->slice_pitch | from->slice_pitch : 0);
     uint32_t unit = bits & -bits;
@@ -135,10 +144,44 @@ static void describe_box(struct builtin_launch *launch, const struct function *f
     grid->grid[2] = MIN(copy->slices, limits->max_grid[2]);
 }
 
+static struct tiles_side tiles_side_of(const struct copy_side *side)
+{
+    const struct tiling tiling = side->tiling;
+    if (!tiling.rows)
+        return (struct tiles_side){side->address, {1, side->pitch, side->slice_pitch}};
+    uint64_t block_bytes = tiling_block_bytes(tiling), row_of_blocks = block_bytes * tiling_blocks_across(tiling);
+    bool is_deep = tiling.slices > 1; /* else the slices are layers */
+    return (struct tiles_side){
+        side->address,
+        {block_bytes, row_of_blocks, is_deep ? row_of_blocks * tiling_blocks_down(tiling) : side->slice_pitch},
+        {side->origin[0], side->origin[1], side->origin[2]},
+        {__builtin_ctz(GOB_ROW_BYTES), __builtin_ctz(GOB_ROWS) + tiling.height_shift,
+         is_deep ? tiling.depth_shift : 0}};
+}
+
+/* No array is too large for one grid. */
+static void describe_tiles(struct builtin_launch *launch, const struct function *function, const struct copy_work *copy)
+{
+    uint32_t unit = unit_of(copy), columns = copy->row_bytes / unit;
+    uint32_t block_rows = MIN(copy->rows, BLOCK_THREADS / TILE_COLUMNS),
+             block_columns = MIN(columns, BLOCK_THREADS / block_rows);
+    launch->parameters.tiles = (struct tiles_parameters){tiles_side_of(&copy->to), tiles_side_of(&copy->from),
+                                                         copy->row_bytes, copy->rows, unit};
+    describe(launch, function, block_columns, divide_up(copy->rows, block_rows));
+    struct kmd_grid *grid = &launch->kernel.grid;
+    grid->block[1] = block_rows;
+    grid->grid[0] = divide_up(columns, block_columns);
+    grid->grid[2] = copy->slices;
+}
+
 CUresult builtin_describe_copy(struct context *context, const struct copy_work *copy, struct builtin_launch *launch)
 {
     struct builtins *builtins;
     TRY(find_builtins(context, &builtins));
+    if (has_array(copy)) {
+        describe_tiles(launch, builtins->copy_tiles, copy);
+        return CUDA_SUCCESS;
+    }
     if (!copy_is_one_run(copy)) {
         describe_box(launch, builtins->copy_box, copy, &context->device->gpu->target->limits);
         return CUDA_SUCCESS;

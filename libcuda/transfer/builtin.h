@@ -16,6 +16,13 @@ struct builtin_launch {
             uint64_t to, from, to_pitch, from_pitch, to_slice_pitch, from_slice_pitch, row_bytes, rows, slices;
             uint32_t unit_bytes;
         } box;
+        struct tiles_parameters {
+            struct tiles_side {
+                uint64_t address, steps[3];
+                uint32_t origin[3], low_bits[3];
+            } to, from;
+            uint32_t row_bytes, rows, unit_bytes;
+        } tiles;
         struct rows_parameters {
             uint64_t to, pitch, row_bytes, rows;
             uint32_t pattern, writes_vectors;

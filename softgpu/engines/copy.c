@@ -123,7 +123,7 @@ static uint64_t locate_run(const struct side *side, uint32_t x, uint32_t line, u
 {
     if (!side->tiling.rows)
         return side->address + (int64_t)line * side->pitch + x;
-    *bytes = MIN(*bytes, GOB_ROW_BYTES - (side->x + x) % GOB_ROW_BYTES);
+    *bytes = MIN(*bytes, GOB_PIECE_BYTES - (side->x + x) % GOB_PIECE_BYTES);
     return side->address + gob_offset(side->tiling, side->x + x, side->y + line, side->z);
 }
 
