@@ -4,14 +4,15 @@
 #include "tests/support/kernels.h"
 #include "tests/support/random.h"
 
+#define ANY_GPU_HEADER ".version 8.0\n.target sm_75\n.address_size 64\n"
+
 enum { MOST_NODES = 5000, MOST_DEPENDENCIES = 3 * MOST_NODES, SLOW_NS = 20000, LAUNCHES = 3 };
 
 /* Before Hopper no kernel starts early, and PTX has no words for it. */
 static const char with_early_starts[] = PTX_HEADER ".func start_dependents() { griddepcontrol.launch_dependents; }\n"
                                                    ".func await_dependencies() { griddepcontrol.wait; }\n";
-static const char without_early_starts[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
-                                           ".func start_dependents() { ret; }\n"
-                                           ".func await_dependencies() { ret; }\n";
+static const char without_early_starts[] = ANY_GPU_HEADER ".func start_dependents() { ret; }\n"
+                                                          ".func await_dependencies() { ret; }\n";
 
 /* `visit` lets its dependents start, reads its first dependency's count into the cache, and may dawdle. Then it waits,
  * if told to, and checks that each dependency has run once more than itself.
@@ -202,7 +203,7 @@ static void test_changes(void)
     enum { CORNERS = 4, CHANGES = 300, ROOM = 1024, MOST_THREADS = 3, MOST_AMOUNT = 1000, LAUNCHES_TO_A_WAIT = 12 };
     static char unused[ROOM];
     static const size_t first_dependency[CORNERS] = {0, 0, 0, 1}, dependency_count[CORNERS] = {0, 1, 1, 2};
-    CUmodule module = load_module(PTX_HEADER ADD_KERNEL("near", "8") ADD_KERNEL("far", "1024"));
+    CUmodule module = load_module(ANY_GPU_HEADER ADD_KERNEL("near", "8") ADD_KERNEL("far", "1024"));
     const CUfunction adders[] = {function_in(module, "near"), function_in(module, "far")};
     struct {
         CUDA_KERNEL_NODE_PARAMS launch;
