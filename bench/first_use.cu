@@ -43,7 +43,9 @@ static bool time_managed_memory()
             add_one<<<BLOCKS, THREADS>>>(x, MANAGED_FLOATS);
             OK(cudaDeviceSynchronize());
         };
-        time_of(WARM_UPS, pass);
+        auto first_passes = time_of(WARM_UPS, pass);
+        if (x == managed)
+            print_ms("first_passes_managed", first_passes);
         print_ms(x == device ? "pass_device" : "pass_managed", time_of(PASSES, pass));
     }
     size_t wrong = 0;
@@ -52,6 +54,7 @@ static bool time_managed_memory()
             wrong += managed[i] != WARM_UPS + PASSES;
     };
     print_ms("read_back_managed", time_of(1, read_back));
+    print_ms("read_again_managed", time_of(1, read_back));
     return !wrong;
 }
 

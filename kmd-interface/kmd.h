@@ -100,6 +100,13 @@ MUST_CHECK enum kmd_status kmd_gpu_free_bytes(struct kmd_gpu *gpu, uint64_t *byt
 MUST_CHECK enum kmd_status kmd_gpu_details(struct kmd_gpu *gpu, struct kmd_gpu_details *details);
 MUST_CHECK enum kmd_status kmd_gpu_compute_mode(struct kmd_gpu *gpu, enum kmd_compute_mode *mode);
 
+/* How much of the free memory may go to what could do without. The rest is left to channels and to other processes. */
+static inline uint64_t kmd_gpu_spare_bytes(const struct kmd_gpu *gpu, uint64_t free_bytes)
+{
+    enum { RESERVE_SHARE = 16 };
+    return free_bytes - MIN(free_bytes, gpu->memory_bytes / RESERVE_SHARE);
+}
+
 /* Asks for the highest clock, or takes that back. It exists only with Meson's option clock_request. */
 MUST_CHECK enum kmd_status kmd_gpu_request_clock(struct kmd_gpu *gpu, bool highest);
 
@@ -162,7 +169,8 @@ void kmd_memory_free(struct kmd_memory *memory);
 
 MUST_CHECK enum kmd_status kmd_memory_map(struct kmd_space *space, const struct kmd_memory *memory, uint64_t offset,
                                           uint64_t bytes, uint64_t address, bool read_only);
-void kmd_memory_unmap(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address);
+/* False if the mapping stays. */
+bool kmd_memory_unmap(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address);
 
 /* A CPU mapping of video memory. It is write-combined: stores are fast and need kmd_window_flush, and each load
  * costs a round trip on the bus. All zero is none. Close it before its memory is freed. */
@@ -174,6 +182,7 @@ struct kmd_window {
 MUST_CHECK enum kmd_status kmd_window_open(const struct kmd_memory *memory, uint64_t offset, uint64_t bytes,
                                            struct kmd_window *window);
 void kmd_window_close(const struct kmd_memory *memory, struct kmd_window *window);
+void kmd_window_forget(const struct kmd_memory *memory, struct kmd_window *window); /* whose mapping has gone */
 void kmd_window_read(void *to, const void *from, size_t bytes);
 
 static inline void kmd_window_flush(void)

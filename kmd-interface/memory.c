@@ -104,12 +104,14 @@ enum kmd_status kmd_memory_map(struct kmd_space *space, const struct kmd_memory 
     return status;
 }
 
-void kmd_memory_unmap(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address)
+bool kmd_memory_unmap(struct kmd_space *space, const struct kmd_memory *memory, uint64_t address)
 {
     if (space->aliases)
         aliases_drop_mapping(space, address);
-    if (rm_unmap_for_gpu(space, memory, address) != KMD_OK)
+    bool has_ended = rm_unmap_for_gpu(space, memory, address) == KMD_OK;
+    if (!has_ended)
         log_note("the mapping at %#lx stays until its memory is freed", address);
+    return has_ended;
 }
 
 enum kmd_status kmd_window_open(const struct kmd_memory *memory, uint64_t offset, uint64_t bytes,

@@ -150,6 +150,11 @@ void kmd_window_close(const struct kmd_memory *memory, struct kmd_window *window
     if (!window->cpu)
         return;
     munmap(window->cpu, window->bytes);
+    kmd_window_forget(memory, window);
+}
+
+void kmd_window_forget(const struct kmd_memory *memory, struct kmd_window *window)
+{
     unmap_cookie(memory, window->cookie);
     *window = (struct kmd_window){0};
 }

@@ -33,7 +33,8 @@ SPARE = "no-faults"  # leaves a program's deliberate faults to the software GPU
 DRIVER_PROGRAMS = (  # in libcuda/
     "streams/streams", "streams/copies", "streams/waits", f"streams/pending {SPARE}", f"streams/dead_recorder {SPARE}",
     "streams/imported_events", "streams/array_copies", "streams/capabilities", "streams/visibility 10000",
-    "order/order --devices 1 --count 300",
+    "order/order --devices 1 --count 300", "order/order --devices 1 --count 100 --managed",
+    "memory/managed_moves_test", "memory/managed_touches_test",
     "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting", "graphs/networks",
     "memory/shared_pool_test",
     "memory/sharing_test", "memory/fork_test", "memory/remap_test", "memory/graph_memory_test",

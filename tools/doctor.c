@@ -8,12 +8,14 @@
 #include "tools/json.h"
 #include "tools/libraries.h"
 #include "util/array.h"
+#include "util/userfault.h"
 #include "util/variable.h"
 
 #include <cuda.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char *const library_names[] = {"libcuda.so.1", "libcudart.so.13", "libcudart.so.12"};
 
@@ -43,6 +45,7 @@ struct examination {
     struct probe_names names[KMD_MAX_GPUS];
     struct kmd_driver driver; /* its GPUs are closed again, but keep their descriptions */
     enum kmd_compute_mode modes[KMD_MAX_GPUS];
+    uint64_t free_bytes[KMD_MAX_GPUS];
     struct gpu_choice choice;
     enum visibility visibility;
     unsigned usable_count;
@@ -64,7 +67,8 @@ static void open_gpus(struct examination *exam)
         return;
     for (unsigned index = 0; index < driver.gpu_count; index++) {
         struct kmd_gpu *gpu = &driver.gpus[index];
-        if (kmd_gpu_open(gpu) == KMD_OK && kmd_gpu_compute_mode(gpu, &exam->modes[index]) != KMD_OK)
+        if (kmd_gpu_open(gpu) == KMD_OK && (kmd_gpu_compute_mode(gpu, &exam->modes[index]) != KMD_OK ||
+                                            kmd_gpu_free_bytes(gpu, &exam->free_bytes[index]) != KMD_OK))
             gpu->obstacle = KMD_REQUEST_FAILED;
         exam->usable_count += !gpu->obstacle && exam->modes[index] != KMD_MODE_PROHIBITED;
         exam->driver.gpus[index] = *gpu;
@@ -229,6 +233,30 @@ static void judge_versions(struct examination *exam)
                                 "cudaErrorUnsupportedPtxVersion",
                                 exam->toolkit, exam->our_api),
                     "build SASS for the GPU, with `-gencode arch=compute_90,code=sm_90`");
+}
+
+static void judge_managed_memory(struct examination *exam)
+{
+    int fd;
+    if (*exam->root || !exam->usable_count)
+        return;
+    const struct userfault_obstacle *obstacle = userfault_open(&fd);
+    if (obstacle)
+        add_finding(
+            exam, "no-userfaultfd", false,
+            format_text("managed memory stays on the host, where kernels reach it slowly, since %s", obstacle->cause),
+            obstacle->remedy);
+    else
+        close(fd);
+    for (unsigned index = 0; !obstacle && index < exam->driver.gpu_count; index++) {
+        const struct kmd_gpu *gpu = &exam->driver.gpus[index];
+        if (!gpu->obstacle && !kmd_gpu_spare_bytes(gpu, exam->free_bytes[index]))
+            add_finding(
+                exam, "short-memory", false,
+                format_text("/dev/nvidia%u has only %s of video memory free, so managed memory stays on the host",
+                            gpu->minor, format_size(exam->free_bytes[index]).text),
+                "end the programs that hold it; `nvidia-smi` lists them");
+    }
 }
 
 static const char *node_state(int failure)
@@ -405,6 +433,7 @@ static int doctor(int count, char **arguments)
     judge_visibility(&exam);
     judge_variables(&exam);
     judge_versions(&exam);
+    judge_managed_memory(&exam);
     ARRAY_FOR_EACH (finding, &exam.findings)
         is_healthy &= !finding->is_fatal;
     (json ? print_json : print_text)(&exam, is_healthy);

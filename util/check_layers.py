@@ -43,6 +43,7 @@ LIBCUDA_LAYERS = [
     "context",
     "stream",
     "memory",
+    "managed",
     "sharing",
     "event",
     "lifecycle",

@@ -13,3 +13,9 @@ static inline bool pages_alias(void *place, const void *original, size_t bytes)
 {
     return syscall(SYS_mremap, original, 0UL, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) != -1;
 }
+
+/* Moves a mapping to `place` in one step, in place of what was there. */
+static inline bool pages_move(void *place, void *original, size_t bytes)
+{
+    return syscall(SYS_mremap, original, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) != -1;
+}

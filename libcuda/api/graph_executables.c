@@ -2,6 +2,7 @@
 #include "libcuda/api/arguments.h"
 #include "libcuda/graph/executable.h"
 #include "libcuda/graph/plan.h"
+#include "libcuda/managed/managed.h"
 
 #include <stdlib.h>
 
@@ -84,6 +85,8 @@ CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream_given)
     struct executable *executable;
     struct stream *stream;
     TRY(find_both(handle, stream_given, &executable, &stream));
+    if (UNLIKELY(managed_may_move) && !stream->capture)
+        managed_note_graph();
     return executable_launch(executable, stream);
 }
 

@@ -3,6 +3,7 @@
 #include "libcuda/launch/check.h"
 #include "libcuda/launch/references.h"
 #include "libcuda/lifecycle/driver.h"
+#include "libcuda/managed/managed.h"
 
 #include <string.h>
 
@@ -39,6 +40,8 @@ CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
         launch_check(stream->context, config, stream->priority, function, parameters, extra, buffer, &work);
     if (UNLIKELY(result))
         return stream->capture ? capture_spoil(stream, result) : result;
+    if (UNLIKELY(managed_may_move) && !stream->capture)
+        managed_note_kernel(work.kernel.grid.parameters, work.kernel.grid.kernel->parameter_bytes);
     TRY(UNLIKELY(work.kernel.function->reference_count) ? submit_with_references(stream, &work, buffer)
                                                         : stream_submit(stream, &work));
     TRY(record_launch_events(config));

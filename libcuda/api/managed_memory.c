@@ -1,7 +1,7 @@
-/* Managed memory is pinned host memory, which both sides can use at any time. It never migrates, so advice and
- * prefetches, which are hints, are only noted. */
+/* Managed memory, which both sides can use at any time. Advice and prefetches are hints for where it should lie. */
 #include "libcuda/api/arguments.h"
 #include "libcuda/device/location.h"
+#include "libcuda/managed/managed.h"
 #include "libcuda/memory/advice.h"
 
 CUresult api_cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags)
@@ -11,7 +11,7 @@ CUresult api_cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flag
     TRY(context_for_unsafe_call(&context));
     if (!pointer || !bytes || (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(memory_allocate(context, ALLOCATION_MANAGED, bytes, flags, &address));
+    TRY(managed_allocate(context, bytes, flags, &address));
     return ANSWER(pointer, address);
 }
 
@@ -92,12 +92,20 @@ CUresult api_cuMemAdvise_v2(CUdeviceptr pointer, size_t bytes, CUmem_advise advi
     }
 }
 
+static CUresult prefetch(const struct stream *stream, CUdeviceptr pointer, size_t bytes, CUmemLocation location)
+{
+    TRY(note_at(pointer, bytes, set_prefetched, location));
+    if (bytes && managed_may_move && !stream->capture)
+        managed_prefetch((struct range){pointer, bytes}, location);
+    return CUDA_SUCCESS;
+}
+
 CUresult api_cuMemPrefetchAsync_v2(CUdeviceptr pointer, size_t bytes, CUmemLocation location, unsigned flags,
                                    CUstream handle)
 {
     struct stream *stream;
     TRY(stream_from_handle(handle, &stream));
-    return flags ? CUDA_ERROR_INVALID_VALUE : note_at(pointer, bytes, set_prefetched, location);
+    return flags ? CUDA_ERROR_INVALID_VALUE : prefetch(stream, pointer, bytes, location);
 }
 
 static CUresult check_batch(const CUdeviceptr *pointers, const size_t *sizes, size_t count, unsigned long long flags,
@@ -112,8 +120,9 @@ static CUresult check_batch(const CUdeviceptr *pointers, const size_t *sizes, si
 }
 
 CUresult api_cuMemPrefetchBatchAsync(CUdeviceptr *pointers, size_t *sizes, size_t count, CUmemLocation *locations,
-                                     size_t *starts, size_t location_count, unsigned long long flags, CUstream stream)
+                                     size_t *starts, size_t location_count, unsigned long long flags, CUstream handle)
 {
+    struct stream *stream;
     if (!locations || !starts || !location_count)
         return CUDA_ERROR_INVALID_VALUE;
     for (size_t i = 0; i < location_count; i++) {
@@ -121,10 +130,11 @@ CUresult api_cuMemPrefetchBatchAsync(CUdeviceptr *pointers, size_t *sizes, size_
             return fail(CUDA_ERROR_INVALID_VALUE, "the locations' indices must rise from 0, and stay below %zu", count);
         TRY(settle_location(&(CUmemLocation){locations[i].type, locations[i].id}));
     }
-    TRY(check_batch(pointers, sizes, count, flags, stream));
+    TRY(check_batch(pointers, sizes, count, flags, handle));
+    TRY(stream_from_handle(handle, &stream));
     for (size_t i = 0, place = 0; i < count; i++) {
         place += place + 1 < location_count && i == starts[place + 1];
-        TRY(note_at(pointers[i], sizes[i], set_prefetched, locations[place]));
+        TRY(prefetch(stream, pointers[i], sizes[i], locations[place]));
     }
     return CUDA_SUCCESS;
 }

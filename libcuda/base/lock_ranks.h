@@ -39,6 +39,8 @@ enum lock_rank {
     RANK_PEER_GRANTS, /* which contexts have enabled peer access */
     RANK_HEAP,        /* a heap */
     RANK_PAGE_TABLES, /* the changing of bindings of video memory */
+    RANK_REGIONS,     /* the managed allocations that may move */
+    RANK_MOVES,       /* of managed memory */
     RANK_ACTIVATION,  /* the making of a device's address space, and the linking of peers */
     RANK_PINNINGS,
     RANK_FAULT, /* the explaining of one */
@@ -49,6 +51,7 @@ enum lock_rank {
     RANK_LOG_CALLBACKS, /* a failure may be logged under any lock above, and under none below */
     RANK_ALLOCATIONS,   /* the table of them */
     RANK_ADVICE,
+    RANK_KNOWN_WAITS,
     RANK_FOREIGN_ACCESSES,
     RANK_LIVE_CONTEXTS,
     RANK_RETIRED_CONTEXTS,

@@ -8,6 +8,8 @@
 struct device devices[KMD_MAX_GPUS];
 unsigned device_count;
 struct lock activation_lock = LOCK_OF(RANK_ACTIVATION);
+_Atomic uint64_t wanted_devices;
+CUresult (*_Atomic before_second_device)(void);
 
 CUresult device_from_ordinal(CUdevice ordinal, struct device **device)
 {
@@ -21,6 +23,9 @@ CUresult device_activate(struct device *device)
 {
     if (device->active)
         return CUDA_SUCCESS;
+    wanted_devices |= device_bit(device);
+    if (!is_power_of_two(wanted_devices) && before_second_device)
+        TRY(before_second_device());
     lock_take(&activation_lock);
     CUresult result = CUDA_SUCCESS;
     if (!device->active && (result = result_of_kmd(kmd_space_create(device->gpu, &device->space))) == CUDA_SUCCESS) {

@@ -28,6 +28,10 @@ extern unsigned device_count;
 /* While it is held no device becomes active. */
 extern struct lock activation_lock;
 
+/* A bit for each device that is active, or has been about to be. The hook is called when there are several. */
+extern _Atomic uint64_t wanted_devices;
+extern CUresult (*_Atomic before_second_device)(void);
+
 static inline uint64_t device_bit(const struct device *device)
 {
     return UINT64_C(1) << device->ordinal;

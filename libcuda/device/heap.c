@@ -115,6 +115,8 @@ bool heap_trim(struct heap *heap)
 void heap_reclaim(struct heap *heap)
 {
     deferred_run_due();
+    if (heap->evict)
+        heap->evict();
     heap_trim(heap);
 }
 
@@ -227,6 +229,15 @@ void heap_free(struct piece *piece)
         make_idle(heap, piece->address);
     else
         give_shared(heap, piece);
+    lock_give(&heap->lock);
+    *piece = (struct piece){0};
+}
+
+void heap_discard(struct piece *piece)
+{
+    struct heap *heap = piece->heap;
+    lock_take(&heap->lock);
+    destroy_block(heap, (struct block *)range_tree_at(heap->blocks, piece->address));
     lock_give(&heap->lock);
     *piece = (struct piece){0};
 }

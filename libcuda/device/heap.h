@@ -9,7 +9,7 @@ enum { HEAP_ALIGNMENT = 512 };
 struct device;
 
 /* Those that keep memory of a heap's kind for later, and give it up when it runs out. */
-enum heap_keeper { KEEPER_GUARD, KEEPER_POOLS, KEEPER_GRAPHS, KEEPER_COUNT };
+enum heap_keeper { KEEPER_GUARD, KEEPER_POOLS, KEEPER_GRAPHS, KEEPER_MANAGED, KEEPER_COUNT };
 
 /* Video memory of one device, or host memory that is pinned for every active device. A heap is never freed. */
 struct heap {
@@ -26,6 +26,7 @@ struct heap {
     _Atomic uint64_t window_bytes;
     struct audience peers; /* by cuCtxEnablePeerAccess */
     void (*_Atomic keepers[KEEPER_COUNT])(struct heap *heap);
+    void (*_Atomic evict)(void); /* sends managed memory back to the host; it waits for the GPU */
 };
 
 struct piece {
@@ -41,6 +42,9 @@ void heap_init(struct heap *heap, struct device *device);
 MUST_CHECK CUresult heap_allocate(struct heap *heap, size_t bytes, struct piece *piece);
 void heap_free(struct piece *piece);
 
+/* Frees a piece over a megabyte whose block is no longer fit for use. */
+void heap_discard(struct piece *piece);
+
 /* What is not in use and would be given back before an allocation fails. */
 uint64_t heap_kept_bytes(struct heap *heap);
 
@@ -51,7 +55,8 @@ bool heap_drop_idle(struct heap *heap);
  * locks of streams and queues. */
 bool heap_trim(struct heap *heap);
 
-/* All that can be done when memory has run out. Try again afterwards, since another thread may have done it. */
+/* All that can be done when memory has run out. Try again afterwards, since another thread may have done it.
+ * It may wait for the GPU, so no stream's lock may be held. */
 void heap_reclaim(struct heap *heap);
 
 /* Writes into a piece at once, in order with no stream. NULL `data` writes zeros. */

@@ -83,6 +83,15 @@ void pinning_release(struct pinning *pinning)
     lock_give(&lock);
 }
 
+bool pinning_unmap(uint64_t address, struct device *device)
+{
+    lock_take(&lock);
+    const struct pinning *pinning = (struct pinning *)range_tree_at(by_address, address);
+    bool is_unmapped = kmd_memory_unmap(&device->space, &pinning->memories[device->ordinal], address);
+    lock_give(&lock);
+    return is_unmapped;
+}
+
 CUresult pinnings_add_device(struct device *device)
 {
     CUresult result = CUDA_SUCCESS;

@@ -26,8 +26,10 @@ static CUresult grow(struct context *context, struct kmd_group *group, uint32_t 
     else if (!group->first_channel)
         TRY(context_configure(context, NULL)); /* makes the group */
     enum kmd_status status = kmd_group_resize_stacks(group, bytes);
-    if (status == KMD_OUT_OF_MEMORY && heap_trim(&context->device->heap))
+    if (status == KMD_OUT_OF_MEMORY) {
+        heap_reclaim(&context->device->heap);
         status = kmd_group_resize_stacks(group, bytes);
+    }
     if (status != KMD_OK)
         return fail(result_of_kmd(status),
                     "no device memory for stacks of %u bytes; free some, or lower CU_LIMIT_STACK_SIZE", bytes);

@@ -1,13 +1,15 @@
-/* What a program has advised for its managed memory, by page. The memory never moves, so only the queries read this. */
+/* What a program has advised for its managed memory, by page. The queries repeat it, and managed/policy.c heeds it. */
 #pragma once
 
 #include "libcuda/memory/allocation.h"
+
+enum { ADVICE_CPU_BIT = 1 };
 
 /* All zero is no advice. */
 struct advice {
     bool read_mostly;
     CUmemLocation preferred, prefetched;
-    uint64_t accessed_by; /* bit 0 is the CPU, and the devices follow */
+    uint64_t accessed_by; /* the CPU's bit, and then the devices' */
 };
 
 /* A range must lie in the allocation. */

@@ -13,7 +13,7 @@ enum allocation_kind {
     ALLOCATION_IMPORTED,   /* cuIpcOpenMemHandle, or with a pool cuMemPoolImportPointer */
     ALLOCATION_PINNED,     /* cuMemHostAlloc, or from a pool on the host */
     ALLOCATION_REGISTERED, /* cuMemHostRegister */
-    ALLOCATION_MANAGED,    /* pinned host memory too, at one address on both sides */
+    ALLOCATION_MANAGED,    /* pinned host memory too, which managed/ may move behind its addresses */
 };
 
 /* Devices, contexts and heaps are never freed, so a copy of an entry stays safe to read. But only whoever has removed

@@ -4,6 +4,7 @@
 #include "libcuda/stream/encode.h"
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/host_queue.h"
+#include "libcuda/stream/pause.h"
 #include "libcuda/stream/synchronize.h"
 
 #include <stdatomic.h>
@@ -49,6 +50,8 @@ static CUresult append(struct stream *stream, const struct work *work)
     }
     if (UNLIKELY(observer))
         tell_of_work(stream, work, done);
+    if (UNLIKELY(work->kind == WORK_WAIT_VALUE && pauses_may_come))
+        pause_note_wait(done, &work->value);
     enum work_order order = order_behind_last(stream, queue, work->kind);
     if (LIKELY(queue))
         queue_submit(stream->context, queue, work, order, done);
@@ -105,6 +108,8 @@ CUresult stream_enqueue(struct stream *stream, const struct work *work, struct p
 {
     struct context *context = stream->context;
     lock_take(&stream->lock);
+    if (UNLIKELY(pauses_may_come))
+        pause_hold_back(stream);
     CUresult result = keep_legacy_order(stream);
     if (result == CUDA_SUCCESS && work)
         result = append(stream, work);

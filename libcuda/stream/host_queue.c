@@ -4,6 +4,7 @@
 #include "libcuda/device/semaphore.h"
 #include "libcuda/stream/encode.h"
 #include "libcuda/stream/fault.h"
+#include "libcuda/stream/pause.h"
 #include "libcuda/stream/synchronize.h"
 #include "libcuda/stream/wait.h"
 
@@ -130,8 +131,10 @@ static void run(struct job *job)
 {
     struct host_queue *host_queue = CONTAINER_OF(job, struct host_queue, job);
     struct item *item = host_queue->current;
+    host_queue->stream->running_on_host = item->value;
     CUresult result = item->work.kind == WORK_HOST ? call_program(host_queue->stream, &item->work.host)
                                                    : item->work.task->step(item->work.task, &item->turn);
+    pause_leave_host(host_queue->stream);
     if (item->work.kind == WORK_HOST || result != CUDA_ERROR_NOT_READY)
         finish(host_queue, result);
 }

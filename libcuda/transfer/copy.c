@@ -1,4 +1,5 @@
 /* Chooses how a copy is done, from where its sides lie, its size, and whether its stream is idle. */
+#include "libcuda/managed/managed.h"
 #include "libcuda/memory/peer_access.h"
 #include "libcuda/memory/pending_access.h"
 #include "libcuda/stream/enqueue.h"
@@ -210,11 +211,20 @@ static CUresult note_if_foreign(struct stream *stream, const struct copy_side *s
     return note_foreign_access(stream, side->owner, side->address, extent_of(side, copy));
 }
 
+/* The ways for device memory use only the GPU's addresses here, so they stay right if it moves. */
+static void follow_managed(const struct stream *stream, struct copy_side *side)
+{
+    if (UNLIKELY(side->managed) && managed_is_in(stream->context->device, side->address))
+        side->device = stream->context->device;
+}
+
 static CUresult copy_any(struct stream *stream, const struct copy_work *given)
 {
     if (!given->row_bytes || !given->rows || !given->slices)
         return CUDA_SUCCESS;
-    const struct copy_work copy = copy_joined(*given);
+    struct copy_work copy = copy_joined(*given);
+    follow_managed(stream, &copy.to);
+    follow_managed(stream, &copy.from);
     TRY(copy.to.pageable || copy.from.pageable ? copy_pageable(stream, &copy) : copy_reachable(stream, &copy));
     TRY(note_if_foreign(stream, &copy.to, &copy));
     return note_if_foreign(stream, &copy.from, &copy);

@@ -1,4 +1,5 @@
 /* Waits for a value in memory, and writes of one. */
+#include "libcuda/managed/managed.h"
 #include "libcuda/memory/peer_access.h"
 #include "libcuda/work/check.h"
 #include "loader/variables.h"
@@ -20,6 +21,8 @@ CUresult check_value(const struct context *context, enum work_kind kind, struct 
         return fail(CUDA_ERROR_INVALID_VALUE, "%#lx is in another GPU's memory; enable peer access", value.address);
     if (kind == WORK_WRITE_VALUE && access != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
         return fail(CUDA_ERROR_INVALID_VALUE, "a value is written to read-only memory at %#lx", value.address);
+    if (found.kind == ALLOCATION_MANAGED && context->device->space.aliases) /* an alias would not follow a move */
+        TRY(managed_keep_on_host(value.address));
     TRY(result_of_kmd(kmd_space_prepare_semaphore(&context->device->space, value.address)));
     *work = (struct work){kind, .value = value};
     return CUDA_SUCCESS;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LEFT_SHARE = 32 };
+
 static void list_devices(void)
 {
     int count = 0, bus = 0;
@@ -18,6 +20,7 @@ static int take_step(const char *step)
 {
     static CUcontext context;
     int answer = -1;
+    size_t bytes;
     if (!strcmp(step, "mode"))
         cuDeviceGetAttribute(&answer, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, 0);
     else if (!strcmp(step, "retain"))
@@ -36,6 +39,8 @@ static int take_step(const char *step)
         answer = (int)(cudaFree(NULL) ?: cudaGetLastError());
     else if (!strcmp(step, "device"))
         cudaGetDevice(&answer);
+    else if (!strcmp(step, "fill"))
+        answer = (int)(cuMemGetInfo(&bytes, NULL) ?: cuMemAlloc(&(CUdeviceptr){0}, bytes - bytes / LEFT_SHARE));
     return answer;
 }
 

@@ -1,5 +1,5 @@
 tools_helpers = [
-  stack, vector_add, fatbin_by_hand, two_streams,
+  stack, vector_add, fatbin_by_hand, two_streams, without_userfault,
   executable('log_problems', 'log_problems.c', dependencies: kmd_dep),
   executable('cards', 'cards.c', dependencies: cuda_headers_dep, link_with: [libcuda, libcudart['13']]),
   shared_module('write_faults', 'write_faults.c', include_directories: root_inc,

@@ -1,6 +1,7 @@
 """Cards that Doorbell skips, and compute modes, in the driver and in `doorbell doctor`. All on the software GPU."""
 
 import json
+import os
 import subprocess
 
 from support import BUILD, DOORBELL, Case
@@ -105,6 +106,15 @@ class Cards(Case):
         holder.kill()
         holder.wait()
         self.assertEqual(self.steps("retain"), "0")
+
+    def test_doctor_says_why_managed_memory_stays_on_the_host(self):
+        self.use("default")
+        command = BUILD / "tests/libcuda/memory/without_userfault", DOORBELL, "run", "--soft", DOORBELL, "doctor"
+        self.assertRegex(self.execute(*command), "Note: managed memory stays on the host.*\n.*/dev/userfaultfd")
+        self.environment["DOORBELL_SOFT_MACHINE"] = str(os.getpid())
+        self.assertNotIn("short-memory", self.doctor()[1])
+        self.assertEqual(self.start("create fill pause").stdout.readline().strip(), "0 0")
+        self.assertTrue({"short-memory", "no-userfaultfd"} & self.doctor()[1])
 
     def test_runtime_takes_the_first_free_card_unless_told(self):
         self.use("prohibited,default,default")

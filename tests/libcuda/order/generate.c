@@ -26,6 +26,7 @@ enum {
     MOST_HOLD_US = 5000,
     MOST_RECORDS_US = 25000, /* long enough for that many records to end in another stream */
     MOST_GATED_STEPS = 12,
+    PREFETCH_WEIGHT = 25,
 };
 
 static const unsigned usual_weights[STEP_KINDS] = {
@@ -69,6 +70,8 @@ static int any_context(struct generator *g)
 /* Drivers change their way of copying at powers of two. */
 static size_t any_size_in_words(struct generator *g)
 {
+    if (uses(g->program, USE_MANAGED))
+        return PICK(g, 2 * MIB, 2 * MIB, 5 * MIB) / sizeof(uint32_t) + PICK(g, 0, 1);
     size_t bytes =
         one_in(g, 8) ? PICK(g, MIB, MIB, 2 * MIB, 5 * MIB) : PICK(g, 4, 32, 256, 256, 4 * KIB, 64 * KIB, 64 * KIB);
     return bytes / sizeof(uint32_t) + (bytes > sizeof(uint32_t) ? PICK(g, -1, 0, 0, 1) : 0);
@@ -86,6 +89,8 @@ static void declare_buffers(struct generator *g)
         buffer->words = sizes[one_in(g, 5)];
         if (uses(program, USE_PAGEABLE) && (i == 1 || one_in(g, 6)))
             buffer->memory = PAGEABLE;
+        else if (uses(program, USE_MANAGED) && !one_in(g, 3))
+            buffer->memory = MANAGED;
         else if (uses(program, USE_POOLS) && one_in(g, 3))
             buffer->memory = POOL;
         buffer->transient =
@@ -136,7 +141,8 @@ static void draw_weights(struct generator *g)
     const struct program *program = g->program;
     unsigned *weights = g->weights;
     for (enum step_kind kind = 0; kind < STEP_KINDS; kind++)
-        weights[kind] = usual_weights[kind] * PICK(g, 1, 1, 3);
+        weights[kind] = kind == PREFETCH ? 0 : usual_weights[kind] * PICK(g, 1, 1, 3);
+    weights[PREFETCH] = uses(program, USE_MANAGED) * PREFETCH_WEIGHT;
     weights[BATCH] *= uses(program, USE_BATCHES);
     weights[TRIM] *= uses(program, USE_POOLS);
     weights[GATE] *= uses(program, USE_GATES);
@@ -167,12 +173,12 @@ static int any_stream(struct generator *g)
 
 static bool kernels_reach(const struct buffer *buffer, int context)
 {
-    return is_on_host(buffer) ? buffer->memory != PAGEABLE : buffer->context == context;
+    return host_reaches(buffer) ? buffer->memory != PAGEABLE : buffer->context == context;
 }
 
 static bool copies_reach(const struct buffer *buffer, int context)
 {
-    return buffer->memory == DEVICE || is_on_host(buffer) || buffer->context == context;
+    return buffer->memory == DEVICE || host_reaches(buffer) || buffer->context == context;
 }
 
 static bool draw_transfer(struct generator *g, struct step *step)
@@ -219,7 +225,7 @@ static bool draw_operands(struct generator *g, struct step *step)
 {
     const struct program *program = g->program;
     int context = context_of(program, step);
-    if (step->kind <= FILL || step->kind == ALLOCATE || step->kind == FREE)
+    if (step->kind <= FILL || step->kind == ALLOCATE || step->kind == FREE || step->kind == PREFETCH)
         step->buffer = below(g, program->buffer_count);
     if (step->kind >= RECORD && step->kind <= REPLACE_EVENT)
         step->object = step->kind != RECORD && one_in(g, 2) ? g->last_event : (int)below(g, program->event_count);
@@ -232,7 +238,8 @@ static bool draw_operands(struct generator *g, struct step *step)
         step->early = uses(program, USE_EARLY_STARTS) && !one_in(g, 3);
         return kernels_reach(buffer, context);
     case HOST_FUNCTION: step->delay_us = one_in(g, 2) ? below(g, MOST_HOST_FUNCTION_US) : 0; /* fall through */
-    case HOST_ACCESS: step->writes = !one_in(g, 3); return is_on_host(buffer);
+    case HOST_ACCESS: step->writes = !one_in(g, 3); return host_reaches(buffer);
+    case PREFETCH: step->writes = !one_in(g, 5); return buffer->memory == MANAGED;
     case FILL:
         step->form = buffer->words == 1 && buffer->memory != POOL ? PICK(g, PLAIN, WORD)
                      : has_rows(buffer)                           ? PICK(g, PLAIN, PITCHED)
@@ -639,7 +646,7 @@ static void add_ending(struct generator *g)
         add(g, SYNC_CONTEXT, legacy_stream(g->contexts[i]));
     for (unsigned i = 0; i < program->buffer_count; i++) {
         const struct buffer *buffer = &program->buffers[i];
-        struct step step = new_step(g, is_on_host(buffer) ? HOST_ACCESS : KERNEL, legacy_stream(buffer->context));
+        struct step step = new_step(g, host_reaches(buffer) ? HOST_ACCESS : KERNEL, legacy_stream(buffer->context));
         step.buffer = i;
         append(g, step);
     }
@@ -657,9 +664,10 @@ void generate(struct program *program, uint32_t seed, uint32_t allowed_features)
     *program = (struct program){seed};
     for (unsigned i = 0; i < WARM_UP_DRAWS; i++)
         nrand48(g->random);
-    for (enum feature feature = 0; feature < FEATURE_COUNT; feature++)
+    for (enum feature feature = 0; feature < USE_MANAGED; feature++)
         program->features |=
             (uint32_t)(feature == USE_MANY_STREAMS ? one_in(g, 6) : !one_in(g, 3)) << feature & allowed_features;
+    program->features |= allowed_features & 1U << USE_MANAGED;
     declare_objects(g);
     draw_weights(g);
     model_start(&g->model, program);

@@ -21,6 +21,7 @@ static const char usage[] = "usage: order [OPTION]...\n"
                             "  --devices N     use 1 device, or 2 if there are two (2)\n"
                             "  --patience N    milliseconds until a call counts as blocked (2000)\n"
                             "  --failures N    stop after this many, or at a crash, hang or fault (1)\n"
+                            "  --managed       use managed memory too, and only large buffers\n"
                             "  --reduce        cut each failing program down to a few calls\n"
                             "  --print         print the programs, and run nothing\n"
                             "  --without LIST  leave out these, separated by commas:";
@@ -28,7 +29,7 @@ static const char usage[] = "usage: order [OPTION]...\n"
 static struct {
     uint32_t seed, count, seconds, devices, patience_ms, failures, features;
     bool reduce, print;
-} options = {1, 100, UINT32_MAX, 2, 2000, 1, UINT32_MAX};
+} options = {1, 100, UINT32_MAX, 2, 2000, 1, ~(1U << USE_MANAGED)};
 
 /* Shared with the child */
 static struct progress {
@@ -72,11 +73,17 @@ static void leave_out(char *list)
 static void read_options(int count, char **arguments)
 {
     static const struct option known[] = {
-        {"seed", required_argument, NULL, 's'},     {"count", required_argument, NULL, 'c'},
-        {"seconds", required_argument, NULL, 't'},  {"devices", required_argument, NULL, 'd'},
-        {"patience", required_argument, NULL, 'p'}, {"failures", required_argument, NULL, 'f'},
-        {"without", required_argument, NULL, 'w'},  {"reduce", no_argument, NULL, 'r'},
-        {"print", no_argument, NULL, 'P'},          {0},
+        {"seed", required_argument, NULL, 's'},
+        {"count", required_argument, NULL, 'c'},
+        {"seconds", required_argument, NULL, 't'},
+        {"devices", required_argument, NULL, 'd'},
+        {"patience", required_argument, NULL, 'p'},
+        {"failures", required_argument, NULL, 'f'},
+        {"without", required_argument, NULL, 'w'},
+        {"reduce", no_argument, NULL, 'r'},
+        {"print", no_argument, NULL, 'P'},
+        {"managed", no_argument, NULL, 'm'},
+        {0},
     };
     for (int option; (option = getopt_long(count, arguments, ":", known, NULL)) != -1;) {
         switch (option) {
@@ -87,6 +94,7 @@ static void read_options(int count, char **arguments)
         case 'p': options.patience_ms = positive_number(optarg); break;
         case 'f': options.failures = positive_number(optarg); break;
         case 'w': leave_out(optarg); break;
+        case 'm': options.features |= 1U << USE_MANAGED; break;
         case 'r': options.reduce = true; break;
         case 'P': options.print = true; break;
         default: refuse(arguments[optind - 1]);

@@ -9,6 +9,9 @@ foreach name, links : {'order': 'none', 'order with peer access': 'nvlink'}
 endforeach
 test('order on the plain path', order, args: ['--count', '50', '--patience', '20000'], depends: stack, suite: suite,
      timeout: 300, env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_DELAY_SEED': '2', 'DOORBELL_DEBUG': 'plain'})
+# Managed memory moves only while the process uses one device.
+test('order with managed memory', order, args: ['--managed', '--devices', '1', '--count', '20', '--patience', '20000'],
+     depends: stack, suite: suite, timeout: 300, env: soft_env + {'DOORBELL_SOFT_DELAY_SEED': '4'})
 foreach gpu : other_gpus
   test('order on ' + gpu, order, args: ['--count', '10', '--patience', '20000'], depends: stack, suite: suite, timeout: 300,
        env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_DELAY_SEED': '3', 'DOORBELL_SOFT_MODEL': gpu})

@@ -257,8 +257,8 @@ static void copy(struct model *model, const struct step *step)
     const struct transfer *transfer = step->transfers;
     const struct buffer *to = &model->program->buffers[transfer->to], *from = &model->program->buffers[transfer->from];
     /* "Peer-to-Peer Memory Copy": it follows all work on either device, and all later work follows it. */
-    bool between_devices =
-        step->blocking && !is_on_host(to) && !is_on_host(from) && device_of(to->context) != device_of(from->context);
+    bool between_devices = step->blocking && !host_reaches(to) && !host_reaches(from) &&
+                           device_of(to->context) != device_of(from->context);
     beware_early_copy(model, step, transfer);
     struct actions point = stream_start(model, step->stream);
     FOR_EACH_BIT (context, owners(model, step)) {
@@ -435,6 +435,7 @@ static void call(struct model *model, const struct step *step)
     case ALLOCATE:
     case FREE: memory_call(model, step); break;
     case TRIM: model->verdict.may_block = true; break;
+    case PREFETCH: require(model, model->buffers[step->buffer].live); break; /* a hint, which may come at any time */
     case SYNC_EVENT: host_wait(model, use_event(model, step)); break;
     case QUERY_EVENT: query(model, step, use_event(model, step), true); break;
     case REPLACE_EVENT: *use_event(model, step) = nothing; break;

@@ -15,6 +15,7 @@ static const char *const step_texts[STEP_KINDS] = {
     [ALLOCATE] = "@fallocation of @b",
     [FREE] = "@ffree of @b",
     [TRIM] = "trim the device's pool",
+    [PREFETCH] = "prefetch @b to the @w",
     [RECORD] = "record e@o@r",
     [WAIT] = "wait for e@o",
     [SYNC_EVENT] = "synchronize e@o@p",
@@ -65,6 +66,7 @@ static void print_operand(FILE *out, const struct step *step, char letter)
         if (step->times > 1)
             fprintf(out, " %u times", step->times);
         break;
+    case 'w': fputs(step->writes ? "device" : "host", out); break;
     default: print_transfers(out, step); break;
     }
 }
@@ -133,7 +135,7 @@ static void print_graph(FILE *out, const struct graph *graph)
 
 void print_program(FILE *out, const struct program *program)
 {
-    static const char *const memories[] = {"device", "pool", "graph", "pinned", "registered", "pageable"};
+    static const char *const memories[] = {"device", "pool", "graph", "managed", "pinned", "registered", "pageable"};
     static const char *const streams[] = {"legacy", "per-thread", "blocking", "non-blocking"};
     static const char *const events[] = {"timed", "untimed", "interprocess"};
     struct named named = {0};

@@ -26,30 +26,31 @@ enum {
 };
 
 /* What a program may use. Each draws some of them, so that the others are not in the way. */
-#define FEATURES(X)                 \
-    X(CONTEXTS, "contexts")         \
-    X(DEVICES, "devices")           \
-    X(MANY_STREAMS, "streams")      \
-    X(GATES, "gates")               \
-    X(PAGEABLE, "pageable")         \
-    X(HOST_COPIES, "host-copies")   \
-    X(BLOCKING, "blocking")         \
-    X(BATCHES, "batches")           \
-    X(INTERPROCESS, "ipc")          \
-    X(VALUES, "values")             \
-    X(POOLS, "pools")               \
-    X(FREES, "frees")               \
-    X(BUSY_FREES, "busy-frees")     \
-    X(GRAPHS, "graphs")             \
-    X(CONDITIONALS, "conditionals") \
-    X(WIDE_GRAPHS, "wide-graphs")   \
-    X(EARLY_STARTS, "early-starts") \
-    X(PAPER, "paper") /* what NVIDIA documents, but its driver 580 does not do */
+#define FEATURES(X)                                                                   \
+    X(CONTEXTS, "contexts")                                                           \
+    X(DEVICES, "devices")                                                             \
+    X(MANY_STREAMS, "streams")                                                        \
+    X(GATES, "gates")                                                                 \
+    X(PAGEABLE, "pageable")                                                           \
+    X(HOST_COPIES, "host-copies")                                                     \
+    X(BLOCKING, "blocking")                                                           \
+    X(BATCHES, "batches")                                                             \
+    X(INTERPROCESS, "ipc")                                                            \
+    X(VALUES, "values")                                                               \
+    X(POOLS, "pools")                                                                 \
+    X(FREES, "frees")                                                                 \
+    X(BUSY_FREES, "busy-frees")                                                       \
+    X(GRAPHS, "graphs")                                                               \
+    X(CONDITIONALS, "conditionals")                                                   \
+    X(WIDE_GRAPHS, "wide-graphs")                                                     \
+    X(EARLY_STARTS, "early-starts")                                                   \
+    X(PAPER, "paper")     /* what NVIDIA documents, but its driver 580 does not do */ \
+    X(MANAGED, "managed") /* not drawn: all programs have it, or none */
 
 #define FEATURE_CONSTANT(constant, name) USE_##constant,
 enum feature { FEATURES(FEATURE_CONSTANT) FEATURE_COUNT };
 
-enum memory { DEVICE, POOL, GRAPH_OWNED, PINNED, REGISTERED, PAGEABLE };
+enum memory { DEVICE, POOL, GRAPH_OWNED, MANAGED, PINNED, REGISTERED, PAGEABLE };
 
 struct buffer {
     enum memory memory;
@@ -86,6 +87,7 @@ enum step_kind {
     ALLOCATE,
     FREE,
     TRIM,
+    PREFETCH, /* of `buffer`: to the device if `writes`, else to the host */
 
     /* `object` is an event. */
     RECORD,
@@ -201,6 +203,12 @@ static inline int context_of(const struct program *program, const struct step *s
 static inline bool is_on_host(const struct buffer *buffer)
 {
     return buffer->memory >= PINNED;
+}
+
+/* To the calls, managed memory is device memory. */
+static inline bool host_reaches(const struct buffer *buffer)
+{
+    return buffer->memory >= MANAGED;
 }
 
 static inline bool has_body(const struct step *step)

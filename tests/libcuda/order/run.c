@@ -65,6 +65,7 @@ static void allocate(int index, CUstream stream)
     void *host = NULL;
     switch (memory) {
     case DEVICE: REQUIRE(cuMemAlloc(&runner.addresses[index], bytes)); return;
+    case MANAGED: REQUIRE(cuMemAllocManaged(&runner.addresses[index], bytes, CU_MEM_ATTACH_GLOBAL)); return;
     case POOL:
     case GRAPH_OWNED: REQUIRE(cuMemAllocAsync(&runner.addresses[index], bytes, stream)); return;
     case PINNED: REQUIRE(cuMemHostAlloc(&host, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)); break;
@@ -196,6 +197,13 @@ static void trim(int context)
     REQUIRE(cuMemPoolTrimTo(pool, 0));
 }
 
+static void prefetch(const struct step *step, CUstream stream)
+{
+    CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, device_of(context_of(runner.program, step))};
+    REQUIRE(cuMemPrefetchAsync(runner.addresses[step->buffer], bytes_of(step->buffer),
+                               step->writes ? location : (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST}, 0, stream));
+}
+
 void issue(const struct step *step, CUstream stream)
 {
     struct board *board = runner.board;
@@ -214,6 +222,7 @@ void issue(const struct step *step, CUstream stream)
             REQUIRE(cuMemFreeAsync(runner.addresses[step->buffer], stream));
         break;
     case TRIM: trim(context_of(runner.program, step)); break;
+    case PREFETCH: prefetch(step, stream); break;
     case RECORD:
         for (unsigned i = 0; i < step->times; i++)
             REQUIRE(cuEventRecord(runner.events[step->object], stream));

@@ -2,7 +2,7 @@
  * launch. Each run is a fresh process. It must get an error code or the right result, leave nothing behind, and then
  * work. Under AddressSanitizer "nothing" includes the heap.
  *
- * Usage: failures requests|allocations job|tour [NUMBER] */
+ * Usage: failures requests|allocations job|tour|migration [NUMBER] */
 #include "tests/libcuda/robust/job.h"
 #include "tests/softgpu/hooks.h"
 #include "tests/support/check.h"
@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-enum { NOT_REACHED = 100, FEWEST_FAILURES = 20 };
+enum { NOT_REACHED = 100, FEWEST_FAILURES = 20, FEWEST_IN_MIGRATION = 5 };
 
 /* ---- The allocator, which fails once on the thread that asks for it ---- */
 
@@ -45,9 +45,16 @@ static CUresult (*program)(void);
 /* What an undisturbed run leaves, which the driver keeps for the life of the process. Children share it. */
 static struct softgpu_counts *kept;
 
+static void prepare(void)
+{
+    if (program == job_migration)
+        CHECK_EQUAL(job_prepare_migration(), CUDA_SUCCESS);
+}
+
 static int measure_kept(unsigned unused)
 {
     (void)unused;
+    prepare();
     CHECK_EQUAL(program(), CUDA_SUCCESS);
     *kept = counts();
     return checks_failed;
@@ -56,6 +63,7 @@ static int measure_kept(unsigned unused)
 static int run_with_failure(unsigned number)
 {
     checks_failed = 0;
+    prepare();
     if (fails_allocations)
         allocations_left = number;
     else
@@ -67,6 +75,7 @@ static int run_with_failure(unsigned number)
     CHECK(reached || result == CUDA_SUCCESS);
     CHECK(result != CUDA_ERROR_UNKNOWN);
 
+    prepare();
     CHECK_EQUAL(program(), CUDA_SUCCESS);
     struct softgpu_counts left = counts();
     CHECK_EQUAL(left.descriptors, kept->descriptors);
@@ -80,7 +89,8 @@ static int run_with_failure(unsigned number)
 int main(int count, char **arguments)
 {
     fails_allocations = count > 1 && !strcmp(arguments[1], "allocations");
-    program = count > 2 && !strcmp(arguments[2], "tour") ? job_tour : job_run;
+    const char *name = count > 2 ? arguments[2] : "job";
+    program = !strcmp(name, "tour") ? job_tour : !strcmp(name, "migration") ? job_migration : job_run;
     if (count > 3) /* one run, for a debugger; it has nothing to compare the counts with */
         return kept = &(struct softgpu_counts){0}, run_with_failure(strtoul(arguments[3], NULL, 10));
     kept = mmap(NULL, sizeof *kept, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -92,6 +102,6 @@ int main(int count, char **arguments)
         if (!CHECK_EQUAL(status, EXIT_SUCCESS))
             fprintf(stderr, "  when number %u failed\n", number);
     printf("failed %u calls in turn\n", number - 1);
-    CHECK(number > FEWEST_FAILURES);
+    CHECK(number > (program == job_migration ? FEWEST_IN_MIGRATION : FEWEST_FAILURES));
     return check_summary();
 }

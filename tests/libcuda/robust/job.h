@@ -44,5 +44,9 @@ CUresult job_run(void);
 /* Another whole program, which uses more of the API. It is in tour.c. */
 CUresult job_tour(void);
 
+/* A third, in migration.c, moves managed memory about. Each run needs a context made beforehand. */
+CUresult job_prepare_migration(void);
+CUresult job_migration(void);
+
 /* Runs a function in a child process, and gives its exit status, or 128 and the signal. */
 int in_child(int (*function)(unsigned), unsigned argument);

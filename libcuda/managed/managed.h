@@ -1,0 +1,24 @@
+/* Managed memory, as the rest of the driver sees it. region.h says how it moves, and policy.h when.
+ *
+ * Wherever it lies, the CPU and the GPU can use its addresses at any time. So nothing needs to know more than this. */
+#pragma once
+
+#include "libcuda/memory/allocation.h"
+
+/* Set while the program has managed memory that may move. */
+extern _Atomic bool managed_may_move;
+
+MUST_CHECK CUresult managed_allocate(struct context *context, size_t bytes, unsigned flags, uint64_t *address);
+
+/* Call these before a launch, with no lock held. They may wait a little for the GPU, and then move memory. */
+void managed_note_kernel(const void *parameters, size_t bytes);
+void managed_note_graph(void);
+
+/* The same for a prefetch. */
+void managed_prefetch(struct range range, CUmemLocation location);
+
+/* Whether the address is in video memory now. It may move at any time, so this only serves to choose a fast way. */
+bool managed_is_in(const struct device *device, uint64_t address);
+
+/* Brings the allocation at that address home for good. */
+MUST_CHECK CUresult managed_keep_on_host(uint64_t address);

@@ -1,0 +1,71 @@
+/* Managed memory goes to video memory, is touched there with and without work pending, and is inherited by a child. */
+#include "tests/libcuda/robust/job.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PAGE_WORDS = (2 << 20) / sizeof(unsigned), PAGES = 2, FILL = 1000, AMOUNT = 7 };
+
+static struct job job;
+static volatile unsigned *words, *gate;
+static unsigned wanted;
+
+static int count_wrong(unsigned unused)
+{
+    (void)unused;
+    return (words[0] != wanted) + (words[PAGE_WORDS] != wanted);
+}
+
+static void require_right(int wrong)
+{
+    if (wrong) {
+        fputs("every call succeeded, but managed memory has lost a write\n", stderr);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+static CUresult step_in_video_memory(void)
+{
+    TRY(cuMemPrefetchAsync((uintptr_t)words, sizeof(unsigned[PAGES][PAGE_WORDS]),
+                           (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE}, 0, NULL));
+    for (size_t page = 0; page < PAGES; page++)
+        TRY(job_launch(&job, NULL, (uintptr_t)&words[page * PAGE_WORDS], 1, AMOUNT));
+    wanted = job_step(wanted, AMOUNT);
+    return cuCtxSynchronize();
+}
+
+static CUresult migrate(void)
+{
+    words[0] = words[PAGE_WORDS] = wanted = FILL;
+    TRY(step_in_video_memory());
+    require_right(count_wrong(0));
+
+    TRY(step_in_video_memory());
+    *gate = 0;
+    TRY(cuStreamWaitValue32(NULL, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
+    require_right(count_wrong(0));
+    words[0] = words[PAGE_WORDS] = ++wanted;
+    require_right(in_child(count_wrong, 0));
+    *gate = 1;
+    TRY(step_in_video_memory());
+    require_right(count_wrong(0));
+    return CUDA_SUCCESS;
+}
+
+CUresult job_prepare_migration(void)
+{
+    TRY(job_open(&job));
+    TRY(job_compute(&job));
+    return cuMemHostAlloc((void **)&gate, sizeof *gate, CU_MEMHOSTALLOC_DEVICEMAP);
+}
+
+CUresult job_migration(void)
+{
+    CUdeviceptr address = 0;
+    CUresult result = cuMemAllocManaged(&address, sizeof(unsigned[PAGES][PAGE_WORDS]), CU_MEM_ATTACH_GLOBAL);
+    words = (unsigned *)address;
+    result = result ?: migrate();
+    return job_close(&job) ?: result;
+}
