@@ -186,6 +186,16 @@ static unsigned bits_explained(const struct decoder *decoder)
     return __builtin_popcountll(decoder->explained) + __builtin_popcountll(decoder->explained >> 64);
 }
 
+/* The table lacks these, but a reader should learn that the code is not to blame. */
+static bool uses_tensor_memory(const struct target *target, unsigned code)
+{
+    enum { UTCATOMSWS = 0x1e3, UTCSHIFT = 0x1e6, UTCCP, UTCBAR = 0x1e9, UTCMMA, STTM = 0x1ed, LDTM };
+    unsigned base = code & low_bits(BASE_CODE_BITS);
+    return target_has(target, TARGET_HAS_TENSOR_MEMORY) &&
+           (base == UTCATOMSWS || base == UTCSHIFT || base == UTCCP || base == UTCBAR || base == UTCMMA ||
+            base == STTM || base == LDTM);
+}
+
 const struct field *sass_decode_form(const struct target *target, struct sass_word word,
                                      struct sass_instruction *instruction, struct sass_error *error)
 {
@@ -213,6 +223,8 @@ const struct field *sass_decode_form(const struct target *target, struct sass_wo
     else if (error && closest_opcode)
         snprintf(error->text, sizeof error->text, "%.15s has %s at bit %u (0x%016" PRIx64 "%016" PRIx64 ")",
                  sass_opcodes[closest_opcode].name, closest.problem, closest.problem_bit, word.high, word.low);
+    else if (error && uses_tensor_memory(target, code))
+        snprintf(error->text, sizeof error->text, "Doorbell does not model tensor memory (tcgen05), which it uses");
     else if (error)
         snprintf(error->text, sizeof error->text, "unknown opcode 0x%03x (0x%016" PRIx64 "%016" PRIx64 ")", code,
                  word.high, word.low);

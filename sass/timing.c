@@ -129,7 +129,7 @@ static struct figures predicate_read(const struct timing *timing, struct sass_us
         return is_operand && to == F16 ? timing->predicate.half_to_half : timing->predicate.half_far;
     default:
         if (!to_integer)
-            return timing->predicate.far;
+            return is_operand && to == F16 ? timing->predicate.to_half : timing->predicate.far;
         return (from == ALU) == (to == ALU) ? timing->predicate.within_pipe : timing->predicate.across_pipes;
     }
 }
@@ -259,6 +259,8 @@ unsigned sass_distance(const struct target *target, enum sass_dependence depende
         figures = write_after_write(timing, kind, unit_of(first.opcode), unit_of(second.opcode));
     else
         figures = write_after_read(timing, kind, first, unit_of(second.opcode));
+    if (first.opcode == SASS_IMMA && second.opcode != SASS_IMMA && timing->waits_for_integer_products)
+        figures.least = 1; /* the scoreboard is enough */
     return margin == SASS_SAFE ? figures.safe : figures.least;
 }
 
@@ -266,7 +268,8 @@ bool sass_is_waited(const struct target *target, enum sass_opcode opcode)
 {
     const struct timing *timing = timings[target->timing];
     return sass_opcodes[opcode].properties & SASS_WAITED || timing->waited_units >> unit_of(opcode) & 1 ||
-           (opcode == SASS_ULDC && timing->waits_for_constants);
+           (opcode == SASS_ULDC && timing->waits_for_constants) ||
+           (opcode == SASS_IMMA && timing->waits_for_integer_products);
 }
 
 bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum sass_kind kind)

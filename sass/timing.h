@@ -30,7 +30,8 @@ struct timing {
     /* Bits for the units that need scoreboards here, as well as their distances. Not every chip of the family has them
      * at full speed, and code must run on all. Within such a unit the distance is enough. */
     uint16_t waited_units;
-    bool waits_for_constants; /* ULDC has a variable latency, and is called LDCU */
+    bool waits_for_constants;        /* ULDC has a variable latency, and is called LDCU */
+    bool waits_for_integer_products; /* IMMA has a variable latency, although the rest of its unit has not */
 
     /* An ordinary register, by the unit that writes it and the unit that reads it. */
     uint8_t register_read[MMA][UNIT_COUNT];
@@ -49,7 +50,7 @@ struct timing {
     /* A predicate, read as an operand of integer or FP32 arithmetic ("near"), or otherwise. */
     struct {
         struct figures within_pipe, across_pipes, far, double_near, double_far, r2ur_near, half_near, half_to_half,
-            half_far;
+            to_half, half_far;
     } predicate;
 
     /* A uniform register, written by the uniform pipe, by one of UNIFORM_LOAD or by R2UR. "Early" readers are

@@ -37,6 +37,7 @@ const struct timing ampere_timing = {
         .r2ur_near = {1, 1},
         .half_near = {5, 5},
         .half_to_half = {13, 5},
+        .to_half = {13, 13},
         .half_far = {13, 13},
     },
     .uniform = {

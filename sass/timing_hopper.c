@@ -36,6 +36,7 @@ const struct timing hopper_timing = {
         .r2ur_near = {8, 8},
         .half_near = {5, 5},
         .half_to_half = {13, 5},
+        .to_half = {13, 13},
         .half_far = {13, 13},
     },
     .uniform = {

@@ -37,6 +37,7 @@ const struct timing sm_120_timing = {
         .r2ur_near = {8, 8},
         .half_near = {5, 4},
         .half_to_half = {13, 5},
+        .to_half = {13, 5},
         .half_far = {13, 13},
     },
     .uniform = {

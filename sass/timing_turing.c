@@ -36,6 +36,7 @@ const struct timing turing_timing = {
         .r2ur_near = {1, 1},
         .half_near = {8, 8},
         .half_to_half = {14, 6},
+        .to_half = {12, 12},
         .half_far = {14, 14},
     },
     .uniform = {

@@ -97,7 +97,7 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(10, 0, "Blackwell"),
-        .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS | TARGET_HAS_MORE_UNIFORMS,
+        .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS | TARGET_HAS_MORE_UNIFORMS | TARGET_HAS_TENSOR_MEMORY,
         .is_offered = true,
         .timing = TARGET_TIMING_SM_100,
         .bank = &bank_of_sm_100,
@@ -113,7 +113,7 @@ const struct target target_table[TARGET_COUNT] = {
     },
     {
         ROW(10, 3, "Blackwell"),
-        .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS | TARGET_HAS_MORE_UNIFORMS,
+        .features = SINCE_HOPPER | TARGET_COPIES_TO_OTHER_BLOCKS | TARGET_HAS_MORE_UNIFORMS | TARGET_HAS_TENSOR_MEMORY,
         .is_offered = true,
         .timing = TARGET_TIMING_SM_103,
         .bank = &bank_of_sm_100,

@@ -37,6 +37,7 @@ enum target_feature {
     TARGET_HAS_MORE_UNIFORMS = 1 << 3,      /* a uniform register has 8 bits in an instruction */
     TARGET_COPIES_TO_OTHER_BLOCKS = 1 << 4, /* a bulk copy can write to the shared memory of the whole cluster */
     TARGET_BLOCKS_AT_BARRIERS = 1 << 5,     /* ptxas never writes BAR with .DEFER_BLOCKING */
+    TARGET_HAS_TENSOR_MEMORY = 1 << 6,      /* tcgen05, which neither the JIT nor the software GPU has */
 };
 
 /* Targets whose instructions take the same time. sass/ has the figures. */

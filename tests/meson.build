@@ -8,7 +8,8 @@
 #   gpu_of_each_qmd  fewer of them, for tests of the driver that do not depend on the machine code
 #   require_header support/require.cuh, for the `depend_files` of a program that nvcc builds
 #   suite          the parts of the folder's path, such as ['libcuda', 'graphs']; pass `suite: suite`
-# Tests that need a real GPU are in the suite `gpu`. Those that choose the preloaded libraries are also in `no-sanitizer`.
+# Tests that need a real GPU are in the suite `gpu`. Those that choose the preloaded libraries, or repeat a long test for
+# another GPU, are also in `no-sanitizer`.
 skip = find_program('support/skip')
 needs = find_program('support/needs')
 require_header = files('support/require.cuh')

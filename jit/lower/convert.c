@@ -156,6 +156,8 @@ static datum to_tensor_float(struct lowering *self, datum value)
         value = masked(self, value, -unit.number);
     } else {
         enum sass_round round = take(self, DOT_RZ) ? SASS_RZ : (need(self, DOT_RN), SASS_RN);
+        if (has(self, DOT_SATFINITE))
+            need_target(self, 100);
         value = WORD(
             self, F2FP,
             IR_WITH(take_flag(self, DOT_RELU, SASS_RELU), SASS_TF32, SASS_F32, .mode = SASS_PACK_B, .round = round),

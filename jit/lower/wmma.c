@@ -2,7 +2,8 @@
  *
  * A fragment is a list of tiles of 8 lines. Lane L has line L / 4 of each, and the L % 4th quarter of that line: one
  * register of a factor, or two elements of an accumulator. A factor's lines run along the depth. An 8 by 32 product is
- * computed transposed, so there b is the tall factor, and the accumulator's lines are columns. */
+ * computed transposed, so there b is the tall factor, and the accumulator's lines are columns. Turing
+ * multiplies integers 8 rows at a time, and needs no such turn for them. */
 #include "jit/lower/matrix.h"
 
 enum { MAX_WORDS = 8, HALF_FRAGMENT_WORDS = 8, WIDE = 32, MOST_TILES_AT_ONCE = 4 };
@@ -15,14 +16,16 @@ struct fragment {
     bool lines_are_columns;
 };
 
-static bool is_transposed(struct ptx_shape shape)
+static bool is_transposed(struct lowering *self, struct ptx_shape shape, enum ptx_type type)
 {
-    return shape.n == WIDE;
+    struct sass_modifiers tall = {0, SASS_S32, SASS_S8, .second_type = SASS_S8, .shape = SASS_M16N8K16};
+    return shape.n == WIDE && (is_float(type) || sass_takes(target_of(self), SASS_IMMA, &tall));
 }
 
-static struct fragment describe(struct ptx_shape shape, enum ptx_modifier matrix, enum ptx_type type)
+static struct fragment describe(struct lowering *self, struct ptx_shape shape, enum ptx_modifier matrix,
+                                enum ptx_type type)
 {
-    bool swapped = is_transposed(shape), is_b = matrix == DOT_B;
+    bool swapped = is_transposed(self, shape, type), is_b = matrix == DOT_B;
     if (matrix >= DOT_C)
         return (struct fragment){type, swapped ? shape.n : shape.m, swapped ? shape.m : shape.n, 2, true, swapped};
     return (struct fragment){
@@ -153,7 +156,7 @@ static void move_fragment(struct lowering *self, struct ptx_shape shape, bool lo
     enum ptx_modifier matrix = loads ? need_one(self, DOT_A, DOT_C) : (need(self, DOT_D), DOT_D);
     enum ptx_type type = take_type(self, matrix == DOT_A || matrix == DOT_B ? FACTOR_TYPES : ACCUMULATOR_TYPES);
     check_shape(self, shape, matrix, type);
-    struct fragment fragment = describe(shape, matrix, type);
+    struct fragment fragment = describe(self, shape, matrix, type);
     enum place place = take(self, DOT_GLOBAL)                       ? IN_GLOBAL
                        : take_one(self, DOT_SHARED, DOT_SHARED_CTA) ? IN_SHARED
                                                                     : IN_GENERIC;
@@ -203,11 +206,11 @@ static void multiply_fragments(struct lowering *self, struct ptx_shape shape)
     check_shape(self, shape, DOT_A, product.a);
     if (is_float(product.a) != is_float(product.d) || (product.d == TYPE_F64) != (product.a == TYPE_F64))
         reject(self, NULL, "this product lacks the types of its factors");
-    struct fragment a = describe(shape, DOT_A, product.a), b = describe(shape, DOT_B, product.b);
+    struct fragment a = describe(self, shape, DOT_A, product.a), b = describe(self, shape, DOT_B, product.b);
     datum tall = read_fragment(self, 1, product.a, declared_words(&a, DOT_A));
     datum flat = read_fragment(self, 2, product.b, declared_words(&b, DOT_B));
     datum c = read_fragment(self, 3, product.c, fragment_words(shape.m, shape.n, product.c));
-    if (is_transposed(shape)) {
+    if (is_transposed(self, shape, product.a)) {
         datum first = tall;
         tall = flat;
         flat = first;

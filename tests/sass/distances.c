@@ -4,7 +4,9 @@
  *
  * It prints a line for each pair of pipes and each pair of figures that the rules give it: the four closest distances
  * that occur, and how often. `!` marks a line whose least figure would refuse ptxas's code, and `?` one whose safe
- * figure is below all that was seen. Only straight code without guards counts. */
+ * figure is below all that was seen. Only straight code without guards counts.
+ * A last line with `!` names each opcode that was seen with a scoreboard, although the rules give it a fixed latency.
+ */
 #include "tests/sass/cubins.h"
 
 #include <string.h>
@@ -30,6 +32,7 @@ static struct timing_case {
     unsigned long counts[SASS_MAX_DISTANCE];
 } cases[MOST_CASES];
 static size_t case_count;
+static unsigned long unexpected_scoreboards[SASS_OPCODE_COUNT];
 
 static void note(const struct target *target, enum sass_dependence dependence, enum sass_kind kind, struct use first,
                  struct use second)
@@ -94,6 +97,8 @@ static void measure(const struct cubin_code *code, UNUSED void *argument)
             cycle += SASS_MAX_DISTANCE;
             continue;
         }
+        unexpected_scoreboards[instruction.opcode] += instruction.control.write_scoreboard != SASS_NO_SCOREBOARD &&
+                                                      !sass_is_waited(code->target, instruction.opcode);
         visit(code->target, &instruction, cycle, false);
         visit(code->target, &instruction, cycle, true);
         bool leaves = sass_opcodes[instruction.opcode].properties & SASS_JUMPS;
@@ -127,5 +132,8 @@ int main(int argc, char **argv)
                 shown++, printf(" %ux%lu", distance, each->counts[distance]);
         putchar('\n');
     }
+    for (unsigned opcode = 0; opcode < SASS_OPCODE_COUNT; opcode++)
+        if (unexpected_scoreboards[opcode])
+            printf("! %s has a scoreboard x%lu\n", sass_opcodes[opcode].name, unexpected_scoreboards[opcode]);
     return refuses || !case_count;
 }

@@ -9,7 +9,7 @@ sass_distances = executable('distances', 'distances.c', dependencies: [sass_dep,
 
 sass_disassemble = executable('disassemble', 'disassemble.c', dependencies: sass_dep)
 random_words = executable('random_words', 'random_words.c', dependencies: sass_dep)
-foreach gpu : ['75', '80', '86', '89', '90a', '100a', '120a']
+foreach gpu : ['75', '80', '86', '89', '90a', '100a', '103a', '120a']
   test('random words of sm_' + gpu, needs, args: [test_nvdisasm, sass_disassemble, gpu, 'random', random_words],
        suite: suite, timeout: 120)
 endforeach

@@ -80,6 +80,14 @@ static void test_refusals(void)
     check_undecodable(1 << 20, 0x7918, "NOP has an unknown bit set at bit 84");
     check_undecodable(0x700, 0x7216, "PRMT has an unknown modifier at bit 72");
     check_undecodable(0, 0x17229, "misaligned");
+
+    const struct sass_word tensor_load = {.low = 0x79ee};
+    struct sass_instruction decoded;
+    struct sass_error error;
+    CHECK(!sass_decode(&target_table[TARGET_SM_100], tensor_load, &decoded, &error));
+    CHECK_CONTAINS(error.text, "tcgen05");
+    CHECK(!sass_decode(&target_table[TARGET_SM_120], tensor_load, &decoded, &error));
+    CHECK_CONTAINS(error.text, "unknown opcode");
 }
 
 static void test_accesses(void)

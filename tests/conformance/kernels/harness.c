@@ -57,7 +57,7 @@ static size_t case_count;
 
 /* Shared between the supervisor and its worker process. */
 static struct {
-    size_t next, passed;
+    size_t next, passed, unfit;
     enum { STARTING, LOADING, RUNNING, STOPPED } stage;
 } * progress;
 
@@ -479,6 +479,15 @@ static char *read_file(const char *path)
     return data;
 }
 
+static bool fits_gpu(const Case *c)
+{
+    int most_shared;
+    CU(cuDeviceGetAttribute(&most_shared, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0));
+    if (c->shared > (unsigned)most_shared)
+        printf("SKIP %s: it needs %u bytes of shared memory, and the GPU has %d\n", c->kernel, c->shared, most_shared);
+    return c->shared <= (unsigned)most_shared;
+}
+
 static void run_module(const char *path)
 {
     progress->stage = LOADING;
@@ -496,7 +505,10 @@ static void run_module(const char *path)
     progress->stage = RUNNING;
     for (; progress->next < case_count && cases[progress->next].path == path; progress->next++) {
         alarm(timeout_s);
-        progress->passed += run_case(&cases[progress->next], module, load_ms);
+        if (fits_gpu(&cases[progress->next]))
+            progress->passed += run_case(&cases[progress->next], module, load_ms);
+        else
+            progress->unfit++;
     }
     progress->stage = STOPPED;
     cuModuleUnload(module);
@@ -701,7 +713,7 @@ int main(int argc, char **argv)
     if (mode == TIME)
         puts("file\tkernel\tkernel_ms\tload_ms\tresult");
     supervise();
-    fprintf(mode == TIME ? stderr : stdout, "%zu passed, %zu failed\n", progress->passed,
-            case_count - progress->passed);
-    return progress->passed != case_count;
+    size_t failed = case_count - progress->passed - progress->unfit;
+    fprintf(mode == TIME ? stderr : stdout, "%zu passed, %zu failed\n", progress->passed, failed);
+    return failed != 0;
 }

@@ -2,6 +2,7 @@
 """Runs each form of forms.py twice, as we compile it and as ptxas does, on edge cases and random numbers.
 
 The results must be equal, but for the payloads of NaNs. Any GPU will do, the software one included.
+A form that ptxas keeps for other GPUs must be refused by the JIT too.
 """
 
 import argparse
@@ -19,6 +20,7 @@ import forms
 BLOCK = 128
 FORMS_IN_KERNEL = 40
 REGISTER = re.compile(r"%(out|[a-e])(\d*)_(\w+)")
+LACKING = re.compile(r"line (\d+); error.*(?:requires|not supported on) \.target")
 FORMATS = {"f16": (5, 10), "bf16": (8, 7), "f32": (8, 23), "tf32": (8, 23), "f64": (11, 52), "e4m3": (4, 3)}
 CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 5, 6
 # PTX allows these an error, and the two compilers use different series.
@@ -118,7 +120,8 @@ class Program:
 
 
 def assemble(lines, threads, ptxas, gpu):
-    """Drops what ptxas refuses, and gives the rest with its cubin."""
+    """Drops what ptxas refuses, and gives the rest with its cubin, and the forms that only this GPU lacks."""
+    lacking = set()
     with tempfile.TemporaryDirectory() as folder:
         while True:
             program = Program(lines, threads, gpu)
@@ -126,9 +129,10 @@ def assemble(lines, threads, ptxas, gpu):
             command = [ptxas, f"-arch={gpu}", "-O1", "forms.ptx", "-o", "forms.cubin"]
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300, check=False)
             if not done.returncode:
-                return program, Path(folder, "forms.cubin").read_bytes()
+                return program, Path(folder, "forms.cubin").read_bytes(), sorted(lacking)
             places = re.findall(r"line (\d+); error", done.stderr)
             refused = {program.form_at_line[int(place)] for place in places}
+            lacking |= {program.form_at_line[int(place)] for place in LACKING.findall(done.stderr)}
             if not refused:
                 sys.exit(done.stderr)
             lines = [line for line in lines if line not in refused]
@@ -158,6 +162,9 @@ class Gpu:
         if self.driver.cuModuleLoadDataEx(ctypes.byref(module), image, 2, options, values):
             sys.exit(log.value.decode())
         return module
+
+    def refuses(self, text):
+        return bool(self.driver.cuModuleLoadData(ctypes.byref(ctypes.c_void_p()), text.encode()))
 
     def run(self, image, program, inputs):
         module, function = self.load(image), ctypes.c_void_p()
@@ -213,11 +220,16 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression that picks forms")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth form")
     options = parser.parse_args()
-    gpu, total, wrong = Gpu(), 0, 0
+    gpu, total, refused, wrong = Gpu(), 0, 0, 0
     for name in options.families:
         lines = [line for template in families[name]() for line in forms.expand(template)]
         lines = [line for line in dict.fromkeys(lines) if re.search(options.only, line)][:: options.every]
-        program, cubin = assemble(lines, options.threads, options.ptxas, options.gpu)
+        program, cubin, lacking = assemble(lines, options.threads, options.ptxas, options.gpu)
+        refused += len(lacking)
+        for line in lacking:
+            if not gpu.refuses(Program([line], options.threads, options.gpu).text):
+                print(f"{line}: compiles, although ptxas refuses it for {options.gpu}")
+                wrong += 1
         if not program.lines:
             continue
         columns = {key: input_column(*key, options.threads) for key in program.inputs}
@@ -225,7 +237,7 @@ def main():
         theirs = gpu.run(cubin, program, inputs)
         wrong += count_wrong(program, columns, gpu.run(program.text.encode(), program, inputs), theirs)
         total += len(program.lines)
-    print(f"{total} forms, {wrong} wrong")
+    print(f"{total} forms, {refused} that the GPU lacks, {wrong} wrong")
     return 1 if wrong or not total else 0
 
 

@@ -48,6 +48,11 @@ vendor_linker = fs.parent(fs.parent(nvcc.full_path())) / 'lib64/libnvJitLink.so.
 test('host modes with libnvJitLink', host_modes, args: vendor_linker, kwargs: ptx_test)
 test('refusals with libnvJitLink', refusals, args: vendor_linker, env: soft_env, depends: stack, suite: suite)
 test('forms', find_program('compare_forms.py'), args: ['--ptxas', fs.parent(nvcc.full_path()) / 'ptxas'], kwargs: ptx_test)
+foreach gpu : other_gpus
+  test('forms on ' + gpu, find_program('compare_forms.py'), env: ptx_env + {'DOORBELL_SOFT_MODEL': gpu}, depends: stack,
+       args: ['--ptxas', fs.parent(nvcc.full_path()) / 'ptxas', '--gpu', gpu, '--threads', '128'],
+       suite: suite + 'no-sanitizer', timeout: 300)
+endforeach
 foreach name : ['libraries', 'groups']
   program = custom_target(input: name + '.cu', output: name, depend_files: ['check.cuh', require_header],
                           command: [nvcc, '-std=c++17', '-arch=compute_90', '-code=compute_90', '-cudart', 'shared',

@@ -164,15 +164,15 @@ static Shape draw_shape(const Kind &kind, int round, bool aligned)
     return shape;
 }
 
+static std::vector<std::string> chosen_kinds; // all, if it is empty
+
 static void run_round(int round)
 {
-    enum { FIRST_WITH_BF16 = 80, FIRST_WITH_FP8 = 89 };
-    cudaDeviceProp device;
-    REQUIRE(cudaGetDeviceProperties(&device, 0));
-    int architecture = 10 * device.major + device.minor;
     for (const Kind &kind : kinds) {
         bool is_fp8 = kind.a.bytes == 1 && kind.a.id != CUDA_R_8I;
-        if (architecture < (is_fp8 ? FIRST_WITH_FP8 : kind.a.id == CUDA_R_16BF ? FIRST_WITH_BF16 : 0))
+        if (!chosen_kinds.empty() && !std::count(chosen_kinds.begin(), chosen_kinds.end(), kind.name))
+            continue;
+        if (architecture() < (is_fp8 ? FIRST_WITH_FP8 : kind.a.id == CUDA_R_16BF ? FIRST_WITH_BF16 : 0))
             continue;
         for (bool aligned : {true, false}) {
             if (!is_fp8)
@@ -183,8 +183,11 @@ static void run_round(int round)
     }
 }
 
+// Names of kinds may follow the arguments of sweep.
 int main(int argc, char **argv)
 {
+    enum { FIRST_KIND = 3 };
+    chosen_kinds.assign(argv + std::min<int>(argc, FIRST_KIND), argv + argc);
     REQUIRE(cublasCreate(&blas));
     REQUIRE(cublasLtCreate(&light));
     REQUIRE(cudaMalloc(&workspace, WORKSPACE_BYTES));

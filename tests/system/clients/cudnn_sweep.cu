@@ -173,6 +173,8 @@ static void run_round(int round)
 {
     for (const Kind &kind : kinds) {
         bool of_bytes = kind.data == CUDNN_DATA_INT8;
+        if (kind.data == CUDNN_DATA_BFLOAT16 && architecture() < FIRST_WITH_BF16)
+            continue;
         if (kind.data != CUDNN_DATA_DOUBLE)
             convolve(kind, CUDNN_TENSOR_NHWC, of_bytes || round % 2 == 0);
         if (!of_bytes)

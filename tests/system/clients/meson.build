@@ -87,4 +87,10 @@ foreach name, libraries : {'cublas': ['-lcublas', '-lcublasLt'], 'cudnn': ['-lcu
                         command: [nvcc, '-O1', '-x', 'c++', '@INPUT@', libraries, '-o', '@OUTPUT@'])
   test(title, doorbell, args: ['run', '--soft', '--', sweep], depends: stack, suite: suite + 'no-sanitizer',
        env: {'CUDA_CACHE_DISABLE': '1'}, timeout: 300)
+  foreach gpu : name == 'cublas' ? other_gpus : []
+    kinds = gpu.startswith('sm_10') ? ['f32'] : ['f32', 'f16'] # halves may need tensor memory there
+    test(f'cuBLAS on @gpu@', doorbell, args: ['run', '--soft', '--gpu', gpu, '--', sweep, '1', '1', kinds],
+         env: {'CUDA_DISABLE_PTX_JIT': '1', 'DOORBELL_CHECK_HAZARDS': '1'}, depends: stack,
+         suite: suite + 'no-sanitizer', timeout: 300)
+  endforeach
 endforeach

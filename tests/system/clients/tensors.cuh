@@ -34,6 +34,15 @@ template <class... Values> static void name_case(const char *format, Values... v
     current_case = text;
 }
 
+enum { FIRST_WITH_BF16 = 80, FIRST_WITH_FP8 = 89 };
+
+static int architecture()
+{
+    cudaDeviceProp device;
+    REQUIRE(cudaGetDeviceProperties(&device, 0));
+    return 10 * device.major + device.minor;
+}
+
 static int between(int least, int most) { return least + generator() % (most - least + 1); }
 static int round_up(int value, int unit) { return (value + unit - 1) / unit * unit; }
 
