@@ -1,4 +1,5 @@
 #include "tools/command.h"
+#include "softgpu/chip.h"
 
 #include <ctype.h>
 #include <libgen.h>
@@ -37,6 +38,9 @@ unsigned parse_number(const char *option, const char *text, unsigned least, unsi
 
 unsigned parse_gpu(const char *text)
 {
+    const struct chip *card = chip_find(text);
+    if (card)
+        return card->sm.target->architecture;
     struct image_target target;
     char name[sizeof "121a"] = "";
     size_t major_digits = strspn(text, "0123456789");
@@ -45,7 +49,7 @@ unsigned parse_gpu(const char *text)
         snprintf(name, sizeof name, "%.*s%c", (int)major_digits, text, text[major_digits + 1]);
     if (!image_parse_target(*name ? name : text, &target) || target.architecture < OLDEST_GPU ||
         target.architecture > NEWEST_GPU)
-        give_up("--gpu takes an architecture such as sm_90, not '%s'", text);
+        give_up("--gpu takes an architecture such as sm_90, or a card such as rtx4090, not '%s'", text);
     return target.architecture;
 }
 

@@ -108,7 +108,7 @@ const struct command compile_command = {
             "  -O LEVEL           0 turns optimisation off; 1 to 4 are the default\n"
             "  --max-registers N  cap the registers of each thread\n"
             "  --serialize        make each instruction wait for the one before, to rule out a hazard\n"
-            "  --gpu sm_90        the GPU to compile for; there is only this one\n\n"
+            "  --gpu sm_90        the GPU to compile for, by architecture or card, such as sm_89 or rtx4090\n\n"
             "Exit status: 0, or 2 if the PTX is refused or a file cannot be used.\n",
     .main = compile,
 };

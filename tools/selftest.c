@@ -1,6 +1,7 @@
 /* `doorbell selftest` runs the driver's own checks on each GPU, and prints a table for a bug report. */
 #include "libcuda/api/selftest/table.h"
 #include "tools/command.h"
+#include "tools/run.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -67,11 +68,18 @@ static bool check_gpu(const struct selftest_table *table, CUdevice device)
 
 static int selftest(int count, char **arguments)
 {
-    static const struct option options[] = {LAST_OPTIONS};
-    while (next_option(count, arguments, ":", options) != -1)
-        ;
+    enum { SOFT = 1, GPU, OPTION_COUNT };
+    static const struct option options[] = {
+        {"soft", no_argument, NULL, SOFT}, {"gpu", required_argument, NULL, GPU}, LAST_OPTIONS};
+    const char *given[OPTION_COUNT] = {0};
+    for (int option; (option = next_option(count, arguments, ":", options)) != -1;)
+        given[option] = optarg ?: "";
     if (optind < count)
         give_up("unexpected argument '%s'; choose GPUs with CUDA_VISIBLE_DEVICES", arguments[optind]);
+    if (given[SOFT] || given[GPU]) { /* only a new process can preload the software GPU */
+        run_prepare(given[SOFT], given[GPU], NULL);
+        run_become((char *[]){"/proc/self/exe", "selftest", NULL});
+    }
 
     /* It is this build's compiler that is checked, and the log belongs in the report. */
     require_memory(!setenv("CUDA_CACHE_DISABLE", "1", true) && !setenv("DOORBELL_JIT", "native", true) &&
@@ -99,9 +107,11 @@ static int selftest(int count, char **arguments)
 const struct command selftest_command = {
     .name = "selftest",
     .summary = "check that each GPU gives right answers",
-    .help = "Usage: doorbell selftest\n"
+    .help = "Usage: doorbell selftest [--soft [--gpu NAME]]\n"
             "Runs copies, kernels, streams, a graph, the JIT and textures on each visible GPU, and compares the\n"
             "results with the CPU's. It needs no toolkit. The table that it prints is fit for a bug report.\n\n"
+            "  --soft      check the software GPU in place of real ones\n"
+            "  --gpu NAME  with --soft: which, such as rtx4090 or sm_89 (default h100)\n\n"
             "Exit status: 0 if all checks pass, 1 if one does not.\n",
     .main = selftest,
 };

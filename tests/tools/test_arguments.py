@@ -24,7 +24,7 @@ MISTAKES = {
     "inspect": "name one file",
     "inspect good.ptx good.ptx": "name one file",
     "inspect -xy good.ptx": "unknown option '-xy'",
-    "inspect --gpu h100 good.ptx": "such as sm_90",
+    "inspect --gpu hopper good.ptx": "such as sm_90",
     "inspect missing": "No such file",
     "inspect .": "Is a directory",
     "inspect empty": "empty",

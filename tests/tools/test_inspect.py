@@ -29,6 +29,7 @@ class Inspect(Case):
         self.assertEqual(self.chosen(name), ["sm_90"])
         self.assertEqual(self.chosen(name, CUDA_FORCE_PTX_JIT="1"), ["compute_75"])
         self.assertEqual(self.chosen(name, "--gpu", "sm_120"), ["compute_75"])
+        self.assertEqual(self.chosen(name, "--gpu", "rtx5090"), ["compute_75"])
         self.assertEqual(self.chosen(name, "--gpu=sm_70", status=1), [])
         self.assertEqual(self.chosen("one.cubin", CUDA_FORCE_PTX_JIT="1"), ["sm_90"])
         self.assertEqual(self.chosen("one.cubin", "--gpu", "sm_100", status=1), [])

@@ -15,6 +15,12 @@ class Selftest(Case):
             self.assertEqual(report.count(f"{path} path"), 2)
             self.assertEqual(report.count(" pass "), 2 * CHECKS)
 
+    def test_a_software_gpu_by_name(self):
+        report = self.doorbell("selftest", "--soft", "--gpu", "t4")
+        self.assertIn("Doorbell software T4, sm_75", report)
+        self.assertEqual(report.count(" pass "), CHECKS)
+        self.assertIn("needs --soft", self.doorbell("selftest", "--gpu", "t4", status=2))
+
     def test_no_gpu(self):
         self.assertIn("CUDA_ERROR_NO_DEVICE", self.selftest(status=1, CUDA_VISIBLE_DEVICES=""))
 
