@@ -18,7 +18,7 @@ CUresult api_cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (bytes)
         TRY(memory_allocate(context, ALLOCATION_PINNED, bytes, flags | CU_MEMHOSTALLOC_DEVICEMAP, &address));
-    warm_up_copies(context, bytes);
+    warm_up_pinned_copies(context, bytes);
     return ANSWER(pointer, (void *)address);
 }
 
@@ -52,7 +52,9 @@ CUresult api_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags)
         return fail(CUDA_ERROR_INVALID_VALUE, "%p was allocated by CUDA and needs no registering", pointer);
     if (memory_find_any(address, bytes, &found))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    return memory_register(context, address, bytes, flags | CU_MEMHOSTREGISTER_DEVICEMAP);
+    TRY(memory_register(context, address, bytes, flags | CU_MEMHOSTREGISTER_DEVICEMAP));
+    warm_up_pinned_copies(context, bytes);
+    return CUDA_SUCCESS;
 }
 
 CUresult api_cuMemHostUnregister(void *pointer)

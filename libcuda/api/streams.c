@@ -1,6 +1,7 @@
 /* Streams: their life and attributes, waits, and host functions. */
 #include "libcuda/api/arguments.h"
 #include "libcuda/stream/queue.h"
+#include "libcuda/transfer/warm_up.h"
 
 CUresult api_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority)
 {
@@ -11,6 +12,7 @@ CUresult api_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int pr
         return CUDA_ERROR_INVALID_VALUE;
     TRY(stream_create(context, flags, priority, &stream));
     queues_count_streams(context, 1);
+    warm_up_stream(context);
     return ANSWER(handle, stream_handle(stream));
 }
 

@@ -126,6 +126,11 @@ static bool compute_is_left_to(struct queues *queues, const struct stream *strea
     return idle;
 }
 
+static unsigned streams_expected(const struct queues *queues)
+{
+    return MAX(MIN(queues->stream_count, MAX_QUEUES_AHEAD), 1);
+}
+
 /* The module adds a compute channel only once the running kernels have ended, and one of them may be waiting for the
  * very work that needs it. So those channels are made ahead, at moments when nothing runs. */
 static CUresult grow_compute(struct context *context)
@@ -137,7 +142,7 @@ static CUresult grow_compute(struct context *context)
     queues->wants_more = false;
     if (!engine->spare)
         TRY(create_queue(context, KMD_COMPUTE, &engine->spare));
-    unsigned expected = MAX(MIN(queues->stream_count, MAX_QUEUES_AHEAD), 1) + 1;
+    unsigned expected = streams_expected(queues) + 1;
     /* After a shortage they double, but grow by only one beyond what the program's streams could hold. */
     unsigned needed = queues->starved ? MIN(2 * engine->count, MAX(engine->count, queues->stream_count) + 1) : 0;
     unsigned wanted = MIN(MAX(expected, needed), MAX_QUEUES);
@@ -150,13 +155,14 @@ static CUresult grow_compute(struct context *context)
 CUresult queues_open_engine(struct context *context, enum kmd_engine kind)
 {
     struct queues *queues = context->queues;
-    struct queue *first;
-    if (LIKELY(queues->engines[kind].count))
+    const struct engine_queues *engine = &queues->engines[kind];
+    unsigned wanted = kind != KMD_COMPUTE && queues->streams_copy ? streams_expected(queues) : 1;
+    if (LIKELY(engine->count >= wanted))
         return CUDA_SUCCESS;
     lock_take(&queues->lock);
-    CUresult result = queues->engines[kind].count ? CUDA_SUCCESS
-                      : kind == KMD_COMPUTE       ? grow_compute(context)
-                                                  : create_queue(context, kind, &first);
+    CUresult result = kind == KMD_COMPUTE && !engine->count ? grow_compute(context) : CUDA_SUCCESS;
+    for (struct queue *added; kind != KMD_COMPUTE && result == CUDA_SUCCESS && engine->count < wanted;)
+        result = create_queue(context, kind, &added);
     lock_give(&queues->lock);
     return result;
 }

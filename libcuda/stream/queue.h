@@ -33,6 +33,7 @@ struct queues {
     struct engine_queues engines[KMD_ENGINE_COUNT];
     _Atomic unsigned stream_count; /* that the program has made */
     _Atomic bool wants_more;       /* compute channels, perhaps */
+    _Atomic bool streams_copy;     /* the program has pinned memory, so each stream is likely to want copy channels */
     bool starved;                  /* a stream has found none since the last were made */
 
     struct rwlock stacks_lock; /* shared by launches that use the local memory, and taken alone to replace it */
@@ -42,7 +43,7 @@ struct queues {
 MUST_CHECK CUresult queues_create(struct context *context);
 void queues_destroy(struct context *context);
 
-/* Makes the first channels of an engine, if it has none. */
+/* Makes the first channels of an engine, and with `streams_copy` a copy channel for each of the first streams. */
 MUST_CHECK CUresult queues_open_engine(struct context *context, enum kmd_engine engine);
 
 /* Notes that the program has made or destroyed a stream. */

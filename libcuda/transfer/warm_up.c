@@ -12,9 +12,27 @@ void warm_up_context(struct context *context)
         log_note("the context's first launch will try that again");
 }
 
+static void open_copy_engines(struct context *context)
+{
+    if (queues_open_engine(context, KMD_COPY_IN) || queues_open_engine(context, KMD_COPY_OUT))
+        log_note("the copy that needs the channel will try that again");
+}
+
 void warm_up_copies(struct context *context, size_t bytes)
 {
-    if (bytes > ENGINE_WORTHY_BYTES &&
-        (queues_open_engine(context, KMD_COPY_IN) || queues_open_engine(context, KMD_COPY_OUT)))
-        log_note("the context's first copy will try that again");
+    if (bytes > ENGINE_WORTHY_BYTES)
+        open_copy_engines(context);
+}
+
+void warm_up_pinned_copies(struct context *context, size_t bytes)
+{
+    if (bytes > ENGINE_WORTHY_BYTES)
+        context->queues->streams_copy = true;
+    warm_up_copies(context, bytes);
+}
+
+void warm_up_stream(struct context *context)
+{
+    if (context->queues->streams_copy)
+        open_copy_engines(context);
 }

@@ -1,6 +1,6 @@
 driver_tests = {}
 foreach name : ['streams', 'copies', 'exhaustion', 'capabilities', 'visibility', 'waits', 'pending', 'dead_recorder',
-                'clock_request', 'imported_events', 'array_copies']
+                'clock_request', 'imported_events', 'array_copies', 'warm_up']
   driver_tests += {name: executable(name, name + '.c', link_with: libcuda, include_directories: root_inc,
                                     dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
 endforeach
@@ -15,6 +15,7 @@ foreach name, setup : {
   'a dead recorder': ['dead_recorder', {}],
   'copies of arrays': ['array_copies', {}],
   'copies': ['copies', {}],
+  'channels for copies are made ahead': ['warm_up', {}],
   'copies between GPUs': ['copies', {'DOORBELL_SOFT_GPUS': '2'}],
   'copies with a small BAR1': ['copies', {'DOORBELL_SOFT_BAR1': '32M'}],
   'capabilities': ['capabilities', {'DOORBELL_SOFT_GPUS': '2'}],
