@@ -46,6 +46,9 @@ alias_target('stack', stack)
 import('pkgconfig').generate(name: 'doorbell', description: 'An open CUDA driver and runtime', subdirs: 'doorbell',
                              libraries: ['-L${libdir}/doorbell', '-Wl,-rpath,${libdir}/doorbell', '-lcudart', '-lcuda'])
 
+if get_option('wheel')
+  subdir('packaging')
+endif
 foreach folder : get_option('tests') ? ['examples', 'tests', 'bench'] : []
   subdir(folder)
 endforeach
