@@ -273,7 +273,7 @@ static void copy(struct model *model, const struct step *step)
         write_buffer(model, transfer->to, read_source(model, transfer->from, &model->host), &point);
     } else {
         move(model, transfer, &point);
-        bool both_on_host = is_on_host(to) && is_on_host(from), any_on_host = is_on_host(to) || is_on_host(from);
+        bool both_on_host = is_on_host(to) && is_on_host(from), any_on_host = host_reaches(to) || host_reaches(from);
         if (both_on_host || to->memory == PAGEABLE || (step->blocking && any_on_host))
             host_wait(model, &point);
     }
@@ -414,7 +414,7 @@ static void stream_work(struct model *model, const struct step *step)
     struct actions point = (step->kind == WAIT ? light_start : stream_start)(model, step->stream);
     work(model, step, &point);
     stream_reach(model, step->stream, &point);
-    if (step->kind == FILL && step->blocking && is_on_host(&model->program->buffers[step->buffer]))
+    if (step->kind == FILL && step->blocking && host_reaches(&model->program->buffers[step->buffer]))
         host_wait(model, &point);
 }
 

@@ -205,7 +205,7 @@ static inline bool is_on_host(const struct buffer *buffer)
     return buffer->memory >= PINNED;
 }
 
-/* To the calls, managed memory is device memory. */
+/* To the calls, managed memory is device memory with CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: those without "Async" wait. */
 static inline bool host_reaches(const struct buffer *buffer)
 {
     return buffer->memory >= MANAGED;
