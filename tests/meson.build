@@ -60,7 +60,7 @@ test_folders = [
   'libcuda/robust',
   'libcudart', 'tools', 'docs',
   'conformance/kernels', 'conformance/api',
-  'system/clients', 'system/install',
+  'system/clients', 'system/install', 'system/released',
 ]
 custom_target('test folders', output: 'folders.stamp', depfile: 'folders.d', build_by_default: true,
               command: [python, files('support/check_folders.py'), '@OUTPUT@', '@DEPFILE@', test_folders])
