@@ -18,8 +18,8 @@ m_dep = cc.find_library('m')
 stack_dir = get_option('libdir') / 'doorbell'
 
 # Each folder is a library. What it may use is the table in check_layers.py.
-foreach folder : ['include', 'util', 'target', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'loader', 'libcuda',
-                  'libcudart', 'softgpu', 'nvml', 'tools']
+foreach folder : ['include', 'util', 'journal', 'target', 'sass', 'image', 'cache', 'jit', 'kmd-interface', 'loader', 'libcuda',
+                  'libcudart', 'libcupti', 'softgpu', 'nvml', 'tools']
   subdir(folder)
 endforeach
 
@@ -33,11 +33,17 @@ libcudart = {
   '12': shared_library('libcudart.so', name_prefix: '', name_suffix: '12', install: true, install_dir: stack_dir,
                        kwargs: libcudart_products['12']),
 }
+libcupti = {
+  '13': shared_library('cupti', soversion: '13', install: true, install_dir: stack_dir, kwargs: libcupti_products['13']),
+  '12': shared_library('libcupti.so', name_prefix: '', name_suffix: '12', install: true, install_dir: stack_dir,
+                       kwargs: libcupti_products['12']),
+}
 softgpu = shared_library('softgpu', install: true, install_dir: stack_dir, kwargs: softgpu_product)
 symbols = shared_library('softgpu-symbols', install: true, install_dir: stack_dir, kwargs: symbols_product)
 audit = shared_library('doorbell-audit', install: true, install_dir: stack_dir, kwargs: audit_product)
 doorbell = executable('doorbell', install: true, kwargs: doorbell_product)
-stack = [libcuda, libcudart['13'], libcudart['12'], softgpu, symbols, nvml, nvidia_smi, audit, doorbell]
+stack = [libcuda, libcudart['13'], libcudart['12'], libcupti['13'], libcupti['12'], softgpu, symbols, nvml, nvidia_smi,
+         audit, doorbell]
 custom_target('layers', output: 'layers.stamp', depfile: 'layers.d',
               input: libcuda.extract_all_objects(recursive: false), build_by_default: true,
               command: [python, files('util/check_layers.py'), '@OUTPUT@', '@DEPFILE@', '@INPUT@'])

@@ -60,17 +60,10 @@ void kmd_push_done(struct kmd_channel *channel, struct kmd_fence done);
 /* The fence of a submission that only waits. It has written nothing, so it needs no flush. */
 void kmd_push_wait_done(struct kmd_channel *channel, struct kmd_fence done);
 
+/* Writes the time at which the engine gets here, which waits for no grid. `done` is the submission's own fence. */
+void kmd_push_time(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
+
 /* ---- For the compute engine ---- */
-
-struct kmd_timestamp {
-    _Alignas(16) _Atomic uint32_t serial;
-    uint64_t nanoseconds;
-};
-
-struct kmd_time_request {
-    uint64_t address; /* of a kmd_timestamp, which is written whole */
-    uint32_t serial;
-};
 
 /* Writes the time and then `done`. On an idle timeline no flush parts them, so the reader must check the serial. */
 void kmd_push_timestamp(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);

@@ -112,6 +112,20 @@ void kmd_push_timestamp(struct kmd_channel *channel, struct kmd_time_request tim
     push_report(channel, (uint64_t)done.timeline, done.value, RELEASE_TWO_WORDS, follows_work);
 }
 
+void kmd_push_time(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
+{
+    if (channel->group->engine != KMD_COMPUTE) {
+        uint64_t address = channel->plain ? alias_of(channel->group->space, time.address) : time.address;
+        PUSH(channel, COPY, SEMAPHORE_HIGH, HIGH_LOW(address), time.serial);
+        PUSH(channel, COPY, LAUNCH_DMA,
+             BITS_PUT(COPY_LAUNCH_DMA_FLUSH, true) | BITS_PUT(COPY_LAUNCH_DMA_SEMAPHORE, COPY_RELEASE_WITH_TIMESTAMP));
+    } else if (channel->plain) {
+        plain_push_time(channel, time, done);
+    } else {
+        push_report(channel, time.address, time.serial, RELEASE_FOUR_WORDS, false);
+    }
+}
+
 void kmd_push_store(struct kmd_channel *channel, uint64_t address, const void *data, size_t bytes)
 {
     if (LIKELY(!channel->plain)) {

@@ -177,6 +177,24 @@ enum kmd_status kmd_gpu_free_bytes(struct kmd_gpu *gpu, uint64_t *bytes)
     return KMD_OK;
 }
 
+enum kmd_status kmd_gpu_sample_time(struct kmd_gpu *gpu, uint64_t *nanoseconds, uint64_t *ticks)
+{
+    enum { SAMPLES = 3 };
+    struct rm_time_samples asked = {RM_CPU_CLOCK_TSC, SAMPLES};
+    uint64_t before = __builtin_ia32_rdtsc();
+    KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_TIME_SAMPLES, &asked));
+    uint64_t after = __builtin_ia32_rdtsc();
+    const struct rm_time_sample *best = asked.samples;
+    for (const struct rm_time_sample *sample = best + 1; sample + 1 < asked.samples + SAMPLES; sample++)
+        if (sample[1].cpu - sample->cpu < best[1].cpu - best->cpu)
+            best = sample;
+    *nanoseconds = best->nanoseconds;
+    *ticks = best->cpu + (best[1].cpu - best->cpu) / 2;
+    if (*ticks < before || *ticks > after) /* a sandbox may give the process a counter of its own */
+        *ticks = before + (after - before) / 2;
+    return KMD_OK;
+}
+
 enum kmd_status kmd_gpu_details(struct kmd_gpu *gpu, struct kmd_gpu_details *details)
 {
     struct rm_memory_info memory = {2, {{RM_MEMORY_BUS_BITS}, {RM_MEMORY_L2_BYTES}}};

@@ -29,6 +29,16 @@ struct kmd_kernel {
     uint8_t driver_bank[BANK_MAX_DRIVER_BYTES];
 };
 
+struct kmd_timestamp {
+    _Alignas(16) _Atomic uint32_t serial;
+    uint64_t nanoseconds;
+};
+
+struct kmd_time_request {
+    uint64_t address; /* of a kmd_timestamp, which is written whole */
+    uint32_t serial;
+};
+
 struct kmd_grid {
     const struct kmd_kernel *kernel;
     const void *parameters; /* kernel->parameter_bytes, laid out as in bank 0 */
@@ -41,6 +51,7 @@ struct kmd_grid {
     bool cooperative;
     bool starts_early;     /* programmatic dependent launch: it may start while the grid before it runs */
     bool lets_start_early; /* false for the driver's own kernels, which a program takes for copies and fills */
+    struct kmd_time_request end_time; /* with no address, none is written */
 };
 
 void kmd_kernel_prepare(const struct kmd_space *space, struct kmd_kernel *kernel);

@@ -107,6 +107,9 @@ static inline uint64_t kmd_gpu_spare_bytes(const struct kmd_gpu *gpu, uint64_t f
     return free_bytes - MIN(free_bytes, gpu->memory_bytes / RESERVE_SHARE);
 }
 
+/* One moment on the clock of the GPU's timestamps and on the processor's time-stamp counter. */
+MUST_CHECK enum kmd_status kmd_gpu_sample_time(struct kmd_gpu *gpu, uint64_t *nanoseconds, uint64_t *ticks);
+
 /* Asks for the highest clock, or takes that back. It exists only with Meson's option clock_request. */
 MUST_CHECK enum kmd_status kmd_gpu_request_clock(struct kmd_gpu *gpu, bool highest);
 

@@ -98,6 +98,16 @@ static inline void describe_clusters(const struct kmd_grid *grid, struct qmd *qm
     qmd_set(qmd, QMD_GPC_CGA_DEPTH, grid->cluster[2]);
 }
 
+/* The first release, which is made first: whoever sees a fence in the second then finds the time too. */
+static inline void release_time(struct qmd *qmd, struct kmd_time_request time)
+{
+    qmd_set(qmd, QMD_RELEASE_ENABLE, true);
+    qmd_set(qmd, QMD_RELEASE_STRUCTURE_SIZE, RELEASE_FOUR_WORDS);
+    qmd_set(qmd, QMD_RELEASE_PAYLOAD64B, false);
+    qmd_set(qmd, QMD_RELEASE_ADDRESS, time.address);
+    qmd_set(qmd, QMD_RELEASE_PAYLOAD, time.serial);
+}
+
 /* All of one launch but its size. */
 static inline void describe_blocks(const struct target_limits *limits, const struct kmd_grid *grid,
                                    const struct grid_place *place, struct qmd *qmd)

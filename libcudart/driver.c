@@ -16,6 +16,10 @@ enum { SYMBOL_BYTES = 128 };
 atomic_bool driver_started;
 _Atomic cudaError_t driver_start_error;
 
+static const _Atomic unsigned never_watched;
+const struct journal_table *driver_journal;
+const _Atomic unsigned *_Atomic runtime_is_watched = &never_watched;
+
 static pthread_once_t open_once = PTHREAD_ONCE_INIT, start_once = PTHREAD_ONCE_INIT;
 static void *library;
 static const char *library_path;
@@ -92,6 +96,15 @@ static cudaError_t check_version(void)
     return cudaErrorInsufficientDriver;
 }
 
+static void find_journal(void)
+{
+    const void *table;
+    if (!DRIVER(cuGetExportTable)(&table, &(CUuuid){JOURNAL_UUID})) {
+        driver_journal = table;
+        runtime_is_watched = driver_journal->calls_are_watched;
+    }
+}
+
 static void start_driver(void)
 {
     pthread_once(&open_once, open_driver);
@@ -100,6 +113,8 @@ static void start_driver(void)
         error = record_result(DRIVER(cuInit)(0));
     if (!error)
         registry_keep_at_exit();
+    if (!error)
+        find_journal();
     driver_start_error = error;
     driver_started = !error;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda_runtime_types.h"
+#include "journal/table.h"
 #include "util/macros.h"
 
 #include <cuda.h>
@@ -35,6 +36,11 @@ bool driver_has_version(int version);
 
 /* CUDART_VERSION, but when the driver is told to pose as an earlier release 13, the runtime poses as the same. */
 int runtime_version(void);
+
+/* Doorbell's driver tells profilers of the runtime's calls too. The second is never NULL, and points to 0 without it.
+ */
+extern const struct journal_table *driver_journal;
+extern const _Atomic unsigned *_Atomic runtime_is_watched;
 
 extern atomic_bool driver_started;
 

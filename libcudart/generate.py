@@ -26,6 +26,12 @@ class Entry:
     def symbols(self) -> list[str]:
         return [self.name] if self.suffix == "-" else [self.name, f"{self.name}_{self.suffix}"]
 
+    @property
+    def has_wrapper(self) -> bool:
+        """The others are exported as they are: they give no error code, or only the compiler's code calls them."""
+        is_call = self.name in PARAMETERS and (not self.name.startswith("__") or self.suffix != "-")
+        return self.how == "as" or (self.how != "missing" and is_call)
+
 
 def read_entries() -> list[Entry]:
     entries, group = [], ""
@@ -73,21 +79,35 @@ def export(symbol: str, parameters: list[str], body: str) -> str:
     return f'EXPORT {head} __asm__("{symbol}");\n{head}\n{{\n    {body}\n}}\n'
 
 
+def watched_export(entry: Entry, symbol: str, function: str) -> str:
+    """An export that a profiler can hear of."""
+    parameters = PARAMETERS.get(function, [])
+    arguments = ", ".join(map(name_of, parameters))
+    call = f"{function}({arguments})" if symbol == entry.name else f"WITH_PER_THREAD_STREAM({function}({arguments}))"
+    members = "".join(f"{parameter}; " for parameter in parameters) or "char none; "
+    name = symbol.removeprefix("__")  # as the program would have written it
+    watched = f"""__attribute__((noinline)) static cudaError_t watched_{symbol}({listed(parameters)})
+{{
+    struct arguments {{ {members}}};
+    return WATCHED_RUNTIME_CALL("{name}", {call}, {arguments or 0});
+}}
+"""
+    body = f"return UNLIKELY(*runtime_is_watched) ? watched_{symbol}({arguments}) : {call};"
+    return watched + export(symbol, parameters, body)
+
+
 def definitions(entry: Entry, exported: bool) -> list[str]:
     if entry.how == "missing":
         return [export(symbol, [], f'return not_supported("{entry.name}");') for symbol in entry.symbols if exported]
     function = entry.details[0] if entry.how == "as" else entry.name
     parameters = PARAMETERS.get(function, [])
-    call = f"{function}({', '.join(map(name_of, parameters))})"
     parts = []
     if entry.how in ("driver", "context"):
         macro = "CALL" if entry.how == "driver" else "CALL_IN_CONTEXT"
         arguments = ", ".join([entry.details[0], *map(driver_argument, parameters), *entry.details[1:]])
         parts.append(f"cudaError_t {function}({listed(parameters)})\n{{\n    return {macro}({arguments});\n}}\n")
-    if exported and entry.how == "as":
-        parts.append(export(entry.name, parameters, f"return {call};"))
-    if exported and entry.suffix != "-":
-        parts.append(export(entry.symbols[1], parameters, f"return WITH_PER_THREAD_STREAM({call});"))
+    if exported and entry.has_wrapper:
+        parts += [watched_export(entry, symbol, function) for symbol in entry.symbols]
     return parts
 
 
@@ -97,10 +117,9 @@ def wrappers(release: str) -> str:
 
 
 def renames(_release: str) -> str:
-    """Where release 12 exports an older form under a function's name, the function itself needs another symbol."""
-    taken = {entry.name for entry in ENTRIES if entry.how == "as"}
-    lines = [f"#define {e.name} {e.name}_13" for e in ENTRIES if e.how != "as" and e.name in taken]
-    return "\n".join([f"/* {NOTICE} */", "#if CUDART_VERSION < 13000", *lines, "#endif\n"])
+    """The name of a function is its wrapper's symbol, so the function itself needs another."""
+    names = dict.fromkeys(entry.name for entry in ENTRIES if entry.has_wrapper and entry.how != "as")
+    return "\n".join([f"/* {NOTICE} */", *(f"#pragma redefine_extname {name} own_{name}" for name in names), ""])
 
 
 def version_script(release: str) -> str:

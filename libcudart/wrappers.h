@@ -12,6 +12,9 @@
         returned_;                             \
     })
 
+#define WATCHED_RUNTIME_CALL(name, ...) \
+    WATCHED_CALL(driver_journal->call_begins, driver_journal->call_ends, name, true, __VA_ARGS__)
+
 static cudaError_t not_supported(const char *name)
 {
     log_error("%s is not supported. docs/runtime-coverage.md lists what is", name);

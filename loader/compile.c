@@ -1,6 +1,7 @@
 #include "loader/compile.h"
 
 #include "image/refusals.h"
+#include "journal/write.h"
 #include "loader/variables.h"
 #include "util/host_modes.h"
 #include "util/log.h"
@@ -19,6 +20,7 @@ struct job {
     const struct cache *cache;
     void *cubin;
     size_t size;
+    bool was_cached;
 };
 
 /* CUDA 13.N brought PTX 9.N. An older version is for trying the runtime's version check, and counts as 13.0. */
@@ -109,22 +111,33 @@ static bool found_in_cache(struct job *job, struct cache_key key)
 {
     /* The cache keeps no logs, so a caller that asks for the compiler's report gets a fresh compilation. */
     bool wants_report = job->options->jit.verbose && job->options->info.buffer;
-    return !wants_report && cache_load(job->cache, key, &job->cubin, &job->size);
+    return job->was_cached = !wants_report && cache_load(job->cache, key, &job->cubin, &job->size);
 }
 
-/* The entry is labelled with the first kernel's name. */
-static void keep_in_cache(const struct job *job, struct cache_key key, const char *compiler)
+enum { LABEL_BYTES = 128 };
+
+struct kernel_name {
+    char text[LABEL_BYTES];
+};
+
+static struct kernel_name first_kernel_of(const struct job *job)
 {
     static const char directive[] = ".entry ";
-    enum { LABEL_BYTES = 128 };
+    struct kernel_name first;
     const char *name = NULL;
     for (size_t i = 0; i < job->count && !name; i++)
         if (job->inputs[i].type == CU_JIT_INPUT_PTX)
             name = strstr(job->inputs[i].data, directive);
     name = name ? name + strlen(directive) : "";
-    char label[LABEL_BYTES];
-    snprintf(label, sizeof label, "sm_%u %s %.*s", job->options->jit.architecture, compiler,
-             (int)strcspn(name, "( \t\r\n{"), name);
+    snprintf(first.text, sizeof first.text, "%.*s", (int)strcspn(name, "( \t\r\n{"), name);
+    return first;
+}
+
+static void keep_in_cache(const struct job *job, struct cache_key key, const char *compiler)
+{
+    char label[2 * LABEL_BYTES];
+    snprintf(label, sizeof label, "sm_%u %s %s", job->options->jit.architecture, compiler, first_kernel_of(job).text);
+    label[LABEL_BYTES - 1] = '\0';
     cache_store(job->cache, key, label, job->cubin, job->size);
 }
 
@@ -260,7 +273,10 @@ CUresult compile_and_link(const struct link_input *inputs, size_t count, struct 
     /* For libnvJitLink, and for our own sums of time, which would trap or leave flags. */
     const struct host_modes modes = host_modes_reset();
     double start = milliseconds_now();
+    uint64_t start_ticks = recording ? ticks_now() : 0;
     CUresult result = run_compilers(&job);
+    if (recording)
+        journal_note(job.was_cached ? NOTE_CACHE_HIT : NOTE_COMPILATION, 0, 0, start_ticks, first_kernel_of(&job).text);
     options->milliseconds += milliseconds_now() - start;
     host_modes_restore(&modes);
     if (options->wall_time)

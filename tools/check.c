@@ -4,19 +4,14 @@
 #include "tools/command.h"
 #include "tools/findings.h"
 #include "tools/run.h"
+#include "tools/watch.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-enum { STATUS_OF_SIGNALS = 128 }; /* as a shell has it */
 
 /* These make each tensor an allocation of its own, freed when the program drops it. The user's own values stay. */
 static const char *const allocator_variables[][2] = {
@@ -46,11 +41,13 @@ static struct mailbox open_mailbox(void)
     return mailbox;
 }
 
-static void empty_mailbox(const struct mailbox *mailbox)
+static int empty_mailbox(void *data)
 {
+    const struct mailbox *mailbox = data;
     char bytes[PIPE_BUF];
     for (ssize_t count; (count = read(mailbox->fifo, bytes, sizeof bytes)) > 0;)
         findings_receive(bytes, count);
+    return UNTIL_READABLE;
 }
 
 static void close_mailbox(struct mailbox *mailbox)
@@ -61,37 +58,6 @@ static void close_mailbox(struct mailbox *mailbox)
     close(mailbox->fifo);
     free(mailbox->path);
     free(mailbox->folder);
-}
-
-/* Gives the command's status. */
-static int watch(char **command, const struct mailbox *mailbox)
-{
-    static const int taken[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    sigset_t signals, before;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(taken); i++)
-        sigaddset(&signals, taken[i]);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, &before);
-    struct pollfd sources[] = {{mailbox->fifo, POLLIN}, {signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), POLLIN}};
-    pid_t child = sources[1].fd < 0 ? -1 : fork();
-    if (child < 0)
-        give_up("cannot start a process: %m");
-    if (!child) {
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        run_become(command);
-    }
-    int status = 0;
-    while (!waitpid(child, &status, WNOHANG)) {
-        poll(sources, COUNT_OF(sources), -1);
-        empty_mailbox(mailbox);
-        /* A terminal has sent its signal to the command too. */
-        for (struct signalfd_siginfo got; read(sources[1].fd, &got, sizeof got) > 0;)
-            if (got.ssi_signo != SIGCHLD && got.ssi_code != SI_KERNEL)
-                kill(child, (int)got.ssi_signo);
-    }
-    close(sources[1].fd);
-    return WIFSIGNALED(status) ? STATUS_OF_SIGNALS + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 static void set_switch(const char *name, bool is_on)
@@ -128,7 +94,8 @@ static int check(int count, char **arguments)
 
     struct mailbox mailbox = open_mailbox();
     require_memory(!setenv(CHECK_VARIABLE, mailbox.path, true));
-    int status = watch(arguments + optind, &mailbox);
+    struct child child = child_start(arguments + optind);
+    int status = child_watch(&child, mailbox.fifo, empty_mailbox, &mailbox);
     close_mailbox(&mailbox);
     if (json) {
         dup2(fileno(json), STDOUT_FILENO);

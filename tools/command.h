@@ -13,8 +13,8 @@ struct command {
     int (*main)(int count, char **arguments); /* arguments[0] is the name */
 };
 
-extern const struct command run_command, check_command, inspect_command, compile_command, cache_command, doctor_command,
-    selftest_command;
+extern const struct command run_command, check_command, trace_command, inspect_command, compile_command, cache_command,
+    doctor_command, selftest_command;
 
 /* Prints one line and exits with EXIT_WRONG_INPUT. */
 PRINTF_LIKE(1, 2) _Noreturn void give_up(const char *format, ...);

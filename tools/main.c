@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&run_command,   &check_command,  &inspect_command, &compile_command,
-                                                 &cache_command, &doctor_command, &selftest_command};
+static const struct command *const commands[] = {&run_command,     &check_command, &trace_command,  &inspect_command,
+                                                 &compile_command, &cache_command, &doctor_command, &selftest_command};
 static const struct command *current;
 
 void give_up(const char *format, ...)

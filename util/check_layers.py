@@ -21,18 +21,22 @@ MAY_USE = {
     "include": [],
     "util": [],
     "target": [],
+    "journal": [],
     "sass": [],
     "image": [],
     "cache": [],
     "jit": ["sass/", "image/"],
     "kmd-interface": [],
-    "loader": ["include/", "image/", "cache/", "jit/", "kmd-interface/kmd.h"],
-    "libcuda": ["include/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "sass/"],
-    "libcudart": ["include/"],
+    "loader": ["include/", "image/", "cache/", "jit/", "journal/", "kmd-interface/kmd.h"],
+    "libcuda": ["include/", "image/", "cache/", "jit/", "journal/", "kmd-interface/", "loader/", "sass/"],
+    "libcudart": ["include/", "journal/"],
+    "libcupti": ["include/", "journal/"],
     "softgpu": ["sass/", "kmd-interface/abi/"],
     "nvml": ["softgpu/machine/survey.h"],
-    "tools": ["include/", "sass/", "image/", "cache/", "jit/", "kmd-interface/", "loader/", "softgpu/", SELFTEST],
-}
+    "tools": [
+        "include/", "sass/", "image/", "cache/", "jit/", "journal/", "kmd-interface/", "loader/", "softgpu/", SELFTEST,
+    ],
+}  # fmt: skip
 SHARED = ("util/", "target/")
 STANDALONE = ("include", "util", "target")  # these may not use even those
 

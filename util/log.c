@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define FIRST_PRIORITY 101
+
 static const char log_variable[] = "CUDA_LOG_FILE";
 static const char *const topic_names[] = {
     [TRACE_API] = "api",     [TRACE_IOCTL] = "ioctl",   [TRACE_PUSH] = "push",   [TRACE_JIT] = "jit",
@@ -43,7 +45,8 @@ static unsigned parse_topics(bool note_unknown)
     return topics;
 }
 
-__attribute__((constructor)) static void read_topics(void)
+/* Other constructors look at them. */
+__attribute__((constructor(FIRST_PRIORITY))) static void read_topics(void)
 {
     trace_topics = parse_topics(false);
 }

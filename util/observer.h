@@ -66,9 +66,14 @@ struct observed_transfer {
     bool is_fill;
 };
 
+/* A grid whose first release is a timestamp with this serial number gets its counts written behind that. */
+enum { OBSERVED_COUNTS_SERIAL = 0x746e6f63, OBSERVED_COUNTS_BYTES = 64 };
+
 struct observer {
     void (*code_placed)(const struct observed_code *code);
     void (*code_removed)(const void *module);
+
+    bool runs_grids; /* on the host, and can count what they do */
 
     /* If this is set, the driver puts gaps around allocations, delays their reuse, and calls all that follows. */
     bool checks;

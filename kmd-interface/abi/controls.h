@@ -35,6 +35,7 @@
     X(GET_ENGINES, 0x20800170, SUBDEVICE, rm_engines)                     \
     X(SET_NOTIFICATION, 0x20800301, SUBDEVICE, rm_notification)           \
     X(GET_TIME, 0x20800403, SUBDEVICE, rm_time)                           \
+    X(GET_TIME_SAMPLES, 0x20800406, SUBDEVICE, rm_time_samples)           \
     X(GET_GRAPHICS_INFO, 0x20801201, SUBDEVICE, rm_graphics_info)         \
     X(SET_PREEMPTION_MODE, 0x20801210, SUBDEVICE, rm_preemption_mode)     \
     X(GET_SM_ORDER, 0x2080121b, SUBDEVICE, rm_sm_order)                   \
@@ -228,6 +229,16 @@ ASSERT_SIZE(rm_notification, 20);
 struct rm_time {
     uint64_t nanoseconds;
 };
+
+/* TIMER_GET_GPU_CPU_TIME_CORRELATION_INFO: that clock beside one of the processor's, which is read just before it */
+enum { RM_CPU_CLOCK_TSC = 2, RM_MAX_TIME_SAMPLES = 16 };
+struct rm_time_samples {
+    uint8_t cpu_clock, count;
+    struct rm_time_sample {
+        uint64_t cpu, nanoseconds;
+    } samples[RM_MAX_TIME_SAMPLES];
+};
+ASSERT_SIZE(rm_time_samples, 264);
 
 /* One question in a list: the caller sets `index`. */
 struct rm_info {

@@ -56,6 +56,17 @@ static void push_start(struct kmd_channel *channel, const struct kmd_generation 
                    BITS_PUT(COMPUTE_SEND_SIGNALING_PCAS_B_SCHEDULE, true));
 }
 
+static void put_time_before_signal(struct kmd_channel *channel, struct qmd *qmd, struct kmd_time_request time,
+                                   struct plain_signal signal)
+{
+    release_time(qmd, (struct kmd_time_request){alias_of(channel->group->space, time.address), time.serial});
+    qmd_set(qmd, qmd_element(QMD_RELEASE_ENABLE, 1), true);
+    qmd_set(qmd, qmd_element(QMD_RELEASE_STRUCTURE_SIZE, 1), RELEASE_ONE_WORD);
+    qmd_set(qmd, qmd_element(QMD_RELEASE_ADDRESS, 1), signal.address);
+    qmd_set(qmd, qmd_element(QMD_RELEASE_PAYLOAD, 1), signal.value);
+    qmd_set(qmd, qmd_element(QMD_RELEASE_MEMBAR_TYPE, 1), QMD_RELEASE_AFTER_SYSTEM_MEMBAR);
+}
+
 static void push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done,
                       UNUSED bool follows)
 {
@@ -73,6 +84,8 @@ static void push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, 
     struct plain_signal signal = plain_signal_for(channel, done);
     qmd_set(&qmd, QMD_RELEASE_ADDRESS, signal.address);
     qmd_set(&qmd, QMD_RELEASE_PAYLOAD, signal.value);
+    if (UNLIKELY(grid->end_time.address))
+        put_time_before_signal(channel, &qmd, grid->end_time, signal);
     if (trace_enabled(TRACE_PUSH))
         qmd_trace(place.descriptor, &qmd);
 

@@ -33,6 +33,7 @@ void plain_ring_doorbell(struct kmd_channel *channel);
 
 void plain_push_release(struct kmd_channel *channel, uint64_t address, uint64_t value, unsigned bytes);
 void plain_push_done(struct kmd_channel *channel, struct kmd_fence done);
+void plain_push_time(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
 void plain_push_timestamp(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done);
 
 /* Holds the channel until the work before `done` has ended. */

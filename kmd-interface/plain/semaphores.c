@@ -85,9 +85,14 @@ void plain_push_done(struct kmd_channel *channel, struct kmd_fence done)
     plain_finish_signal(channel, done);
 }
 
-void plain_push_timestamp(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
+void plain_push_time(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
 {
     plain_await_turn(channel, done);
     push_report(channel, signal_at(channel, time.address, time.serial), true);
+}
+
+void plain_push_timestamp(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
+{
+    plain_push_time(channel, time, done);
     plain_push_done(channel, done);
 }

@@ -20,6 +20,7 @@
 #include "kmd-interface/network.h"
 #include "kmd-interface/push_print.h"
 #include "kmd-interface/qmd4/descriptor.h"
+#include "kmd-interface/qmd_parts.h"
 #include "util/log.h"
 
 enum { THROUGH_GATE, DIRECTLY };
@@ -148,6 +149,16 @@ static void allow_early_start(struct kmd_channel *channel, struct qmd *qmd, uint
     channel->pre_exit_word = qmd->words[PRE_EXIT_WORD] | qmd_field_mask(QMD_ENABLE_PROGRAM_PRE_EXIT);
 }
 
+static void put_time_before_fence(const struct kmd_channel *channel, struct qmd *qmd, struct kmd_time_request time,
+                                  struct kmd_fence done)
+{
+    release_time(qmd, time);
+    qmd_set(qmd, QMD_RELEASE_MEMBAR_TYPE, QMD_RELEASE_AT_ONCE);
+    set_release(qmd, 1, done);
+    if (channel->release_flushes)
+        flush_before_release(qmd, 1);
+}
+
 void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows)
 {
     unsigned index = channel->submitted % RING_SLOTS;
@@ -165,6 +176,8 @@ void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, st
         end_with_gpu_membar(&qmd);
         flush_before_release(&qmd, 0);
     }
+    if (UNLIKELY(grid->end_time.address))
+        put_time_before_fence(channel, &qmd, grid->end_time, done);
     if (UNLIKELY(grid->starts_early) && follows && channel->pre_exit_word)
         start_early(channel, &qmd);
     channel->pre_exit_word = 0;
@@ -180,13 +193,7 @@ void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, st
 void qmd4_push_timed_grid(struct kmd_channel *channel, struct kmd_time_request time, struct kmd_fence done)
 {
     struct qmd qmd = empty_grid();
-    qmd_set(&qmd, QMD_RELEASE_ENABLE, true);
-    qmd_set(&qmd, QMD_RELEASE_STRUCTURE_SIZE, RELEASE_FOUR_WORDS);
-    qmd_set(&qmd, QMD_RELEASE_ADDRESS, time.address);
-    qmd_set(&qmd, QMD_RELEASE_PAYLOAD, time.serial);
-    set_release(&qmd, 1, done);
-    if (channel->release_flushes)
-        flush_before_release(&qmd, 1);
+    put_time_before_fence(channel, &qmd, time, done);
     channel->pre_exit_word = 0;
     push_descriptor(channel, &qmd, true);
 }

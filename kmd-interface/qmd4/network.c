@@ -1,6 +1,7 @@
 /* The QMDs of a network. One starts another outright, or counts a join down. A join loads its count again as it ends.
  */
 #include "kmd-interface/qmd4/descriptor.h"
+#include "kmd-interface/qmd_parts.h"
 #include "kmd-interface/wiring.h"
 
 static const struct wired_node *dependent_of(const struct wiring *wiring, const struct wired_node *node, unsigned index)
@@ -68,6 +69,8 @@ void qmd4_store_node(const struct target *target, const struct wiring *wiring, c
                                          node->address + offsetof(struct network_node, workspace), node->address};
         uint8_t bank[BANK_MAX_DRIVER_BYTES];
         qmd4_describe_grid(&target->limits, grid, &place, &qmd, bank);
+        if (grid->end_time.address)
+            release_time(&qmd, grid->end_time);
         memory->workspace = fresh_workspace;
         memcpy(memory->bank, bank, QMD4_BANK.parameters);
         store_node_parameters(grid, memory);

@@ -1,8 +1,7 @@
 /* What tools see of a graph: the numbers of graphs and nodes, and its picture. */
 #include "libcuda/api/arguments.h"
 #include "libcuda/graph/executable.h"
-
-enum { LOCAL_ID_BITS = 32 };
+#include "libcuda/graph/recorded.h"
 
 CUresult api_cuGraphGetId(CUgraph handle, unsigned *id)
 {
@@ -36,7 +35,7 @@ CUresult api_cuGraphNodeGetToolsId(CUgraphNode handle, unsigned long long *id)
 {
     struct node *node;
     TRY(node_from_handle(handle, &node));
-    return ANSWER(id, (uint64_t)node->graph->id << LOCAL_ID_BITS | node->local_id);
+    return ANSWER(id, node_origin(node));
 }
 
 CUresult api_cuGraphDebugDotPrint(CUgraph handle, const char *path, unsigned flags)

@@ -48,6 +48,7 @@ enum lock_rank {
     RANK_WINDOWS,      /* the opening of a CPU's view of video memory */
     RANK_GRAPH_CLAIMS, /* which graphs with memory nodes are instantiated */
     RANK_FD_SERVER,
+    RANK_GPU_CLOCKS,    /* the sampling of one for the journal */
     RANK_LOG_CALLBACKS, /* a failure may be logged under any lock above, and under none below */
     RANK_ALLOCATIONS,   /* the table of them */
     RANK_ADVICE,

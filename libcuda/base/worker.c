@@ -2,7 +2,7 @@
 
 #include "libcuda/base/clock.h"
 #include "libcuda/base/lock.h"
-#include "libcuda/base/thread.h"
+#include "util/thread.h"
 
 #include <immintrin.h>
 

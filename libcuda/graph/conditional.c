@@ -16,6 +16,7 @@ struct decision {
     struct task task;
     struct branches *branches;
     struct stream *stream; /* in which the bodies run */
+    uint32_t correlation;  /* of the launch */
     bool has_run;
 };
 
@@ -59,8 +60,8 @@ static void survey(struct branches *branches, const struct action *copy, const s
 /* A worker loads no module: a thread that unloads one holds the modules' lock, and may be waiting for this node. */
 static CUresult prepare_body(struct graph *body, struct context *context)
 {
-    if (graph_has(body, 1U << CU_GRAPH_NODE_TYPE_MEMCPY | 1U << CU_GRAPH_NODE_TYPE_MEMSET |
-                            1U << CU_GRAPH_NODE_TYPE_MEMCPY_BATCH | 1U << CU_GRAPH_NODE_TYPE_BATCH_MEM_OP))
+    if (recording || graph_has(body, 1U << CU_GRAPH_NODE_TYPE_MEMCPY | 1U << CU_GRAPH_NODE_TYPE_MEMSET |
+                                         1U << CU_GRAPH_NODE_TYPE_MEMCPY_BATCH | 1U << CU_GRAPH_NODE_TYPE_BATCH_MEM_OP))
         TRY(builtins_load(context));
     return plan_upload(body, context);
 }
@@ -98,7 +99,9 @@ static CUresult decide(struct task *task, struct point *next)
     decision->has_run = true;
     stacks_held_by_task = action->context;
     submits_late = true;
+    this_correlation = decision->correlation;
     CUresult result = plan_run(action->bodies.items[branch], decision->stream);
+    this_correlation = 0;
     submits_late = false;
     stacks_held_by_task = NULL;
     *next = stream_point(decision->stream);
@@ -122,7 +125,7 @@ static CUresult enqueue_decision(struct branches *branches, struct stream *strea
         stream_destroy(own);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    *decision = (struct decision){{decide, end_decision}, branches, own};
+    *decision = (struct decision){{decide, end_decision}, branches, own, this_correlation};
     branches->references++;
     OBSERVE(stream_gated, OBSERVED_STREAM(stream));
     return stream_enqueue_task(stream, &decision->task);

@@ -1,6 +1,7 @@
 /* Instantiating and launching. */
 #include "libcuda/graph/executable.h"
 
+#include "journal/calls.h"
 #include "libcuda/context/capture_hooks.h"
 #include "libcuda/graph/plan.h"
 #include "libcuda/launch/stacks.h"
@@ -128,7 +129,8 @@ CUresult executable_create(CUgraphExec *handle, struct graph *graph, uint64_t fl
                                       .flags = flags,
                                       .context = context,
                                       .context_id = context->id,
-                                      .lock = LOCK_OF(RANK_EXECUTABLE)};
+                                      .lock = LOCK_OF(RANK_EXECUTABLE),
+                                      .is_planned_for_records = recording};
     CUresult result = claim_memory(executable, graph);
     if (!result)
         result = graph_clone(graph, &executable->graph);
@@ -140,6 +142,7 @@ CUresult executable_create(CUgraphExec *handle, struct graph *graph, uint64_t fl
     }
     stacks_prepare(context, largest_stack(executable->graph, context));
     *handle = (CUgraphExec)executable;
+    TELL_NEWS(NEWS_EXECUTABLE_MADE, executable, .graph = graph);
     return CUDA_SUCCESS;
 }
 
@@ -152,6 +155,11 @@ static CUresult prepare(struct executable *executable)
     TRY(executable->context->status);
     TRY(graph_check_actions(executable->graph));
     TRY(graph_memory_prepare(&executable->memory, executable->graph));
+    if (UNLIKELY(executable->is_planned_for_records != recording)) {
+        executable->is_planned_for_records ^= true;
+        if (graph_has(executable->graph, 1U << CU_GRAPH_NODE_TYPE_CONDITIONAL)) /* see node_can_be_wired */
+            plans_drop(executable->graph);
+    }
     return plan_make(executable->graph, executable->context);
 }
 

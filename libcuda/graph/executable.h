@@ -12,6 +12,7 @@ struct executable {
 
     struct lock lock; /* guards the rest: threads may launch it at once */
     struct graph *graph;
+    bool is_planned_for_records;
     struct graph_memory_use memory;
     struct point last_end;
     struct context *last_context;

@@ -3,6 +3,7 @@
 
 #include "libcuda/graph/recapture.h"
 
+#include "journal/calls.h"
 #include "libcuda/graph/layout.h"
 
 static HANDLE_POOL(graph_handles);
@@ -170,10 +171,8 @@ void node_remove(struct node *node)
     node_free(node);
 }
 
-CUresult graph_add(struct graph *graph, struct dependencies after, struct action *action, struct node **added)
+static CUresult add_node(struct graph *graph, struct dependencies after, struct action *action, struct node **added)
 {
-    if (UNLIKELY(graph->recapture))
-        return recapture_node(graph, after, action, added);
     struct node *node =
         ARRAY_RESERVE(&graph->nodes, graph->nodes.count + 1) ? handle_create(&node_handles, sizeof *node) : NULL;
     if (!node) {
@@ -194,6 +193,15 @@ CUresult graph_add(struct graph *graph, struct dependencies after, struct action
     }
     settle_action(node);
     *added = node;
+    return CUDA_SUCCESS;
+}
+
+CUresult graph_add(struct graph *graph, struct dependencies after, struct action *action, struct node **added)
+{
+    if (UNLIKELY(graph->recapture))
+        return recapture_node(graph, after, action, added);
+    TRY(add_node(graph, after, action, added));
+    TELL_NEWS(NEWS_NODE_MADE, *added, .graph = graph, .node_type = node_type(*added));
     return CUDA_SUCCESS;
 }
 
@@ -273,11 +281,13 @@ static CUresult copy_contents(struct graph *clone, const struct graph *graph)
         struct action action;
         struct node *node;
         TRY(action_copy(&action, &(*original)->action));
-        TRY(graph_add(clone, (struct dependencies){0}, &action, &node));
+        TRY(add_node(clone, (struct dependencies){0}, &action, &node));
         node->origin = (*original)->id;
         node->local_id = (*original)->local_id;
+        TELL_NEWS(NEWS_NODE_CLONED, node, *original, clone, graph, node_type(node));
     }
     clone->nodes_made = graph->nodes_made;
+    TELL_NEWS(NEWS_GRAPH_CLONED, .graph = clone, graph);
     ARRAY_FOR_EACH (original, &graph->nodes)
         ARRAY_FOR_EACH (edge, &(*original)->dependencies)
             TRY(edge_link(clone->nodes.items[edge->node->index], clone->nodes.items[(*original)->index], edge->data));

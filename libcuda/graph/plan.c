@@ -11,7 +11,9 @@
 #include "libcuda/graph/capture.h"
 #include "libcuda/graph/condition.h"
 #include "libcuda/graph/conditional.h"
+#include "libcuda/graph/recorded.h"
 #include "libcuda/graph/wire.h"
+#include "libcuda/launch/recorded.h"
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/host_queue.h"
 #include "libcuda/work/check.h"
@@ -400,6 +402,17 @@ static CUresult open_strands(struct plan *plan, struct stream *stream, track_lis
     return CUDA_SUCCESS;
 }
 
+static CUresult run_recorded_step(struct plan *plan, struct step *step, struct stream *stream)
+{
+    if (step->wired.network)
+        return wired_run_recorded(&step->wired, stream);
+    uint64_t outer = work_origin;
+    work_origin = node_origin(step->nodes.items[0]);
+    CUresult result = run_node(step->nodes.items[0], &plan->strands.items[step->strand]);
+    work_origin = outer;
+    return result;
+}
+
 static CUresult run_step(struct plan *plan, struct step *step)
 {
     struct stream *stream = plan->strands.items[step->strand].in_use;
@@ -407,7 +420,9 @@ static CUresult run_step(struct plan *plan, struct step *step)
         const struct step *awaited = &plan->steps.items[*wait];
         TRY(stream_wait_across(stream, plan->strands.items[awaited->strand].context, awaited->end));
     }
-    if (step->wired.network)
+    if (UNLIKELY(recording || step->wired.times))
+        TRY(run_recorded_step(plan, step, stream));
+    else if (step->wired.network)
         TRY(stream_run(stream, &(struct work){.kind = WORK_NETWORK, .network = step->wired.network}));
     else
         TRY(run_node(step->nodes.items[0], &plan->strands.items[step->strand]));

@@ -2,6 +2,7 @@
 
 #include "libcuda/graph/condition.h"
 #include "libcuda/graph/plan.h"
+#include "libcuda/graph/recorded.h"
 #include "libcuda/transfer/box.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/transfer.h"
@@ -44,8 +45,10 @@ bool node_can_be_wired(const struct node *node, struct context *context, bool am
     case CU_GRAPH_NODE_TYPE_KERNEL: return true;
     case CU_GRAPH_NODE_TYPE_MEMSET: return !action->work.fill.device || action->work.fill.device == context->device;
     case CU_GRAPH_NODE_TYPE_MEMCPY: return copy_suits_kernel(context, &action->work.copy, among_kernels);
-    case CU_GRAPH_NODE_TYPE_GRAPH:
-    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return bodies_can_be_wired(node, context, among_kernels);
+    case CU_GRAPH_NODE_TYPE_GRAPH: return bodies_can_be_wired(node, context, among_kernels);
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: /* each turn of a loop would overwrite the times of the one before */
+        return !(recording && action->given.conditional.type == CU_GRAPH_COND_TYPE_WHILE) &&
+               bodies_can_be_wired(node, context, among_kernels);
     default: return false;
     }
 }
@@ -238,5 +241,6 @@ void wired_free(struct wired *wired)
     ARRAY_FOR_EACH (node, &wired->nodes)
         (*node)->network = NULL;
     ARRAY_FREE(&wired->nodes);
+    node_times_free(wired);
     network_destroy(wired->network);
 }

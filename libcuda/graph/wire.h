@@ -8,6 +8,7 @@
 struct wired {
     struct network *network;
     ARRAY(struct node *) nodes; /* that have a place in it */
+    struct node_times *times;   /* while it is recorded */
 };
 
 /* Whether a network of that context can do the node's work, and that of all inside it. A copy over the bus counts only

@@ -62,7 +62,9 @@ static CUresult set_kernel(struct network *network, uint32_t index, const struct
         memcpy(parameters, kernel->grid.parameters, bytes);
     struct kmd_grid *grid = &network->shape.nodes.items[index].grid;
     free((void *)grid->parameters);
+    const struct kmd_time_request end_time = grid->end_time;
     *grid = kernel->grid;
+    grid->end_time = end_time;
     grid->parameters = parameters;
     network->states.items[index] = (struct node_state){kernel->function, ++network->version};
     network->knows_deepest = false;
@@ -109,6 +111,23 @@ void network_update_parameters(struct network *network, uint32_t index, const vo
     memcpy((void *)grid->parameters, parameters, grid->kernel->parameter_bytes);
     network->states.items[index].parameters_version = ++network->version;
     lock_give(&network->lock);
+}
+
+void network_time_nodes(struct network *network, struct kmd_time_request first, size_t stride)
+{
+    lock_take(&network->lock);
+    network->version++;
+    for (size_t i = 0; i < network->states.count; i++) {
+        network->shape.nodes.items[i].grid.end_time =
+            (struct kmd_time_request){first.address + i * stride, first.serial};
+        network->states.items[i].grid_version = network->version;
+    }
+    lock_give(&network->lock);
+}
+
+const struct kmd_network_shape *network_shape(const struct network *network)
+{
+    return &network->shape;
 }
 
 void network_destroy(struct network *network)

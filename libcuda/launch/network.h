@@ -20,6 +20,12 @@ MUST_CHECK CUresult network_link(struct network *network, struct kmd_link link);
 MUST_CHECK CUresult network_update(struct network *network, uint32_t index, const struct kernel_work *kernel);
 void network_update_parameters(struct network *network, uint32_t index, const void *parameters);
 
+/* Has each kernel write the time of its end, the first there and each next one `stride` bytes on. No address ends it.
+ */
+void network_time_nodes(struct network *network, struct kmd_time_request first, size_t stride);
+
+const struct kmd_network_shape *network_shape(const struct network *network);
+
 /* Writes it to video memory ahead of its next launch, unless it needs a stack, whose size only a launch knows. */
 MUST_CHECK CUresult network_upload(struct network *network);
 

@@ -1,5 +1,6 @@
 #include "libcuda/launch/references.h"
 
+#include "libcuda/launch/recorded.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/texture/reference.h"
 
@@ -38,7 +39,7 @@ CUresult references_launch(struct stream *stream, const struct work *work, char 
     CUresult result = hold_all(textures, function, held, parameters);
     lock_give(&textures->lock);
     if (!result)
-        result = launch_kernel(stream, work);
+        result = recording ? run_recorded(stream, work, launch_kernel) : launch_kernel(stream, work);
 
     lock_take(&textures->lock);
     for (unsigned i = 0; i < function->reference_count; i++) {

@@ -1,13 +1,13 @@
 #include "libcuda/managed/touches.h"
 
 #include "libcuda/base/clock.h"
-#include "libcuda/base/thread.h"
 #include "libcuda/managed/fork.h"
 #include "libcuda/managed/policy.h"
 #include "libcuda/managed/traps.h"
 #include "libcuda/managed/twin.h"
 #include "libcuda/managed/windows.h"
 #include "libcuda/stream/pause.h"
+#include "util/thread.h"
 
 #include <unistd.h>
 

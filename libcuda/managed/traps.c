@@ -3,8 +3,8 @@
 #include "libcuda/managed/traps.h"
 
 #include "libcuda/base/clock.h"
-#include "libcuda/base/thread.h"
 #include "util/log.h"
+#include "util/thread.h"
 #include "util/userfault.h"
 
 #include <errno.h>

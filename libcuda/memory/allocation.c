@@ -1,5 +1,6 @@
 #include "libcuda/memory/allocation.h"
 
+#include "journal/write.h"
 #include "libcuda/memory/advice.h"
 #include "libcuda/memory/guard.h"
 #include "libcuda/memory/pending_access.h"
@@ -22,6 +23,18 @@ static struct allocation *entry_in(uint64_t address, uint64_t bytes)
     return entry ? &entry->allocation : NULL;
 }
 
+/* Memory of another process is that one's to count. */
+static void record_change(const struct allocation *allocation, int64_t change)
+{
+    if (allocation->kind == ALLOCATION_IMPORTED)
+        return;
+    if (allocation_is_on_host(allocation))
+        journal_note_memory(allocation->kind == ALLOCATION_MANAGED ? PLACE_MANAGED : PLACE_PINNED, 0,
+                            allocation->address, change);
+    else
+        journal_note_memory(PLACE_DEVICE, allocation->device->ordinal, allocation->address, change);
+}
+
 CUresult memory_insert(const struct allocation *allocation)
 {
     struct entry *entry = malloc(sizeof *entry);
@@ -39,6 +52,8 @@ CUresult memory_insert(const struct allocation *allocation)
         free(entry);
     else if (UNLIKELY(observer))
         guard_tell_inserted(allocation);
+    if (UNLIKELY(recording) && !overlaps)
+        record_change(allocation, (int64_t)allocation->bytes);
     return overlaps ? CUDA_ERROR_ALREADY_MAPPED : CUDA_SUCCESS;
 }
 
@@ -55,6 +70,8 @@ static bool remove_entry(uint64_t address, uint64_t id, struct allocation *remov
         return false;
     if (UNLIKELY(observer))
         guard_tell_removed(&entry->allocation);
+    if (UNLIKELY(recording))
+        record_change(&entry->allocation, -(int64_t)entry->allocation.bytes);
     if (entry->allocation.kind == ALLOCATION_MANAGED)
         advice_forget(&entry->allocation);
     if (removed)

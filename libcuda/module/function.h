@@ -17,6 +17,7 @@ struct function_reference {
 struct function {
     struct context *context;
     const char *name;
+    uint32_t journal_name;    /* 0 until it is first recorded */
     struct kmd_kernel kernel; /* prepared */
     uint32_t parameter_bytes; /* the program's. Those of `kernel` include the references */
     unsigned parameter_count, reference_count;

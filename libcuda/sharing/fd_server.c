@@ -1,14 +1,14 @@
 #include "libcuda/sharing/fd_server.h"
 
 #include "libcuda/base/lock.h"
-#include "libcuda/base/thread.h"
+#include "util/sockets.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 /* How long a caller that says nothing holds up the others, and the pause after running out of descriptors. */
@@ -18,37 +18,17 @@ static struct lock lock = LOCK_OF(RANK_FD_SERVER);
 static struct ticket own; /* set before the thread starts */
 static int listener = -1;
 
-/* The descriptor, if there is one, travels beside the body. */
+/* The descriptor, if there is one, travels beside it. */
 struct answer {
-    struct {
-        uint64_t result;
-        struct range run;
-    } says;
-    struct iovec body;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr message;
+    uint64_t result;
+    struct range run;
 };
 
-static void init_answer(struct answer *answer)
-{
-    *answer = (struct answer){
-        .body = {&answer->says, sizeof answer->says},
-        .message = {.msg_iov = &answer->body, 1, answer->control, sizeof answer->control},
-    };
-}
-
-/* The name is abstract: it needs no folder, and goes with the process. */
 static struct sockaddr_un address_of(uint64_t server)
 {
-    struct sockaddr_un address = {AF_UNIX};
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "doorbell-%016lx", server);
-    return address;
-}
-
-static bool is_same_user(int connection)
-{
-    struct ucred peer;
-    return !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) && peer.uid == geteuid();
+    char name[sizeof "doorbell-0123456789abcdef"];
+    snprintf(name, sizeof name, "doorbell-%016lx", server);
+    return socket_address(name);
 }
 
 static CUresult find_descriptor(const struct ticket *ticket, int *fd, struct range *run)
@@ -61,20 +41,14 @@ static CUresult find_descriptor(const struct ticket *ticket, int *fd, struct ran
 static void serve(int connection)
 {
     struct ticket ticket;
-    struct answer answer;
+    struct answer answer = {0};
     int fd = -1;
     setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){PATIENCE_SECONDS}, sizeof(struct timeval));
-    if (!is_same_user(connection) || recv(connection, &ticket, sizeof ticket, MSG_WAITALL) != sizeof ticket)
+    if (socket_peer(connection) < 0 || recv(connection, &ticket, sizeof ticket, MSG_WAITALL) != sizeof ticket)
         return;
-    init_answer(&answer);
-    answer.says.result = find_descriptor(&ticket, &fd, &answer.says.run);
-    struct cmsghdr *header = CMSG_FIRSTHDR(&answer.message);
-    *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), &fd, sizeof fd);
-    if (answer.says.result != CUDA_SUCCESS)
-        answer.message.msg_controllen = 0;
-    sendmsg(connection, &answer.message, MSG_NOSIGNAL);
-    if (answer.says.result == CUDA_SUCCESS)
+    answer.result = find_descriptor(&ticket, &fd, &answer.run);
+    socket_send(connection, &answer, sizeof answer, answer.result == CUDA_SUCCESS ? fd : -1);
+    if (answer.result == CUDA_SUCCESS)
         close(fd);
 }
 
@@ -154,20 +128,19 @@ static CUresult ask(int connection, const struct ticket *ticket, int *fd, struct
 {
     struct sockaddr_un address = address_of(ticket->server);
     struct answer answer;
-    init_answer(&answer);
-    if (TEMP_FAILURE_RETRY(connect(connection, &address, sizeof address)) || !is_same_user(connection) ||
+    int received;
+    if (TEMP_FAILURE_RETRY(connect(connection, &address, sizeof address)) || socket_peer(connection) < 0 ||
         TEMP_FAILURE_RETRY(send(connection, ticket, sizeof *ticket, MSG_NOSIGNAL)) != sizeof *ticket ||
-        TEMP_FAILURE_RETRY(recvmsg(connection, &answer.message, MSG_CMSG_CLOEXEC)) != sizeof answer.says)
+        !socket_receive(connection, &answer, sizeof answer, &received))
         return fail(CUDA_ERROR_INVALID_HANDLE, "the handle's process does not answer; it must still run, on Doorbell, "
                                                "as the same user and in the same network namespace");
-    if (answer.says.result != CUDA_SUCCESS)
-        return fail(answer.says.result, "the handle's process refuses it; it may have freed the memory");
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&answer.message);
-    if (!header || header->cmsg_len != CMSG_LEN(sizeof *fd))
+    if (answer.result != CUDA_SUCCESS)
+        return fail(answer.result, "the handle's process refuses it; it may have freed the memory");
+    if (received < 0)
         return fail(CUDA_ERROR_OPERATING_SYSTEM, "there is no room for another descriptor; raise `ulimit -n`");
-    memcpy(fd, CMSG_DATA(header), sizeof *fd);
+    *fd = received;
     if (run)
-        *run = answer.says.run;
+        *run = answer.run;
     return CUDA_SUCCESS;
 }
 

@@ -65,13 +65,18 @@ static void push_network(struct kmd_channel *channel, const struct work *work, s
     kmd_push_network(channel, work->stored_network, fence_of(done), follows);
 }
 
+static void push_turn(struct kmd_channel *channel, struct point done)
+{
+    push_wait(channel, (struct point){done.timeline, done.value - 1});
+}
+
 void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
                   struct point done)
 {
     struct kmd_channel *channel = queue->channel;
     queue->last = done;
     if (order == ORDER_ACQUIRE)
-        push_wait(channel, (struct point){done.timeline, done.value - 1});
+        push_turn(channel, done);
     if (work->kind == WORK_TIMESTAMP) {
         (order == ORDER_DEPEND ? kmd_push_timed_grid : kmd_push_timestamp)(channel, work->time, fence_of(done));
         kmd_channel_submit(channel, fence_of(done));
@@ -96,14 +101,41 @@ void queue_submit(struct context *context, struct queue *queue, const struct wor
     kmd_channel_submit(channel, fence_of(done));
 }
 
-CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done)
+void queue_submit_timed(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
+                        struct point done, const struct work_times *times)
+{
+    if (times->start.address) {
+        if (order == ORDER_ACQUIRE)
+            push_turn(queue->channel, done);
+        order = order == ORDER_DEPEND ? ORDER_DEPEND : ORDER_FREE;
+        kmd_push_time(queue->channel, times->start, fence_of(done));
+    }
+    if (!times->end.address) {
+        queue_submit(context, queue, work, order, done);
+    } else if (work->kind == WORK_KERNEL) {
+        struct work timed;
+        timed.kind = WORK_KERNEL;
+        timed.kernel = work->kernel;
+        timed.kernel.grid.end_time = times->end;
+        queue_submit(context, queue, &timed, order, done);
+    } else {
+        if (order == ORDER_ACQUIRE)
+            push_turn(queue->channel, done);
+        push_in_order(queue->channel, work);
+        kmd_push_time(queue->channel, times->end, fence_of(done));
+        queue_submit(context, queue, &(struct work){WORK_COMMANDS}, ORDER_FREE, done);
+    }
+}
+
+CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done,
+                            const struct work_times *times)
 {
     struct queues *queues = context->queues;
     lock_take(&queues->spare_lock);
     struct queue *spare = queues->engines[work_engine(work)].spare;
     bool has_room = kmd_channel_has_room(spare->channel);
     if (has_room)
-        queue_submit(context, spare, work, ORDER_FREE, done);
+        queue_submit_timed(context, spare, work, ORDER_FREE, done, times);
     lock_give(&queues->spare_lock);
     return has_room ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }

@@ -5,6 +5,7 @@
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/host_queue.h"
 #include "libcuda/stream/pause.h"
+#include "libcuda/stream/span.h"
 #include "libcuda/stream/synchronize.h"
 
 #include <stdatomic.h>
@@ -53,10 +54,12 @@ static CUresult append(struct stream *stream, const struct work *work)
     if (UNLIKELY(work->kind == WORK_WAIT_VALUE && pauses_may_come))
         pause_note_wait(done, &work->value);
     enum work_order order = order_behind_last(stream, queue, work->kind);
-    if (LIKELY(queue))
+    if (UNLIKELY(recording))
+        TRY(submit_recorded(stream, queue, work, order, done));
+    else if (LIKELY(queue))
         queue_submit(stream->context, queue, work, order, done);
     else
-        TRY(host_queue_add(stream, work, done.value));
+        TRY(host_queue_add(stream, work, done.value, NULL));
     stream->last_queue = queue;
     stream->last_kind = order == ORDER_DEPEND || work->kind == WORK_NETWORK ? WORK_KERNEL : work->kind;
     atomic_store_explicit(&stream->submitted, done.value, memory_order_release);

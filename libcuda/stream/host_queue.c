@@ -5,6 +5,7 @@
 #include "libcuda/stream/encode.h"
 #include "libcuda/stream/fault.h"
 #include "libcuda/stream/pause.h"
+#include "libcuda/stream/span.h"
 #include "libcuda/stream/synchronize.h"
 #include "libcuda/stream/wait.h"
 
@@ -15,6 +16,7 @@
 struct item {
     struct list link;
     struct work work;
+    struct work_times times;
     uint64_t value;
     struct point turn;                    /* when to go on with it */
     struct semaphore *reading;            /* where a copy is putting the value that it waits for */
@@ -74,7 +76,7 @@ static CUresult start_reading(struct context *context, struct item *item)
     const struct work copy = {
         WORK_COPY,
         .copy = {{(uint64_t)&item->reading->timestamp}, {wait->address, .device = context->device}, wait->bytes, 1, 1}};
-    CUresult result = queue_submit_spare(context, &copy, done);
+    CUresult result = queue_submit_spare(context, &copy, done, &(struct work_times){0});
     if (result == CUDA_SUCCESS)
         item->turn = done;
     else
@@ -103,6 +105,8 @@ static void finish(struct host_queue *host_queue, CUresult result)
     if (item->work.kind == WORK_TASK)
         item->work.task->end(item->work.task);
     pending_host_work -= is_host_work(&item->work);
+    if (result == CUDA_SUCCESS && is_over)
+        stamp_on_host(item->times.end);
     if (result != CUDA_SUCCESS)
         atomic_compare_exchange_strong(&host_queue->stream->context->status, &(CUresult){CUDA_SUCCESS}, result);
     else if (is_over)
@@ -127,11 +131,18 @@ static CUresult call_program(struct stream *stream, const struct host_work *host
     return result;
 }
 
+static void stamp_start(struct item *item)
+{
+    stamp_on_host(item->times.start);
+    item->times.start.address = 0;
+}
+
 static void run(struct job *job)
 {
     struct host_queue *host_queue = CONTAINER_OF(job, struct host_queue, job);
     struct item *item = host_queue->current;
     host_queue->stream->running_on_host = item->value;
+    stamp_start(item);
     CUresult result = item->work.kind == WORK_HOST ? call_program(host_queue->stream, &item->work.host)
                                                    : item->work.task->step(item->work.task, &item->turn);
     pause_leave_host(host_queue->stream);
@@ -161,9 +172,12 @@ static CUresult try_work(struct stream *stream, struct item *item)
         return CUDA_ERROR_NOT_READY;
     if (is_host_work(&item->work))
         return CUDA_SUCCESS;
-    if (item->work.kind == WORK_WAIT_VALUE)
+    if (item->work.kind == WORK_WAIT_VALUE) {
+        stamp_start(item);
         return try_value(stream->context, item);
-    return queue_submit_spare(stream->context, &item->work, (struct point){stream->timeline, item->value});
+    }
+    return queue_submit_spare(stream->context, &item->work, (struct point){stream->timeline, item->value},
+                              &item->times);
 }
 
 static enum job_need look(struct job *job)
@@ -213,7 +227,7 @@ static CUresult start_job(struct host_queue *host_queue)
     return fail(CUDA_ERROR_OUT_OF_MEMORY, "cannot start a thread for a stream; raise `ulimit -u`");
 }
 
-CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t value)
+CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t value, const struct work_times *times)
 {
     if (!stream->host_queue) {
         if (!(stream->host_queue = malloc(sizeof *stream->host_queue)))
@@ -229,6 +243,8 @@ CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t
     struct item *item = new_item(stream, work, value);
     if (!item)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    if (times)
+        item->times = *times;
 
     lock_take(&host_queue->lock);
     CUresult result = host_queue->is_job ? CUDA_SUCCESS : start_job(host_queue);

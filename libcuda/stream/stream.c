@@ -122,6 +122,7 @@ void streams_end(struct context *context)
         for (enum kmd_engine engine = 0; engine < KMD_ENGINE_COUNT; engine++)
             stream->queues[engine] = NULL;
         stream->last_queue = NULL;
+        lane_close(&stream->lane);
         stream->next = orphans;
         orphans = stream;
     }

@@ -2,6 +2,7 @@
  * when it ends. Events, and the order within and between streams, are all points on such timelines. */
 #pragma once
 
+#include "journal/write.h"
 #include "kmd-interface/channel.h"
 #include "libcuda/stream/work.h"
 
@@ -13,6 +14,11 @@ struct stream_hints {
     CUaccessPolicyWindow access_window;
     CUlaunchMemSyncDomain sync_domain;
     CUlaunchMemSyncDomainMap sync_domain_map;
+};
+
+/* Where the journal wants the times of some work. With no address it does not want that one. */
+struct work_times {
+    struct kmd_time_request start, end;
 };
 
 /* A stream's memory is never freed. It serves the next stream once its work has ended. */
@@ -42,6 +48,8 @@ struct stream {
     enum work_kind last_kind;               /* WORK_KERNEL for all that ran as a grid */
     uint64_t stands_before;                 /* the point that it last failed to reach while its channel was full */
     struct host_queue *host_queue;
+    struct journal_lane lane; /* of the journal */
+    uint64_t last_timed;      /* its last point whose time the journal has */
 };
 
 /* Resolves the default streams too. Fails as context_current does. */

@@ -3,6 +3,7 @@
 #include "libcuda/base/clock.h"
 #include "libcuda/base/deferred.h"
 #include "libcuda/stream/fault.h"
+#include "libcuda/stream/gpu_clock.h"
 
 #include <immintrin.h>
 #include <sched.h>
@@ -24,6 +25,8 @@ CUresult wait_a_little(struct context *context, struct patience *patience)
         _mm_pause();
         return CUDA_SUCCESS;
     }
+    if (UNLIKELY(recording))
+        gpu_clock_follow(context->device, ticks_now());
     uint64_t now = now_ns();
     if (!patience->start_ns)
         patience->start_ns = now;

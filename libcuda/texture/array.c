@@ -1,4 +1,5 @@
 /* Arrays and mipmapped arrays. */
+#include "journal/write.h"
 #include "libcuda/context/capture_hooks.h"
 #include "libcuda/memory/pending_access.h"
 #include "libcuda/stream/synchronize.h"
@@ -113,6 +114,8 @@ CUresult mipmap_create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
     }
     *mipmap = (struct mipmap){levels ? MIPMAP_MAGIC : 0, .context = context, .piece = piece, .description = *shape,
                               .image = image};
+    if (recording)
+        journal_note_memory(PLACE_DEVICE, context->device->ordinal, piece.address, (int64_t)piece.bytes);
     for (unsigned level = 0; level < image.levels; level++) {
         mipmap->levels[level] = handle_create(&array_handles, sizeof(struct array));
         if (!mipmap->levels[level]) {
@@ -130,6 +133,9 @@ CUresult mipmap_create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
 
 void mipmap_free(struct mipmap *mipmap)
 {
+    if (recording)
+        journal_note_memory(PLACE_DEVICE, mipmap->context->device->ordinal, mipmap->piece.address,
+                            -(int64_t)mipmap->piece.bytes);
     heap_free(&mipmap->piece);
     for (unsigned level = 0; level < mipmap->image.levels && mipmap->levels[level]; level++)
         handle_end(&array_handles, mipmap->levels[level]);

@@ -1,4 +1,5 @@
 /* Chooses how a copy is done, from where its sides lie, its size, and whether its stream is idle. */
+#include "libcuda/launch/recorded.h"
 #include "libcuda/managed/managed.h"
 #include "libcuda/memory/peer_access.h"
 #include "libcuda/memory/pending_access.h"
@@ -198,6 +199,7 @@ static CUresult copy_pageable(struct stream *stream, const struct copy_work *cop
             return copy_from_snapshot(stream, copy, snapshot);
     }
     TRY(await_turn(stream));
+    timed_span_has_waited();
     return copy_pageable_now(stream, copy);
 }
 
@@ -250,8 +252,15 @@ static CUresult copy_of_work(struct stream *stream, const struct work *work)
     return copy_any(stream, &work->copy);
 }
 
+static CUresult copy_watched(struct stream *stream, const struct work *work)
+{
+    return observer ? transfer_observed(stream, work, copy_of_work) : copy_of_work(stream, work);
+}
+
 CUresult transfer_copy(struct stream *stream, const struct copy_work *copy)
 {
-    return UNLIKELY(observer) ? transfer_observed(stream, &(struct work){WORK_COPY, .copy = *copy}, copy_of_work)
-                              : copy_any(stream, copy);
+    if (LIKELY(!observer && !recording))
+        return copy_any(stream, copy);
+    const struct work work = {WORK_COPY, .copy = *copy};
+    return recording ? run_recorded(stream, &work, copy_watched) : copy_watched(stream, &work);
 }

@@ -1,11 +1,11 @@
 #include "libcuda/transfer/staging.h"
 
 #include "libcuda/base/clock.h"
-#include "libcuda/base/thread.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/synchronize.h"
 #include "libcuda/stream/wait.h"
 #include "libcuda/transfer/box.h"
+#include "util/thread.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 #include "libcuda/work/run.h"
 
 #include "libcuda/launch/network.h"
+#include "libcuda/launch/recorded.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/observed.h"
@@ -38,7 +39,14 @@ static CUresult run_observed(struct stream *stream, const struct work *work)
                                                                      : dispatch(stream, work);
 }
 
+static CUresult run_watched(struct stream *stream, const struct work *work)
+{
+    return observer ? run_observed(stream, work) : dispatch(stream, work);
+}
+
 CUresult stream_run(struct stream *stream, const struct work *work)
 {
+    if (UNLIKELY(recording) && (work->kind == WORK_KERNEL || work->kind == WORK_FILL || work->kind == WORK_HOST))
+        return run_recorded(stream, work, run_watched);
     return UNLIKELY(observer) ? run_observed(stream, work) : dispatch(stream, work);
 }

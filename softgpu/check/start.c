@@ -13,7 +13,7 @@ struct check_options check_options;
 const struct symbols *symbols;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static struct observer observer = {code_placed, code_removed, .code_is_internal = code_is_internal,
+static struct observer observer = {code_placed, code_removed, .runs_grids = true, .code_is_internal = code_is_internal,
                                    .refused = call_refused};
 static pid_t checked_process;
 

@@ -6,6 +6,7 @@
 #include "softgpu/check/check.h"
 #include "softgpu/engines/channel.h"
 #include "softgpu/machine/ledger.h"
+#include "util/observer.h"
 
 #include <inttypes.h>
 
@@ -17,6 +18,7 @@ struct grid {
     uint64_t address;
     struct qmd qmd; /* as it was when the grid became ready */
     struct sm_launch launch;
+    struct sm_counts counts;
     uint64_t not_before;
     bool cancelled;
 };
@@ -151,6 +153,9 @@ static void complete(struct grid *grid)
     if (qmd_get(qmd, QMD_SELF_COPY_ON_COMPLETION))
         outcome = store_conditions(channel, grid->address, qmd, qmd_get(qmd, QMD_DEPENDENCE_COUNTER),
                                    qmd_get(qmd, QMD_REQUIRE_SCHEDULING_PCAS));
+    if (grid->launch.counts && outcome == DONE)
+        outcome = memory_write(channel, qmd_get(qmd, QMD_RELEASE_ADDRESS) + sizeof(struct semaphore_report),
+                               &grid->counts, sizeof grid->counts, "the grid's counts");
     for (unsigned i = 0; i < QMD_RELEASES && outcome == DONE; i++)
         outcome = release_semaphore(channel, qmd, i);
     for (unsigned i = 0; i < QMD_DEPENDENTS && outcome == DONE; i++)
@@ -233,6 +238,14 @@ static void hand_to_sms(struct grid *grid)
     free(grid);
 }
 
+_Static_assert(sizeof(struct sm_counts) <= OBSERVED_COUNTS_BYTES, "the driver leaves room for the counts");
+
+static bool asks_for_counts(const struct qmd *qmd)
+{
+    return qmd_get(qmd, QMD_RELEASE_ENABLE) && qmd_get(qmd, QMD_RELEASE_STRUCTURE_SIZE) == RELEASE_FOUR_WORDS &&
+           !qmd_get(qmd, QMD_RELEASE_PAYLOAD64B) && qmd_get(qmd, QMD_RELEASE_PAYLOAD) == OBSERVED_COUNTS_SERIAL;
+}
+
 /* A delayed grid has the channel's state of now, as a slow one has. */
 static void start(struct grid *grid)
 {
@@ -249,6 +262,7 @@ static void start(struct grid *grid)
         free(grid);
         return;
     }
+    launch->counts = asks_for_counts(&grid->qmd) ? &grid->counts : NULL;
     launch->done = grid_done;
     launch->argument = grid;
     grid->not_before = delay_draw(channel);

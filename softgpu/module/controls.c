@@ -249,6 +249,19 @@ HANDLER(rm_time)
     return RM_OK;
 }
 
+HANDLER(rm_time_samples)
+{
+    if (!parameters->count || parameters->count > RM_MAX_TIME_SAMPLES)
+        return refuse(RM_INVALID_ARGUMENT, "%u samples of the time are asked for", parameters->count);
+    if (parameters->cpu_clock != RM_CPU_CLOCK_TSC)
+        return refuse(RM_NOT_SUPPORTED, "the processor's clock %u is not modelled", parameters->cpu_clock);
+    for (unsigned i = 0; i < parameters->count; i++) {
+        parameters->samples[i].cpu = __builtin_ia32_rdtsc();
+        parameters->samples[i].nanoseconds = chip_nanoseconds();
+    }
+    return RM_OK;
+}
+
 /* Answers a list of questions from a list of facts. */
 static enum rm_status answer(struct rm_info *list, uint32_t count, uint32_t most, const struct rm_info *facts,
                              size_t fact_count)

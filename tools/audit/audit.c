@@ -1,6 +1,7 @@
 /* `doorbell run` names this library in LD_AUDIT, and the loader then asks it about each library that a program wants.
- * It answers with ours for libcuda and libcudart, whether they are wanted by name or by path. They take the very place
- * that NVIDIA's would have had, so symbols resolve as they always did, and a process that wants neither gets neither.
+ * It answers with ours for libcuda, libcudart and libcupti, whether they are wanted by name or by path. They take the
+ * very place that NVIDIA's would have had, so symbols resolve as they always did, and a process that wants none gets
+ * none.
  */
 #include "tools/audit/audit.h"
 
@@ -84,6 +85,17 @@ static const char *choose_runtime(const char *name, const char *suffix, const st
     return has_own ? search.found.text : name;
 }
 
+/* NVIDIA's cannot attach to our driver, so ours is better at any release that it can stand in for. */
+static const char *choose_profiler(const char *name, const char *suffix)
+{
+    uint64_t major = *suffix ? text_number(suffix + 1) : cuda_major(CUDART_VERSION);
+    if (text_basename(name) != name && !text_after(name, "$") && !file_exists(name))
+        return name;
+    return major == OLDER_MAJOR                  ? ours("libcupti.so.12")
+           : major == cuda_major(CUDART_VERSION) ? ours("libcupti.so.13")
+                                                 : name;
+}
+
 /* The loader's header names the parameters as no program may. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter) */
 
@@ -100,7 +112,10 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage)
         return (char *)name;
     if (version_suffix(name, "libcuda.so"))
         return (char *)ours("libcuda.so.1");
-    const char *suffix = version_suffix(name, "libcudart.so");
+    const char *suffix = version_suffix(name, "libcupti.so");
+    if (suffix)
+        return (char *)choose_profiler(name, suffix);
+    suffix = version_suffix(name, "libcudart.so");
     return (char *)(suffix ? choose_runtime(name, suffix, (const struct link_map *)*cookie) : name);
 }
 

@@ -9,6 +9,13 @@
 
 static _Thread_local bool refusal_is_expected;
 
+__attribute__((constructor)) static void start_watching(void)
+{
+    if (trace_enabled(TRACE_API))
+        calls_are_watched |= WATCHED_BY_LOG;
+    calls_start_for_tool();
+}
+
 CUresult expected_refusal(CUresult result)
 {
     refusal_is_expected = true;

@@ -2,6 +2,7 @@
  * and one of its result. */
 #pragma once
 
+#include "journal/calls.h"
 #include "libcuda/api/entry/entry.h"
 #include "libcuda/base/status.h"
 #include "libcuda/stream/default_stream.h"

@@ -123,20 +123,36 @@ class Tracer:
         return f'TRACE(TRACE_API, "{symbol}({formats})"{values});'
 
 
+def write_watched(symbol: str, parameters: list[str], work: str, tracer: Tracer, types: list[str]) -> str:
+    """The slow path of a call, for the log and for the journal's listener."""
+    members = "".join(f"{parameter}; " for parameter in parameters) or "char none; "
+    arguments = ", ".join(string.ascii_lowercase[: len(types)]) or "0"
+    return f"""__attribute__((noinline)) static CUresult watched_{symbol}({", ".join(parameters) or "void"})
+{{
+    struct arguments {{ {members}}};
+    {tracer.statement(symbol, types)}
+    return WATCHED_CALL(call_begins, call_ends, "{symbol}", false, {work}, {arguments});
+}}
+"""
+
+
 def write_export(entry: Entry, symbol: str, call: str | None, tracer: Tracer) -> str:
     """The C name differs from the symbol, which cuda.h may have made a macro or declared with other parameters."""
     types = (entry.types or []) if call else []
-    named = zip(types, string.ascii_lowercase, strict=False)
-    parameters = ", ".join(f"{kind} {name}" for kind, name in named) or "void"
+    parameters = [f"{kind} {name}" for kind, name in zip(types, string.ascii_lowercase, strict=False)]
+    watched = ""
     if call:
         work = call if symbol == entry.name else f"WITH_PER_THREAD_STREAM({call})"
         work = work if entry.early or entry.callback else f"OUTSIDE_CALLBACKS({work})"
         work = work if entry.early else f"AFTER_INIT({work})"
-        body = f'{tracer.statement(symbol, types)}\n    return entry_leave("{symbol}", {work});'
+        work = f'entry_leave("{symbol}", {work})'
+        watched = write_watched(symbol, parameters, work, tracer, types)
+        arguments = ", ".join(string.ascii_lowercase[: len(types)])
+        body = f"return UNLIKELY(calls_are_watched) ? watched_{symbol}({arguments}) : {work};"
     else:
         body = f'return entry_unsupported("{symbol}");'
-    head = f"CUresult export_{symbol}({parameters})"
-    return f"ENTRY_POINT({symbol});\n__attribute__((used)) {head};\n{head}\n{{\n    {body}\n}}\n\n"
+    head = f"CUresult export_{symbol}({', '.join(parameters) or 'void'})"
+    return f"{watched}ENTRY_POINT({symbol});\n__attribute__((used)) {head};\n{head}\n{{\n    {body}\n}}\n\n"
 
 
 def write_exports(entries: list[Entry], implemented: set[str], tracer: Tracer) -> str:

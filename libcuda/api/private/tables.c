@@ -203,6 +203,7 @@ static const struct {
     {"f8cff951-2146-8b4e-b9e2-fb469e7c0dd9", log_table},
     {"da9151d3-3ae6-cc41-a5c0-4f26d533e328", cache_table},
     {SELFTEST_UUID_TEXT, &selftest_table},
+    {JOURNAL_UUID_TEXT, &journal_table},
     {"69a28e9f-2449-8b47-b030-c5da330ea4e9"}, /* NVML's */
 };
 
@@ -230,8 +231,8 @@ CUresult api_cuGetExportTable(const void **table, const CUuuid *uuid)
     *table = NULL;
     if (!strcmp(text, profiler_uuid))
         return fail(CUDA_ERROR_INVALID_VALUE,
-                    "CUPTI cannot attach to Doorbell, so a profiler sees no GPU work; time it "
-                    "with events, or profile on NVIDIA's stack");
+                    "NVIDIA's CUPTI cannot attach to Doorbell, so a profiler sees no GPU work; start the program "
+                    "with `doorbell run`, which gives it Doorbell's libcupti, or with `doorbell trace`");
     return fail(CUDA_ERROR_INVALID_VALUE,
                 "the private table %s is not known; docs/private-interfaces.md lists those that are", text);
 }

@@ -2,6 +2,7 @@
  * by UUID. None is documented; docs/private-interfaces.md says what each slot is taken to do, and how that is known. */
 #pragma once
 
+#include "journal/table.h"
 #include "libcuda/context/context.h"
 
 /* compiler_cache.c: results of NVIDIA's compilers. A stage makes PTX or a cubin. `unknown` has only been seen as 0, and
@@ -34,3 +35,7 @@ typedef void storage_destructor(CUcontext context, void *key, void *value);
 CUresult storage_put(CUcontext handle, void *key, void *value, storage_destructor *destroy);
 CUresult storage_remove(CUcontext handle, void *key);
 CUresult storage_get(void **value, CUcontext handle, void *key);
+
+/* journal.c */
+
+extern const struct journal_table journal_table;

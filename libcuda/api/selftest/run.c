@@ -3,8 +3,8 @@
 #include "libcuda/api.h"
 #include "libcuda/api/selftest/selftest.h"
 #include "libcuda/base/clock.h"
-#include "libcuda/base/thread.h"
 #include "libcuda/lifecycle/clock_request.h"
+#include "util/thread.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -24,7 +24,8 @@ check_tree() {
     local prefix=$1 folder flags name
     folder=$(dirname "$(find "$prefix" -name libcuda.so.1)")
     [ "$(basename "$folder")" = doorbell ]
-    for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libsoftgpu.so libsoftgpu-symbols.so \
+    for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libcupti.so.13 libcupti.so.12 \
+        libsoftgpu.so libsoftgpu-symbols.so \
         libdoorbell-audit.so; do
         ls -L "$folder/$name"
     done

@@ -1,4 +1,4 @@
-/* The threads that the library starts itself. */
+/* The threads that a library starts itself. */
 #pragma once
 
 #include "util/macros.h"

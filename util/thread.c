@@ -1,4 +1,4 @@
-#include "libcuda/base/thread.h"
+#include "util/thread.h"
 
 #include <signal.h>
 
