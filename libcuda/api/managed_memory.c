@@ -151,9 +151,10 @@ CUresult api_cuStreamAttachMemAsync(CUstream handle, CUdeviceptr pointer, size_t
     struct stream *stream;
     TRY(stream_from_handle(handle, &stream));
     TRY(check_managed(pointer, bytes));
-    return flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST || flags == CU_MEM_ATTACH_SINGLE
-               ? CUDA_SUCCESS
-               : CUDA_ERROR_INVALID_VALUE;
+    if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST && flags != CU_MEM_ATTACH_SINGLE)
+        return CUDA_ERROR_INVALID_VALUE;
+    managed_attach(pointer, flags);
+    return CUDA_SUCCESS;
 }
 
 static void list_processors(uint64_t bits, int32_t *values, size_t count)

@@ -20,7 +20,9 @@ enum {
     PATIENCE_NS_PER_BYTE = 1,
     MOST_PATIENCE_NS = NS_PER_SECOND,
 
-    RECALL_PATIENCE_SECONDS = 10, /* of a call that fails otherwise */
+    /* How long one piece of work may keep a call waiting that fails otherwise. Programs expect an allocation to. */
+    EVICTION_PATIENCE_SECONDS = 10,
+    RECALL_PATIENCE_SECONDS = 60,
 };
 
 _Atomic bool managed_may_move;
@@ -36,7 +38,7 @@ static bool recall_within(struct range range, uint64_t patience_ns)
     moves_lock(); /* a move that is under way ends first, and later ones see why they must not */
     bool is_all_home = !away_count;
     moves_unlock();
-    if (is_all_home || !pause_within(patience_ns))
+    if (is_all_home || !pause_unless_stuck(patience_ns))
         return is_all_home;
     moves_lock();
     is_all_home = policy_recall_all(range, false);
@@ -45,17 +47,17 @@ static bool recall_within(struct range range, uint64_t patience_ns)
     return is_all_home;
 }
 
-static bool recall_all(void)
+static bool recall_all(uint64_t patience_seconds)
 {
-    return recall_within(ALL_ADDRESSES, RECALL_PATIENCE_SECONDS * (uint64_t)NS_PER_SECOND);
+    return recall_within(ALL_ADDRESSES, patience_seconds * NS_PER_SECOND);
 }
 
 static CUresult recall_or_fail(const char *purpose)
 {
-    if (recall_all())
+    if (recall_all(RECALL_PATIENCE_SECONDS))
         return CUDA_SUCCESS;
     return fail(CUDA_ERROR_TIMEOUT,
-                "managed memory must leave video memory before %s, and the GPU has been busy for %d s; do that "
+                "managed memory must leave video memory before %s, and no work on the GPU has ended for %d s; do that "
                 "before the first launch",
                 purpose, RECALL_PATIENCE_SECONDS);
 }
@@ -67,7 +69,7 @@ static CUresult admit_second_device(void)
 
 static void evict(void)
 {
-    recall_all();
+    recall_all(EVICTION_PATIENCE_SECONDS);
 }
 
 static void close_idle_ferry(UNUSED struct heap *heap)
@@ -213,13 +215,21 @@ static void count_round(struct demand *demand)
             count_use(region, demand);
 }
 
+void managed_take_in_childs_writes(void)
+{
+    if (LIKELY(!twin_count))
+        return;
+    moves_lock();
+    forks_catch_up();
+    FOR_EACH_REGION (region)
+        FOR_EACH_CHUNK (chunk, region)
+            twin_send(chunk);
+    moves_unlock();
+}
+
 static void meet(struct demand demand)
 {
-    if (UNLIKELY(twin_count)) {
-        moves_lock();
-        forks_catch_up();
-        moves_unlock();
-    }
+    managed_take_in_childs_writes();
     if (demand.is_any)
         send_due(demand.patient_bytes && !thread_is_worker() ? patience_for(demand.patient_bytes) : 0);
 }
@@ -270,8 +280,18 @@ void managed_prefetch(struct range range, CUmemLocation location)
     meet(demand);
 }
 
+void managed_attach(uint64_t address, unsigned flags)
+{
+    rwlock_read(&lock);
+    struct region *region = (struct region *)range_tree_at(regions, address);
+    if (region)
+        region->is_only_moved_by_name = flags != CU_MEM_ATTACH_GLOBAL;
+    rwlock_give(&lock);
+}
+
 bool managed_is_in(const struct device *device, uint64_t address)
 {
+    managed_take_in_childs_writes();
     rwlock_read(&lock);
     const struct chunk *chunk = chunk_at(address);
     bool is_there = chunk && chunk->is_away && chunk->region->device == device;

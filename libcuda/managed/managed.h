@@ -17,7 +17,14 @@ void managed_note_graph(void);
 /* The same for a prefetch. */
 void managed_prefetch(struct range range, CUmemLocation location);
 
-/* Whether the address is in video memory now. It may move at any time, so this only serves to choose a fast way. */
+/* Memory that is not attached globally may be the host's while kernels run, so only launches that name it count. */
+void managed_attach(uint64_t address, unsigned flags);
+
+/* Call before other work that may use managed memory; see twin.h. The functions for launches and copies do. */
+void managed_take_in_childs_writes(void);
+
+/* For a copy: whether the address is in video memory now. It may move at any time, so this only serves to choose a fast
+ * way. */
 bool managed_is_in(const struct device *device, uint64_t address);
 
 /* Brings the allocation at that address home for good. */

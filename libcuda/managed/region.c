@@ -25,34 +25,38 @@ _Atomic size_t away_count, stranded_count;
 /* ---- The lock ---- */
 
 static struct lock lock = LOCK_OF(RANK_MOVES);
-static _Thread_local sigset_t signals_before;
+static sigset_t holders_signals;
 
-static void block_signals(void)
+static bool take_lock(bool waits)
 {
-    sigset_t all;
+    sigset_t all, before;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &signals_before);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (waits)
+        lock_take(&lock);
+    bool is_taken = waits || lock_try(&lock);
+    if (is_taken)
+        holders_signals = before;
+    else
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return is_taken;
 }
 
 void moves_lock(void)
 {
-    block_signals();
-    lock_take(&lock);
+    take_lock(true);
 }
 
 bool moves_try_lock(void)
 {
-    block_signals();
-    if (lock_try(&lock))
-        return true;
-    pthread_sigmask(SIG_SETMASK, &signals_before, NULL);
-    return false;
+    return take_lock(false);
 }
 
 void moves_unlock(void)
 {
+    sigset_t before = holders_signals;
     lock_give(&lock);
-    pthread_sigmask(SIG_SETMASK, &signals_before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /* ---- Regions ---- */

@@ -39,8 +39,7 @@ struct region {
 
     /* policy.c's, and touch.c's */
     _Atomic uint64_t uses, due, tries, last_launch;
-    _Atomic bool was_named;
-    bool is_only_moved_by_name;
+    _Atomic bool was_named, is_only_moved_by_name;
     size_t streak_end, streak;
 
     uint64_t chunk_bytes;

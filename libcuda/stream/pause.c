@@ -106,11 +106,16 @@ static CUresult find_moving(struct context *context, const void *progress)
 }
 
 /* One look is not enough: a stream that was seen waiting may be freed by one that is seen later, and idle by then. */
+static bool look_twice(uint64_t *progress)
+{
+    uint64_t again = *progress = 0;
+    return contexts_visit(find_moving, progress) == NOT_FOUND && contexts_visit(find_moving, &again) == NOT_FOUND &&
+           *progress == again;
+}
+
 bool streams_stand_still(void)
 {
-    uint64_t first = 0, second = 0;
-    return contexts_visit(find_moving, &first) == NOT_FOUND && contexts_visit(find_moving, &second) == NOT_FOUND &&
-           first == second;
+    return look_twice(&(uint64_t){0});
 }
 
 /* ---- Pausing ---- */
@@ -125,12 +130,14 @@ void pause_end(void)
     pauses--;
 }
 
-bool pause_within(uint64_t patience_ns)
+static bool pause_if_in_time(uint64_t patience_ns, bool counts_from_progress)
 {
     if (!patience_ns && !streams_stand_still()) /* so that a mere try holds nothing back */
         return false;
     pause_begin();
-    for (uint64_t start_ns = now_ns(); !streams_stand_still();) {
+    for (uint64_t start_ns = now_ns(), progress, last_progress = 0; !look_twice(&progress); last_progress = progress) {
+        if (counts_from_progress && progress != last_progress)
+            start_ns = now_ns();
         uint64_t waited_ns = now_ns() - start_ns;
         if (waited_ns >= patience_ns) {
             pause_end();
@@ -139,4 +146,14 @@ bool pause_within(uint64_t patience_ns)
         nap(waited_ns);
     }
     return true;
+}
+
+bool pause_within(uint64_t patience_ns)
+{
+    return pause_if_in_time(patience_ns, false);
+}
+
+bool pause_unless_stuck(uint64_t patience_ns)
+{
+    return pause_if_in_time(patience_ns, true);
 }

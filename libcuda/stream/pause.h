@@ -19,6 +19,9 @@ bool streams_stand_still(void);
 /* Begins a pause and waits that long for the streams. If they do not stand still by then, there is no pause. */
 MUST_CHECK bool pause_within(uint64_t patience_ns);
 
+/* The same, but the time starts anew whenever some work ends. */
+MUST_CHECK bool pause_unless_stuck(uint64_t patience_ns);
+
 /* ---- What the streams do for it ---- */
 
 /* Before new work. The stream's lock is held, and is given up while a pause lasts. */

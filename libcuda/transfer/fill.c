@@ -1,4 +1,5 @@
 /* Chooses how a fill is done: inside the commands, by a kernel, or by the courier of another device. */
+#include "libcuda/managed/managed.h"
 #include "libcuda/memory/pending_access.h"
 #include "libcuda/stream/enqueue.h"
 #include "libcuda/stream/synchronize.h"
@@ -13,6 +14,8 @@ CUresult transfer_fill(struct stream *stream, const struct fill_work *fill)
     size_t row_bytes = fill->columns * fill->element_bytes, bytes = row_bytes * fill->rows;
     if (!bytes)
         return CUDA_SUCCESS;
+    if (!fill->device)
+        managed_take_in_childs_writes();
     if (fill->device && fill->device != stream->context->device) {
         TRY(courier_enqueue(stream, &(struct work){WORK_FILL, .fill = *fill}));
         struct allocation found;

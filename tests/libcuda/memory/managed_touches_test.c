@@ -197,6 +197,24 @@ static void test_fork_during_a_kernel(bool child_ends_first)
     check_and_free(words, 2);
 }
 
+/* The parent's next work comes after the child's write, although the GPU has never been idle. */
+static void test_work_after_a_childs_write(void)
+{
+    volatile uint32_t *words = new_managed_away(), *mail = words + SPARE, *marked = &words[CHUNK_BYTES / sizeof *words];
+    CUstream stream = new_stream();
+    REQUIRE(cuMemsetD32Async((uintptr_t)&marked[1], 0, 1, stream));
+    REQUIRE(cuStreamSynchronize(stream));
+    start_answering(mail, NULL);
+    end_child(start_child(words, 1, &marked[1]));
+    REQUIRE(cuMemsetD32Async((uintptr_t)&marked[1], MARK + 1, 1, stream));
+    REQUIRE(cuStreamSynchronize(stream));
+    ask(mail, 1);
+    REQUIRE(cuCtxSynchronize());
+    CHECK_EQUAL(marked[1], MARK + 1);
+    check_and_free(words, 1);
+    REQUIRE(cuStreamDestroy(stream));
+}
+
 /* ---- All at once ---- */
 
 struct writer {
@@ -271,6 +289,7 @@ int main(void)
     test_fork();
     test_fork_during_a_kernel(true);
     test_fork_during_a_kernel(false);
+    test_work_after_a_childs_write();
     test_races();
     CHECK(!sigaction(SIGSEGV, NULL, &after) && after.sa_handler == before.sa_handler);
     return check_summary();
