@@ -8,6 +8,9 @@ if installed_nvcc.found()
     custom_target(input: name + '.cu', output: name, depend_files: 'timing.cuh', build_by_default: true,
                   command: [installed_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcuda', '-o', '@OUTPUT@'])
   endforeach
+  run_target('bench-children', depends: stack, command: [doorbell, 'run', '--', custom_target(
+    input: 'children.cu', output: 'children',
+    command: [installed_nvcc, '-arch=sm_90', '-rdc=true', '@INPUT@', '-o', '@OUTPUT@'])])
   # `ninja bench-checking` compares `doorbell check` with `doorbell run --soft`.
   run_target('bench-checking', depends: stack, command: [python, files('checking.py'), doorbell, custom_target(
     input: 'checking.cu', output: 'checking', command: [installed_nvcc, '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])])

@@ -25,14 +25,16 @@ enum {
 
 /* The values are the file's. V is the symbol's address plus the addend. */
 enum cubin_relocation_type {
-    CUBIN_RELOCATE_32 = 1,             /* a 32-bit word */
-    CUBIN_RELOCATE_64 = 2,             /* a 64-bit word */
-    CUBIN_RELOCATE_GENERIC_64 = 4,     /* the same, as a generic address; the symbol may lie in a constant bank */
-    CUBIN_RELOCATE_LOW_32 = 56,        /* the low half of V into an instruction's 32-bit immediate */
-    CUBIN_RELOCATE_HIGH_32 = 57,       /* the high half */
-    CUBIN_RELOCATE_DESCRIPTOR_64 = 35, /* what stands for a kernel in device code; here it is the address */
-    CUBIN_RELOCATE_CALL = 75,          /* the target of CALL.ABS */
-    CUBIN_RELOCATE_OLD_CALL = 58,      /* the same before sm_90 */
+    CUBIN_RELOCATE_32 = 1,              /* a 32-bit word */
+    CUBIN_RELOCATE_64 = 2,              /* a 64-bit word */
+    CUBIN_RELOCATE_GENERIC_64 = 4,      /* the same, as a generic address; the symbol may lie in a constant bank */
+    CUBIN_RELOCATE_LOW_32 = 56,         /* the low half of V into an instruction's 32-bit immediate */
+    CUBIN_RELOCATE_HIGH_32 = 57,        /* the high half */
+    CUBIN_RELOCATE_DESCRIPTOR_64 = 35,  /* what stands for a kernel in device code; see libcuda/module/nesting.h */
+    CUBIN_RELOCATE_DESCRIPTOR_LOW = 62, /* its halves, as CUBIN_RELOCATE_LOW_32 */
+    CUBIN_RELOCATE_DESCRIPTOR_HIGH = 63,
+    CUBIN_RELOCATE_CALL = 75,     /* the target of CALL.ABS */
+    CUBIN_RELOCATE_OLD_CALL = 58, /* the same before sm_90 */
 
     /* Each is the first of eight types, for the bytes of an address that is not aligned. */
     CUBIN_RELOCATE_BYTE = 76,
@@ -197,12 +199,14 @@ MUST_CHECK bool cubin_read_target(const void *image, size_t size, struct image_t
  * there is none. */
 const struct cubin_symbol *cubin_find(const struct cubin *cubin, const char *name, enum cubin_symbol_kind kind);
 
-/* Patches `contents`, a copy of the relocation's section. Gives false for a type that only a linker or a device-side
- * launch needs. */
+/* Patches `contents`, a copy of the relocation's section. Gives false for a type that only a linker needs. */
 MUST_CHECK bool cubin_relocate(void *contents, const struct cubin_relocation *relocation, uint64_t symbol_address);
 
 /* How many bytes from its offset a relocation may change; 0 for a type that cubin_relocate refuses. */
 unsigned cubin_relocation_bytes(uint32_t type);
+
+/* Whether it asks for what stands for a kernel, and not for the address of its code. */
+bool cubin_relocation_is_descriptor(uint32_t type);
 
 /* Makes a linked cubin of ABI 8, to be released with free(). The same description always gives the same bytes. */
 MUST_CHECK bool cubin_write(const struct cubin *cubin, void **image, size_t *size, struct image_error *error);

@@ -25,6 +25,8 @@ static const struct relocation_form {
     [CUBIN_RELOCATE_CALL] = {16, {{2, 16, 8}, {10, 34, 47}}},
     [CUBIN_RELOCATE_OLD_CALL] = {16, {{2, 34, 47}}},
     [CUBIN_RELOCATE_DESCRIPTOR_64] = {8, {{0, 0, 64}}},
+    [CUBIN_RELOCATE_DESCRIPTOR_LOW] = {16, {{0, 32, 32}}},
+    [CUBIN_RELOCATE_DESCRIPTOR_HIGH] = {16, {{32, 32, 32}}},
     EACH_BYTE(CUBIN_RELOCATE_BYTE),
     EACH_BYTE(CUBIN_RELOCATE_GENERIC_BYTE),
     EACH_BYTE(CUBIN_RELOCATE_DESCRIPTOR_BYTE),
@@ -33,6 +35,12 @@ static const struct relocation_form {
 unsigned cubin_relocation_bytes(uint32_t type)
 {
     return type < COUNT_OF(forms) ? forms[type].bytes : 0;
+}
+
+bool cubin_relocation_is_descriptor(uint32_t type)
+{
+    return type == CUBIN_RELOCATE_DESCRIPTOR_64 || type == CUBIN_RELOCATE_DESCRIPTOR_LOW ||
+           type == CUBIN_RELOCATE_DESCRIPTOR_HIGH || type - CUBIN_RELOCATE_DESCRIPTOR_BYTE < sizeof(uint64_t);
 }
 
 bool cubin_relocate(void *contents, const struct cubin_relocation *relocation, uint64_t symbol_address)

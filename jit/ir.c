@@ -1,4 +1,5 @@
 /* Modules and their symbols. */
+#include "image/device_api.h"
 #include "jit/builder.h"
 
 /* The bank's last slots are kept for the externals, which have no other way to their addresses. */
@@ -17,10 +18,11 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
     } else if (symbol.kind == IR_CONSTANT_SYMBOL) {
         symbol.bank_offset = align_up(module->constant_bytes, symbol.alignment);
         module->constant_bytes = align_up(module->constant_bytes, symbol.alignment) + symbol.size;
-    } else if (symbol.kind == IR_EXTERNAL_SYMBOL ||
-               (symbol.kind == IR_GLOBAL_SYMBOL && module->address_bytes < VARIABLE_ADDRESS_BYTES &&
-                !module->options->export_functions)) {
-        /* An exported function runs with its caller's banks. */
+    } else if (!module->options->export_functions &&
+               (symbol.kind == IR_EXTERNAL_SYMBOL
+                    ? !device_api_routine(symbol.name)
+                    : symbol.kind == IR_GLOBAL_SYMBOL && module->address_bytes < VARIABLE_ADDRESS_BYTES)) {
+        /* An exported function runs with its caller's banks, and relocations in code show who calls the runtime. */
         symbol.address_slot = module->address_bytes;
         module->address_bytes += sizeof(uint64_t);
     }

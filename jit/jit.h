@@ -6,9 +6,6 @@
 
 enum { JIT_NEWEST_PTX_VERSION = 95 }; /* that it knows whole, as 10 * major + minor. Newer text may compile too */
 
-/* How nvcc names the runtime's functions when a kernel calls them, as it does to launch another. */
-#define JIT_DEVICE_API_PREFIX "__cudaCDP"
-
 enum jit_status {
     JIT_SUCCESS,
     JIT_INVALID_PTX,       /* the text breaks a rule of the language */

@@ -115,11 +115,28 @@ static void add_stubs(struct writer *writer)
                (struct cubin_symbol){"$collectives", CUBIN_FUNCTION, section, .size = bytes, .is_local = true});
 }
 
+/* A kernel's address serves only to launch it. Its own code also holds places within it, for returns. */
+static uint32_t type_to_write(const struct ir_module *module, const struct cubin_relocation *relocation)
+{
+    const struct ir_function *target =
+        relocation->symbol < IR_FIRST_STUB ? module->symbols.items[relocation->symbol].function : NULL;
+    if (!target || !target->is_kernel || relocation->addend)
+        return relocation->type;
+    switch (relocation->type) {
+    case CUBIN_RELOCATE_LOW_32: return CUBIN_RELOCATE_DESCRIPTOR_LOW;
+    case CUBIN_RELOCATE_HIGH_32: return CUBIN_RELOCATE_DESCRIPTOR_HIGH;
+    case CUBIN_RELOCATE_64:
+    case CUBIN_RELOCATE_GENERIC_64: return CUBIN_RELOCATE_DESCRIPTOR_64;
+    default: return relocation->type;
+    }
+}
+
 static void add_function(struct writer *writer, struct ir_function *function, struct cubin_symbol *symbol)
 {
     struct ir_code *code = &function->code;
     for (uint32_t i = 0; i < code->relocations.count; i++) {
         struct cubin_relocation *relocation = &code->relocations.items[i];
+        relocation->type = type_to_write(writer->module, relocation);
         if (relocation->symbol >= IR_FIRST_STUB)
             relocation->addend = place_stub(writer, &code->stubs.items[relocation->symbol - IR_FIRST_STUB]);
         relocation->symbol =
@@ -199,6 +216,7 @@ static void add_variables(struct writer *writer, enum data_section which)
         for (uint32_t j = 0; j < variable->relocations.count; j++) {
             struct cubin_relocation relocation = variable->relocations.items[j];
             relocation.offset += offset;
+            relocation.type = type_to_write(module, &relocation);
             relocation.symbol = writer->numbers[relocation.symbol];
             ARENA_PUSH(module->arena, &relocations, relocation);
         }

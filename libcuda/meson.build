@@ -2,8 +2,13 @@
 embed_ptx = executable('embed_ptx', 'module/embed_ptx.c', dependencies: [util_dep, jit_dep], build_by_default: false)
 embed = generator(embed_ptx, output: '@BASENAME@_cubin.c',
                   arguments: ['@BASENAME@', '@EXTRA_ARGS@', '@INPUT@', '@OUTPUT@'])
+nested_ptx = custom_target('nested.ptx', input: 'module/nested.ptx', output: 'nested.ptx',
+                           depend_files: 'module/nested_abi.h',
+                           command: [cc.cmd_array(), '-E', '-P', '-undef', '-x', 'assembler-with-cpp',
+                                     '-I', meson.project_source_root(), '@INPUT@', '-o', '@OUTPUT@'])
 embedded_cubins = [embed.process('api/selftest/selftest.ptx', extra_args: '0'),
                    embed.process('module/device_runtime.ptx', extra_args: '24'),
+                   embed.process(nested_ptx, extra_args: '24'),
                    embed.process('transfer/builtin.ptx', extra_args: '0')]
 
 configure_file(output: 'config.h', configuration: get_option('lock_ranks') ? {'CHECK_LOCK_RANKS': true} : {})
@@ -91,6 +96,7 @@ libcuda_sources = files(
   'module/link.c',
   'module/managed_variables.c',
   'module/module.c',
+  'module/nesting.c',
   'module/placement.c',
   'module/references.c',
   'module/stack_use.c',
@@ -109,6 +115,10 @@ libcuda_sources = files(
   'transfer/observed.c',
   'transfer/staging.c',
   'transfer/warm_up.c',
+  'nested/family.c',
+  'nested/mailbox.c',
+  'nested/nested.c',
+  'nested/start.c',
   'work/check_copy.c',
   'work/check_fill.c',
   'work/check_value.c',

@@ -9,7 +9,7 @@ static const struct error_words {
     int since;
 } known_errors[] = {
 #define ERROR(error, ...) {error, #error, __VA_ARGS__},
-#include "libcudart/error_texts.inc"
+#include "util/runtime_errors.inc"
 #undef ERROR
 };
 

@@ -1,5 +1,6 @@
 #include "loader/code.h"
 
+#include "image/device_api.h"
 #include "image/neighbours.h"
 #include "loader/compile.h"
 #include "util/array.h"
@@ -165,16 +166,14 @@ static CUresult add_unlinked(struct load *load, const struct fatbin *fatbin)
     return selection.entry ? add_input(load, selection.entry) : refuse(load, fatbin, selection.outcome);
 }
 
-/* The names of its private symbols hold that of its source file. */
 bool is_launch_library(const struct fatbin *object)
 {
-    static const char source_name[] = "_cuda_device_runtime_cu_";
     struct image_error error;
     void *bytes;
     size_t size;
     if (!fatbin_extract(&object->entries[0], &bytes, &size, &error))
         return false;
-    bool found = memmem(bytes, size, source_name, strlen(source_name));
+    bool found = holds_device_library(bytes, size);
     free(bytes);
     return found;
 }

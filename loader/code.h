@@ -35,8 +35,8 @@ MUST_CHECK CUresult code_load(struct code *code, const struct code_source *sourc
                               const char *gpu_name);
 void code_free(struct code *code);
 
-/* nvcc lists libcudadevrt among the objects of every program, and leaves it to the linker to drop it. Only dynamic
- * parallelism uses it. The object must have an entry. */
+/* nvcc lists libcudadevrt among the objects of every program, and leaves it to the linker to drop it. The driver
+ * supplies its functions. The object must have an entry. */
 bool is_launch_library(const struct fatbin *object);
 
 /* The result for an image that could not be read, with its cause logged. */

@@ -1,5 +1,6 @@
 #include "loader/compile.h"
 
+#include "image/device_api.h"
 #include "image/refusals.h"
 #include "journal/write.h"
 #include "loader/variables.h"
@@ -178,9 +179,11 @@ static enum jit_status run_jit(const struct job *job, struct jit_result *output)
     struct jit_source *sources = calloc(job->count, sizeof *sources);
     if (!sources)
         return JIT_OUT_OF_MEMORY;
+    size_t count = 0;
     for (size_t i = 0; i < job->count; i++)
-        sources[i] = (struct jit_source){job->inputs[i].name, job->inputs[i].data, job->inputs[i].size};
-    enum jit_status status = jit_compile(sources, job->count, &job->options->jit, output);
+        if (job->inputs[i].type == CU_JIT_INPUT_PTX)
+            sources[count++] = (struct jit_source){job->inputs[i].name, job->inputs[i].data, job->inputs[i].size};
+    enum jit_status status = jit_compile(sources, count, &job->options->jit, output);
     free(sources);
     return status;
 }
@@ -227,6 +230,12 @@ static CUresult run_native_compiler(struct job *job)
     return result;
 }
 
+/* Our compiler leaves libcudadevrt out, since the driver supplies its functions. */
+static bool is_needless(const struct job *job, const struct link_input *input)
+{
+    return job->count > 1 && input->type == CU_JIT_INPUT_LIBRARY && is_device_library_archive(input->data, input->size);
+}
+
 static CUresult run_compilers(struct job *job)
 {
     bool all_ptx = true;
@@ -234,7 +243,7 @@ static CUresult run_compilers(struct job *job)
         CUresult result = check_version(&job->inputs[i], job->options);
         if (result)
             return result;
-        all_ptx &= job->inputs[i].type == CU_JIT_INPUT_PTX;
+        all_ptx &= job->inputs[i].type == CU_JIT_INPUT_PTX || is_needless(job, &job->inputs[i]);
     }
 
     enum compiler_choice choice = chosen_compiler();

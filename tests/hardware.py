@@ -85,6 +85,7 @@ def all_checks(build: Path) -> Iterator[Check]:
     yield from api_checks(built, "api", ["drv_*", "rt_*", "device_*", "selection_*", "cache_*"])
     for program, *arguments in map(str.split, DRIVER_PROGRAMS):
         yield Check("driver", program, [built / "libcuda" / program, *arguments])
+    yield Check("driver", "nested/children", [built / "libcuda/nested/children"])
     yield Check("driver", "sm/host_modes", [built / "softgpu/sm/host_modes"])
     yield Check("driver", "the newest static runtime", [built / "libcudart/newest_static"])
     yield from plain_checks(built)

@@ -57,7 +57,7 @@ test_folders = [
   'jit/ptx', 'jit/passes', 'jit/fuzz',
   'softgpu', 'softgpu/sm', 'softgpu/check',
   'libcuda/exports', 'libcuda/modules', 'libcuda/streams', 'libcuda/order', 'libcuda/memory', 'libcuda/graphs',
-  'libcuda/robust',
+  'libcuda/robust', 'libcuda/nested',
   'libcudart', 'tools', 'docs',
   'conformance/kernels', 'conformance/api',
   'system/clients', 'system/install', 'system/released',

@@ -1,8 +1,8 @@
 #include "tools/code_file.h"
 
 #include "image/cubin.h"
+#include "image/device_api.h"
 #include "image/fatbin_format.h"
-#include "jit/jit.h"
 #include "loader/code.h"
 #include "tools/command.h"
 #include "tools/offload.h"
@@ -190,16 +190,18 @@ bool code_module_has_code(const struct code_module *module)
     return false;
 }
 
-bool code_module_needs_dynamic_parallelism(const struct code_module *module)
+void code_module_find_runtime_calls(const struct code_module *module, struct runtime_calls *calls)
 {
     void *image;
     size_t size;
     struct image_error error;
     if (!module->fatbin.count || !fatbin_extract(module->fatbin.entries, &image, &size, &error))
-        return false;
-    bool is_named = memmem(image, size, JIT_DEVICE_API_PREFIX, strlen(JIT_DEVICE_API_PREFIX));
+        return;
+    if (module->role != MODULE_OBJECT || !holds_device_library(image, size)) {
+        calls->launches |= device_api_launches_in(image, size);
+        calls->lack = calls->lack ?: device_api_lack_in(image, size);
+    }
     free(image);
-    return is_named && !is_launch_library(&module->fatbin);
 }
 
 bool code_module_is_linked(const struct code_file *file, const struct code_module *module)

@@ -37,8 +37,14 @@ void code_file_close(struct code_file *file);
 /* Whether a module has kernels or variables. Most programs hold one that has neither, from the device linker. */
 bool code_module_has_code(const struct code_module *module);
 
-/* Whether code that is not yet linked calls the runtime from the device. */
-bool code_module_needs_dynamic_parallelism(const struct code_module *module);
+/* What kernels ask of the runtime. */
+struct runtime_calls {
+    bool launches;
+    const char *lack; /* as device_api_lack gives it */
+};
+
+/* Adds what the module's do. */
+void code_module_find_runtime_calls(const struct code_module *module, struct runtime_calls *calls);
 
 /* Whether a module came from the device linker, so that the PTX of the file's objects can stand in for it. */
 bool code_module_is_linked(const struct code_file *file, const struct code_module *module);

@@ -46,7 +46,8 @@ struct inspection {
     struct judgement *modules;
     ARRAY(struct total) totals;
     size_t counts[VERDICT_COUNT], in_data_count;
-    bool lacks_needed_module, needs_dynamic_parallelism;
+    bool lacks_needed_module;
+    struct runtime_calls calls;
     enum selection_outcome refusal;
     bool runs;
 };
@@ -142,8 +143,8 @@ static void judge_file(struct inspection *inspection)
         inspection->counts[judgement.verdict]++;
         inspection->in_data_count += in_data;
         bool may_launch = inspection->file.is_bare || (module->role == MODULE_OBJECT && !inspection->file.is_library);
-        if (may_launch && !inspection->needs_dynamic_parallelism)
-            inspection->needs_dynamic_parallelism = code_module_needs_dynamic_parallelism(module);
+        if (may_launch)
+            code_module_find_runtime_calls(module, &inspection->calls);
         inspection->lacks_needed_module |= judgement.verdict == REFUSED && !in_data && !inspection->file.is_library;
         for (size_t index = 0; index < module->fatbin.count; index++)
             count_entry(inspection, &module->fatbin.entries[index], in_data,
@@ -257,13 +258,15 @@ static void print_text(const struct inspection *inspection, const char *remedy)
         printf("no usable image; a launch gets %s.\n", error_name(inspection->refusal));
     else
         printf("%s (modules from SASS: %zu, from PTX: %zu).\n",
-               refused || inspection->needs_dynamic_parallelism ? "it runs in part" : "it runs",
-               inspection->counts[RUNS_SASS], running - inspection->counts[RUNS_SASS]);
+               refused || inspection->calls.lack ? "it runs in part" : "it runs", inspection->counts[RUNS_SASS],
+               running - inspection->counts[RUNS_SASS]);
     if (running && refused)
         printf("A kernel from the other %zu gets %s%s.\n", refused, error_name(inspection->refusal),
                file->is_library ? "; a library often keeps such modules for other GPUs" : "");
-    if (inspection->needs_dynamic_parallelism)
-        puts("It uses dynamic parallelism, which is not supported: a module that needs it fails to load.");
+    if (inspection->calls.launches)
+        puts("It uses dynamic parallelism.");
+    if (inspection->calls.lack)
+        printf("A kernel cannot %s here, so one that does fails to load.\n", inspection->calls.lack);
     if (remedy)
         printf("Remedy: %s.\n", remedy);
 }
@@ -328,7 +331,7 @@ static void print_json(const struct inspection *inspection, const char *remedy)
     json_text("kind", inspection->file.kind);
     json_text("gpu", name_target(IMAGE_CUBIN, (struct image_target){inspection->rules.gpu}).text);
     json_bool("runs", inspection->runs);
-    json_bool("dynamic_parallelism", inspection->needs_dynamic_parallelism);
+    json_bool("dynamic_parallelism", inspection->calls.launches);
     json_bool("bitcode", inspection->file.has_bitcode);
     json_text("error", remedy ? error_name(inspection->refusal) : NULL);
     json_text("remedy", remedy);

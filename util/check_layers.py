@@ -57,6 +57,7 @@ LIBCUDA_LAYERS = [
     "module",
     "launch",
     "transfer",
+    "nested",
     "work",
     "graph",
     "api/entry",

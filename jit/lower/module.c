@@ -1,4 +1,5 @@
 /* All that is not an instruction: symbols, initial values, the kernels' parameters, and who may call whom. */
+#include "image/device_api.h"
 #include "jit/lower/lowering.h"
 #include "util/array.h"
 
@@ -10,7 +11,15 @@ enum { MAX_FRAME_BYTES = 16 * MIB, MAX_CALL_PARAMETER_BYTES = 64 * KIB };
     ptx_fail((module)->ptx->failure, status, (declared)->source, (declared)->position, __VA_ARGS__)
 
 static const char *const driver_functions[] = {
-    "vprintf", "malloc", "__cuda_syscall_aligned_malloc", "free", "__assertfail", "cudaGraphSetConditional",
+    "vprintf",
+    "malloc",
+    "__cuda_syscall_aligned_malloc",
+    "free",
+    "__assertfail",
+    "cudaGraphSetConditional",
+    "cudaCGGetIntrinsicHandle",
+    "cudaCGSynchronize",
+    "cudaCGSynchronizeGrid",
 };
 static const char *const routine_names[] = {"divide_f32", "divide_f64", "root_f32", "root_f64", "divide_u64"};
 
@@ -24,7 +33,7 @@ static bool is_supplied_by_driver(const struct ptx_function *function)
     for (unsigned index = 0; index < COUNT_OF(driver_functions); index++)
         if (!strcmp(name_of(&function->declared), driver_functions[index]))
             return true;
-    return false;
+    return device_api_routine(name_of(&function->declared));
 }
 
 /* ---- The call graph ---- */
@@ -73,9 +82,9 @@ static void check_defined(const struct lowered_module *module, const struct ptx_
         (symbol->kind != SYMBOL_FUNCTION && symbol->variable->space == SPACE_SHARED))
         return;
     const char *name = symbol->name->text;
-    if (!strncmp(name, JIT_DEVICE_API_PREFIX, strlen(JIT_DEVICE_API_PREFIX)))
+    if (device_api_lack(name))
         ptx_fail(module->ptx->failure, JIT_UNSUPPORTED, source, position,
-                 "'%s' belongs to dynamic parallelism, which is not supported; make this call from the host", name);
+                 "'%s' is not supported: a kernel cannot %s here; do that from the host", name, device_api_lack(name));
     ptx_fail(module->ptx->failure, JIT_UNRESOLVED_SYMBOL, source, position,
              "'%s' is declared, but no source defines it; link the PTX that does", name);
 }

@@ -3,7 +3,7 @@
 #include "libcuda/launch/stacks.h"
 #include "loader/variables.h"
 
-enum { MAX_L2_FETCH_BYTES = 128 };
+enum { MAX_L2_FETCH_BYTES = 128, LEAST_PENDING_LAUNCHES = 32 };
 
 CUresult api_cuCtxGetFlags(unsigned *flags)
 {
@@ -72,6 +72,8 @@ CUresult api_cuCtxSetLimit(CUlimit which, size_t value)
         return CUDA_ERROR_INVALID_VALUE;
     if (which == CU_LIMIT_PERSISTING_L2_CACHE_SIZE) /* a hint, which is clamped to what can be set aside */
         value = 0;
+    if (which == CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT)
+        value = MAX(value, LEAST_PENDING_LAUNCHES);
     *limit = which == CU_LIMIT_STACK_SIZE ? align_up(value, KMD_STACK_ALIGNMENT) : value;
     if (which == CU_LIMIT_STACK_SIZE)
         stacks_follow_limit(context);

@@ -1,6 +1,7 @@
 /* What a device is and can do. A capability is 1 only if it works on this stack. */
 #include "libcuda/api/arguments.h"
 #include "libcuda/lifecycle/compute_mode.h"
+#include "libcuda/nested/mailbox.h"
 #include "libcuda/texture/texture.h"
 #include "loader/variables.h"
 
@@ -165,6 +166,11 @@ static CUresult read_details(struct device *device)
     device->has_details = status == KMD_OK;
     lock_give(&device->lock);
     return result_of_kmd(status);
+}
+
+__attribute__((constructor)) static void answer_kernels(void)
+{
+    ask_device = api_cuDeviceGetAttribute;
 }
 
 CUresult api_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice ordinal)

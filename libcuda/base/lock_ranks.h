@@ -15,6 +15,7 @@ enum lock_rank {
     RANK_STAGING,         /* one direction of copies through pinned buffers */
     RANK_NETWORK,         /* a network of kernels */
     RANK_STACKS,          /* a context's local memory */
+    RANK_NEST,            /* what a context's kernels have launched */
     RANK_EVENT,           /* an event */
     RANK_PRIVATE_STORAGE, /* what NVIDIA's runtime keeps in contexts */
     RANK_CONTEXT,         /* a context's lists */

@@ -19,6 +19,8 @@ struct context_hook {
 enum context_part {
     PART_MODULES,
     PART_DEVICE_RUNTIME,
+    PART_NESTED_ROUTINES,
+    PART_NEST,
     PART_PRIVATE,
     PART_TEXTURES,
     PART_POOLS,

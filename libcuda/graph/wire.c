@@ -3,6 +3,7 @@
 #include "libcuda/graph/condition.h"
 #include "libcuda/graph/plan.h"
 #include "libcuda/graph/recorded.h"
+#include "libcuda/module/nesting.h"
 #include "libcuda/transfer/box.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/transfer.h"
@@ -41,8 +42,8 @@ bool node_can_be_wired(const struct node *node, struct context *context, bool am
     switch (running_type(node)) {
     case CU_GRAPH_NODE_TYPE_EMPTY:
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-    case CU_GRAPH_NODE_TYPE_MEM_FREE:
-    case CU_GRAPH_NODE_TYPE_KERNEL: return true;
+    case CU_GRAPH_NODE_TYPE_MEM_FREE: return true;
+    case CU_GRAPH_NODE_TYPE_KERNEL: return !function_is_parent(action->work.kernel.function);
     case CU_GRAPH_NODE_TYPE_MEMSET: return !action->work.fill.device || action->work.fill.device == context->device;
     case CU_GRAPH_NODE_TYPE_MEMCPY: return copy_suits_kernel(context, &action->work.copy, among_kernels);
     case CU_GRAPH_NODE_TYPE_GRAPH: return bodies_can_be_wired(node, context, among_kernels);

@@ -245,6 +245,12 @@ CUresult launch_check(struct context *context, const CUlaunchConfig *config, int
     return pack_parameters(function, parameters, extra, buffer);
 }
 
+CUresult launch_check_child(const struct function *function, struct kmd_grid *grid)
+{
+    grid->carveout_percent = carveout_of(function);
+    return check_shape(function, (struct launch_modes){0}, grid);
+}
+
 CUresult work_from_launch(struct context *context, const CUlaunchConfig *config, CUfunction function, void **parameters,
                           void **extra, void *buffer, struct work *work)
 {

@@ -11,3 +11,6 @@ MUST_CHECK CUresult launch_check(struct context *context, const CUlaunchConfig *
 /* The same for a graph, which has no priority and takes no texture references. */
 MUST_CHECK CUresult work_from_launch(struct context *context, const CUlaunchConfig *config, CUfunction function,
                                      void **parameters, void **extra, void *buffer, struct work *work);
+
+/* Checks and completes the grid of a launch that a kernel has asked for. */
+MUST_CHECK CUresult launch_check_child(const struct function *function, struct kmd_grid *grid);

@@ -1,5 +1,6 @@
 #include "libcuda/launch/stacks.h"
 
+#include "libcuda/module/nesting.h"
 #include "libcuda/stream/busy_streams.h"
 #include "libcuda/stream/queue.h"
 #include "libcuda/stream/synchronize.h"
@@ -113,7 +114,8 @@ CUresult launch_with_stack(struct stream *stream, const struct work *work)
 {
     struct work sized = *work;
     TRY(stacks_hold(stream, stack_needed(work->kernel.function), &sized.kernel.grid.stack_bytes));
-    CUresult result = stream_enqueue(stream, &sized, NULL);
+    CUresult result = function_is_parent(work->kernel.function) ? nesting_hooks.launch(stream, &sized)
+                                                                : stream_enqueue(stream, &sized, NULL);
     stacks_release(stream->context);
     return result;
 }

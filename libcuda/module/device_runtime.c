@@ -11,7 +11,6 @@
 
 /* device_runtime.ptx, compiled by embed_ptx. */
 extern const unsigned char *const device_runtime_cubins[TARGET_COUNT];
-extern const size_t device_runtime_cubin_bytes[TARGET_COUNT];
 
 enum {
     MIN_RING_BYTES = 4096,
@@ -136,15 +135,7 @@ static void ending(struct context_hook *hook)
 
 static CUresult load_routines(struct device_runtime *runtime)
 {
-    struct context *context = runtime->context;
-    struct load_options options = {.jit.architecture = architecture_of(context->device)};
-    struct code code;
-    enum target_row row = context->device->gpu->target->row;
-    TRY(code_load(&code, &(struct code_source){device_runtime_cubins[row], device_runtime_cubin_bytes[row]}, &options,
-                  context->device->gpu->name));
-    CUresult result = module_create(context, &code, NULL, &runtime->module);
-    code_free(&code);
-    TRY(result);
+    TRY(module_create_builtin(runtime->context, device_runtime_cubins, &runtime->module));
     TRY(module_place(runtime->module));
     TRY(set_variable(runtime, "assertions", (uint64_t)runtime->mailbox->assertions));
     TRY(set_variable(runtime, "ring_status", (uint64_t)&runtime->mailbox->ring_status));
@@ -196,15 +187,14 @@ CUresult device_runtime_find(struct context *context, const char *name, uint64_t
         {"__cuda_syscall_cp_*", .own_name = "copy_to_another_block"},
         {"__cuda_syscall_CGS_get_intrinsic_handle", SERVICE_GRID_BARRIER},
         {"__cuda_syscall_CGS_sync", SERVICE_GRID_BARRIER},
+        {"cudaCGGetIntrinsicHandle", SERVICE_GRID_BARRIER, "__cuda_syscall_CGS_get_intrinsic_handle"},
+        {"cudaCGSynchronize*", SERVICE_GRID_BARRIER, "__cuda_syscall_CGS_sync"},
     };
     size_t index = 0;
     while (index < COUNT_OF(routines) && fnmatch(routines[index].pattern, name, 0) != 0)
         index++;
     if (index == COUNT_OF(routines))
-        return fail(CUDA_ERROR_NOT_SUPPORTED,
-                    "the code needs `%s` from the driver, which does not supply it; "
-                    "dynamic parallelism is not supported",
-                    name);
+        return fail(CUDA_ERROR_NOT_SUPPORTED, "the code needs `%s` from the driver, which does not supply it", name);
     if (!runtime_of(context))
         TRY(start(context));
 

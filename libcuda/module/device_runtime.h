@@ -11,11 +11,12 @@ enum device_service {
     SERVICE_MALLOC = 1 << 2,
     SERVICE_CONDITION = 1 << 3,
     SERVICE_GRID_BARRIER = 1 << 4,
-    SERVICES_WITH_BUFFERS = SERVICE_PRINTF | SERVICE_MALLOC,
+    SERVICE_NESTING = 1 << 5, /* see nesting.h */
+    SERVICES_WITH_BUFFERS = SERVICE_PRINTF | SERVICE_MALLOC | SERVICE_NESTING,
 };
 
 /* What a caller must have for them. ptxas gives every kernel that makes such a call these registers. */
-enum { DEVICE_RUNTIME_REGISTERS = 24, DEVICE_RUNTIME_STACK_BYTES = 128 };
+enum { DEVICE_RUNTIME_REGISTERS = 24, DEVICE_RUNTIME_STACK_BYTES = 128, NESTING_STACK_BYTES = 256 };
 
 /* Gives the address of one of the functions, and adds to `needs`. It needs modules_lock. */
 MUST_CHECK CUresult device_runtime_find(struct context *context, const char *name, uint64_t *address,

@@ -2,8 +2,8 @@
  *
  *     embed_ptx NAME MAX_REGISTERS INPUT.ptx OUTPUT.c
  *
- * defines `const unsigned char *const NAME_cubins[]` and `const size_t NAME_cubin_bytes[]`, with an element for each
- * row of `target_table`, which is no cubin unless the row is offered. 0 registers means no cap. */
+ * defines `const unsigned char *const NAME_cubins[]`, with an element for each row of `target_table`, which is no cubin
+ * unless the row is offered. 0 registers means no cap. */
 #include "jit/jit.h"
 #include "util/numbers.h"
 
@@ -29,9 +29,6 @@ static bool write_arrays(const char *path, const char *name, const struct jit_re
     fprintf(file, "\nconst unsigned char *const %s_cubins[] = {", name);
     for (unsigned row = 0; row < TARGET_COUNT; row++)
         fprintf(file, "cubin_%u,", row);
-    fprintf(file, "};\nconst size_t %s_cubin_bytes[] = {", name);
-    for (unsigned row = 0; row < TARGET_COUNT; row++)
-        fprintf(file, "sizeof cubin_%u,", row);
     fputs("};\n", file);
     bool failed = ferror(file);
     return !fclose(file) && !failed;

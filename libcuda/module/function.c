@@ -4,6 +4,7 @@
 #include "image/refusals.h"
 #include "libcuda/module/device_runtime.h"
 #include "libcuda/module/library.h"
+#include "libcuda/module/nesting.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,12 @@ CUresult function_load(struct module_function *function)
     return result;
 }
 
+static CUresult prepare_services(const struct module_function *function)
+{
+    TRY(device_runtime_prepare(function->module->context, function->services));
+    return function->services & SERVICE_NESTING ? nesting_prepare(function->module) : CUDA_SUCCESS;
+}
+
 CUresult function_resolve(CUfunction handle, struct context *context, struct function **resolved)
 {
     struct module_function *function = (struct module_function *)handle;
@@ -90,7 +97,7 @@ CUresult function_resolve(CUfunction handle, struct context *context, struct fun
     if (UNLIKELY(!function->is_loaded))
         TRY(function_load(function));
     if (UNLIKELY(function->services & SERVICES_WITH_BUFFERS))
-        TRY(device_runtime_prepare(context, function->services));
+        TRY(prepare_services(function));
     *resolved = &function->function;
     return CUDA_SUCCESS;
 }
@@ -117,7 +124,7 @@ CUresult plain_function(CUfunction handle, struct module_function **function)
 CUresult function_change_attribute(struct module_function *function, CUfunction_attribute attribute, int value)
 {
     lock_take(&modules_lock);
-    CUresult result = function_set_attribute(function, attribute, value);
+    CUresult result = function_set_attribute(function, attribute, value) ?: nesting_describe(function);
     lock_give(&modules_lock);
     return result;
 }

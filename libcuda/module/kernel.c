@@ -1,5 +1,6 @@
 /* How a kernel finds its function in each context, and keeps its attributes for each device. */
 #include "libcuda/module/library.h"
+#include "libcuda/module/nesting.h"
 
 #include <stdlib.h>
 
@@ -113,6 +114,30 @@ CUresult kernel_description(CUkernel handle, CUdevice ordinal, struct module_fun
     return *description ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+/* A kernel that only other kernels launch has a function, but no binding. */
+static CUresult tell_parents(const struct kernel *kernel, const struct module_function *description)
+{
+    LIST_FOR_EACH (module, &kernel->library->modules, struct module, library_link) {
+        if (!module->nesting || module->context->device != description->device)
+            continue;
+        struct module_function *function;
+        TRY(module_function_at(module, description->source - description->cubin->kernels, &function));
+        function_inherit(function, description);
+        TRY(nesting_describe(function));
+    }
+    return CUDA_SUCCESS;
+}
+
+void function_inherit_from_library(struct module_function *function)
+{
+    const struct library *library = function->module->library;
+    const struct cubin_symbol *symbol =
+        library && library->kernels ? cubin_find(library->directory, function->source->name, CUBIN_KERNEL) : NULL;
+    const struct kernel *kernel = symbol ? library->kernels[symbol->kernel] : NULL;
+    if (kernel && kernel->on_device[function->device->ordinal])
+        function_inherit(function, kernel->on_device[function->device->ordinal]);
+}
+
 CUresult kernel_set_attribute(CUkernel handle, CUdevice device, CUfunction_attribute attribute, int value)
 {
     struct module_function *description;
@@ -122,6 +147,8 @@ CUresult kernel_set_attribute(CUkernel handle, CUdevice device, CUfunction_attri
     for (struct kernel_binding *binding = ((struct kernel *)handle)->bindings; binding; binding = binding->next)
         if (binding->context && binding->function->device == description->device)
             function_inherit(binding->function, description);
+    if (!result)
+        result = tell_parents((struct kernel *)handle, description);
     lock_give(&modules_lock);
     return result;
 }

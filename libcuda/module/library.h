@@ -18,8 +18,8 @@ struct library {
 
     struct lock lock; /* guards `codes` and `kernels`. It is held while compiling */
     struct library_code *codes;
-    const struct cubin *directory; /* the first code that loaded, which numbers the kernels */
-    struct kernel **kernels;       /* NULL until they are asked for */
+    const struct cubin *directory;   /* the first code that loaded, which numbers the kernels */
+    struct kernel *_Atomic *kernels; /* NULL until they are asked for */
 
     /* Under modules_lock. */
     struct list modules;
@@ -89,3 +89,6 @@ MUST_CHECK CUresult kernel_set_attribute(CUkernel handle, CUdevice device, CUfun
 
 /* The unloaded function that holds a kernel's attributes on a device. */
 MUST_CHECK CUresult kernel_description(CUkernel handle, CUdevice ordinal, struct module_function **description);
+
+/* Gives a function of a library's module the attributes of its kernel, if that has any. It needs modules_lock. */
+void function_inherit_from_library(struct module_function *function);

@@ -117,6 +117,19 @@ CUresult module_create(struct context *context, struct code *code, struct librar
     return CUDA_SUCCESS;
 }
 
+CUresult module_create_builtin(struct context *context, const unsigned char *const cubins[TARGET_COUNT],
+                               struct module **module)
+{
+    const struct kmd_gpu *gpu = context->device->gpu;
+    struct load_options options = {.jit.architecture = architecture_of(context->device)};
+    struct code code;
+    TRY(code_load(&code, &(struct code_source){cubins[gpu->target->row], IMAGE_SIZE_UNKNOWN, .outlives_code = true},
+                  &options, gpu->name));
+    CUresult result = module_create(context, &code, NULL, module);
+    code_free(&code);
+    return result;
+}
+
 CUresult module_function_at(struct module *module, uint32_t index, struct module_function **function)
 {
     if (!module->functions[index]) {

@@ -46,7 +46,8 @@ struct module {
     } * sections;
     struct piece piece;
     struct code_needs needs;
-    uint64_t *guarded; /* under an observer, by the symbol's index: where a variable lies apart from the others */
+    struct nesting *nesting; /* if it calls the runtime */
+    uint64_t *guarded;       /* under an observer, by the symbol's index: where a variable lies apart from the others */
 
     struct library *library; /* if set, it owns the code and the managed variables */
     struct list library_link;
@@ -97,6 +98,10 @@ MUST_CHECK CUresult module_find_variable(struct module *module, const char *name
 /* These need modules_lock. The module takes over `code`, unless that fails or it has a library. */
 MUST_CHECK CUresult module_create(struct context *context, struct code *code, struct library *library,
                                   struct module **module);
+
+/* From the driver's own cubins, of which there is one for each target. */
+MUST_CHECK CUresult module_create_builtin(struct context *context, const unsigned char *const cubins[TARGET_COUNT],
+                                          struct module **module);
 MUST_CHECK CUresult module_function_at(struct module *module, uint32_t index, struct module_function **function);
 MUST_CHECK CUresult module_load_eagerly(struct module *module);
 

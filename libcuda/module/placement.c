@@ -6,7 +6,7 @@
 #include "libcuda/memory/allocation.h"
 #include "libcuda/memory/guard.h"
 #include "libcuda/module/device_runtime.h"
-#include "libcuda/module/module.h"
+#include "libcuda/module/nesting.h"
 #include "sass/label.h"
 
 #include <string.h>
@@ -45,16 +45,17 @@ static CUresult relocate(struct module *module, const struct cubin_section *sect
     for (uint32_t i = 0; i < section->relocation_count; i++) {
         const struct cubin_relocation *relocation = &section->relocations[i];
         const struct cubin_symbol *symbol = &module->cubin->symbols[relocation->symbol];
-        uint64_t address;
-        if (symbol->section == CUBIN_NONE)
+        uint64_t address = 0;
+        if (module->nesting)
+            TRY(nesting_resolve(module, relocation, &address));
+        if (!address && symbol->section == CUBIN_NONE)
             TRY(device_runtime_find(module->context, symbol->name, &address, needs));
-        else
+        else if (!address)
             address = module_symbol_address(module, symbol);
         if (!cubin_relocate(*contents, relocation, address))
             return fail(CUDA_ERROR_NOT_SUPPORTED,
-                        "the code refers to `%s` by relocation type %u, which is not supported; the usual cause is a "
-                        "launch from the device (dynamic parallelism)",
-                        symbol->name, relocation->type);
+                        "the code refers to `%s` by relocation type %u, which is not supported", symbol->name,
+                        relocation->type);
     }
     return CUDA_SUCCESS;
 }
@@ -244,6 +245,7 @@ static CUresult place_shared(struct module *module, uint32_t *members)
         if (is_managed(symbol))
             TRY(managed_create(module->managed, module->cubin, symbol, module->context->device));
     }
+    TRY(nesting_start(module));
     TRY(place(&part));
     if (!part.count)
         return CUDA_SUCCESS;
@@ -276,6 +278,7 @@ void module_unplace(struct module *module)
     if (module->piece.address)
         memory_remove(module->piece.address, NULL);
     release(&module->piece);
+    nesting_end(module);
     free(module->sections);
     module->sections = NULL;
     free(module->guarded);
@@ -315,6 +318,8 @@ CUresult function_place(struct module_function *function)
     /* Which kernels call the shared code is not recorded, so each is ready for it. */
     struct code_needs needs = module->needs;
     needs.stack |= source->stack_bytes || source->frame_bytes;
+    if (module->nesting)
+        TRY(nesting_add_needs(function, &needs));
     if (!module->sections[source->code].is_shared) {
         const uint32_t members[] = {source->code, source->own_bank};
         uint32_t count = source->own_bank == CUBIN_NONE ? 1 : 2;

@@ -106,22 +106,46 @@ static CUresult keep_legacy_order(struct stream *stream)
     return CUDA_SUCCESS;
 }
 
-/* NULL work only marks the point. */
-CUresult stream_enqueue(struct stream *stream, const struct work *work, struct point *done)
+/* New work is added between these two. */
+static inline void enter(struct stream *stream)
 {
-    struct context *context = stream->context;
     lock_take(&stream->lock);
     if (UNLIKELY(pauses_may_come))
         pause_hold_back(stream);
+}
+
+static inline void leave(struct stream *stream)
+{
+    struct context *context = stream->context;
+    OBSERVE(advanced, OBSERVED_STREAM(stream));
+    lock_give(&stream->lock);
+    if (stream_is_blocking(stream) && stream != context->legacy && !context->blocking_work)
+        context->blocking_work = true;
+}
+
+/* NULL work only marks the point. */
+CUresult stream_enqueue(struct stream *stream, const struct work *work, struct point *done)
+{
+    enter(stream);
     CUresult result = keep_legacy_order(stream);
     if (result == CUDA_SUCCESS && work)
         result = append(stream, work);
     if (done)
         *done = stream_point(stream);
-    OBSERVE(advanced, OBSERVED_STREAM(stream));
-    lock_give(&stream->lock);
-    if (stream_is_blocking(stream) && stream != context->legacy && !context->blocking_work)
-        context->blocking_work = true;
+    leave(stream);
+    return result;
+}
+
+CUresult stream_enqueue_until(struct stream *stream, const struct work *work, struct point until, struct point *done)
+{
+    const struct work wait = work_to_wait_for(until);
+    enter(stream);
+    CUresult result = keep_legacy_order(stream) ?: append(stream, work);
+    if (result == CUDA_SUCCESS) {
+        *done = stream_point(stream);
+        result = append(stream, &wait);
+    }
+    leave(stream);
     return result;
 }
 

@@ -8,6 +8,11 @@
  * `done` may be NULL. */
 MUST_CHECK CUresult stream_enqueue(struct stream *stream, const struct work *work, struct point *done);
 
+/* The same, and the stream's later work also comes after `until`, whichever thread gives it. `done` is set if the work
+ * itself was enqueued, even after a failure. */
+MUST_CHECK CUresult stream_enqueue_until(struct stream *stream, const struct work *work, struct point until,
+                                         struct point *done);
+
 /* Takes over the task, and ends it if it cannot be enqueued. */
 MUST_CHECK CUresult stream_enqueue_task(struct stream *stream, struct task *task);
 

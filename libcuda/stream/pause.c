@@ -26,9 +26,10 @@ static void await_end_of_pauses(void)
         nap(now_ns() - start_ns);
 }
 
+/* A parent's stream does not stand still until its children have ended. */
 void pause_hold_back(struct stream *stream)
 {
-    while (pauses) {
+    while (pauses && !stream->runs_children) {
         lock_give(&stream->lock);
         await_end_of_pauses();
         lock_take(&stream->lock);

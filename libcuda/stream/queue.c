@@ -228,6 +228,8 @@ CUresult queue_make_spare(struct context *context, enum kmd_engine kind)
 CUresult queue_claim(struct stream *stream, enum kmd_engine engine)
 {
     struct queues *queues = stream->context->queues;
+    if (stream->shares_channel)
+        return CUDA_SUCCESS;
     lock_take(&queues->lock);
     CUresult result = find_queue(stream->context, engine, &stream->queues[engine]);
     if (stream->queues[engine])

@@ -77,6 +77,7 @@ static CUresult create(struct context *context, unsigned flags, int priority, bo
         stream->id = ++last_id;
         stream->flags = flags;
         stream->is_internal = is_internal;
+        stream->runs_children = stream->shares_channel = false;
         stream->priority = clamp_priority(priority);
         stream->hints = (struct stream_hints){.synchronization_policy = NO_POLICY, .sync_domain_map = {0, 1}};
         stream->legacy_seen = 0;

@@ -26,7 +26,9 @@ struct stream {
     _Alignas(HOST_CACHE_LINE_BYTES) uint32_t magic; /* the alignment keeps threads off each other's cache lines */
     struct stream *next, *_Atomic next_busy;
     struct list destroyed_link;
-    bool is_internal; /* the program cannot name it */
+    bool is_internal;    /* the program cannot name it */
+    bool runs_children;  /* that kernels have launched */
+    bool shares_channel; /* it claims none of its own, and so leaves its work to the host queue */
     struct context *context;
     uint64_t id;
     unsigned flags;

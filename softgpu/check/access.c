@@ -168,6 +168,9 @@ static void find_local(struct warp *warp, unsigned lane, struct access access, s
     uint32_t pointer = warp->rows[ROW_REGISTER + SASS_STACK_POINTER].lane[lane];
     pointer = pointer < start || pointer > watch->stack_top ? start : pointer;
     if (address < pointer || address + access.bytes > watch->stack_top) {
+        const struct code *code = code_at(warp->worker->step->address);
+        if (code && code->is_internal) /* the driver keeps a thread's last error above its stack */
+            return;
         struct report report;
         watch->reported_step = warp->worker->step->address;
         if (report_in_thread(&report, warp, lane, FINDING_OUT_OF_BOUNDS, 0,

@@ -1,5 +1,6 @@
 /* A libFuzzer target: reads any bytes as a cubin, and then trusts the description as the loader does. */
 #include "image/cubin.h"
+#include "image/device_api.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct cubin cubin;
     struct image_error error;
+    require(!is_device_library_archive(bytes, size) || holds_device_library(bytes, size));
+    bool calls_runtime = device_api_lack_in(bytes, size) || device_api_launches_in(bytes, size);
+    require(!calls_runtime || memmem(bytes, size, "cuda", strlen("cuda")));
     if (!cubin_read(bytes, size, &cubin, &error))
         return 0;
     for (uint32_t index = 0; index < cubin.section_count; index++)

@@ -279,6 +279,8 @@ static void test_relocation(void)
         {CUBIN_RELOCATE_BYTE + 4, {0xffffffffffffff12, UINT64_MAX}},
         {CUBIN_RELOCATE_LOW_32, {0x3456789cffffffff, UINT64_MAX}},
         {CUBIN_RELOCATE_HIGH_32, {0x00007f12ffffffff, UINT64_MAX}},
+        {CUBIN_RELOCATE_DESCRIPTOR_LOW, {0x3456789cffffffff, UINT64_MAX}},
+        {CUBIN_RELOCATE_DESCRIPTOR_HIGH, {0x00007f12ffffffff, UINT64_MAX}},
         {CUBIN_RELOCATE_CALL, {0x1234567bff27ffff, 0xfffffffffffe007f}},
     };
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
@@ -287,7 +289,7 @@ static void test_relocation(void)
         CHECK_EQUAL(words[0], cases[index].wanted[0]);
         CHECK_EQUAL(words[1], cases[index].wanted[1]);
     }
-    CHECK(!cubin_relocate(NULL, &(struct cubin_relocation){.type = 62}, 0));
+    CHECK(!cubin_relocate(NULL, &(struct cubin_relocation){.type = 61}, 0));
 }
 
 /* With four sections for each kernel, 20,000 of them overflow the 16-bit section numbers of ELF. */

@@ -25,7 +25,11 @@ int main()
 NESTED = """
 __global__ void child() {}
 __global__ void parent() { child<<<1, 1>>>(); }
-int main() { parent<<<1, 1>>>(); return cudaGetLastError() != cudaSuccess; }
+int main() { parent<<<1, 1>>>(); return cudaGetLastError() || cudaDeviceSynchronize(); }
+"""
+LAUNCHES_GRAPH = """
+__global__ void parent(cudaGraphExec_t graph) { cudaGraphLaunch(graph, cudaStreamGraphTailLaunch); }
+int main() { parent<<<1, 1>>>(nullptr); return cudaGetLastError() != cudaSuccess; }
 """
 STRAY = """
 extern "C" __global__ void harmless() {}
@@ -109,10 +113,16 @@ class Toolkit(Case):
             self.execute(NVCC, f"-arch={architecture}", "-rdc=true", self.write("nested.cu", NESTED), "-o", "nested")
             self.assertIn("uses dynamic parallelism", self.doorbell("inspect", "nested"))
             self.assertTrue(json.loads(self.doorbell("inspect", "--json", "nested"))["dynamic_parallelism"])
-            text = self.doorbell("run", "--soft", "--explain", "./nested", status=1, LD_PRELOAD=os.environ["SANITIZER"])
-            self.assertIn("dynamic parallelism", text)
+            self.assertIn("it runs (", self.doorbell("inspect", "nested"))
+            self.doorbell("run", "--soft", "./nested", LD_PRELOAD=os.environ["SANITIZER"])
         self.execute(NVCC, "-ptx", "-rdc=true", "nested.cu")
-        self.assertIn("runs in part", self.doorbell("inspect", "nested.ptx"))
+        self.assertIn("uses dynamic parallelism", self.doorbell("inspect", "nested.ptx"))
+
+    def test_graph_launch_from_a_kernel_is_named(self):
+        self.execute(NVCC, "-arch=sm_90", "-rdc=true", self.write("graph.cu", LAUNCHES_GRAPH), "-o", "graph")
+        self.assertRegex(self.doorbell("inspect", "graph"), "(?s)runs in part.*cannot launch a graph")
+        text = self.doorbell("run", "--soft", "--explain", "./graph", status=1, LD_PRELOAD=os.environ["SANITIZER"])
+        self.assertIn("cudaGraphLaunch", text)
 
     def test_driver_names_the_kernel_at_fault(self):
         self.execute(NVCC, "-arch=sm_90", "-cudart", "shared", self.write("stray.cu", STRAY), "-o", "stray")

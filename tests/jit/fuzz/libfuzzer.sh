@@ -1,14 +1,14 @@
 #!/bin/bash
-# libfuzzer.sh SECONDS FOLDER [ptx|fatbin|cubin|cache]...: runs libFuzzer on the readers, for that long each.
+# libfuzzer.sh SECONDS FOLDER [ptx|fatbin|cubin|cache|orders]...: runs libFuzzer on the readers, for that long each.
 # FOLDER keeps the programs, the corpus and any finding. It needs clang, nvcc for the seeds, and a build in $BUILD.
 set -eu
 source=$(cd "$(dirname "$0")/../../.." && pwd)
 doorbell=$(realpath "${BUILD:-$source/build}/doorbell")
-seconds=${1:?usage: libfuzzer.sh SECONDS FOLDER [ptx|fatbin|cubin|cache]...}
+seconds=${1:?usage: libfuzzer.sh SECONDS FOLDER [ptx|fatbin|cubin|cache|orders]...}
 mkdir -p "${2:?name a folder to work in}"
 cd "$2"
 shift 2
-[ $# -gt 0 ] || set -- ptx fatbin cubin cache
+[ $# -gt 0 ] || set -- ptx fatbin cubin cache orders
 
 seed() {
     local features=$source/tests/image/features.cu
@@ -22,6 +22,7 @@ seed() {
     cubin)
         nvcc -cubin -arch=sm_90a "$features" -o cubin/linked
         nvcc -cubin -arch=sm_90 -rdc=true "$features" -o cubin/relocatable
+        ar rc cubin/archive cubin/relocatable
         ;;
     cache)
         echo '.version 8.0 .target sm_90 .address_size 64 .entry empty() { ret; }' >empty.ptx
@@ -40,6 +41,7 @@ for reader; do
         options=(-dict=ptx.dictionary -max_len=12000)
         ;;
     cache) sources=("$source"/{tests/cache/fuzz_cache.c,cache/*.c}) ;;
+    orders) sources=("$source"/{tests/libcuda/nested/fuzz_orders.c,libcuda/nested/family.c} -I"$source/include") ;;
     *) sources=("$source"/{"tests/image/fuzz_$reader.c",image/*.c}) ;;
     esac
     clang -g -O1 -D_GNU_SOURCE -DFUZZING -I"$source" -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \

@@ -139,8 +139,8 @@ static void check_modules(void)
     check_module(HEADER ".func unused() { add.u32; }", JIT_INVALID_PTX, "line 4", "operands");
     check_module(HEADER ".extern .func far();\n.entry k() { call far; }", JIT_UNRESOLVED_SYMBOL, "line 5",
                  "'far' is declared, but no source defines it");
-    check_module(HEADER ".extern .func __cudaCDP2Free();\n.entry k() { call __cudaCDP2Free; }", JIT_UNSUPPORTED,
-                 "line 5", "dynamic parallelism, which is not supported");
+    check_module(HEADER ".extern .func cudaGraphLaunch();\n.entry k() { call cudaGraphLaunch; }", JIT_UNSUPPORTED,
+                 "line 5", "a kernel cannot launch a graph");
 
     struct jit_source sources[] = {{"a.ptx", HEADER ".visible .func f() {}", SIZE_MAX},
                                    {"b.ptx", HEADER "\n.visible .func f() {}", SIZE_MAX}};

@@ -63,8 +63,8 @@ static CUresult add_to_link(const char *text)
 }
 
 static const char with_multicast[] = HEADER("8.1") KERNEL("other", MULTICAST) ANSWER;
-static const char with_dynamic_parallelism[] =
-    HEADER("8.1") ".extern .func __cudaCDP2Free();\n" KERNEL("other", "call __cudaCDP2Free;") ANSWER;
+static const char with_graph_launch[] =
+    HEADER("8.1") ".extern .func cudaGraphLaunch();\n" KERNEL("other", "call cudaGraphLaunch;") ANSWER;
 /* ptxas reads r01 as r1. */
 static const char odd_name[] = HEADER("8.1") KERNEL("answer", "mov.b32 r01, 42; st.u32 [p], r1;");
 
@@ -89,7 +89,7 @@ static void test_versions(void)
 static void test_kernels_that_fail_alone(void)
 {
     check_fails_alone(with_multicast, "line 5: error: 'multimem.red.relaxed.sys.add.u32' is not supported");
-    check_fails_alone(with_dynamic_parallelism, "dynamic parallelism");
+    check_fails_alone(with_graph_launch, "cannot launch a graph");
     check_fails_alone(HEADER("8.1") KERNEL("other", ".local .b8 huge[5000000]; st.local.u8 [huge], 1;") ANSWER,
                       "more than a thread can have");
     check_fails_alone(HEADER("8.1") ANSWER KERNEL("other", "bra END; { cvta.shared.u32 r0, r0; } END:"), "64 bits");
@@ -121,7 +121,7 @@ static void test_fallback(void)
     CHECK_EQUAL(add_to_link(odd_name), CUDA_SUCCESS);
 
     /* Where the fallback fails too, the answer is ours. */
-    check_fails_alone(with_dynamic_parallelism, "dynamic parallelism");
+    check_fails_alone(with_graph_launch, "cannot launch a graph");
     check_load_fails(HEADER("8.1") "nonsense", CUDA_ERROR_INVALID_PTX, "line 4: error: expected a declaration");
     CHECK_EQUAL(add_to_link(HEADER("8.1") "nonsense"), CUDA_ERROR_INVALID_PTX);
 }

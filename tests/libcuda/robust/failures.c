@@ -2,26 +2,41 @@
  * launch. Each run is a fresh process. It must get an error code or the right result, leave nothing behind, and then
  * work. Under AddressSanitizer "nothing" includes the heap.
  *
- * Usage: failures requests|allocations job|tour|migration [NUMBER] */
+ * Usage: failures requests|allocations job|tour|migration|nesting [NUMBER] */
 #include "tests/libcuda/robust/job.h"
 #include "tests/softgpu/hooks.h"
 #include "tests/support/check.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 enum { NOT_REACHED = 100, FEWEST_FAILURES = 20, FEWEST_IN_MIGRATION = 5 };
 
-/* ---- The allocator, which fails once on the thread that asks for it ---- */
+/* ---- The allocator, which fails once on the thread that asks for it, or in one of the driver's workers ---- */
 
-static _Thread_local unsigned allocations_left;
+static _Atomic unsigned allocations_left;
+static _Thread_local bool is_asking;
+static const void *driver_base; /* set if its workers count */
 
 #define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
+
+UNSANITIZED static bool fails_now(const void *caller)
+{
+    Dl_info place;
+    unsigned left = allocations_left;
+    if (!left || !(is_asking || (driver_base && dladdr(caller, &place) && place.dli_fbase == driver_base)))
+        return false;
+    while (left && !atomic_compare_exchange_weak(&allocations_left, &left, left - 1))
+        continue;
+    return left == 1;
+}
+
 #define FAILING(name, parameters, arguments)                                 \
     __attribute__((visibility("default"))) UNSANITIZED void *name parameters \
     {                                                                        \
         static __typeof__(&(name)) next;                                     \
-        if (allocations_left && !--allocations_left) {                       \
+        if (fails_now(__builtin_return_address(0))) {                        \
             errno = ENOMEM;                                                  \
             return NULL;                                                     \
         }                                                                    \
@@ -49,6 +64,8 @@ static void prepare(void)
 {
     if (program == job_migration)
         CHECK_EQUAL(job_prepare_migration(), CUDA_SUCCESS);
+    if (program == job_nesting)
+        CHECK_EQUAL(job_prepare_nesting(NULL), CUDA_SUCCESS);
 }
 
 static int measure_kept(unsigned unused)
@@ -64,6 +81,7 @@ static int run_with_failure(unsigned number)
 {
     checks_failed = 0;
     prepare();
+    is_asking = true;
     if (fails_allocations)
         allocations_left = number;
     else
@@ -90,7 +108,16 @@ int main(int count, char **arguments)
 {
     fails_allocations = count > 1 && !strcmp(arguments[1], "allocations");
     const char *name = count > 2 ? arguments[2] : "job";
-    program = !strcmp(name, "tour") ? job_tour : !strcmp(name, "migration") ? job_migration : job_run;
+    static const struct {
+        const char *name;
+        CUresult (*run)(void);
+    } programs[] = {{"job", job_run}, {"tour", job_tour}, {"migration", job_migration}, {"nesting", job_nesting}};
+    for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
+        if (!strcmp(name, programs[i].name))
+            program = programs[i].run;
+    Dl_info driver;
+    if (program == job_nesting && dladdr(dlsym(RTLD_NEXT, "cuInit"), &driver))
+        driver_base = driver.dli_fbase;
     if (count > 3) /* one run, for a debugger; it has nothing to compare the counts with */
         return kept = &(struct softgpu_counts){0}, run_with_failure(strtoul(arguments[3], NULL, 10));
     kept = mmap(NULL, sizeof *kept, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

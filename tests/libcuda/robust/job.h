@@ -48,5 +48,9 @@ CUresult job_tour(void);
 CUresult job_prepare_migration(void);
 CUresult job_migration(void);
 
+/* A kernel that launches others. The first links its PTX, with the archive if there is one. They are in nesting.c. */
+CUresult job_prepare_nesting(const char *archive);
+CUresult job_nesting(void);
+
 /* Runs a function in a child process, and gives its exit status, or 128 and the signal. */
 int in_child(int (*function)(unsigned), unsigned argument);
