@@ -1,9 +1,8 @@
-# `ninja bench-software-sm` times the software GPU's interpreter on code from NVIDIA's compiler.
-software_sm_bench = executable('software_sm', 'software_sm.c', dependencies: [sm_dep, image_dep])
 if installed_nvcc.found()
-  run_target('bench-software-sm', command: [software_sm_bench, custom_target(
-    input: 'software_sm.cu', output: 'software_sm.cubin',
-    command: [installed_nvcc, '-arch=sm_90', '-cubin', '@INPUT@', '-o', '@OUTPUT@'])])
+  # `ninja bench-software-sm` times the software GPU on kernels of many kinds.
+  run_target('bench-software-sm', depends: stack, command: [python, files('software_sm.py'), custom_target(
+    input: 'software_sm.cu', output: 'software_sm', depend_files: 'timing.cuh',
+    command: [installed_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcublas', '-o', '@OUTPUT@']), doorbell])
   foreach name : 'all' in get_option('nvcc_tests') ? ['features', 'first_use', 'patterns'] : []
     custom_target(input: name + '.cu', output: name, depend_files: 'timing.cuh', build_by_default: true,
                   command: [installed_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcuda', '-o', '@OUTPUT@'])
