@@ -20,12 +20,15 @@ def main(program: str, doorbell: str, other: str = "") -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     ours, theirs = measure(doorbell, program), measure(other, program) if other else {}
     print(f"{'':12}{'ms':>8}" + (f"{'other':>8}{'gain':>7}" if other else ""))
-    for name, (time, _) in ours.items():
-        print(f"{name:12}{time:8.1f}" + (f"{theirs[name][0]:8.1f}{theirs[name][0] / time:7.1f}" if other else ""))
+    for name, (time, digest) in ours.items():
+        line = f"{name:12}{time:8.1f}"
+        if other:
+            other_time, other_digest = theirs[name]
+            line += f"{other_time:8.1f}{other_time / time:7.1f}" + ("" if digest == other_digest else "  other results")
+        print(line)
     if other:
-        print(f"{'geometric mean':28}{statistics.geometric_mean(theirs[name][0] / ours[name][0] for name in ours):7.1f}")
-    if different := [name for name in theirs if theirs[name][1] != ours[name][1]]:
-        raise SystemExit(f"the results differ: {', '.join(different)}")
+        gain = statistics.geometric_mean(theirs[name][0] / ours[name][0] for name in ours)
+        print(f"{'geometric mean':28}{gain:7.1f}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
  * Another worker may touch the same global memory meanwhile. So a store's bits are noted before it and the store itself
  * after it, and a load looks at the shadow after it has its data. */
 #include "softgpu/check/races.h"
+#include "softgpu/sm/span.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -416,6 +417,10 @@ static void describe_spread(const struct step *step, uint32_t lanes, bool writes
                         spread->is_tile ? CHUNK_BYTES : sass_type_bits(step->modifiers.type) / UINT8_WIDTH, writes};
 }
 
+DECLARE_LEVELS(locate_lanes);
+DECLARE_LEVELS(quick_load);
+DECLARE_LEVELS(quick_store);
+
 static bool may_be_quick(const struct step *step, const struct spread *spread)
 {
     return spread->lanes && spread->access.space != SPACE_LOCAL && spread->access.space != SPACE_CLUSTER &&
@@ -436,7 +441,7 @@ void access_load(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     struct spread spread;
     describe_spread(step, lanes & condition(warp, step, SASS_DATA), false, &spread);
-    if (may_be_quick(step, &spread) && quick_load(warp, step, spread.lanes, spread.access, spread.is_tile)) {
+    if (may_be_quick(step, &spread) && FOR_HOST(quick_load)(warp, step, spread.lanes, spread.access, spread.is_tile)) {
         step->run(warp, step, lanes);
         return;
     }
@@ -515,7 +520,7 @@ static void write_spread(struct warp *warp, const struct step *step, uint32_t la
     struct pointers pointers;
     bool is_plain = step_role(step) == ROLE_STORE && !spread->is_tile && opcode != SASS_STAS;
     if (is_plain) {
-        locate_lanes(warp, step, lanes, spread->access, &pointers);
+        FOR_HOST(locate_lanes)(warp, step, lanes, spread->access, &pointers);
         visit.data = source_rows(warp, step, SASS_DATA);
     }
     uint32_t common[WIDEST_WORDS] = {0};
@@ -556,7 +561,7 @@ void access_store(struct warp *warp, const struct step *step, uint32_t lanes)
     describe_spread(step, lanes, true, &spread);
     if (spread.access.space != SPACE_LOCAL)
         barriers_note_store(warp, step, lanes);
-    if (may_be_quick(step, &spread) && !spread.is_tile && quick_store(warp, step, lanes, spread.access))
+    if (may_be_quick(step, &spread) && !spread.is_tile && FOR_HOST(quick_store)(warp, step, lanes, spread.access))
         return;
     find_spread(warp, step, &spread);
     store_bits(warp, step, &spread, lanes);

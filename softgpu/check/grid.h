@@ -176,8 +176,10 @@ void access_barrier(struct warp *warp, unsigned lane, uint32_t address);
 
 /* ---- quick.c: false leaves the step to access.c. The second runs it otherwise. ---- */
 
-bool quick_load(struct warp *warp, const struct step *step, uint32_t lanes, struct access access, bool is_tile);
-bool quick_store(struct warp *warp, const struct step *step, uint32_t lanes, struct access access);
+bool quick_load(struct warp *warp, const struct step *step, uint32_t lanes, struct access access, bool is_tile)
+    PER_LEVEL(quick_load);
+bool quick_store(struct warp *warp, const struct step *step, uint32_t lanes, struct access access)
+    PER_LEVEL(quick_store);
 
 /* ---- order.c ---- */
 

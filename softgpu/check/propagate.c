@@ -39,10 +39,7 @@ static void read_operands(struct warp *warp, const struct step *step, struct ope
 
 static uint32_t lanes_of(const struct row *row)
 {
-    uint32_t lanes = 0;
-    FOR_EACH_LANE (lane)
-        lanes |= lane_if(row->lane[lane], lane);
-    return lanes;
+    return LANES_WHERE(lane, row->lane[lane]);
 }
 
 void propagate_by_handler(struct warp *warp, const struct step *step, uint32_t lanes, unsigned controls,
@@ -53,7 +50,8 @@ void propagate_by_handler(struct warp *warp, const struct step *step, uint32_t l
     for (unsigned index = 0; index < 3; index++) {
         struct source *source = &twin.sources[index];
         bool is_given = controls >> index & 1 || data;
-        *source = (struct source){UINT32_MAX, 0, is_given ? ROW_THREAD_INDEX + index : source->row, PREDICATE_TRUE};
+        *source = (struct source){UINT32_MAX, 0, is_given ? ROW_THREAD_INDEX + index : source->row, PREDICATE_TRUE,
+                                  source->exists};
         if (controls >> index & 1) /* a shadow has no other use for these rows */
             read_values(warp, step, index, &shadow->rows[source->row]);
         else if (data)
@@ -61,8 +59,8 @@ void propagate_by_handler(struct warp *warp, const struct step *step, uint32_t l
     }
     for (unsigned index = 0; index < SASS_MAX_DESTINATIONS; index++)
         twin.destinations[index] =
-            (struct destination){step->destinations[index].always, ROW_DISCARD, PREDICATE_DISCARD};
-    step->wrapped(shadow, &twin, lanes);
+            (struct destination){ROW_DISCARD, PREDICATE_DISCARD, step->destinations[index].always};
+    step->handler(shadow, &twin, lanes);
     *result = shadow->rows[ROW_DISCARD];
 }
 
@@ -145,6 +143,8 @@ static uint32_t decided_lanes(struct warp *warp, const struct step *step)
     return decided;
 }
 
+DECLARE_LEVELS(chain_run_copy);
+
 /* A comparison is joined with a predicate, and either may settle the result alone. */
 static void follow_comparison(struct warp *warp, const struct step *step, uint32_t lanes, const uint32_t *sources,
                               struct outcome *outcome)
@@ -158,11 +158,11 @@ static void follow_comparison(struct warp *warp, const struct step *step, uint32
     alone.modifiers.logic = SASS_AND;
     alone.sources[OTHER] = (struct source){UINT32_MAX, 0, ROW_ZERO, PREDICATE_TRUE};
     alone.destinations[0].predicate = alone.destinations[1].predicate = PREDICATE_DISCARD;
-    alone.run(warp, &alone, lanes);
-    uint32_t fails = warp->predicates[PREDICATE_DISCARD]; /* the second result is written last */
+    FOR_HOST(chain_run_copy)(warp, &alone, lanes);
+    uint32_t holds = warp->predicates[PREDICATE_DISCARD];
     for (unsigned index = 0; index < 2; index++)
         outcome->predicates[index] = through_table(
-            tables[step->modifiers.logic], (uint32_t[]){index ? fails : ~fails, condition(warp, step, OTHER), 0},
+            tables[step->modifiers.logic], (uint32_t[]){index ? ~holds : holds, condition(warp, step, OTHER), 0},
             (uint32_t[]){undefined, sources[OTHER], 0});
 }
 

@@ -14,11 +14,11 @@ struct access {
 };
 
 struct addresses {
-    _Alignas(32) uint64_t lane[WARP_LANES];
+    _Alignas(HOST_CACHE_LINE_BYTES) uint64_t lane[WARP_LANES];
 };
 
 struct pointers {
-    _Alignas(32) uint8_t *lane[WARP_LANES];
+    _Alignas(HOST_CACHE_LINE_BYTES) uint8_t *lane[WARP_LANES];
 };
 
 /* Gives NULL if the address is not mapped. The result is valid until the next call. */
@@ -29,8 +29,36 @@ INLINE uint8_t *mapped_address(const struct sm_mapping *mapping, uint64_t addres
     return (uint8_t *)mapping->host + (address - mapping->address);
 }
 
-/* Adds up the ADDRESS operands of a step. */
-void compute_addresses(const struct warp *warp, const struct step *step, struct addresses *addresses);
+/* ---- The ADDRESS operands of a step ---- */
+
+INLINE uint32_t short_displacement(const struct warp *warp, const struct step *step)
+{
+    return uniform(warp, step, SASS_ADDRESS_UNIFORM) + immediate(step, SASS_ADDRESS_OFFSET);
+}
+
+INLINE uint64_t wide_displacement(const struct warp *warp, const struct step *step)
+{
+    return pair_at(source_rows(warp, step, SASS_ADDRESS_UNIFORM), 0) + (int32_t)immediate(step, SASS_ADDRESS_OFFSET);
+}
+
+/* Of a step with .E. */
+INLINE uint64_t wide_address_at(const struct warp *warp, const struct step *step, unsigned lane)
+{
+    uint64_t high = warp->rows[step->memo.high_row].lane[lane];
+    return (high << 32 | source_rows(warp, step, SASS_ADDRESS_BASE)->lane[lane]) + wide_displacement(warp, step);
+}
+
+INLINE void compute_addresses(const struct warp *warp, const struct step *step, struct addresses *restrict addresses)
+{
+    const struct row *base = source_rows(warp, step, SASS_ADDRESS_BASE);
+    uint32_t displacement = short_displacement(warp, step);
+    if (has_flag(step, SASS_E))
+        FOR_EACH_LANE (lane)
+            addresses->lane[lane] = wide_address_at(warp, step, lane);
+    else
+        FOR_EACH_LANE (lane)
+            addresses->lane[lane] = (base->lane[lane] << step->memo.address_shift) + displacement;
+}
 
 /* LDSM and STSM: each eight of these lanes give the addresses of one tile's rows. */
 enum { TILE_ROW_BYTES = 16 };
@@ -48,16 +76,76 @@ INLINE uint32_t copy_displacement(const struct warp *warp, const struct step *st
     return immediate(step, COPY_OFFSET) + uniform(warp, step, COPY_UNIFORM);
 }
 
+/* ---- What is accessed ---- */
+
+INLINE unsigned bytes_of(enum sass_type type)
+{
+    static const uint8_t bytes[SASS_TYPE_COUNT] = {[SASS_U8] = 1,  [SASS_S8] = 1,  [SASS_U16] = 2, [SASS_S16] = 2,
+                                                   [SASS_U32] = 4, [SASS_S32] = 4, [SASS_U64] = 8, [SASS_U128] = 16};
+    return bytes[type];
+}
+
+INLINE unsigned registers_for(unsigned bytes)
+{
+    return MAX(bytes / sizeof(uint32_t), 1);
+}
+
+/* The eight types of loads and stores as the forms of a link. */
+INLINE unsigned form_of_size(const struct step *step)
+{
+    return MIN(step->modifiers.type, SASS_S64) - SASS_U8;
+}
+
+INLINE enum sass_type type_of_size(unsigned form)
+{
+    return form + SASS_U8 == SASS_S64 ? SASS_U128 : form + SASS_U8;
+}
+
+/* A small element, extended, or one word of a larger one. */
+INLINE uint32_t load_word(const uint8_t *memory, enum sass_type type)
+{
+    uint32_t word = 0;
+    if (bytes_of(type) >= sizeof word) {
+        memcpy(&word, memory, sizeof word);
+        return word;
+    }
+    word = bytes_of(type) == 1 ? *memory : *(const uint16_t *)memory;
+    return extend(word, UINT8_WIDTH * bytes_of(type), is_signed_type(type));
+}
+
+/* ---- One lane ---- */
+
 /* The space into which a generic address points. */
-enum space space_of(const struct warp *warp, uint64_t address);
+INLINE enum space space_of(const struct warp *warp, uint64_t address)
+{
+    const struct sm_launch *launch = &warp->worker->grid->launch;
+    if (launch->local_window && address - launch->local_window < WINDOW_BYTES)
+        return SPACE_LOCAL;
+    if (!launch->shared_window || address - launch->shared_window > UINT32_MAX)
+        return SPACE_GLOBAL;
+    return (uint32_t)address >> WINDOW_BITS == warp->block->rank ? SPACE_SHARED : SPACE_CLUSTER;
+}
 
 uint8_t *locate_one(struct warp *warp, unsigned lane, uint64_t address, struct access access);
-
-/* Finds what the ADDRESS operands of a step point at. The other lanes' pointers mean nothing. */
-void locate_lanes(struct warp *warp, const struct step *step, uint32_t lanes, struct access access,
-                  struct pointers *pointers);
 
 /* Any number of bytes in the shared memory of the block with this rank. */
 uint8_t *locate_shared(struct warp *warp, unsigned lane, unsigned rank, uint32_t offset, uint32_t bytes, bool is_write);
 
 const uint8_t *locate_constant(struct warp *warp, unsigned lane, unsigned bank, uint32_t offset, unsigned bytes);
+
+/* Notes the place of a source in the step, for known_constant. Gives false if it is no valid place for `bytes`. */
+INLINE bool remember_constant(struct step *step, unsigned source, unsigned bytes)
+{
+    const struct sass_operand *constant = &step->instruction->sources[source];
+    step->memo.offset = constant->value;
+    step->memo.bank = constant->index;
+    return step->memo.offset == constant->value && constant->index < SM_CONSTANT_BANKS &&
+           !(constant->value & (bytes - 1));
+}
+
+/* NULL leaves it to locate_constant. */
+INLINE const void *known_constant(const struct warp *warp, const struct step *step, unsigned bytes)
+{
+    const struct window *bank = &warp->worker->banks[step->memo.bank];
+    return LIKELY(step->memo.offset + bytes <= bank->bytes) ? bank->memory + step->memo.offset : NULL;
+}

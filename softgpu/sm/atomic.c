@@ -2,8 +2,9 @@
  * atomic. */
 #include "softgpu/sm/atomic.h"
 
-#include "softgpu/sm/address.h"
+#include "softgpu/sm/chain.h"
 #include "softgpu/sm/floats.h"
+#include "softgpu/sm/span.h"
 
 #include <pthread.h>
 
@@ -24,7 +25,7 @@ static uint32_t combine_halves(enum sass_atomic_mode mode, struct format format,
     return result;
 }
 
-static uint64_t combine_floats(struct atomic_operation operation, uint64_t old, uint64_t operand)
+INLINE uint64_t combine_floats(struct atomic_operation operation, uint64_t old, uint64_t operand)
 {
     enum sass_type type = operation.type;
     if (type == SASS_F64)
@@ -36,7 +37,7 @@ static uint64_t combine_floats(struct atomic_operation operation, uint64_t old, 
     return single_result(as_float(old) + as_float(operand));
 }
 
-uint64_t atomic_combine(struct atomic_operation operation, uint64_t old, uint64_t operand)
+INLINE uint64_t combine(struct atomic_operation operation, uint64_t old, uint64_t operand)
 {
     enum sass_type type = operation.type;
     if (is_float_type(type))
@@ -56,6 +57,11 @@ uint64_t atomic_combine(struct atomic_operation operation, uint64_t old, uint64_
     case SASS_ATOMIC_POPC_INC: return old + 1;
     default: return old + operand;
     }
+}
+
+uint64_t atomic_combine(struct atomic_operation operation, uint64_t old, uint64_t operand)
+{
+    return combine(operation, old, operand);
 }
 
 /* The bytes that one operation covers. A vector of floats takes several. */
@@ -192,10 +198,79 @@ static void atomic(struct warp *warp, const struct step *step, uint32_t lanes)
     write_predicate(warp, step, 1, served, lanes);
 }
 
+/* ---- The common ones, where all lanes lie in one span ---- */
+
+static const struct atomic_operation common_operations[] = {
+    {SASS_ATOMIC_ADD, SASS_U32},       {SASS_ATOMIC_ADD, SASS_S32}, {SASS_ATOMIC_ADD, SASS_U64},
+    {SASS_ATOMIC_ADD, SASS_F32, true}, {SASS_ATOMIC_ADD, SASS_F64}, {SASS_ATOMIC_MIN, SASS_U32},
+    {SASS_ATOMIC_MIN, SASS_S32},       {SASS_ATOMIC_MAX, SASS_U32}, {SASS_ATOMIC_MAX, SASS_S32},
+    {SASS_ATOMIC_OR, SASS_U32},        {SASS_ATOMIC_AND, SASS_U32}, {SASS_ATOMIC_XOR, SASS_U32},
+    {SASS_ATOMIC_POPC_INC, SASS_U32},  {SASS_ATOMIC_INC, SASS_U32}, {SASS_ATOMIC_EXCH, SASS_U32},
+    {SASS_ATOMIC_ADD, SASS_F16X2},
+};
+
+/* Its lowest bit says whether the memory is shared. */
+static unsigned atomic_span_form(const struct step *step)
+{
+    struct atomic_operation operation = operation_of(step);
+    bool is_shared = step->instruction->opcode == SASS_ATOMS;
+    for (unsigned index = 0;
+         index < COUNT_OF(common_operations) && (is_shared ? !wants_predicate(step, 1) : has_flag(step, SASS_E));
+         index++) {
+        const struct atomic_operation *common = &common_operations[index];
+        if (common->mode == operation.mode && common->type == operation.type && common->flushes == operation.flushes)
+            return 2 * index + is_shared;
+    }
+    return UINT32_MAX;
+}
+
+/* Lanes that all want one word take their turns in one swap of the host. */
+INLINE void apply_in_turn(void *memory, struct atomic_operation operation, bool is_shared, uint32_t lanes,
+                          const struct row *data, struct row *old)
+{
+    unsigned bytes = atomic_unit_bytes(operation.type);
+    uint64_t seen = bytes == 8 ? *(volatile uint64_t *)memory : *(volatile uint32_t *)memory, before, value;
+    do {
+        value = before = seen;
+        FOR_EACH_BIT (lane, lanes) {
+            set_pair(old, lane, value);
+            value = combine(operation, value, bytes == 8 ? pair_at(data, lane) : data->lane[lane]) &
+                    UINT64_MAX >> (64 - 8 * bytes);
+        }
+        if (is_shared) /* no other thread of the host sees it */
+            memcpy(memory, &value, bytes);
+        else if (value != before)
+            seen = compare_and_swap(memory, bytes, before, value);
+    } while (seen != before);
+}
+
+INLINE bool atomic_span(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    struct atomic_operation operation = common_operations[form / 2];
+    bool is_shared = form % 2;
+    unsigned bytes = atomic_unit_bytes(operation.type);
+    struct span span;
+    if (!span_of(warp, step, lanes, (struct access){is_shared ? SPACE_SHARED : SPACE_GLOBAL, bytes, true}, &span) ||
+        (!is_shared && space_of(warp, wide_address_at(warp, step, first_lane(lanes))) != SPACE_GLOBAL))
+        return false;
+    const struct row *data = source_rows(warp, step, SASS_DATA);
+    struct row old[2];
+    if (!LANES_WHERE(lane, span.offsets.lane[lane] != (uint32_t)(span.first - span.memory)))
+        apply_in_turn(span.first, operation, is_shared, lanes, data, old);
+    else
+        FOR_EACH_BIT (lane, lanes)
+            apply_in_turn(span.memory + span.offsets.lane[lane], operation, is_shared, 1U << lane, data, old);
+    if (step->destinations[0].row != ROW_DISCARD)
+        write_results(warp, step, old, registers_for(bytes), lanes);
+    write_predicate(warp, step, 1, lanes, lanes);
+    return true;
+}
+SPECIALISE_SHORTCUT(atomic_span, 32)
+
 const struct behaviour atomic_behaviours[] = {
-    {SASS_ATOM, atomic, SASS_E | SASS_BASE32 | SASS_FTZ},
-    {SASS_ATOMG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ},
-    {SASS_REDG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ},
-    {SASS_ATOMS, atomic},
+    {SASS_ATOM, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, .link = atomic_span_link},
+    {SASS_ATOMG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, .link = atomic_span_link},
+    {SASS_REDG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, .link = atomic_span_link},
+    {SASS_ATOMS, atomic, .link = atomic_span_link},
     {0},
 };

@@ -118,7 +118,8 @@ void barriers_forget_lanes(struct warp *warp, uint32_t lanes)
         count_warp_if_whole(warp, number);
     if (!warp->alive) {
         block->live_warps--;
-        warpgroup_release(warp);
+        if (block->has_group_waits)
+            warpgroup_release(warp);
         for (unsigned number = 0; number < block->cluster->grid->launch.barriers; number++)
             release_if_complete(block, number);
     }

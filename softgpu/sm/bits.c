@@ -1,5 +1,5 @@
 /* Logic, shifts and bit fields, on registers and on predicates. */
-#include "softgpu/sm/instructions.h"
+#include "softgpu/sm/chain.h"
 
 INLINE uint32_t choose(uint32_t selector, uint32_t where_set, uint32_t where_clear)
 {
@@ -21,41 +21,58 @@ INLINE uint32_t look_up(unsigned table, uint32_t a, uint32_t b, uint32_t c)
     return choose(a, with_a, without_a);
 }
 
-static void lop3(struct warp *warp, const struct step *step, uint32_t lanes)
+/* Above its lowest bit, the form numbers the tables that compilers use most: AND, OR, XOR, NOT and their mixtures. */
+enum { TABLE = 3, GIVES_PREDICATE = 1 };
+static const uint8_t common_tables[] = {0xc0, 0xfc, 0x3c, 0x33, 0x30, 0x0c, 0x96, 0xf8,
+                                        0xe2, 0xb8, 0x78, 0xfe, 0x80, 0xea, 0x48};
+
+static unsigned lop3_form(const struct step *step)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    unsigned table = immediate(step, 3);
+    return 2 * FORM_AMONG(common_tables, immediate(step, TABLE)) | form_if(wants_predicate(step, 1), GIVES_PREDICATE);
+}
+
+INLINE void lop3(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    struct input a = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false),
+                 c = integer_input(warp, step, 2, false);
+    unsigned table = VALUE_OF_FORM(common_tables, form / 2, immediate(step, TABLE));
     struct row d;
     FOR_EACH_LANE (lane)
         d.lane[lane] = look_up(table, value_at(a, lane), value_at(b, lane), value_at(c, lane));
     write_result(warp, step, &d, lanes);
-    if (!wants_predicate(step, 1))
+    if (!(form & GIVES_PREDICATE))
         return;
-    uint32_t nonzero = 0, other = has_source(step, 4) ? condition(warp, step, 4) : 0;
-    FOR_EACH_LANE (lane)
-        nonzero |= lane_if(d.lane[lane], lane);
+    uint32_t nonzero = LANES_WHERE(lane, d.lane[lane]), other = has_source(step, 4) ? condition(warp, step, 4) : 0;
     write_predicate(warp, step, 1, has_flag(step, SASS_PAND) ? nonzero & other : nonzero | other, lanes);
 }
+SPECIALISE(lop3, 32)
 
-static uint32_t predicate_or_sign(const struct warp *warp, const struct step *step, unsigned source)
+static bool gives_sign(const struct step *step, unsigned source)
 {
     enum sass_kind kind = step->instruction->sources[source].kind;
-    if (kind == SASS_PREDICATE || kind == SASS_UNIFORM_PREDICATE || kind == SASS_NONE)
-        return condition(warp, step, source);
-    struct input from = input(warp, step, source);
-    uint32_t signs = 0;
-    FOR_EACH_LANE (lane)
-        signs |= lane_if(value_at(from, lane) & SIGN_BIT, lane);
-    return signs;
+    return kind != SASS_PREDICATE && kind != SASS_UNIFORM_PREDICATE && kind != SASS_NONE;
 }
 
-static void plop3(struct warp *warp, const struct step *step, uint32_t lanes)
+enum { GIVES_SECOND = 1, READS_SIGNS = 2 };
+
+static unsigned plop3_form(const struct step *step)
 {
-    uint32_t a = predicate_or_sign(warp, step, 0), b = predicate_or_sign(warp, step, 1),
-             c = predicate_or_sign(warp, step, 2);
-    write_predicate(warp, step, 0, look_up(immediate(step, 3), a, b, c), lanes);
-    write_predicate(warp, step, 1, look_up(immediate(step, 4), a, b, c), lanes);
+    return form_if(wants_predicate(step, 1), GIVES_SECOND) |
+           form_if(gives_sign(step, 0) || gives_sign(step, 1) || gives_sign(step, 2), READS_SIGNS);
 }
+
+INLINE void plop3(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    uint32_t in[3];
+    FOR_EACH_UNROLLED (source, COUNT_OF(in))
+        in[source] = form & READS_SIGNS && gives_sign(step, source)
+                         ? LANES_WHERE(lane, value_at(input(warp, step, source), lane) & SIGN_BIT)
+                         : condition(warp, step, source);
+    write_predicate(warp, step, 0, look_up(immediate(step, TABLE), in[0], in[1], in[2]), lanes);
+    if (form & GIVES_SECOND)
+        write_predicate(warp, step, 1, look_up(immediate(step, TABLE + 1), in[0], in[1], in[2]), lanes);
+}
+SPECIALISE(plop3, 2)
 
 /* An amount wraps around `width` or is clamped to it. */
 INLINE uint32_t limit(uint32_t amount, unsigned width, bool wraps)
@@ -69,44 +86,47 @@ INLINE uint32_t funnel(uint32_t low, uint32_t high, unsigned shift)
     return low >> (shift & 31) | high << 1 << (~shift & 31);
 }
 
-/* 32 bits from any position in a 64-bit number, which has zeros below it and its sign above. */
-INLINE uint32_t extract(uint32_t low, uint32_t high, uint32_t sign_mask, int position)
+/* 32 bits from any position in a 64-bit number, which has zeros below it and its sign above. They start in `word`. */
+INLINE uint32_t extract(uint32_t low, uint32_t high, bool is_signed, int word, int position)
 {
-    int word = position >> 5;
-    uint32_t signs = (uint32_t)((int32_t)high >> 31) & sign_mask;
+    uint32_t signs = is_signed ? (uint32_t)((int32_t)high >> 31) : 0;
     return funnel((low & -(word == 0)) | (high & -(word == 1)) | (signs & -(word > 1)),
                   (low & -(word == -1)) | (high & -(word == 0)) | (signs & -(word > 0)), position);
 }
 
-static void shf(struct warp *warp, const struct step *step, uint32_t lanes)
+/* Without the last, the amount is an immediate from 1 to 31. */
+enum { TO_RIGHT = 1, FROM_HIGH_WORD = 2, WITH_SIGN = 4, BY_ANY_AMOUNT = 8 };
+
+static unsigned shf_form(const struct step *step)
 {
-    struct input low = input(warp, step, 0), amounts = input(warp, step, 1), high = input(warp, step, 2);
-    enum sass_type type = step->modifiers.type;
-    unsigned width = type == SASS_U64 || type == SASS_S64 ? 64 : 32;
-    bool wraps = has_flag(step, SASS_WRAP), right = has_flag(step, SASS_RIGHT);
-    uint32_t sign_mask = is_signed_type(type) ? UINT32_MAX : 0;
-    int start = has_flag(step, SASS_HI) ? 32 : 0, direction = right ? 1 : -1;
+    return form_if(has_flag(step, SASS_RIGHT), TO_RIGHT) | form_if(has_flag(step, SASS_HI), FROM_HIGH_WORD) |
+           form_if(is_signed_type(step->modifiers.type), WITH_SIGN) |
+           form_if(step->sources[1].row != ROW_ZERO || immediate(step, 1) - 1 >= 31, BY_ANY_AMOUNT);
+}
+
+INLINE void shf(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    struct input low = integer_input(warp, step, 0, false), amounts = integer_input(warp, step, 1, false),
+                 high = integer_input(warp, step, 2, false);
+    unsigned width = step->modifiers.type == SASS_U64 || step->modifiers.type == SASS_S64 ? 64 : 32;
+    bool wraps = has_flag(step, SASS_WRAP);
+    int start = form & FROM_HIGH_WORD ? 32 : 0, direction = form & TO_RIGHT ? 1 : -1;
     struct row d;
-    int fixed = start + direction * (int)limit(value_at(amounts, 0), width, wraps);
-    if (step->sources[1].row < ROW_REGISTER && fixed >= 0 && fixed < 32)
-        FOR_EACH_LANE (lane)
-            d.lane[lane] = funnel(value_at(low, lane), value_at(high, lane), fixed);
-    else if (step->sources[1].row < ROW_REGISTER)
-        FOR_EACH_LANE (lane)
-            d.lane[lane] = extract(value_at(low, lane), value_at(high, lane), sign_mask, fixed);
-    else
-        FOR_EACH_LANE (lane)
-            d.lane[lane] = extract(value_at(low, lane), value_at(high, lane), sign_mask,
-                                   start + direction * (int)limit(value_at(amounts, lane), width, wraps));
+    FOR_EACH_LANE (lane) {
+        int amount = form & BY_ANY_AMOUNT ? limit(value_at(amounts, lane), width, wraps) : amounts.flip;
+        int word = (start + direction * (form & BY_ANY_AMOUNT ? amount : 1)) >> 5;
+        d.lane[lane] = extract(value_at(low, lane), value_at(high, lane), form & WITH_SIGN, word, direction * amount);
+    }
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE(shf, 16)
 
 INLINE uint32_t low_bits(uint32_t count)
 {
     return ((1u << (count & 31)) - 1) | -(uint32_t)(count > 31);
 }
 
-static void sgxt(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void sgxt(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     struct input a = input(warp, step, 0), counts = input(warp, step, 1);
     bool wraps = has_flag(step, SASS_WRAP);
@@ -118,6 +138,7 @@ static void sgxt(struct warp *warp, const struct step *step, uint32_t lanes)
     }
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE_ONCE(sgxt)
 
 static void bmsk(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -131,7 +152,12 @@ static void bmsk(struct warp *warp, const struct step *step, uint32_t lanes)
     write_result(warp, step, &d, lanes);
 }
 
-static void prmt(struct warp *warp, const struct step *step, uint32_t lanes)
+static unsigned prmt_form(const struct step *step)
+{
+    return step->modifiers.mode;
+}
+
+INLINE void prmt(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
     /* The other modes pick one of four selectors by the low two bits. */
     static const uint16_t selectors[][4] = {
@@ -139,33 +165,41 @@ static void prmt(struct warp *warp, const struct step *step, uint32_t lanes)
         [SASS_PRMT_RC8] = {0x0000, 0x1111, 0x2222, 0x3333}, [SASS_PRMT_ECL] = {0x3210, 0x3211, 0x3222, 0x3333},
         [SASS_PRMT_ECR] = {0x0000, 0x1110, 0x2210, 0x3210}, [SASS_PRMT_RC16] = {0x1010, 0x3232, 0x1010, 0x3232},
     };
-    enum { BYTE_IN_WORD = 3, FROM_HIGH = 4, SPREAD_SIGN = 8 };
-    struct input low = input(warp, step, 0), b = input(warp, step, 1), high = input(warp, step, 2);
-    struct row selector, d = {0};
+    enum { EACH_BYTE = 0x01010101, EACH_HALF = 0x00010001, BYTE_IN_WORD = 3, FROM_HIGH = 4, SPREAD_SIGN = 8 };
+    struct input low = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false),
+                 high = integer_input(warp, step, 2, false);
+    struct row selector, d;
     FOR_EACH_LANE (lane)
-        selector.lane[lane] = value_at(b, lane);
-    if (step->modifiers.mode != SASS_PRMT_INDEX)
-        FOR_EACH_LANE (lane)
-            selector.lane[lane] = selectors[step->modifiers.mode][selector.lane[lane] % 4];
-    for (unsigned position = 0; position < 4; position++) {
-        FOR_EACH_LANE (lane) {
-            uint32_t nibble = selector.lane[lane] >> 4 * position;
-            uint32_t word = choose(-(uint32_t)((nibble & FROM_HIGH) != 0), value_at(high, lane), value_at(low, lane));
-            uint32_t byte = word >> 8 * (nibble & BYTE_IN_WORD);
-            d.lane[lane] |= ((nibble & SPREAD_SIGN ? -(byte >> 7 & 1) : byte) & UINT8_MAX) << 8 * position;
-        }
+        selector.lane[lane] =
+            form == SASS_PRMT_INDEX ? value_at(b, lane) & UINT16_MAX : selectors[form][value_at(b, lane) % 4];
+    FOR_EACH_PART (part) {
+        /* Each nibble moves to the byte that it decides. */
+        word_vector spread = (PARTS(&selector)[part] | PARTS(&selector)[part] << 8) & UINT8_MAX * EACH_HALF;
+        spread |= spread << 4;
+        word_vector places = spread & BYTE_IN_WORD * EACH_BYTE;
+        byte_vector from_high = ((byte_vector)spread & FROM_HIGH) != 0,
+                    signs = ((byte_vector)spread & SPREAD_SIGN) != 0;
+        byte_vector bytes = ((byte_vector)permute_bytes(part_of(high, part), places) & from_high) |
+                            ((byte_vector)permute_bytes(part_of(low, part), places) & ~from_high);
+        PARTS(&d)[part] = (word_vector)(((bytes < 0) & signs) | (bytes & ~signs));
     }
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE(prmt, 1)
 
-static void popc(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void popc(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     struct input a = input(warp, step, 0);
+    const uint32_t even_bits = 0x55555555, low_pairs = 0x33333333, low_nibbles = 0x0f0f0f0f, each_byte = 0x01010101;
     struct row d;
-    FOR_EACH_LANE (lane)
-        d.lane[lane] = __builtin_popcount(value_at(a, lane));
+    FOR_EACH_LANE (lane) { /* few hosts can count in a vector */
+        uint32_t pairs = (value_at(a, lane) & even_bits) + (value_at(a, lane) >> 1 & even_bits);
+        uint32_t nibbles = (pairs & low_pairs) + (pairs >> 2 & low_pairs);
+        d.lane[lane] = ((nibbles + (nibbles >> 4)) & low_nibbles) * each_byte >> 24;
+    }
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE_ONCE(popc)
 
 static void flo(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -175,10 +209,9 @@ static void flo(struct warp *warp, const struct step *step, uint32_t lanes)
     bool is_signed = is_signed_type(step->modifiers.type), gives_shift = has_flag(step, SASS_SH);
     struct row d;
     FOR_EACH_LANE (lane) {
-        uint32_t value = value_at(a, lane);
-        if (is_signed && value & SIGN_BIT)
-            value = ~value;
-        d.lane[lane] = !value ? -1 : gives_shift ? __builtin_clz(value) : 31 - __builtin_clz(value);
+        uint32_t value = value_at(a, lane) ^ (is_signed ? (uint32_t)((int32_t)value_at(a, lane) >> 31) : 0);
+        uint32_t zeros = __builtin_clz(value | 1);
+        d.lane[lane] = !value ? UINT32_MAX : gives_shift ? zeros : 31 - zeros;
     }
     write_result(warp, step, &d, lanes);
 }
@@ -211,13 +244,13 @@ static void clmad(struct warp *warp, const struct step *step, uint32_t lanes)
 }
 
 const struct behaviour bit_behaviours[] = {
-    {SASS_LOP3, lop3, SASS_PAND},
-    {SASS_PLOP3, plop3},
-    {SASS_SHF, shf, SASS_RIGHT | SASS_WRAP | SASS_HI},
-    {SASS_SGXT, sgxt, SASS_WRAP},
+    {SASS_LOP3, SPECIALISED(lop3, SASS_PAND)},
+    {SASS_PLOP3, SPECIALISED(plop3, 0)},
+    {SASS_SHF, SPECIALISED(shf, SASS_RIGHT | SASS_WRAP | SASS_HI)},
+    {SASS_SGXT, SPECIALISED(sgxt, SASS_WRAP)},
     {SASS_BMSK, bmsk, SASS_WRAP},
-    {SASS_PRMT, prmt},
-    {SASS_POPC, popc},
+    {SASS_PRMT, SPECIALISED(prmt, 0)},
+    {SASS_POPC, SPECIALISED(popc, 0)},
     {SASS_FLO, flo, SASS_SH},
     {SASS_BREV, brev},
     {SASS_CLMAD, clmad, SASS_HI},

@@ -1,6 +1,5 @@
 /* Makes the blocks and warps of a cluster, and lets its warps take turns. A cluster never runs on two workers at once.
  */
-#include "softgpu/sm/hazard.h"
 #include "softgpu/sm/instructions.h"
 #include "softgpu/sm/watcher.h"
 
@@ -68,6 +67,7 @@ static struct warp *create_warp(struct block *block, unsigned index)
     memset(warp, 0, offsetof(struct warp, rows[ROW_UNIFORM]));
     warp->block = block;
     warp->index = index;
+    warp->shared = (struct window){block->shared, block->rank << WINDOW_BITS, launch->shared_bytes};
     fill_with_junk(&warp->rows[ROW_UNIFORM], (ROW_REGISTER - ROW_UNIFORM + launch->registers) * sizeof(struct row));
     for (unsigned predicate = 0; predicate < PREDICATE_TRUE; predicate++) {
         warp->predicates[predicate] = JUNK * (2 * predicate + 1);
@@ -93,7 +93,8 @@ static bool create_block(struct cluster *cluster, unsigned rank)
     struct block *block = &cluster->blocks[rank];
     block->cluster = cluster;
     block->rank = rank;
-    block->shared = malloc(MAX(grid->launch.shared_bytes, 1));
+    block->shared = aligned_alloc(HOST_CACHE_LINE_BYTES,
+                                  align_up(grid->launch.shared_bytes + SHARED_SLACK_BYTES, HOST_CACHE_LINE_BYTES));
     if (!block->shared)
         return false;
     fill_with_junk(block->shared, grid->launch.shared_bytes);
@@ -130,7 +131,7 @@ void cluster_destroy(struct cluster *cluster)
     for (unsigned rank = 0; rank < cluster->grid->cluster_blocks; rank++) {
         struct block *block = &cluster->blocks[rank];
         for (unsigned index = 0; index < MAX_BLOCK_WARPS && block->warps[index]; index++) {
-            free(block->warps[index]->local);
+            free(block->warps[index]->stacks.memory);
             free(block->warps[index]->hazards);
             free(block->warps[index]);
         }
@@ -145,10 +146,9 @@ static void start_warp(struct warp *warp, const struct grid *grid)
     warp->active = warp->alive = threads >= WARP_LANES ? ALL_LANES : (1u << threads) - 1;
     warp->address = grid->launch.program_address;
     warp->registers = grid->launch.registers;
-    warp->path_count = warp->partly_arrived = warp->cluster_arrived = 0;
+    warp->path_count = warp->claimed = warp->partly_arrived = warp->cluster_arrived = 0;
     warp->has_yielded = warp->repeats_step = false;
     memset(warp->group_counts, 0, sizeof warp->group_counts);
-    memset(warp->claims, 0, sizeof warp->claims);
     if (warp->hazards)
         memset(warp->hazards, 0, sizeof *warp->hazards);
 }
@@ -159,7 +159,10 @@ void cluster_start(struct cluster *cluster, uint64_t number)
     uint32_t origin[3];
     locate(number, grid->clusters, origin);
     cluster->number = number;
-    cluster->wave = (struct wave_member){WAVE_BEFORE_STORE};
+    if (cluster->wave.line_count)
+        memset(cluster->wave.lines, 0, sizeof cluster->wave.lines);
+    cluster->wave.line_count = 0;
+    cluster->wave.state = WAVE_BEFORE_STORE;
     cluster->live_threads = grid->cluster_blocks * grid->block_threads;
     cluster->arrived_threads = cluster->turn = 0;
     for (unsigned rank = 0; rank < grid->cluster_blocks; rank++) {
@@ -168,6 +171,7 @@ void cluster_start(struct cluster *cluster, uint64_t number)
         for (unsigned axis = 0; axis < 3; axis++)
             block->index[axis] += origin[axis] * grid->launch.cluster[axis];
         block->live_warps = grid->block_warps;
+        block->has_group_waits = false;
         memset(block->barriers, 0, grid->launch.barriers * sizeof *block->barriers);
         for (unsigned index = 0; index < grid->block_warps; index++)
             start_warp(block->warps[index], grid);

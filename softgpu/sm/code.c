@@ -5,33 +5,22 @@
  */
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/floats.h"
-#include "softgpu/sm/hazard.h"
 
-#include <fenv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    PAGE_STEPS = 256,
-    PAGE_BYTES = PAGE_STEPS * SASS_INSTRUCTION_BYTES,
-    MOST_PAGES = 512,
-};
+enum { MOST_PAGES = 512 };
 
 struct code_page {
     struct code_page *next;
     uint64_t address, version;
     struct sass_word words[PAGE_STEPS];
     struct step steps[PAGE_STEPS + 1]; /* the last one leads to the next page */
-    struct sass_instruction instructions[PAGE_STEPS];
-    struct hazard_instruction prepared[PAGE_STEPS];
+    struct decoded decoded[PAGE_STEPS];
 };
 
-static const struct behaviour *const families[] = {
-    integer_behaviours,   bit_behaviours,         move_behaviours,       single_behaviours,  double_behaviours,
-    half_behaviours,      conversion_behaviours,  collective_behaviours, memory_behaviours,  atomic_behaviours,
-    control_behaviours,   barrier_behaviours,     bulk_behaviours,       matrix_behaviours,  transaction_behaviours,
-    warpgroup_behaviours, tensor_copy_behaviours, texture_behaviours,    surface_behaviours, pair_behaviours,
-};
+DECLARE_LEVELS(find_behaviour);
+DECLARE_LEVELS(chain_join);
 
 /* ---- Pages ---- */
 
@@ -57,7 +46,7 @@ __attribute__((no_sanitize("thread"))) static struct sass_word fetch(const volat
 static struct code_page *add_page(struct warp *warp, struct code_page **bucket, uint64_t address,
                                   const struct sass_word *words)
 {
-    struct code_page *page = malloc(sizeof *page);
+    struct code_page *page = aligned_alloc(_Alignof(struct code_page), sizeof *page);
     if (!page)
         fault(warp, 0, SM_FAULT_NO_MEMORY, "the host has no memory for decoded code");
     page->next = *bucket;
@@ -66,8 +55,8 @@ static struct code_page *add_page(struct warp *warp, struct code_page **bucket, 
         page->words[index] = fetch(&words[index]);
         forget_step(page, index);
     }
-    page->steps[PAGE_STEPS] =
-        (struct step){.run = enter_next_page, .steers = true, .guard = PREDICATE_TRUE, .address = address + PAGE_BYTES};
+    page->steps[PAGE_STEPS] = (struct step){.guard = PREDICATE_TRUE, .address = address + CODE_PAGE_BYTES};
+    FOR_HOST(chain_join)(&page->steps[PAGE_STEPS], &(struct behaviour){.run = enter_next_page, .traits = STEERS});
     warp->worker->code_pages++;
     return *bucket = page;
 }
@@ -93,8 +82,8 @@ FAULTS static void fault_address(struct warp *warp, uint64_t address)
 static struct code_page *find_page(struct warp *warp, uint64_t address)
 {
     struct worker *worker = warp->worker;
-    uint64_t start = align_down(address, PAGE_BYTES);
-    struct code_page **bucket = &worker->code[start / PAGE_BYTES % CODE_BUCKETS], *page = *bucket;
+    uint64_t start = align_down(address, CODE_PAGE_BYTES);
+    struct code_page **bucket = &worker->code[start / CODE_PAGE_BYTES % CODE_BUCKETS], *page = *bucket;
     while (page && page->address != start)
         page = page->next;
     if (LIKELY(page && page->version == worker->code_version))
@@ -112,11 +101,14 @@ static struct code_page *find_page(struct warp *warp, uint64_t address)
     return page;
 }
 
-const struct step *code_find(struct warp *warp, uint64_t address)
+const struct step *code_search(struct warp *warp, uint64_t address)
 {
     if (address % SASS_INSTRUCTION_BYTES)
         fault_address(warp, address);
-    return &find_page(warp, address)->steps[address % PAGE_BYTES / SASS_INSTRUCTION_BYTES];
+    const struct code_page *page = find_page(warp, address);
+    warp->worker->page_address = page->address;
+    warp->worker->page_steps = page->steps;
+    return &page->steps[address % CODE_PAGE_BYTES / SASS_INSTRUCTION_BYTES];
 }
 
 void code_trim(struct worker *worker)
@@ -134,16 +126,6 @@ void code_trim(struct worker *worker)
 }
 
 /* ---- Steps ---- */
-
-const struct behaviour *find_behaviour(enum sass_opcode opcode)
-{
-    for (unsigned family = 0; family < COUNT_OF(families); family++)
-        for (const struct behaviour *behaviour = families[family]; behaviour->run; behaviour++)
-            if (behaviour->opcode == opcode)
-                return behaviour;
-    enum sass_opcode twin = sass_opcodes[opcode].pipe == SASS_PIPE_UNIFORM ? sass_vector_twin(opcode) : SASS_INVALID;
-    return twin == SASS_INVALID ? NULL : find_behaviour(twin);
-}
 
 static unsigned row_of(const struct sass_operand *operand, unsigned otherwise)
 {
@@ -179,6 +161,7 @@ static struct source make_source(const struct sass_operand *operand, unsigned tr
         source.flip ^= signs ? signs : UINT32_MAX;
     if (operand->invert)
         source.flip ^= UINT32_MAX;
+    source.exists = operand->kind != SASS_NONE;
     source.increment = operand->negate && !signs;
     return source;
 }
@@ -186,8 +169,7 @@ static struct source make_source(const struct sass_operand *operand, unsigned tr
 static struct destination make_destination(const struct sass_operand *operand)
 {
     bool is_uniform = operand->kind == SASS_UNIFORM || operand->kind == SASS_UNIFORM_PREDICATE;
-    return (struct destination){is_uniform ? ALL_LANES : 0, row_of(operand, ROW_DISCARD),
-                                predicate_of(operand, PREDICATE_DISCARD)};
+    return (struct destination){row_of(operand, ROW_DISCARD), predicate_of(operand, PREDICATE_DISCARD), -is_uniform};
 }
 
 /* Checks what no declared count could make right, and raises the count that the step needs. */
@@ -203,26 +185,6 @@ static void account_for(struct warp *warp, const struct sass_operand *operand, i
               is_uniform ? "U" : "", operand->index);
     if (!is_uniform)
         *registers = MAX(*registers, operand->index + MAX(operand->count, 1) + RESERVED_REGISTERS);
-}
-
-/* Stands in for a handler that needs a constant fetched or a rounding mode set. */
-static void prepare_and_run(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    static const int host_rounding[] = {
-        [SASS_RN] = FE_TONEAREST, [SASS_RM] = FE_DOWNWARD, [SASS_RP] = FE_UPWARD, [SASS_RZ] = FE_TOWARDZERO};
-    for (unsigned index = 0; index < SASS_MAX_SOURCES; index++) {
-        if (step->sources[index].row != ROW_CONSTANT)
-            continue;
-        const struct sass_operand *constant = &step->instruction->sources[index];
-        for (unsigned word = 0; word < MAX(constant->count, 1u); word++) {
-            uint32_t value;
-            memcpy(&value, locate_constant(warp, first_lane(lanes), constant->index, constant->value + 4 * word, 4), 4);
-            broadcast(&warp->rows[ROW_CONSTANT + word], value);
-        }
-    }
-    fesetround(host_rounding[step->modifiers.round]);
-    step->wrapped(warp, step, lanes);
-    fesetround(FE_TONEAREST);
 }
 
 /* LDGMC needs multicast memory, which the software GPU lacks. NCCL has it behind a predicate that is then false. */
@@ -247,7 +209,7 @@ void code_decode(struct warp *warp, struct step *step)
 {
     struct code_page *page = find_page(warp, step->address);
     struct sass_word word = page->words[step - page->steps];
-    struct sass_instruction *instruction = &page->instructions[step - page->steps];
+    struct sass_instruction *instruction = &page->decoded[step - page->steps].instruction;
     struct sass_error error;
     const struct target *target = model_of(warp->worker->grid)->target;
     if (!sass_decode(target, is_multicast_load(word) ? nop_with_guard_and_schedule_of(word) : word, instruction,
@@ -256,33 +218,31 @@ void code_decode(struct warp *warp, struct step *step)
               "illegal instruction %016" PRIx64 "%016" PRIx64 ": %s", word.high, word.low, error.text);
     step->instruction = instruction;
 
-    const struct behaviour *behaviour = find_behaviour(instruction->opcode);
+    static const struct behaviour refusal = {.run = refuse_multicast};
+    const struct behaviour *behaviour =
+        is_multicast_load(word) ? &refusal : FOR_HOST(find_behaviour)(instruction->opcode);
     if (!behaviour)
         fault_unsupported(warp, "this opcode");
     if (instruction->modifiers.flags & ~(behaviour->flags | SASS_HINTS))
         fault_unsupported(warp, "one of these modifiers");
 
     int registers = 0;
-    bool needs_preparing = behaviour->traits & ROUNDS && instruction->modifiers.round != SASS_RN;
-    bool loads_constant = behaviour->opcode == SASS_LDC || behaviour->opcode == SASS_ULDC;
     for (unsigned index = 0; index < SASS_MAX_SOURCES; index++) {
         step->sources[index] = make_source(&instruction->sources[index], behaviour->traits);
         account_for(warp, &instruction->sources[index], &registers);
-        needs_preparing |= instruction->sources[index].kind == SASS_CONSTANT && !loads_constant;
     }
     for (unsigned index = 0; index < SASS_MAX_DESTINATIONS; index++) {
         step->destinations[index] = make_destination(&instruction->destinations[index]);
         account_for(warp, &instruction->destinations[index], &registers);
     }
     step->guard = predicate_of(&instruction->guard, PREDICATE_TRUE);
-    step->guard_flip = instruction->guard.invert ? ALL_LANES : 0;
+    step->guard_flip = -instruction->guard.invert;
     step->modifiers = instruction->modifiers;
-    step->address_shift = sass_address_shift(instruction);
+    step->memo.address_shift = sass_address_shift(instruction);
+    step->memo.tlb_entry = 0;
+    step->memo.high_row = has_flag(step, SASS_BASE32) ? ROW_ZERO : step->sources[SASS_ADDRESS_BASE].row + 1;
     step->note = 0;
-    step->steers = behaviour->traits & STEERS;
-    step->wrapped = behaviour->run;
-    step->run = is_multicast_load(word) ? refuse_multicast : needs_preparing ? prepare_and_run : behaviour->run;
-    step->prepared = &page->prepared[step - page->steps];
-    hazard_prepare(target, instruction, step->prepared);
+    FOR_HOST(chain_join)(step, behaviour);
+    hazard_prepare(target, instruction, &decoded_of(step)->prepared);
     step->registers = registers;
 }

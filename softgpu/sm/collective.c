@@ -1,8 +1,9 @@
 /* Instructions that pass values between the lanes of a warp. They see the lanes that run them and no others. */
 #include "softgpu/sm/atomic.h"
+#include "softgpu/sm/chain.h"
 #include "softgpu/sm/floats.h"
 
-static void vote(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void vote(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     uint32_t ballot = condition(warp, step, 0) & lanes;
     enum sass_vote_mode mode = step->modifiers.mode;
@@ -10,17 +11,23 @@ static void vote(struct warp *warp, const struct step *step, uint32_t lanes)
     write_same(warp, step, ballot, lanes);
     write_predicate(warp, step, 1, holds ? ALL_LANES : 0, lanes);
 }
+SPECIALISE_ONCE(vote)
+
+static unsigned shfl_form(const struct step *step)
+{
+    return step->modifiers.mode;
+}
 
 /* A lane that does not take part gives zero. */
-static void shfl(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void shfl(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
     enum { LANE_MASK = WARP_LANES - 1, SEGMENT_SHIFT = 8 };
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    enum sass_shfl_mode mode = step->modifiers.mode;
-    struct row from, d;
-    uint32_t in_range = 0;
+    struct input a = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false),
+                 c = integer_input(warp, step, 2, false);
+    enum sass_shfl_mode mode = form;
+    struct row from, in_range, offered, d;
     FOR_EACH_LANE (lane) {
-        int own = (int)lane, operand = value_at(b, lane) & LANE_MASK,
+        int own = (int)lane_numbers.lane[lane], operand = value_at(b, lane) & LANE_MASK,
             segment = value_at(c, lane) >> SEGMENT_SHIFT & LANE_MASK;
         int bound = (own & segment) | (value_at(c, lane) & LANE_MASK & ~segment);
         int source = mode == SASS_SHFL_IDX    ? (own & segment) | (operand & ~segment)
@@ -29,24 +36,28 @@ static void shfl(struct warp *warp, const struct step *step, uint32_t lanes)
                                               : own ^ operand;
         bool valid = mode == SASS_SHFL_UP ? source >= bound : source <= bound;
         from.lane[lane] = valid ? source : own;
-        in_range |= lane_if(valid, lane);
+        in_range.lane[lane] = -(uint32_t)valid;
     }
-    FOR_EACH_LANE (lane)
-        d.lane[lane] = value_at(a, from.lane[lane]) & -(lanes >> from.lane[lane] & 1);
+    FOR_EACH_PART (part)
+        PARTS(&offered)[part] = blend(lanes, part, part_of(a, part), same_words(0));
+    FOR_EACH_PART (part)
+        PARTS(&d)[part] = permute_among(PARTS(&offered), ROW_PARTS, PARTS(&from)[part]);
     write_result(warp, step, &d, lanes);
-    write_predicate(warp, step, 1, in_range, lanes);
+    if (wants_predicate(step, 1))
+        write_predicate(warp, step, 1, lanes_with_sign(&in_range), lanes);
 }
+SPECIALISE(shfl, 4)
 
 static void match(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     const struct row *low = source_rows(warp, step, 0);
     const struct row *high = step->modifiers.type == SASS_U64 ? low + 1 : &warp->rows[ROW_ZERO];
     struct row d = {0};
-    FOR_EACH_BIT (own, lanes) {
-        uint32_t same = 0;
-        FOR_EACH_LANE (lane)
-            same |= lane_if((low->lane[lane] == low->lane[own]) & (high->lane[lane] == high->lane[own]), lane);
-        d.lane[own] = same & lanes;
+    for (uint32_t left = lanes, same; left; left &= ~same) {
+        unsigned own = first_lane(left);
+        same = lanes & LANES_WHERE(lane, (low->lane[lane] == low->lane[own]) & (high->lane[lane] == high->lane[own]));
+        FOR_EACH_PART (part)
+            PARTS(&d)[part] = blend(same, part, same_words(same), PARTS(&d)[part]);
     }
     if (step->modifiers.mode == SASS_VOTE_ANY) {
         write_result(warp, step, &d, lanes);
@@ -89,8 +100,12 @@ static void elect(struct warp *warp, const struct step *step, uint32_t lanes)
 }
 
 const struct behaviour collective_behaviours[] = {
-    {SASS_VOTE, vote},   {SASS_VOTEU, vote},
-    {SASS_SHFL, shfl},   {SASS_MATCH, match},
-    {SASS_REDUX, redux}, {SASS_CREDUX, credux, SASS_KEEP_NAN | SASS_MAGNITUDE},
-    {SASS_ELECT, elect}, {0},
+    {SASS_VOTE, SPECIALISED(vote, 0)},
+    {SASS_VOTEU, SPECIALISED(vote, 0)},
+    {SASS_SHFL, SPECIALISED(shfl, 0)},
+    {SASS_MATCH, match},
+    {SASS_REDUX, redux},
+    {SASS_CREDUX, credux, SASS_KEEP_NAN | SASS_MAGNITUDE},
+    {SASS_ELECT, elect},
+    {0},
 };

@@ -1,4 +1,5 @@
 /* Branches, calls, exits and convergence within a warp. */
+#include "softgpu/sm/chain.h"
 #include "softgpu/sm/paths.h"
 
 enum { TARGET, CONDITION, BRANCH_OPERAND }; /* the sources of most of these */
@@ -22,9 +23,7 @@ static void jump_each(struct warp *warp, const uint64_t addresses[WARP_LANES], u
 {
     while (lanes) {
         uint64_t address = addresses[first_lane(lanes)];
-        uint32_t same = 0;
-        FOR_EACH_LANE (lane)
-            same |= lane_if(addresses[lane] == address, lane);
+        uint32_t same = LANES_WHERE(lane, addresses[lane] == address);
         jump(warp, address, same & lanes);
         lanes &= ~same;
     }
@@ -46,6 +45,32 @@ static void bra(struct warp *warp, const struct step *step, uint32_t lanes)
     }
     warp->worker->counts.divergent_branches += lanes && lanes != warp->active;
     jump(warp, target_of(step, TARGET), lanes);
+}
+
+/* A plain branch within its page. Only a step back may not go on in the chain. */
+static LINK(bra_near)
+{
+    lanes &= guard_of(warp, step);
+    if (!lanes)
+        return chain_enter(warp, step + 1, active, registers);
+    const struct step *next = step + step->memo.distance;
+    if (lanes != active) {
+        warp->worker->counts.divergent_branches++;
+        paths_split(warp, (struct path){.address = next->address, .lanes = lanes});
+        next = step + 1;
+    }
+    next = chain_count_jump(warp, next);
+    return next && next > step ? chain_enter(warp, next, warp->active, registers) : next;
+}
+
+static link_fn *bra_link(struct step *step)
+{
+    const struct source *also = &step->sources[CONDITION];
+    uint64_t target = target_of(step, TARGET);
+    step->memo.distance = (int64_t)(target - step->address) / SASS_INSTRUCTION_BYTES;
+    bool is_near = (target ^ step->address) < CODE_PAGE_BYTES && target % SASS_INSTRUCTION_BYTES == 0;
+    bool is_plain = step->modifiers.mode == SASS_BRA_PLAIN && also->predicate == PREDICATE_TRUE && !also->flip;
+    return is_near && is_plain ? bra_near : NULL;
 }
 
 /* BRX, JMP, JMX, CALL and RET. Return addresses live in registers, so a call is a jump like any other. */
@@ -82,7 +107,7 @@ static void exit_lanes(struct warp *warp, const struct step *step, uint32_t lane
 
 /* Here each lane has a copy of a convergence barrier, but on the chip a warp has one. Whoever sets it takes it from the
  * lanes that still need it, and the warp goes on split. */
-static void check_barrier_is_free(struct warp *warp, unsigned barrier, uint32_t lanes)
+__attribute__((noinline)) static void check_barrier_is_free(struct warp *warp, unsigned barrier, uint32_t lanes)
 {
     uint32_t others = 0;
     FOR_EACH_BIT (lane, warp->claims[barrier].lanes & warp->alive & ~lanes)
@@ -93,20 +118,24 @@ static void check_barrier_is_free(struct warp *warp, unsigned barrier, uint32_t 
 }
 
 /* ptxas lets a loop come by the same BSSY again, and those that are elsewhere in its region stay members. */
-static void bssy(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void bssy(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     lanes &= condition(warp, step, CONDITION);
     if (!lanes)
         return;
-    unsigned barrier = step->instruction->destinations[0].index;
+    unsigned barrier = step->destinations[0].row - ROW_CONVERGENCE;
     struct barrier_claim *claim = &warp->claims[barrier];
+    if (!(warp->claimed >> barrier & 1))
+        *claim = (struct barrier_claim){0};
+    warp->claimed |= 1U << barrier;
     bool again = claim->address == step->address;
     uint32_t pending = warp->rows[ROW_CONVERGENCE + barrier].lane[first_lane(lanes)];
-    if (warp->hazards && !again)
+    if (UNLIKELY(warp->hazards) && !again)
         check_barrier_is_free(warp, barrier, lanes);
     *claim = (struct barrier_claim){step->address, again ? claim->lanes | lanes : lanes};
     write_same(warp, step, again && !(lanes & ~pending) ? pending : lanes, lanes);
 }
+SPECIALISE_ONCE(bssy)
 
 static void bsync(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -116,7 +145,7 @@ static void bsync(struct warp *warp, const struct step *step, uint32_t lanes)
         paths_pass_bsync(warp, barrier, lanes);
         return;
     }
-    paths_split(warp, (struct path){address_after(step), lanes, barrier, PATH_AT_BSYNC});
+    paths_wait_at_bsync(warp, (struct path){address_after(step), lanes, barrier, PATH_AT_BSYNC});
     paths_settle(warp);
 }
 
@@ -166,10 +195,8 @@ static void warpsync(struct warp *warp, const struct step *step, uint32_t lanes)
     if (!has_source(step, MASK))
         masks.flip = ALL_LANES;
     while (lanes) {
-        uint32_t mask = value_at(masks, first_lane(lanes)), same = 0;
-        FOR_EACH_LANE (lane)
-            same |= lane_if(value_at(masks, lane) == mask, lane);
-        same &= lanes;
+        uint32_t mask = value_at(masks, first_lane(lanes)),
+                 same = lanes & LANES_WHERE(lane, value_at(masks, lane) == mask);
         if (same == warp->alive)
             return;
         paths_split(warp, (struct path){address_after(step), same, mask, state});
@@ -225,13 +252,31 @@ static void usetmaxreg(struct warp *warp, const struct step *step, uint32_t lane
     warp->next = NULL;
 }
 
-/* Every instruction is complete before the next begins, and a grid before those that depend on it. */
-static void nothing_to_do(UNUSED struct warp *warp, UNUSED const struct step *step, UNUSED uint32_t lanes)
+/* WARPSYNC and BSYNC have nobody to wait for if the warp is whole. */
+static LINK(meet_whole)
 {
+    if (UNLIKELY((lanes & condition(warp, step, CONDITION)) != warp->alive))
+        return chain_call(warp, step, lanes, active, registers);
+    if (step->sources[0].row != ROW_ZERO)
+        paths_pass_bsync(warp, step->sources[0].row - ROW_CONVERGENCE, lanes);
+    return chain_count_jump(warp, step + 1) ? chain_enter(warp, step + 1, active, registers) : NULL;
 }
 
+static link_fn *meeting_link(struct step *step)
+{
+    bool is_of_all = step->modifiers.mode == SASS_WARPSYNC_PLAIN && !has_source(step, 0);
+    return step->instruction->opcode == SASS_BSYNC || is_of_all ? meet_whole : NULL;
+}
+
+/* Every instruction is complete before the next begins, and a grid before those that depend on it. */
+INLINE void nothing_to_do(UNUSED struct warp *warp, UNUSED const struct step *step, UNUSED uint32_t lanes,
+                          UNUSED unsigned form)
+{
+}
+SPECIALISE_ONCE(nothing_to_do)
+
 const struct behaviour control_behaviours[] = {
-    {SASS_BRA, bra, 0, STEERS},
+    {SASS_BRA, bra, 0, STEERS | READS_GUARD, bra_link},
     {SASS_BRX, jump_indirectly, 0, STEERS},
     {SASS_BRXU, jump_indirectly, 0, STEERS},
     {SASS_JMP, jump_indirectly, 0, STEERS},
@@ -240,33 +285,33 @@ const struct behaviour control_behaviours[] = {
     {SASS_RET, jump_indirectly, SASS_ABS, STEERS},
     {SASS_LEPC, lepc},
     {SASS_EXIT, exit_lanes, 0, STEERS},
-    {SASS_BSSY, bssy},
-    {SASS_BSYNC, bsync, 0, STEERS},
+    {SASS_BSSY, SPECIALISED(bssy, 0)},
+    {SASS_BSYNC, bsync, 0, STEERS, meeting_link},
     {SASS_BREAK, break_out, 0, STEERS},
     {SASS_BMOV, bmov, SASS_CLEAR},
-    {SASS_WARPSYNC, warpsync, 0, STEERS},
+    {SASS_WARPSYNC, warpsync, 0, STEERS, meeting_link},
     {SASS_ENDCOLLECTIVE, endcollective, 0, STEERS},
     {SASS_YIELD, yield, 0, STEERS},
     {SASS_RPCMOV, rpcmov, SASS_HI},
     {SASS_NANOSLEEP, yield, SASS_WAKE_ON_SYNCS | SASS_RANDOM | SASS_WHOLE_WARP | SASS_CLEAR, STEERS},
     {SASS_BPT, bpt},
     {SASS_USETMAXREG, usetmaxreg, 0, STEERS},
-    {SASS_USETSHMSZ, nothing_to_do, SASS_FLUSH},
-    {SASS_NOP, nothing_to_do},
-    {SASS_PMTRIG, nothing_to_do},
-    {SASS_PREEXIT, nothing_to_do},
-    {SASS_ACQBULK, nothing_to_do},
-    {SASS_DEPBAR, nothing_to_do},
-    {SASS_LDGDEPBAR, nothing_to_do},
-    {SASS_ERRBAR, nothing_to_do},
-    {SASS_CGAERRBAR, nothing_to_do},
-    {SASS_UTMACMDFLUSH, nothing_to_do},
+    {SASS_USETSHMSZ, SPECIALISED(nothing_to_do, SASS_FLUSH)},
+    {SASS_NOP, SPECIALISED(nothing_to_do, 0)},
+    {SASS_PMTRIG, SPECIALISED(nothing_to_do, 0)},
+    {SASS_PREEXIT, SPECIALISED(nothing_to_do, 0)},
+    {SASS_ACQBULK, SPECIALISED(nothing_to_do, 0)},
+    {SASS_DEPBAR, SPECIALISED(nothing_to_do, 0)},
+    {SASS_LDGDEPBAR, SPECIALISED(nothing_to_do, 0)},
+    {SASS_ERRBAR, SPECIALISED(nothing_to_do, 0)},
+    {SASS_CGAERRBAR, SPECIALISED(nothing_to_do, 0)},
+    {SASS_UTMACMDFLUSH, SPECIALISED(nothing_to_do, 0)},
     /* There are no caches to fill, flush or order. */
-    {SASS_CCTL, nothing_to_do, SASS_E | SASS_BASE32},
-    {SASS_CCTLL, nothing_to_do},
-    {SASS_UTMACCTL, nothing_to_do},
-    {SASS_UTMAPF, nothing_to_do, SASS_IM2COL},
-    {SASS_UBLKPF, nothing_to_do},
-    {SASS_FENCE, nothing_to_do},
+    {SASS_CCTL, SPECIALISED(nothing_to_do, SASS_E | SASS_BASE32)},
+    {SASS_CCTLL, SPECIALISED(nothing_to_do, 0)},
+    {SASS_UTMACCTL, SPECIALISED(nothing_to_do, 0)},
+    {SASS_UTMAPF, SPECIALISED(nothing_to_do, SASS_IM2COL)},
+    {SASS_UBLKPF, SPECIALISED(nothing_to_do, 0)},
+    {SASS_FENCE, SPECIALISED(nothing_to_do, 0)},
     {0},
 };

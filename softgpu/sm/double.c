@@ -1,4 +1,5 @@
 /* Double precision. */
+#include "softgpu/sm/chain.h"
 #include "softgpu/sm/floats.h"
 
 INLINE double double_at(struct input input, unsigned lane)
@@ -20,56 +21,81 @@ static uint64_t choose_nan(const struct warp *warp, const struct step *step, uns
     return double_bits(-NAN);
 }
 
-INLINE void write_doubles(struct warp *warp, const struct step *step, struct row d[2], uint32_t lanes)
+/* A row of doubles in the order that is quickest to make: of each part the even lanes, then the odd ones. */
+struct doubles {
+    _Alignas(struct row) double at[WARP_LANES];
+};
+
+INLINE void read_doubles(struct input from, struct doubles *values)
 {
-    uint32_t not_finite = 0, exponent = double_bits(INFINITY) >> 32;
-    FOR_EACH_LANE (lane)
-        not_finite |= lane_if((d[1].lane[lane] & exponent) == exponent, lane);
-    FOR_EACH_BIT (lane, not_finite & lanes)
-        if (isnan(as_double(pair_at(d, lane))))
-            set_pair(d, lane, choose_nan(warp, step, lane));
+    FOR_EACH_PART (part) {
+        struct pairs pairs = join_words(PARTS(from.rows)[part], (PARTS(from.rows + 1)[part] & from.keep) ^ from.flip);
+        ((pair_vector *)values)[2 * part] = pairs.even;
+        ((pair_vector *)values)[2 * part + 1] = pairs.odd;
+    }
+}
+
+INLINE void to_rows(const struct doubles *values, struct row rows[2])
+{
+    const pair_vector *pairs = (const pair_vector *)values;
+    FOR_EACH_PART (part)
+        split_pairs((struct pairs){pairs[2 * part], pairs[2 * part + 1]}, &PARTS(rows)[part], &PARTS(rows + 1)[part]);
+}
+
+enum operation { ADD, MULTIPLY, MULTIPLY_ADD };
+
+static unsigned arithmetic_form(const struct step *step)
+{
+    return step->instruction->opcode == SASS_DADD   ? ADD
+           : step->instruction->opcode == SASS_DMUL ? MULTIPLY
+                                                    : MULTIPLY_ADD;
+}
+
+/* Gives the lanes whose result is a NaN, which is then not yet the right one. */
+INLINE uint32_t compute(const struct warp *warp, const struct step *step, enum operation operation, struct row d[2])
+{
+    struct doubles a, b, c;
+    read_doubles(input(warp, step, 0), &a);
+    read_doubles(input(warp, step, 1), &b);
+    read_doubles(input(warp, step, 2), &c);
+    FOR_EACH_LANE (place)
+        a.at[place] = operation == ADD        ? a.at[place] + b.at[place]
+                      : operation == MULTIPLY ? a.at[place] * b.at[place]
+                                              : fma(a.at[place], b.at[place], c.at[place]);
+    to_rows(&a, d);
+    const uint32_t quiet = double_bits(NAN) >> 32;
+    return LANES_WHERE(lane, (d[1].lane[lane] & quiet) == quiet);
+}
+
+static void any_arithmetic(struct warp *warp, const struct step *step, uint32_t lanes)
+{
+    struct row d[2];
+    FOR_EACH_BIT (lane, compute(warp, step, arithmetic_form(step), d) & lanes)
+        set_pair(d, lane, choose_nan(warp, step, lane));
     write_results(warp, step, d, 2, lanes);
 }
 
-static void dadd_lanes(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE bool arithmetic(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1);
     struct row d[2];
-    FOR_EACH_LANE (lane)
-        set_pair(d, lane, double_bits(double_at(a, lane) + double_at(b, lane)));
-    write_doubles(warp, step, d, lanes);
+    if (compute(warp, step, form, d) & lanes)
+        return false;
+    write_results(warp, step, d, 2, lanes);
+    return true;
 }
-
-static void dmul_lanes(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    struct input a = input(warp, step, 0), b = input(warp, step, 1);
-    struct row d[2];
-    FOR_EACH_LANE (lane)
-        set_pair(d, lane, double_bits(double_at(a, lane) * double_at(b, lane)));
-    write_doubles(warp, step, d, lanes);
-}
-
-static void dfma_lanes(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    struct row d[2];
-    FOR_EACH_LANE (lane)
-        set_pair(d, lane, double_bits(fma(double_at(a, lane), double_at(b, lane), double_at(c, lane))));
-    write_doubles(warp, step, d, lanes);
-}
+SPECIALISE_SHORTCUT(arithmetic, 4)
 
 /* DSETP.MIN and .MAX say whether a is the result, and then whether both are NaN. */
 static void choose_extreme(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     struct input a = input(warp, step, 0), b = input(warp, step, 1);
     bool minimum = step->modifiers.compare == SASS_COMPARE_MIN;
-    uint32_t takes_a = 0, both_nan = 0;
-    FOR_EACH_LANE (lane) {
-        double x = double_at(a, lane), y = double_at(b, lane);
-        bool less = x < y || (x == y && signbit(x));
-        takes_a |= lane_if(!isnan(x) && (isnan(y) || less == minimum), lane);
-        both_nan |= lane_if(isnan(x) && isnan(y), lane);
-    }
+    uint32_t a_is_nan = LANES_WHERE(lane, isnan(double_at(a, lane))),
+             b_is_nan = LANES_WHERE(lane, isnan(double_at(b, lane)));
+    uint32_t less = LANES_WHERE(lane, double_at(a, lane) < double_at(b, lane)) |
+                    (LANES_WHERE(lane, double_at(a, lane) == double_at(b, lane)) &
+                     LANES_WHERE(lane, double_bits_at(a, lane) >> 63));
+    uint32_t takes_a = ~a_is_nan & (b_is_nan | (minimum ? less : ~less)), both_nan = a_is_nan & b_is_nan;
     takes_a = joined(warp, step, takes_a);
     both_nan = joined(warp, step, both_nan);
     write_predicate(warp, step, 0, takes_a, lanes);
@@ -83,20 +109,15 @@ static void dsetp(struct warp *warp, const struct step *step, uint32_t lanes)
         return;
     }
     struct input a = input(warp, step, 0), b = input(warp, step, 1);
-    uint32_t less = 0, equal = 0, greater = 0;
-    FOR_EACH_LANE (lane) {
-        double x = double_at(a, lane), y = double_at(b, lane);
-        less |= lane_if(x < y, lane);
-        equal |= lane_if(x == y, lane);
-        greater |= lane_if(x > y, lane);
-    }
-    write_comparison(warp, step, comparison(step, less, equal, greater), lanes);
+    write_comparison(warp, step,
+                     LANES_THAT_COMPARE(lane, step->modifiers.compare, double_at(a, lane), double_at(b, lane)), lanes,
+                     false);
 }
 
 const struct behaviour double_behaviours[] = {
-    {SASS_DADD, dadd_lanes, 0, FLOATS | ROUNDS},
-    {SASS_DMUL, dmul_lanes, 0, FLOATS | ROUNDS},
-    {SASS_DFMA, dfma_lanes, 0, FLOATS | ROUNDS},
+    {SASS_DADD, any_arithmetic, 0, FLOATS | ROUNDS, arithmetic_link},
+    {SASS_DMUL, any_arithmetic, 0, FLOATS | ROUNDS, arithmetic_link},
+    {SASS_DFMA, any_arithmetic, 0, FLOATS | ROUNDS, arithmetic_link},
     {SASS_DSETP, dsetp, 0, FLOATS},
     {0},
 };

@@ -59,8 +59,13 @@ INLINE uint32_t flush_single(uint32_t bits)
     return bits & SINGLE_EXPONENT ? bits : bits & SIGN_BIT;
 }
 
+INLINE word_vector flush_singles(word_vector bits)
+{
+    return bits & (((bits & SINGLE_EXPONENT) != 0) | SIGN_BIT);
+}
+
 /* Clamps to [+0, 1]. NaN gives 0. */
-INLINE double saturate(double value)
+INLINE float saturate(float value)
 {
     return value > 1 ? 1 : value > 0 ? value : 0;
 }
@@ -157,6 +162,59 @@ INLINE uint32_t narrow(double value, struct format format, enum sass_round round
         magnitude = largest_of(format) + (exponent > DOUBLE_BIAS || overflows_to_infinity(round, negative));
     return value != value ? nan_of(format) : (uint32_t)magnitude | (uint32_t)negative << sign_position(format);
 }
+
+/* ---- Whole rows of the formats that a single holds exactly. The host has operations for the common ones. ---- */
+
+/* As widen, but a NaN may lose its payload. */
+INLINE void widen_to_singles(enum sass_type type, struct row *row)
+{
+    struct format format = format_of(type);
+    if (format.exponent_bits == format_of(SASS_F32).exponent_bits) {
+        FOR_EACH_PART (part)
+            PARTS(row)[part] <<= SINGLE_FRACTION_BITS - format.fraction_bits;
+#if VECTOR_BYTES > 16
+    } else if (format.exponent_bits == format_of(SASS_F16).exponent_bits) {
+        FOR_EACH_PART (part)
+            PARTS(row)
+        [part] = halves_to_floats(PARTS(row)[part] << (format_of(SASS_F16).fraction_bits - format.fraction_bits));
+#endif
+    } else {
+        /* In a single's fields the number is too small by the difference of the biases, even if it is subnormal. */
+        float scale = power_of_two(least_exponent(format) - least_exponent(format_of(SASS_F32)));
+        FOR_EACH_LANE (lane) {
+            uint32_t magnitude = row->lane[lane] & nan_of(format);
+            uint32_t moved = magnitude << (SINGLE_FRACTION_BITS - format.fraction_bits);
+            row->lane[lane] =
+                (magnitude > largest_of(format) ? moved | SINGLE_EXPONENT : float_bits(as_float(moved) * scale)) |
+                row->lane[lane] >> sign_position(format) << 31;
+        }
+    }
+}
+
+/* As narrow, to the nearest. */
+INLINE void narrow_singles(enum sass_type type, struct row *row)
+{
+    struct format format = format_of(type);
+    struct row narrowed;
+    if (format.exponent_bits == format_of(SASS_F32).exponent_bits) {
+        unsigned lost = SINGLE_FRACTION_BITS - format.fraction_bits;
+        FOR_EACH_PART (part)
+            PARTS(&narrowed)
+        [part] = (PARTS(row)[part] + ((1U << (lost - 1)) - 1) + (PARTS(row)[part] >> lost & 1)) >> lost;
+#if VECTOR_BYTES > 16
+    } else if (format.fraction_bits == format_of(SASS_F16).fraction_bits) {
+        FOR_EACH_PART (part)
+            PARTS(&narrowed)[part] = floats_to_halves(PARTS(row)[part]);
+#endif
+    } else {
+        FOR_EACH_LANE (lane)
+            narrowed.lane[lane] = narrow(as_float(row->lane[lane]), format, SASS_RN);
+    }
+    FOR_EACH_LANE (lane)
+        row->lane[lane] = isnan(as_float(row->lane[lane])) ? nan_of(format) : narrowed.lane[lane];
+}
+
+/* ---- Extremes ---- */
 
 /* The minimum or maximum of two numbers of any format, as FMNMX and HMNMX2 define it: -0 is less than +0. */
 INLINE uint32_t extreme(uint32_t a, uint32_t b, struct format format, bool minimum, uint64_t flags)

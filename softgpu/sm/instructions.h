@@ -4,18 +4,15 @@
  */
 #pragma once
 
-#include "softgpu/sm/machine.h"
-
-#include <string.h>
-
-#define INLINE static inline __attribute__((always_inline))
-#define FOR_EACH_LANE(lane) for (unsigned(lane) = 0; (lane) < WARP_LANES; (lane)++)
+#include "softgpu/sm/vectors.h"
 
 enum trait {
-    STEERS = 1 << 0, /* see struct step */
-    FLOATS = 1 << 1, /* a source's minus and bars act on its sign bit */
-    HALVES = 1 << 2, /* or on both of its sign bits */
-    ROUNDS = 1 << 3, /* the handler runs with the host's rounding mode set to the instruction's */
+    STEERS = 1 << 0,      /* see struct step */
+    FLOATS = 1 << 1,      /* a source's minus and bars act on its sign bit */
+    HALVES = 1 << 2,      /* or on both of its sign bits */
+    ROUNDS = 1 << 3,      /* the handler runs with the host's rounding mode set to the instruction's */
+    READS_BANK = 1 << 4,  /* it fetches its constant itself */
+    READS_GUARD = 1 << 5, /* its own links apply the guard */
 };
 
 /* A row of a family's table, which ends with an empty one. A uniform opcode needs no row beside its twin's. */
@@ -24,26 +21,48 @@ struct behaviour {
     handler_fn *run;
     uint64_t flags; /* the modifiers that `run` honours; any other is a fault */
     unsigned traits;
+    link_fn *(*link)(struct step *step); /* if there is one, it gives a link made for this step, or NULL */
 };
 
-extern const struct behaviour integer_behaviours[], bit_behaviours[], move_behaviours[], single_behaviours[],
-    double_behaviours[], half_behaviours[], conversion_behaviours[], collective_behaviours[], memory_behaviours[],
-    atomic_behaviours[], control_behaviours[], barrier_behaviours[], transaction_behaviours[], bulk_behaviours[],
-    texture_behaviours[], surface_behaviours[], tensor_copy_behaviours[], matrix_behaviours[], warpgroup_behaviours[],
-    pair_behaviours[];
+#define FAMILY(name) extern const struct behaviour name##_behaviours[] PER_LEVEL(name##_behaviours)
+FAMILY(integer);
+FAMILY(bit);
+FAMILY(move);
+FAMILY(single);
+FAMILY(special_function);
+FAMILY(double);
+FAMILY(half);
+FAMILY(conversion);
+FAMILY(collective);
+FAMILY(memory);
+FAMILY(constant);
+FAMILY(atomic);
+FAMILY(control);
+FAMILY(barrier);
+FAMILY(transaction);
+FAMILY(bulk);
+FAMILY(texture);
+FAMILY(surface);
+FAMILY(tensor_copy);
+FAMILY(matrix);
+FAMILY(warpgroup);
+FAMILY(pair);
 
-/* NULL if there is none. */
-const struct behaviour *find_behaviour(enum sass_opcode opcode);
+/* chain.c. The first gives NULL if there is none, and the second sets the functions of a step that is decoded. */
+const struct behaviour *find_behaviour(enum sass_opcode opcode) PER_LEVEL(find_behaviour);
+void chain_join(struct step *step, const struct behaviour *behaviour) PER_LEVEL(chain_join);
+
+/* Runs a copy of a step, which may have been changed. Only the original can use its links. */
+handler_fn chain_run_copy PER_LEVEL(chain_run_copy);
 
 /* pairs.c: ISETP and IMNMX with a 64-bit type. */
-void compare_longs(const struct warp *warp, const struct step *step, uint32_t *less, uint32_t *equal);
-handler_fn long_extreme;
+struct order {
+    uint32_t less, equal;
+};
+struct order compare_longs(const struct warp *warp, const struct step *step) PER_LEVEL(compare_longs);
+handler_fn long_extreme PER_LEVEL(long_extreme);
 
 #define SIGN_BIT 0x80000000u
-
-#define FOUR_BITS(first) 1u << (first), 2u << (first), 4u << (first), 8u << (first)
-static const struct row lane_bits = {{FOUR_BITS(0), FOUR_BITS(4), FOUR_BITS(8), FOUR_BITS(12), FOUR_BITS(16),
-                                      FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)}};
 
 INLINE bool has_lane(uint32_t mask, unsigned lane)
 {
@@ -79,11 +98,24 @@ INLINE uint32_t extend(uint32_t value, unsigned bits, bool is_signed)
     return is_signed ? (uint32_t)((int32_t)value >> (32 - bits)) : value >> (32 - bits);
 }
 
+/* Adds to a sum and counts the carry. */
+INLINE void accumulate(uint32_t *sum, uint32_t *carries, uint32_t addend)
+{
+    *sum += addend;
+    *carries += *sum < addend;
+}
+
 /* ---- Sources ---- */
+
+/* The lanes for which the guard holds, active or not. */
+INLINE uint32_t guard_of(const struct warp *warp, const struct step *step)
+{
+    return warp->predicates[step->guard] ^ step->guard_flip;
+}
 
 INLINE bool has_source(const struct step *step, unsigned index)
 {
-    return step->instruction->sources[index].kind != SASS_NONE;
+    return step->sources[index].exists;
 }
 
 /* A source's registers as they are. */
@@ -102,6 +134,34 @@ INLINE struct input input(const struct warp *warp, const struct step *step, unsi
 {
     const struct source *source = &step->sources[index];
     return (struct input){&warp->rows[source->row], source->keep, source->flip, source->increment};
+}
+
+/* These two are for a source that is known to have less: no bars and perhaps no minus, or nothing at all. */
+INLINE struct input integer_input(const struct warp *warp, const struct step *step, unsigned index, bool may_negate)
+{
+    const struct source *source = &step->sources[index];
+    return (struct input){&warp->rows[source->row], UINT32_MAX, source->flip, may_negate && source->increment};
+}
+
+INLINE struct input bare_input(const struct row *rows)
+{
+    return (struct input){rows, UINT32_MAX};
+}
+
+INLINE bool negates_any(const struct step *step)
+{
+    return step->sources[0].increment | step->sources[1].increment | step->sources[2].increment;
+}
+
+INLINE bool modifies_any(const struct step *step)
+{
+    const struct source *sources = step->sources;
+    return sources[0].flip | sources[1].flip | sources[2].flip | ~(sources[0].keep & sources[1].keep & sources[2].keep);
+}
+
+INLINE word_vector part_of(struct input input, unsigned part)
+{
+    return (PARTS(input.rows)[part] & input.keep) ^ input.flip;
 }
 
 INLINE uint32_t value_at(struct input input, unsigned lane)
@@ -134,7 +194,7 @@ INLINE uint32_t immediate(const struct step *step, unsigned index)
 /* An immediate or a uniform register. */
 INLINE uint32_t uniform(const struct warp *warp, const struct step *step, unsigned index)
 {
-    return value_at(input(warp, step, index), 0);
+    return value_at(integer_input(warp, step, index, false), 0);
 }
 
 /* The lanes for which a predicate source is true. One that the form lacks is true. */
@@ -148,16 +208,23 @@ INLINE uint32_t condition(const struct warp *warp, const struct step *step, unsi
 INLINE void write_row(struct row *restrict to, const struct row *restrict from, uint32_t lanes)
 {
     if (LIKELY(lanes == ALL_LANES)) {
-        /* Spelt in vectors, or it becomes a memcpy and the result takes a detour through the stack. */
-        typedef uint32_t piece __attribute__((vector_size(32), may_alias));
-        for (unsigned i = 0; i < sizeof *to / sizeof(piece); i++)
-            ((volatile piece *)to)[i] = ((const piece *)from)[i];
+        /* Volatile, or it becomes a memcpy and the result takes a detour through the stack. */
+        FOR_EACH_PART (part)
+            ((volatile word_vector *)to)[part] = PARTS(from)[part];
         return;
     }
-    FOR_EACH_LANE (lane) {
-        uint32_t written = -(uint32_t)has_lane(lanes, lane);
-        to->lane[lane] = (from->lane[lane] & written) | (to->lane[lane] & ~written);
+    FOR_EACH_PART (part) {
+        /* A load must wait long for a masked store before it, so the compiler may not see that this could be one. */
+        word_vector old = ((volatile word_vector *)to)[part];
+        ((volatile word_vector *)to)[part] = blend(lanes, part, PARTS(from)[part], old);
     }
+}
+
+/* The same for a row that is no register. */
+INLINE void select_row(struct row *to, const struct row *from, uint32_t lanes)
+{
+    FOR_EACH_PART (part)
+        PARTS(to)[part] = blend(lanes, part, PARTS(from)[part], PARTS(to)[part]);
 }
 
 INLINE struct row *destination_rows(struct warp *warp, const struct step *step)
@@ -170,8 +237,9 @@ INLINE void write_results(struct warp *warp, const struct step *step, const stru
                           uint32_t lanes)
 {
     struct row *to = destination_rows(warp, step);
-    lanes |= step->destinations[0].always;
-    for (unsigned i = 0; i < count; i++)
+    if (UNLIKELY(lanes != ALL_LANES))
+        lanes |= step->destinations[0].always;
+    FOR_EACH_UNROLLED (i, count)
         write_row(&to[i], &results[i], lanes);
 }
 
@@ -182,8 +250,8 @@ INLINE void write_result(struct warp *warp, const struct step *step, const struc
 
 INLINE void broadcast(struct row *row, uint32_t value)
 {
-    FOR_EACH_LANE (lane)
-        row->lane[lane] = value;
+    FOR_EACH_PART (part)
+        PARTS(row)[part] = same_words(value);
 }
 
 INLINE void write_same(struct warp *warp, const struct step *step, uint32_t value, uint32_t lanes)
@@ -207,19 +275,26 @@ INLINE bool wants_predicate(const struct step *step, unsigned index)
 INLINE void write_predicate(struct warp *warp, const struct step *step, unsigned index, uint32_t value, uint32_t lanes)
 {
     uint32_t *predicate = &warp->predicates[step->destinations[index].predicate];
-    lanes |= step->destinations[index].always;
-    *predicate = (value & lanes) | (*predicate & ~lanes);
+    if (UNLIKELY(lanes != ALL_LANES)) {
+        lanes |= step->destinations[index].always;
+        value = (value & lanes) | (*predicate & ~lanes);
+    }
+    *predicate = value;
 }
 
 /* ---- Comparisons ---- */
 
-/* The lanes for which the step's comparison holds. Lanes in none of the three masks are unordered. */
-INLINE uint32_t comparison(const struct step *step, uint32_t less, uint32_t equal, uint32_t greater)
-{
-    unsigned compare = step->modifiers.compare;
-    return (compare & SASS_COMPARE_LT ? less : 0) | (compare & SASS_COMPARE_EQ ? equal : 0) |
-           (compare & SASS_COMPARE_GT ? greater : 0) | (compare & SASS_COMPARE_NAN ? ~(less | equal | greater) : 0);
-}
+/* Whether two numbers are ordered in one of the ways that the low three bits of `compare` allow. */
+#define ORDERED_AS(compare, x, y)                                                             \
+    (((compare)&SASS_COMPARE_LT && (x) < (y)) || ((compare)&SASS_COMPARE_EQ && (x) == (y)) || \
+     ((compare)&SASS_COMPARE_GT && (x) > (y)))
+
+/* The lanes for which a comparison of floats holds. One that allows for NaN denies the orders that it lacks. */
+#define LANES_THAT_COMPARE(lane, compare, x, y)                             \
+    ({                                                                      \
+        uint32_t denies_ = -(uint32_t)(bool)((compare)&SASS_COMPARE_NAN);   \
+        LANES_WHERE(lane, ORDERED_AS((compare) ^ denies_, x, y)) ^ denies_; \
+    })
 
 /* Joins a comparison with its predicate, which is source 2. */
 INLINE uint32_t joined(const struct warp *warp, const struct step *step, uint32_t holds)
@@ -229,10 +304,21 @@ INLINE uint32_t joined(const struct warp *warp, const struct step *step, uint32_
     return logic == SASS_AND ? holds & other : logic == SASS_OR ? holds | other : holds ^ other;
 }
 
-/* The first predicate takes the comparison and the second its opposite. */
-INLINE void write_comparison(struct warp *warp, const struct step *step, uint32_t holds, uint32_t lanes)
+/* Whether the step only ANDs its comparison with that predicate, and has one result. */
+INLINE bool joins_simply(const struct step *step)
 {
+    return step->modifiers.logic == SASS_AND && !wants_predicate(step, 1);
+}
+
+/* The first predicate takes the comparison and the second its opposite. */
+INLINE void write_comparison(struct warp *warp, const struct step *step, uint32_t holds, uint32_t lanes, bool is_simple)
+{
+    if (is_simple) {
+        write_predicate(warp, step, 0, holds & condition(warp, step, 2), lanes);
+        return;
+    }
     uint32_t first = joined(warp, step, holds), second = joined(warp, step, ~holds);
     write_predicate(warp, step, 0, first, lanes);
-    write_predicate(warp, step, 1, second, lanes);
+    if (wants_predicate(step, 1))
+        write_predicate(warp, step, 1, second, lanes);
 }

@@ -1,52 +1,60 @@
 /* Integer arithmetic and comparison. */
-#include "softgpu/sm/instructions.h"
+#include "softgpu/sm/chain.h"
 
 INLINE bool is_signed(const struct step *step)
 {
     return is_signed_type(step->modifiers.type);
 }
 
-INLINE uint32_t carry_in(const struct warp *warp, const struct step *step, unsigned source)
+/* The bits of the forms of sums. */
+enum { CARRIES_IN = 1, CARRIES_OUT = 2, NEGATES = 4 };
+
+static unsigned sum_form(const struct step *step)
 {
-    return has_flag(step, SASS_X) && has_source(step, source) ? condition(warp, step, source) : 0;
+    return form_if(has_flag(step, SASS_X), CARRIES_IN) | form_if(negates_any(step), NEGATES) |
+           form_if(wants_predicate(step, 1), CARRIES_OUT);
 }
 
-/* Adds to a sum and counts the carry. */
-INLINE void accumulate(uint32_t *sum, uint32_t *carries, uint32_t addend)
+/* A source that the form lacks reads as PT, but is no carry. */
+INLINE uint32_t carry_in(const struct warp *warp, const struct step *step, unsigned source, unsigned form)
 {
-    *sum += addend;
-    *carries += *sum < addend;
+    return form & CARRIES_IN && has_source(step, source) ? condition(warp, step, source) : 0;
 }
 
-static void iadd3(struct warp *warp, const struct step *step, uint32_t lanes)
+enum { CARRIES_TWICE = 8 };
+
+static unsigned iadd3_form(const struct step *step)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    uint32_t increments = a.increment + b.increment + c.increment;
-    struct row d;
-    if (!has_flag(step, SASS_X) && !wants_predicate(step, 1) && !wants_predicate(step, 2)) {
-        FOR_EACH_LANE (lane)
-            d.lane[lane] = value_at(a, lane) + value_at(b, lane) + value_at(c, lane) + increments;
-        write_result(warp, step, &d, lanes);
-        return;
-    }
-    uint32_t first_in = carry_in(warp, step, 3), second_in = carry_in(warp, step, 4), first_out = 0, second_out = 0;
+    return sum_form(step) | form_if(wants_predicate(step, 2), CARRIES_TWICE);
+}
+
+INLINE void iadd3(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    struct input a = integer_input(warp, step, 0, form & NEGATES), b = integer_input(warp, step, 1, form & NEGATES),
+                 c = integer_input(warp, step, 2, form & NEGATES);
+    uint32_t first_in = carry_in(warp, step, 3, form), second_in = carry_in(warp, step, 4, form);
+    struct row d, carries;
     FOR_EACH_LANE (lane) {
-        uint32_t sum = increments + has_lane(first_in, lane) + has_lane(second_in, lane), carries = 0;
-        accumulate(&sum, &carries, value_at(a, lane));
-        accumulate(&sum, &carries, value_at(b, lane));
-        accumulate(&sum, &carries, value_at(c, lane));
+        uint32_t sum = a.increment + b.increment + c.increment + has_lane(first_in, lane) + has_lane(second_in, lane);
+        uint32_t count = 0;
+        accumulate(&sum, &count, value_at(a, lane));
+        accumulate(&sum, &count, value_at(b, lane));
+        accumulate(&sum, &count, value_at(c, lane));
         d.lane[lane] = sum;
-        first_out |= lane_if(carries > 0, lane);
-        second_out |= lane_if(carries > 1, lane);
+        carries.lane[lane] = count;
     }
     write_result(warp, step, &d, lanes);
-    write_predicate(warp, step, 1, first_out, lanes);
-    write_predicate(warp, step, 2, second_out, lanes);
+    if (form & CARRIES_OUT)
+        write_predicate(warp, step, 1, LANES_WHERE(lane, carries.lane[lane] > 0), lanes);
+    if (form & CARRIES_TWICE)
+        write_predicate(warp, step, 2, LANES_WHERE(lane, carries.lane[lane] > 1), lanes);
 }
+SPECIALISE(iadd3, 16)
 
 static void uiadd3_64(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    unsigned __int128 sum = (carry_in(warp, step, 3) & 1) + (carry_in(warp, step, 4) & 1);
+    unsigned __int128 sum =
+        (carry_in(warp, step, 3, sum_form(step)) & 1) + (carry_in(warp, step, 4, sum_form(step)) & 1);
     for (unsigned source = 0; source < 3; source++) {
         struct input from = input(warp, step, source);
         sum += pair_at(from.rows, 0) ^ (uint64_t)(int32_t)from.flip;
@@ -71,11 +79,11 @@ INLINE uint32_t pack_halves(uint32_t high, uint32_t low)
 }
 
 /* Sources 0 and 1 added, whole or half by half. */
-INLINE void add_two(const struct warp *warp, const struct step *step, struct row *restrict sum)
+INLINE void add_two(const struct warp *warp, const struct step *step, bool packed, struct row *restrict sum)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1);
+    struct input a = integer_input(warp, step, 0, true), b = integer_input(warp, step, 1, true);
     uint32_t increments = a.increment + b.increment;
-    if (!is_packed(step)) {
+    if (!packed) {
         FOR_EACH_LANE (lane)
             sum->lane[lane] = value_at(a, lane) + value_at(b, lane) + increments;
         return;
@@ -117,104 +125,139 @@ static void combine_elements(const struct warp *warp, const struct step *step, b
     }
 }
 
-static void viadd(struct warp *warp, const struct step *step, uint32_t lanes)
+enum { OF_WORDS, OF_HALVES, BY_ELEMENT };
+
+static unsigned viadd_form(const struct step *step)
 {
-    struct row d;
-    if (is_of_bytes(step) || has_flag(step, SASS_SAT))
-        combine_elements(warp, step, true, &d);
-    else
-        add_two(warp, step, &d);
-    write_result(warp, step, &d, lanes);
+    return is_of_bytes(step) || has_flag(step, SASS_SAT) ? BY_ELEMENT : is_packed(step) ? OF_HALVES : OF_WORDS;
 }
 
-static void imad(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void viadd(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    uint32_t carry = carry_in(warp, step, 3);
+    struct row d;
+    if (form == BY_ELEMENT)
+        combine_elements(warp, step, true, &d);
+    else
+        add_two(warp, step, form == OF_HALVES, &d);
+    write_result(warp, step, &d, lanes);
+}
+SPECIALISE(viadd, 2)
+
+static unsigned imad_form(const struct step *step)
+{
+    return sum_form(step);
+}
+
+INLINE void imad(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    struct input b = integer_input(warp, step, 1, false), c = integer_input(warp, step, 2, form & NEGATES);
+    const struct row *a = source_rows(warp, step, 0);
+    uint32_t carry = carry_in(warp, step, 3, form);
     struct row d;
     FOR_EACH_LANE (lane)
-        d.lane[lane] = a.rows->lane[lane] * value_at(b, lane) + integer_at(c, lane) + has_lane(carry, lane);
+        d.lane[lane] = a->lane[lane] * value_at(b, lane) + integer_at(c, lane) + has_lane(carry, lane);
     write_result(warp, step, &d, lanes);
+}
+SPECIALISE(imad, 8)
+
+enum { SIGNED_PRODUCT = 8, HIGH_PRODUCT = 16 };
+
+static unsigned imad_wide_form(const struct step *step)
+{
+    enum sass_opcode opcode = step->instruction->opcode;
+    return sum_form(step) | form_if(is_signed(step), SIGNED_PRODUCT) |
+           form_if(opcode == SASS_IMAD_HI || opcode == SASS_UIMAD_HI, HIGH_PRODUCT);
 }
 
 /* IMAD.WIDE and IMAD.HI. */
-static void imad_wide(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void imad_wide(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    uint32_t sign_mask = is_signed(step) ? UINT32_MAX : 0, carry = carry_in(warp, step, 3), carry_out = 0;
-    struct row d[2];
+    struct input a = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false),
+                 c = integer_input(warp, step, 2, form & NEGATES);
+    uint32_t carry = carry_in(warp, step, 3, form);
+    struct row d[2], carries;
+    FOR_EACH_PART (part)
+        split_pairs(wide_products(part_of(a, part), part_of(b, part), form & SIGNED_PRODUCT), &PARTS(&d[0])[part],
+                    &PARTS(&d[1])[part]);
     FOR_EACH_LANE (lane) {
-        uint32_t x = value_at(a, lane), y = value_at(b, lane);
-
-        /* A signed product is the unsigned one, less each factor in the high word if the other is negative. */
-        uint32_t correction = (((int32_t)x >> 31 & y) + ((int32_t)y >> 31 & x)) & sign_mask;
-        uint32_t low = x * y, high = (uint32_t)((uint64_t)x * y >> 32) - correction, middle = 0, carries = 0;
+        uint32_t low = d[0].lane[lane], high = d[1].lane[lane], middle = 0, count = 0;
         accumulate(&low, &middle, value_at(c, lane));
         accumulate(&low, &middle, c.increment + has_lane(carry, lane));
-        accumulate(&high, &carries, c.rows[1].lane[lane] ^ c.flip);
-        accumulate(&high, &carries, middle);
+        accumulate(&high, &count, c.rows[1].lane[lane] ^ c.flip);
+        accumulate(&high, &count, middle);
         d[0].lane[lane] = low;
         d[1].lane[lane] = high;
-        carry_out |= lane_if(carries, lane);
+        carries.lane[lane] = count;
     }
-    if (step->instruction->opcode == SASS_IMAD_HI || step->instruction->opcode == SASS_UIMAD_HI)
+    if (form & HIGH_PRODUCT)
         write_result(warp, step, &d[1], lanes);
     else
         write_results(warp, step, d, 2, lanes);
-    write_predicate(warp, step, 1, carry_out, lanes);
+    if (form & CARRIES_OUT)
+        write_predicate(warp, step, 1, LANES_WHERE(lane, carries.lane[lane]), lanes);
+}
+SPECIALISE(imad_wide, 32)
+
+enum { TAKES_HIGH = 8, EXTENDS_LOW = 16 };
+
+static unsigned lea_form(const struct step *step)
+{
+    return sum_form(step) | form_if(has_flag(step, SASS_HI), TAKES_HIGH) |
+           form_if(has_flag(step, SASS_SX32), EXTENDS_LOW);
 }
 
-static void lea(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void lea(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
+    struct input a = integer_input(warp, step, 0, form & NEGATES), b = integer_input(warp, step, 1, form & NEGATES),
+                 c = integer_input(warp, step, 2, false);
     unsigned shift = immediate(step, 3) % 32;
-    uint32_t carry = carry_in(warp, step, 4), carry_out = 0;
-    struct row d;
-    if (!has_flag(step, SASS_X | SASS_SX32) && !wants_predicate(step, 1)) {
-        uint32_t increments = a.increment + b.increment;
-        bool is_high = has_flag(step, SASS_HI);
-        FOR_EACH_LANE (lane) {
-            uint32_t low = a.rows->lane[lane];
-            uint32_t shifted = is_high ? value_at(c, lane) << shift | low >> 1 >> (31 - shift) : low << shift;
-            d.lane[lane] = (shifted ^ a.flip) + value_at(b, lane) + increments;
-        }
-        write_result(warp, step, &d, lanes);
-        return;
-    }
-    uint32_t takes_high = -(uint32_t)has_flag(step, SASS_HI), extends = -(uint32_t)has_flag(step, SASS_SX32);
+    uint32_t carry = carry_in(warp, step, 4, form);
+    struct row d, carries;
     FOR_EACH_LANE (lane) {
-        uint32_t low = a.rows->lane[lane];
-        uint32_t high = ((uint32_t)((int32_t)low >> 31) & extends) | (value_at(c, lane) & ~extends);
-        uint32_t shifted = ((high << shift | low >> 1 >> (31 - shift)) & takes_high) | (low << shift & ~takes_high);
+        uint32_t low = a.rows->lane[lane],
+                 high = form & EXTENDS_LOW ? (uint32_t)((int32_t)low >> 31) : value_at(c, lane);
+        uint32_t shifted = form & TAKES_HIGH ? high << shift | low >> 1 >> (31 - shift) : low << shift;
 
         /* The minus of a applies after the shift. */
-        uint32_t sum = a.increment + b.increment + has_lane(carry, lane), carries = 0;
-        accumulate(&sum, &carries, shifted ^ a.flip);
-        accumulate(&sum, &carries, value_at(b, lane));
+        uint32_t sum = a.increment + b.increment + has_lane(carry, lane), count = 0;
+        accumulate(&sum, &count, shifted ^ a.flip);
+        accumulate(&sum, &count, value_at(b, lane));
         d.lane[lane] = sum;
-        carry_out |= lane_if(carries, lane);
+        carries.lane[lane] = count;
     }
     write_result(warp, step, &d, lanes);
-    write_predicate(warp, step, 1, carry_out, lanes);
+    if (form & CARRIES_OUT)
+        write_predicate(warp, step, 1, LANES_WHERE(lane, carries.lane[lane]), lanes);
+}
+SPECIALISE(lea, 32)
+
+enum { SIGNED_A = 1, SIGNED_B = 2, TWO_TERMS = 4 };
+
+static unsigned idp_form(const struct step *step)
+{
+    return form_if(is_signed_type(step->modifiers.source_type), SIGNED_A) |
+           form_if(is_signed_type(step->modifiers.second_type), SIGNED_B) |
+           form_if(step->modifiers.mode != SASS_IDP_4A, TWO_TERMS);
 }
 
-static void idp(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void idp(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    bool a_signed = is_signed_type(step->modifiers.source_type), b_signed = is_signed_type(step->modifiers.second_type);
-    unsigned terms = step->modifiers.mode == SASS_IDP_4A ? 4 : 2, a_bits = 32 / terms;
-    unsigned first_byte = step->modifiers.mode == SASS_IDP_2A_HI ? 2 : 0;
+    struct input a = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false),
+                 c = integer_input(warp, step, 2, true);
+    unsigned terms = form & TWO_TERMS ? 2 : 4, a_bits = 32 / terms;
+    unsigned first_byte = form & TWO_TERMS && step->modifiers.mode == SASS_IDP_2A_HI ? 2 : 0;
     struct row d;
     FOR_EACH_LANE (lane)
         d.lane[lane] = integer_at(c, lane);
-    for (unsigned term = 0; term < terms; term++)
+    FOR_EACH_UNROLLED (term, terms)
         FOR_EACH_LANE (lane)
-            d.lane[lane] += extend(value_at(a, lane) >> term * a_bits, a_bits, a_signed) *
-                            extend(value_at(b, lane) >> (first_byte + term) * 8, 8, b_signed);
+            d.lane[lane] += extend(value_at(a, lane) >> term * a_bits, a_bits, form & SIGNED_A) *
+                            extend(value_at(b, lane) >> (first_byte + term) * 8, 8, form & SIGNED_B);
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE(idp, 4)
 
-static void iabs(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void iabs(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     struct input a = input(warp, step, 0);
     struct row d;
@@ -222,6 +265,7 @@ static void iabs(struct warp *warp, const struct step *step, uint32_t lanes)
         d.lane[lane] = value_at(a, lane) & SIGN_BIT ? -value_at(a, lane) : value_at(a, lane);
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE_ONCE(iabs)
 
 /* Flipping this in both numbers lets a signed comparison order them, whichever their type. */
 INLINE uint32_t order_flip(const struct step *step)
@@ -235,10 +279,11 @@ INLINE uint32_t pick(uint32_t x, uint32_t y, uint32_t flip, bool minimum)
 }
 
 /* Replaces `d` by its minimum with `other` in the lanes of `minimum`, and by the maximum in the rest. */
-static void keep_extreme(const struct step *step, struct row *restrict d, struct input other, uint32_t minimum)
+INLINE void keep_extreme(const struct step *step, bool packed, struct row *restrict d, struct input other,
+                         uint32_t minimum)
 {
     uint32_t flip = order_flip(step);
-    if (!is_packed(step)) {
+    if (!packed) {
         FOR_EACH_LANE (lane)
             d->lane[lane] = pick(d->lane[lane], integer_at(other, lane), flip, has_lane(minimum, lane));
         return;
@@ -250,36 +295,46 @@ static void keep_extreme(const struct step *step, struct row *restrict d, struct
     }
 }
 
-/* VIMNMX, IMNMX, VIMNMX3 and VIADDMNMX. */
-static void minimum_or_maximum(struct warp *warp, const struct step *step, uint32_t lanes)
+enum { OF_THREE = 1, ADDS_FIRST = 2, NOT_OF_WORDS = 4 };
+
+static unsigned minimum_or_maximum_form(const struct step *step)
 {
     enum sass_opcode opcode = step->instruction->opcode;
-    unsigned sources = opcode == SASS_VIMNMX3 || opcode == SASS_VIADDMNMX ? 3 : 2;
-    uint32_t minimum = condition(warp, step, sources);
+    return form_if(opcode == SASS_VIMNMX3 || opcode == SASS_VIADDMNMX, OF_THREE) |
+           form_if(opcode == SASS_VIADDMNMX, ADDS_FIRST) |
+           form_if(sass_type_bits(step->modifiers.type) == 64 || is_of_bytes(step) || is_packed(step), NOT_OF_WORDS);
+}
+
+/* VIMNMX, IMNMX, VIMNMX3 and VIADDMNMX. */
+INLINE void minimum_or_maximum(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    uint32_t minimum = condition(warp, step, form & OF_THREE ? 3 : 2);
+    bool packed = form & NOT_OF_WORDS;
     struct row d;
-    if (sass_type_bits(step->modifiers.type) == 64) {
+    if (packed && sass_type_bits(step->modifiers.type) == 64) {
         long_extreme(warp, step, lanes);
         return;
     }
-    if (is_of_bytes(step)) {
+    if (packed && is_of_bytes(step)) {
         combine_elements(warp, step, false, &d);
         write_result(warp, step, &d, lanes);
         return;
     }
-    if (opcode == SASS_VIADDMNMX) {
-        add_two(warp, step, &d);
+    if (form & ADDS_FIRST) {
+        add_two(warp, step, packed, &d);
     } else {
         struct input a = input(warp, step, 0);
         FOR_EACH_LANE (lane)
             d.lane[lane] = integer_at(a, lane);
-        keep_extreme(step, &d, input(warp, step, 1), minimum);
+        keep_extreme(step, packed, &d, input(warp, step, 1), minimum);
     }
-    if (sources == 3)
-        keep_extreme(step, &d, input(warp, step, 2), minimum);
+    if (form & OF_THREE)
+        keep_extreme(step, packed, &d, input(warp, step, 2), minimum);
     if (has_flag(step, SASS_RELU))
-        keep_extreme(step, &d, (struct input){&warp->rows[ROW_ZERO]}, 0);
+        keep_extreme(step, packed, &d, (struct input){&warp->rows[ROW_ZERO]}, 0);
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE(minimum_or_maximum, 4)
 
 INLINE uint32_t distance(uint32_t x, uint32_t y, uint32_t flip)
 {
@@ -304,42 +359,54 @@ static void vabsdiff(struct warp *warp, const struct step *step, uint32_t lanes)
     write_result(warp, step, &d, lanes);
 }
 
-static void isetp(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    struct input a = input(warp, step, 0), b = input(warp, step, 1);
-    a.flip ^= order_flip(step);
-    b.flip ^= order_flip(step);
-    uint32_t less = 0, equal = 0;
-    FOR_EACH_LANE (lane) {
-        less |= lane_if((int32_t)value_at(a, lane) < (int32_t)value_at(b, lane), lane);
-        equal |= lane_if(value_at(a, lane) == value_at(b, lane), lane);
-    }
-    if (UNLIKELY(step->modifiers.type >= SASS_U64))
-        compare_longs(warp, step, &less, &equal);
-    uint32_t holds = comparison(step, less, equal, ~(less | equal));
+/* Below these bits lies the comparison. */
+enum { COMPARES_UNSIGNED = 8, COMPARES_MORE = 16 };
 
-    /* Where the high words are equal, the low ones decide. */
-    if (has_flag(step, SASS_X))
-        holds = (holds & ~equal) | (condition(warp, step, 3) & equal);
-    write_comparison(warp, step, holds, lanes);
+static unsigned isetp_form(const struct step *step)
+{
+    return step->modifiers.compare % COMPARES_UNSIGNED | form_if(!is_signed(step), COMPARES_UNSIGNED) |
+           form_if(!joins_simply(step) || has_flag(step, SASS_X) || step->modifiers.type >= SASS_U64, COMPARES_MORE);
 }
 
+INLINE void isetp(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    struct input a = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false);
+    uint32_t holds = form & COMPARES_UNSIGNED
+                         ? LANES_WHERE(lane, ORDERED_AS(form, value_at(a, lane), value_at(b, lane)))
+                         : LANES_WHERE(lane, ORDERED_AS(form, (int32_t)value_at(a, lane), (int32_t)value_at(b, lane)));
+    if (form & COMPARES_MORE) {
+        uint32_t equal = LANES_WHERE(lane, value_at(a, lane) == value_at(b, lane));
+        if (UNLIKELY(step->modifiers.type >= SASS_U64)) {
+            struct order order = compare_longs(warp, step);
+            equal = order.equal;
+            holds = (form & SASS_COMPARE_LT ? order.less : 0) | (form & SASS_COMPARE_EQ ? equal : 0) |
+                    (form & SASS_COMPARE_GT ? ~(order.less | equal) : 0);
+        }
+
+        /* Where the high words are equal, the low ones decide. */
+        if (has_flag(step, SASS_X))
+            holds = (holds & ~equal) | (condition(warp, step, 3) & equal);
+    }
+    write_comparison(warp, step, holds, lanes, !(form & COMPARES_MORE));
+}
+SPECIALISE(isetp, 32)
+
 const struct behaviour integer_behaviours[] = {
-    {SASS_IADD3, iadd3, SASS_X},
+    {SASS_IADD3, SPECIALISED(iadd3, SASS_X)},
     {SASS_UIADD3_64, uiadd3_64, SASS_X},
-    {SASS_VIADD, viadd, SASS_SAT},
-    {SASS_IMAD, imad, SASS_X},
-    {SASS_IMAD_WIDE, imad_wide, SASS_X},
-    {SASS_IMAD_HI, imad_wide, SASS_X},
-    {SASS_LEA, lea, SASS_HI | SASS_X | SASS_SX32},
-    {SASS_IDP, idp},
-    {SASS_IABS, iabs},
-    {SASS_IMNMX, minimum_or_maximum},
-    {SASS_VIMNMX, minimum_or_maximum, SASS_RELU},
-    {SASS_VIMNMX3, minimum_or_maximum, SASS_RELU},
-    {SASS_VIADDMNMX, minimum_or_maximum, SASS_RELU},
+    {SASS_VIADD, SPECIALISED(viadd, SASS_SAT)},
+    {SASS_IMAD, SPECIALISED(imad, SASS_X)},
+    {SASS_IMAD_WIDE, SPECIALISED(imad_wide, SASS_X)},
+    {SASS_IMAD_HI, SPECIALISED(imad_wide, SASS_X)},
+    {SASS_LEA, SPECIALISED(lea, SASS_HI | SASS_X | SASS_SX32)},
+    {SASS_IDP, SPECIALISED(idp, 0)},
+    {SASS_IABS, SPECIALISED(iabs, 0)},
+    {SASS_IMNMX, SPECIALISED(minimum_or_maximum, 0)},
+    {SASS_VIMNMX, SPECIALISED(minimum_or_maximum, SASS_RELU)},
+    {SASS_VIMNMX3, SPECIALISED(minimum_or_maximum, SASS_RELU)},
+    {SASS_VIADDMNMX, SPECIALISED(minimum_or_maximum, SASS_RELU)},
     {SASS_VABSDIFF, vabsdiff},
     {SASS_VABSDIFF4, vabsdiff, SASS_ACC},
-    {SASS_ISETP, isetp, SASS_X},
+    {SASS_ISETP, SPECIALISED(isetp, SASS_X)},
     {0},
 };

@@ -6,6 +6,8 @@
 #pragma once
 
 #include "sass/sass.h"
+#include "softgpu/sm/hazard.h"
+#include "softgpu/sm/levels.h"
 #include "softgpu/sm/sm.h"
 #include "util/list.h"
 
@@ -21,6 +23,9 @@ enum {
     BLOCK_BARRIERS = 16,
     WINDOW_BITS = 24, /* of a local address, and of a shared one without the block's rank */
     WINDOW_BYTES = 1 << WINDOW_BITS,
+    SHARED_SLACK_BYTES = 128, /* after a block's shared memory, so that a vector can be read from any of its words */
+    TURN_JUMPS = 256,
+    HOST_USUAL_MODES = 0x1f80, /* MXCSR: round to nearest, keep subnormals, and trap on nothing */
 };
 
 #define ALL_LANES UINT32_MAX
@@ -30,7 +35,7 @@ enum {
 
 /* One 32-bit value for each lane. */
 struct row {
-    _Alignas(32) uint32_t lane[WARP_LANES];
+    _Alignas(HOST_CACHE_LINE_BYTES) uint32_t lane[WARP_LANES];
 };
 
 /*
@@ -64,13 +69,14 @@ struct source {
     uint32_t keep, flip;
     uint16_t row;
     uint8_t predicate;
-    bool increment; /* completes the negation of an integer */
+    bool exists : 1;
+    bool increment : 1; /* completes the negation of an integer */
 };
 
 struct destination {
-    uint32_t always; /* the lanes that are written whether active or not: all of them, for a uniform register */
     uint16_t row;
     uint8_t predicate;
+    int8_t always; /* -1 for a uniform register: as a mask, the lanes that are written whether active or not */
 };
 
 struct warp;
@@ -79,24 +85,55 @@ struct step;
 /* Executes an instruction for `lanes`, which is never empty. */
 typedef void handler_fn(struct warp *warp, const struct step *step, uint32_t lanes);
 
-/* An instruction, ready to run. */
+/*
+ * The same as a link of a chain (chain.h). It goes on with the `active` lanes until a step steers or needs more than
+ * `registers`, and gives the step at which the warp then stands. NULL ends the warp's turn.
+ */
+typedef const struct step *link_fn(struct warp *warp, const struct step *step, uint32_t lanes, uint32_t active,
+                                   int registers);
+
+/* An instruction, ready to run. Arithmetic reads only the first of its three cache lines. */
 struct step {
-    handler_fn *run;
+    _Alignas(HOST_CACHE_LINE_BYTES) link_fn *enter; /* for the active lanes, whatever the guard says */
     int16_t registers; /* the least count that a kernel must declare for it, or STEP_UNDECODED */
-    bool steers;       /* it may change warp->next or warp->active */
-    uint8_t guard, address_shift;
-    uint32_t guard_flip;
-    uint32_t note; /* a watcher's; 0 after decoding */
+    uint8_t guard : 7;
+    bool steers : 1; /* it may change warp->next or warp->active */
+    int8_t guard_flip;
+    union {
+        struct { /* of an access */
+            uint8_t address_shift, tlb_entry;
+            uint16_t high_row; /* of its base */
+        };
+        struct { /* of a constant */
+            uint16_t offset;
+            uint8_t bank;
+        };
+        int32_t distance; /* of a branch, in steps */
+    } memo;
     struct destination destinations[SASS_MAX_DESTINATIONS];
-    struct sass_modifiers modifiers;
     struct source sources[SASS_MAX_SOURCES];
-    handler_fn *wrapped; /* the real handler, when `run` only prepares for it */
+    uint32_t note; /* a watcher's; 0 after decoding */
+    link_fn *work; /* once the guard is applied and a constant is fetched */
+    struct sass_modifiers modifiers;
+    handler_fn *run;     /* this step alone, for a watcher */
+    handler_fn *handler; /* of its opcode: it takes the modifiers and operands as they are now, and prepares nothing */
     uint64_t address;
-    struct sass_instruction *instruction;
-    struct hazard_instruction *prepared;
+    struct sass_instruction *instruction; /* in a struct decoded */
 };
 
-enum { STEP_UNDECODED = INT16_MAX };
+enum { STEP_UNDECODED = INT16_MAX, STEP_BY_STEP = -1 };
+
+/* What few runs of a step need. */
+struct decoded {
+    struct sass_instruction instruction;
+    link_fn *rounded; /* the work, once the rounding mode is set */
+    struct hazard_instruction prepared;
+};
+
+static inline struct decoded *decoded_of(const struct step *step)
+{
+    return CONTAINER_OF(step->instruction, struct decoded, instruction);
+}
 
 /* ---- Threads ---- */
 
@@ -127,6 +164,12 @@ struct barrier_claim {
     uint32_t lanes;
 };
 
+/* Addresses from `start` on that are known to lie at `memory`. */
+struct window {
+    uint8_t *memory;
+    uint32_t start, bytes;
+};
+
 struct warp {
     uint32_t predicates[PREDICATE_COUNT];
     uint32_t alive;          /* lanes that exist and have not exited */
@@ -135,8 +178,10 @@ struct warp {
     uint64_t address;        /* between turns: where the running path stands */
     struct worker *worker;
     struct block *block;
-    unsigned index, registers;
-    const void *last_polled; /* the flag that it read last */
+    struct window shared, stacks; /* the second is made at the first access, and has a part for each lane */
+    uint32_t stack_stride;
+    unsigned index, registers, jumps; /* the last in this turn */
+    const void *last_polled;          /* the flag that it read last */
 
     unsigned path_count;
     struct path paths[WARP_LANES];
@@ -150,9 +195,9 @@ struct warp {
     uint64_t group_counts[GROUP_COUNTS];
     bool repeats_step; /* it had to wait, and is counted and checked already */
 
-    uint8_t *local; /* made at the first access */
     struct hazard_state *hazards;
     struct watched_warp *watched; /* set by a watcher */
+    uint16_t claimed;             /* the claims that are valid */
     struct barrier_claim claims[SASS_BARRIER_COUNT];
     struct row rows[ROW_COUNT];
 };
@@ -168,12 +213,13 @@ struct block {
     struct cluster *cluster;
     uint32_t index[3];
     unsigned rank, live_warps;
+    bool has_group_waits; /* so far */
     uint8_t *shared;
     struct barrier barriers[BLOCK_BARRIERS];
     struct warp *warps[MAX_BLOCK_WARPS];
 };
 
-/* wave.c: the first lines of memory that a cluster has read as read-only, as a hash set. */
+/* wave.h: the first lines of memory that a cluster has read as read-only, as a hash set. */
 enum { WAVE_SLOTS = 128 };
 
 struct wave_member {
@@ -200,7 +246,7 @@ struct grid {
     uint64_t cluster_count;
     _Atomic uint64_t next_cluster;
     _Atomic bool stopping;
-    _Atomic bool runs_in_waves; /* see wave.c */
+    _Atomic bool runs_in_waves; /* see wave.h */
 
     /* Under the scheduler's lock. */
     struct list link, parked, gathered; /* the last are clusters that wait for their wave */
@@ -227,7 +273,12 @@ static inline const struct sm_model *model_of(const struct grid *grid)
     return grid->launch.space->model;
 }
 
-enum { TLB_ENTRIES = 64, CODE_BUCKETS = 1024 };
+enum {
+    TLB_ENTRIES = 256,
+    CODE_BUCKETS = 1024,
+    PAGE_STEPS = 256,
+    CODE_PAGE_BYTES = PAGE_STEPS * SASS_INSTRUCTION_BYTES
+};
 
 struct worker {
     struct grid *grid;
@@ -235,7 +286,10 @@ struct worker {
     int budget;              /* jumps until the slice ends */
     bool polled;             /* the slice has read memory as one does who waits for another */
     uint64_t mapping_version, code_version;
+    struct window banks[SM_CONSTANT_BANKS]; /* each is empty until the slice reads it */
     struct sm_mapping tlb[TLB_ENTRIES];
+    uint64_t page_address;
+    const struct step *page_steps; /* NULL at the start of a slice */
     struct code_page *code[CODE_BUCKETS];
     unsigned code_pages;
     struct list link;
@@ -270,17 +324,21 @@ void warp_run(struct worker *worker, struct warp *warp);
 handler_fn counts_note_step;
 void counts_add(struct sm_counts *total, const struct sm_counts *part);
 
-/* ---- wave.c ---- */
-
-void wave_note_read_only(struct wave_member *member, const void *memory);
-
-/* Call it before a global store. It may end the worker's slice, and the step then runs again. */
-void wave_precede_store(struct warp *warp, const struct step *step, const void *memory);
-
 /* ---- code.c ---- */
 
 /* The step for an address. It may not be decoded yet, and is valid until the slice ends. */
-const struct step *code_find(struct warp *warp, uint64_t address);
+const struct step *code_search(struct warp *warp, uint64_t address);
+
+/* The same, quickly if it lies in the page of the last search. */
+static inline const struct step *code_find(struct warp *warp, uint64_t address)
+{
+    const struct worker *worker = warp->worker;
+    uint64_t offset = address - worker->page_address;
+    if (LIKELY(!(offset & ~(uint64_t)(CODE_PAGE_BYTES - SASS_INSTRUCTION_BYTES)) && worker->page_steps))
+        return &worker->page_steps[offset / SASS_INSTRUCTION_BYTES];
+    return code_search(warp, address);
+}
+
 void code_decode(struct warp *warp, struct step *step);
 
 /* Bounds the memory of a worker's decoded code. Call it between slices. */

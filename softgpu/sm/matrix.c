@@ -1,7 +1,7 @@
 /* A warp's matrix products, and the loads, stores and moves of their 8 by 8 tiles of 16-bit elements. */
-#include "softgpu/sm/address.h"
 #include "softgpu/sm/floats.h"
 #include "softgpu/sm/product.h"
+#include "softgpu/sm/span.h"
 
 static void mma(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -14,9 +14,8 @@ static void mma(struct warp *warp, const struct step *step, uint32_t lanes)
     struct left_tile left;
     struct right_tile right;
     struct sum_tile sums;
-    product_read_left(&product, input(warp, step, LEFT), product.is_sparse ? product.depth / 2 : product.depth, &left);
-    if (product.is_sparse)
-        product_expand(&product, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
+    product_read_left(&product, input(warp, step, LEFT), source_rows(warp, step, METADATA), immediate(step, SELECTOR),
+                      &left);
     product_read_right(&product, input(warp, step, RIGHT), &right);
     struct input zeros = {&warp->rows[ROW_ZERO], UINT32_MAX};
     product_read_sums(&product, condition(warp, step, USES_SUMS) ? input(warp, step, SUMS) : zeros, &sums);
@@ -75,20 +74,22 @@ static void move_tiles(struct warp *warp, const struct step *step, uint32_t lane
 {
     bool is_write = step->instruction->opcode == SASS_STSM, transposes = has_flag(step, SASS_TRANSPOSE);
     unsigned count = sass_type_bits(step->modifiers.type) / 32;
-    struct core tile;
     struct pointers pointers;
-    locate_lanes(warp, step, tile_lanes(step), (struct access){SPACE_SHARED, sizeof tile.at[0], is_write}, &pointers);
+    locate_lanes(warp, step, tile_lanes(step), (struct access){SPACE_SHARED, TILE_ROW_BYTES, is_write}, &pointers);
     for (unsigned index = 0; index < count; index++) {
         uint8_t **rows = &pointers.lane[index * CORE_ROWS];
+        struct core tile;
         if (is_write) {
-            product_copy_core(&tile, source_rows(warp, step, SASS_DATA) + index, transposes);
-            for (unsigned row = 0; row < CORE_ROWS; row++)
-                memcpy(rows[row], tile.at[row], sizeof tile.at[row]);
+            memcpy(&tile, source_rows(warp, step, SASS_DATA) + index, sizeof tile);
+            if (transposes)
+                transpose_core(&tile);
+            FOR_EACH_UNROLLED (row, CORE_ROWS)
+                memcpy(rows[row], &tile.rows[row], TILE_ROW_BYTES);
         } else {
-            for (unsigned row = 0; row < CORE_ROWS; row++)
-                memcpy(tile.at[row], rows[row], sizeof tile.at[row]);
+            FOR_EACH_UNROLLED (row, CORE_ROWS)
+                tile.rows[row] = load_quad(rows[row], TILE_ROW_BYTES);
             struct row d;
-            product_copy_core(&d, &tile, transposes);
+            core_to_row(&tile, transposes, &d);
             write_row(destination_rows(warp, step) + index, &d, lanes);
         }
     }
@@ -115,7 +116,9 @@ static void movm(struct warp *warp, const struct step *step, uint32_t lanes)
         return;
     }
     struct row d;
-    product_copy_core(&d, source_rows(warp, step, 0), true);
+    struct core tile;
+    memcpy(&tile, source_rows(warp, step, 0), sizeof tile);
+    core_to_row(&tile, true, &d);
     write_result(warp, step, &d, lanes);
 }
 

@@ -1,82 +1,8 @@
 /* Loads and stores. Each takes effect at once, so the host's memory order, which is stronger than the GPU's, applies.
  */
-#include "softgpu/sm/address.h"
-
-INLINE unsigned access_bytes(const struct step *step)
-{
-    static const uint8_t bytes[SASS_TYPE_COUNT] = {[SASS_U8] = 1,  [SASS_S8] = 1,  [SASS_U16] = 2, [SASS_S16] = 2,
-                                                   [SASS_U32] = 4, [SASS_S32] = 4, [SASS_U64] = 8, [SASS_U128] = 16};
-    return bytes[step->modifiers.type];
-}
-
-INLINE uint32_t load_word(const uint8_t *memory, unsigned bytes, bool is_signed)
-{
-    uint32_t word = 0;
-    memcpy(&word, memory, bytes);
-    return extend(word, 8 * bytes, is_signed);
-}
-
-/* `bytes` is a constant wherever these are inlined. */
-INLINE void transfer_lane(struct row *rows, unsigned lane, uint8_t *memory, unsigned bytes, bool is_signed,
-                          bool is_write)
-{
-    if (bytes <= 4) {
-        if (is_write)
-            memcpy(memory, &rows->lane[lane], bytes);
-        else
-            rows->lane[lane] = load_word(memory, bytes, is_signed);
-        return;
-    }
-
-    /* Other threads must see 64 bits whole. */
-    volatile uint64_t *pairs = (uint64_t *)memory;
-    for (unsigned word = 0; word < bytes / 4; word += 2) {
-        if (is_write)
-            pairs[word / 2] = pair_at(&rows[word], lane);
-        else
-            set_pair(&rows[word], lane, pairs[word / 2]);
-    }
-}
-
-/* Gathers each lane's words side by side, and then deals them out to the rows in vector operations. */
-INLINE void load_wide(struct row *restrict rows, const struct pointers *pointers, unsigned words)
-{
-    uint32_t gathered[WARP_LANES * 4];
-#pragma GCC unroll 8
-    FOR_EACH_LANE (lane)
-        memcpy(&gathered[lane * words], pointers->lane[lane], 4 * words);
-    FOR_EACH_LANE (lane)
-        for (unsigned word = 0; word < words; word++)
-            rows[word].lane[lane] = gathered[lane * words + word];
-}
-
-INLINE void transfer_sized(struct row *rows, const struct pointers *pointers, uint32_t lanes, unsigned bytes,
-                           bool is_signed, bool is_write)
-{
-    if (lanes != ALL_LANES) {
-        FOR_EACH_BIT (lane, lanes)
-            transfer_lane(rows, lane, pointers->lane[lane], bytes, is_signed, is_write);
-    } else if (bytes > 4 && !is_write) {
-        load_wide(rows, pointers, bytes / 4);
-    } else {
-#pragma GCC unroll 8
-        FOR_EACH_LANE (lane)
-            transfer_lane(rows, lane, pointers->lane[lane], bytes, is_signed, is_write);
-    }
-}
-
-INLINE void transfer(const struct step *step, struct row *rows, const struct pointers *pointers, uint32_t lanes,
-                     bool is_write)
-{
-    bool is_signed = is_signed_type(step->modifiers.type);
-    switch (access_bytes(step)) {
-    case 1: transfer_sized(rows, pointers, lanes, 1, is_signed, is_write); break;
-    case 2: transfer_sized(rows, pointers, lanes, 2, is_signed, is_write); break;
-    case 4: transfer_sized(rows, pointers, lanes, 4, false, is_write); break;
-    case 8: transfer_sized(rows, pointers, lanes, 8, false, is_write); break;
-    default: transfer_sized(rows, pointers, lanes, 16, false, is_write); break;
-    }
-}
+#include "softgpu/sm/chain.h"
+#include "softgpu/sm/span.h"
+#include "softgpu/sm/wave.h"
 
 static enum space space_of_opcode(const struct step *step)
 {
@@ -91,11 +17,6 @@ static enum space space_of_opcode(const struct step *step)
     }
 }
 
-static void load_rows(struct warp *warp, const struct step *step, const struct pointers *pointers, uint32_t lanes)
-{
-    transfer(step, destination_rows(warp, step), pointers, lanes, false);
-}
-
 /* A warp that reads the same flag again is waiting, so whoever is to set the flag should have its time. */
 static void note_poll(struct warp *warp, const void *flag)
 {
@@ -106,32 +27,107 @@ static void note_poll(struct warp *warp, const void *flag)
     warp->last_polled = flag;
 }
 
+static bool may_poll(const struct step *step)
+{
+    return step->modifiers.order >= SASS_STRONG_GPU && step->modifiers.order <= SASS_MMIO_SYS;
+}
+
+/* ---- Any load or store ---- */
+
 static void load(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     if (UNLIKELY(wants_predicate(step, 1)))
         fault_unsupported(warp, "this instruction's predicate result");
+    enum sass_type type = step->modifiers.type;
     uint32_t reading = lanes & condition(warp, step, SASS_DATA);
     struct pointers pointers;
-    locate_lanes(warp, step, reading, (struct access){space_of_opcode(step), access_bytes(step), false}, &pointers);
+    locate_lanes(warp, step, reading, (struct access){space_of_opcode(step), bytes_of(type), false}, &pointers);
     FOR_EACH_BIT (lane, lanes & ~reading)
         pointers.lane[lane] = (uint8_t *)&warp->rows[ROW_ZERO];
-    load_rows(warp, step, &pointers, lanes);
-    if (step->modifiers.order >= SASS_STRONG_GPU && step->modifiers.order <= SASS_MMIO_SYS) {
+    struct row *rows = destination_rows(warp, step);
+    if (bytes_of(type) <= sizeof(uint32_t))
+        FOR_EACH_BIT (lane, lanes)
+            rows->lane[lane] = load_word(pointers.lane[lane], type);
+    for (unsigned pair = 0; pair < bytes_of(type) / sizeof(uint64_t); pair++) /* other threads must see them whole */
+        FOR_EACH_BIT (lane, lanes)
+            set_pair(&rows[2 * pair], lane, ((volatile uint64_t *)pointers.lane[lane])[pair]);
+    if (may_poll(step)) {
         note_poll(warp, pointers.lane[first_lane(lanes)]);
         atomic_thread_fence(memory_order_acquire);
     } else if (step->modifiers.order == SASS_READ_ONLY) {
-        wave_note_read_only(&warp->block->cluster->wave, pointers.lane[first_lane(lanes)]);
+        wave_note_read_only(warp, pointers.lane[first_lane(lanes)]);
     }
 }
 
 static void store(struct warp *warp, const struct step *step, uint32_t lanes)
 {
+    unsigned bytes = bytes_of(step->modifiers.type);
     struct pointers pointers;
-    locate_lanes(warp, step, lanes, (struct access){space_of_opcode(step), access_bytes(step), true}, &pointers);
+    locate_lanes(warp, step, lanes, (struct access){space_of_opcode(step), bytes, true}, &pointers);
     if (step->instruction->opcode == SASS_STG)
         wave_precede_store(warp, step, pointers.lane[first_lane(lanes)]);
-    transfer(step, &warp->rows[step->sources[SASS_DATA].row], &pointers, lanes, true);
+    const struct row *rows = source_rows(warp, step, SASS_DATA);
+    FOR_EACH_BIT (lane, lanes) {
+        if (bytes == sizeof(uint32_t))
+            memcpy(pointers.lane[lane], &rows->lane[lane], sizeof(uint32_t));
+        else if (bytes < sizeof(uint32_t))
+            memcpy(pointers.lane[lane], &rows->lane[lane], bytes);
+        for (unsigned pair = 0; pair < bytes / sizeof(uint64_t); pair++)
+            ((volatile uint64_t *)pointers.lane[lane])[pair] = pair_at(&rows[2 * pair], lane);
+    }
 }
+
+/* ---- Those that lie in one span ---- */
+
+/* The form of these is their size, and their space above that. */
+enum { SIZES = 8 };
+static const uint8_t spaces[] = {SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_GENERIC};
+
+static unsigned store_span_form(const struct step *step)
+{
+    if (space_of_opcode(step) == SPACE_GLOBAL && !has_flag(step, SASS_E))
+        return UINT32_MAX;
+    return FORM_AMONG(spaces, space_of_opcode(step)) * SIZES + form_of_size(step);
+}
+
+static unsigned load_span_form(const struct step *step)
+{
+    return wants_predicate(step, 1) || may_poll(step) ? UINT32_MAX : store_span_form(step);
+}
+
+INLINE bool load_span(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    enum sass_type type = type_of_size(form % SIZES);
+    struct access access = {spaces[form / SIZES], bytes_of(type), false};
+    bool is_far = access.space == SPACE_GLOBAL || access.space == SPACE_GENERIC;
+    struct span span;
+    if ((is_far && lanes & ~condition(warp, step, SASS_DATA)) || !span_of(warp, step, lanes, access, &span))
+        return false;
+    if (is_far && step->modifiers.order == SASS_READ_ONLY)
+        wave_note_read_only(warp, span.first);
+    struct row values[QUAD_LANES];
+    span_load(&span, access.bytes, access.space != SPACE_LOCAL, values);
+    if (access.bytes < sizeof(uint32_t))
+        FOR_EACH_LANE (lane)
+            values->lane[lane] = extend(values->lane[lane], UINT8_WIDTH * access.bytes, is_signed_type(type));
+    write_results(warp, step, values, registers_for(access.bytes), lanes);
+    return true;
+}
+SPECIALISE_SHORTCUT(load_span, 32)
+
+INLINE bool store_span(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    struct access access = {spaces[form / SIZES], bytes_of(type_of_size(form % SIZES)), true};
+    struct span span;
+    if (!span_of(warp, step, lanes, access, &span) ||
+        (access.space == SPACE_GLOBAL && !wave_lets_store(warp, span.first)))
+        return false;
+    span_store(&span, lanes, access.bytes, source_rows(warp, step, SASS_DATA));
+    return true;
+}
+SPECIALISE_SHORTCUT(store_span, 32)
+
+/* ---- The rest ---- */
 
 /* LDG.256 and STG.256, as two quads of registers. A mask picks the words. */
 static void access_256(struct warp *warp, const struct step *step, uint32_t lanes)
@@ -155,72 +151,15 @@ static void access_256(struct warp *warp, const struct step *step, uint32_t lane
     }
 }
 
-/* An index beyond the bank reads zeros, as on hardware. A fixed offset beyond it can only be the driver's mistake. */
-static void load_indexed_constant(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    enum { BANK_SHIFT = 16 };
-    const struct sass_operand *constant = &step->instruction->sources[0];
-    const struct row *indices = source_rows(warp, step, 1);
-    enum sass_ldc_mode mode = step->modifiers.mode;
-    unsigned bytes = access_bytes(step);
-    int32_t displacement = sass_constant_offset(model_of(warp->worker->grid)->target, step->instruction);
-    lanes |= step->destinations[0].always;
-    struct pointers pointers;
-    FOR_EACH_BIT (lane, lanes) {
-        uint32_t index = indices->lane[lane], offset = index + displacement, bank = constant->index;
-        if (mode != SASS_LDC_IA) {
-            bank += (mode == SASS_LDC_IL ? offset : index) >> BANK_SHIFT;
-            offset &= UINT16_MAX;
-        }
-        uint32_t size = bank < SM_CONSTANT_BANKS ? warp->worker->grid->launch.constant_banks[bank].bytes : 0;
-        bool beyond = size && offset >= size;
-        pointers.lane[lane] =
-            beyond ? (uint8_t *)&warp->rows[ROW_ZERO] : (uint8_t *)locate_constant(warp, lane, bank, offset, bytes);
-    }
-    load_rows(warp, step, &pointers, lanes);
-}
-
-/* LDC and ULDC. */
-static void load_constant(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    if (step->sources[1].row != ROW_ZERO) {
-        load_indexed_constant(warp, step, lanes);
-        return;
-    }
-    const struct sass_operand *constant = &step->instruction->sources[0];
-    unsigned bytes = access_bytes(step);
-    const uint8_t *memory = locate_constant(warp, first_lane(lanes), constant->index, constant->value, bytes);
-    if (bytes < 4) {
-        write_same(warp, step, load_word(memory, bytes, is_signed_type(step->modifiers.type)), lanes);
-        return;
-    }
-    for (unsigned word = 0; word < bytes / 4; word++) {
-        struct row value;
-        broadcast(&value, load_word(memory + 4 * word, 4, false));
-        write_row(destination_rows(warp, step) + word, &value, lanes | step->destinations[0].always);
-    }
-}
-
-static void load_uniform_global(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    if (condition(warp, step, SASS_DATA))
-        fault_unsupported(warp, "a true predicate on this load");
-    uint64_t address =
-        pair_at(source_rows(warp, step, SASS_ADDRESS_UNIFORM), 0) + (int32_t)immediate(step, SASS_ADDRESS_OFFSET);
-    uint8_t *memory = locate_one(warp, first_lane(lanes), address, (struct access){SPACE_GLOBAL, access_bytes(step)});
-    struct pointers pointers;
-    FOR_EACH_LANE (lane)
-        pointers.lane[lane] = memory;
-    load_rows(warp, step, &pointers, ALL_LANES);
-}
-
 /* cp.async. With .ZFILL, the low bits of the global address count the bytes at the end that are zeros. */
 static void ldgsts(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    unsigned bytes = access_bytes(step);
+    unsigned bytes = bytes_of(step->modifiers.type);
     uint32_t displacement = copy_displacement(warp, step), reading = condition(warp, step, COPY_READS);
     struct addresses addresses;
     compute_addresses(warp, step, &addresses);
+    if (lanes & reading)
+        span_find_mapping(warp, step, lanes & reading);
     FOR_EACH_BIT (lane, lanes) {
         uint32_t shared = source_rows(warp, step, COPY_BASE)->lane[lane] + displacement;
         uint8_t *to = locate_one(warp, lane, shared, (struct access){SPACE_SHARED, bytes, true});
@@ -234,6 +173,44 @@ static void ldgsts(struct warp *warp, const struct step *step, uint32_t lanes)
         memset(to + bytes - zeros, 0, zeros);
     }
 }
+
+static unsigned copy_spans_form(const struct step *step)
+{
+    return has_flag(step, SASS_E) ? (unsigned)__builtin_ctz(bytes_of(step->modifiers.type) / sizeof(uint32_t))
+                                  : UINT32_MAX;
+}
+
+/* A lane that is filled in part has a misaligned address, and so is in no span. */
+INLINE bool copy_spans(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    unsigned bytes = MIN(sizeof(uint32_t) << form, QUAD_BYTES);
+    uint32_t reading = lanes & condition(warp, step, COPY_READS);
+    uint8_t *zeros = (uint8_t *)&warp->rows[ROW_ZERO];
+    struct span to, from = {.memory = zeros, .bytes = sizeof(struct row)};
+    if (!span_in_shared(warp, source_rows(warp, step, COPY_BASE), 0, copy_displacement(warp, step), lanes, bytes,
+                        &to) ||
+        (reading && !span_in_global(warp, step, reading, (struct access){SPACE_GLOBAL, bytes}, &from)))
+        return false;
+    if (bytes == sizeof(uint32_t)) {
+        struct row words;
+        span_load(&from, bytes, true, &words);
+        select_row(&words, &warp->rows[ROW_ZERO], ~reading);
+        span_store(&to, lanes, bytes, &words);
+        return true;
+    }
+    struct row copies[2];
+    const uint32_t *targets = stored(&to.offsets, &copies[0]), *sources = stored(&from.offsets, &copies[1]);
+    if (reading == ALL_LANES) {
+#pragma GCC unroll 32
+        FOR_EACH_LANE (lane)
+            memcpy(to.memory + targets[lane], from.memory + sources[lane], bytes);
+        return true;
+    }
+    FOR_EACH_BIT (lane, lanes)
+        memcpy(to.memory + targets[lane], reading >> lane & 1 ? from.memory + sources[lane] : zeros, bytes);
+    return true;
+}
+SPECIALISE_SHORTCUT(copy_spans, 4)
 
 static void qspc(struct warp *warp, const struct step *step, uint32_t lanes)
 {
@@ -259,20 +236,17 @@ static void membar(UNUSED struct warp *warp, UNUSED const struct step *step, UNU
 }
 
 const struct behaviour memory_behaviours[] = {
-    {SASS_LD, load, SASS_E | SASS_BASE32},
-    {SASS_LDG, load, SASS_E | SASS_BASE32},
-    {SASS_LDL, load},
-    {SASS_LDS, load},
-    {SASS_ST, store, SASS_E | SASS_BASE32},
-    {SASS_STG, store, SASS_E | SASS_BASE32},
-    {SASS_STL, store},
-    {SASS_STS, store},
+    {SASS_LD, load, SASS_E | SASS_BASE32, .link = load_span_link},
+    {SASS_LDG, load, SASS_E | SASS_BASE32, .link = load_span_link},
+    {SASS_LDL, load, .link = load_span_link},
+    {SASS_LDS, load, .link = load_span_link},
+    {SASS_ST, store, SASS_E | SASS_BASE32, .link = store_span_link},
+    {SASS_STG, store, SASS_E | SASS_BASE32, .link = store_span_link},
+    {SASS_STL, store, .link = store_span_link},
+    {SASS_STS, store, .link = store_span_link},
     {SASS_LDG_256, access_256, SASS_E},
     {SASS_STG_256, access_256, SASS_E},
-    {SASS_LDC, load_constant},
-    {SASS_ULDC, load_constant},
-    {SASS_ULDC_GLOBAL, load_uniform_global},
-    {SASS_LDGSTS, ldgsts, SASS_E | SASS_BASE32 | SASS_BYPASS | SASS_ZFILL},
+    {SASS_LDGSTS, ldgsts, SASS_E | SASS_BASE32 | SASS_BYPASS | SASS_ZFILL, .link = copy_spans_link},
     {SASS_QSPC, qspc, SASS_E | SASS_BASE32},
     {SASS_MEMBAR, membar},
     {0},

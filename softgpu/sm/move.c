@@ -1,5 +1,5 @@
 /* Moves between registers, predicates and special registers. */
-#include "softgpu/sm/instructions.h"
+#include "softgpu/sm/chain.h"
 
 #include <time.h>
 
@@ -12,75 +12,82 @@ enum {
     TID_Z_SHIFT = 26,
 };
 
-static void mov(struct warp *warp, const struct step *step, uint32_t lanes)
+/* Whether only some lanes of each quad move. */
+static unsigned mov_form(const struct step *step)
+{
+    return immediate(step, 1) != WHOLE_QUAD && has_source(step, 1);
+}
+
+INLINE void mov(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
     const uint32_t every_quad = 0x11111111;
-    struct input a = input(warp, step, 0);
     struct row d;
-    FOR_EACH_LANE (lane)
-        d.lane[lane] = value_at(a, lane);
-    if (UNLIKELY(immediate(step, 1) != WHOLE_QUAD) && has_source(step, 1))
-        lanes &= immediate(step, 1) * every_quad;
-    write_result(warp, step, &d, lanes);
+    FOR_EACH_PART (part)
+        PARTS(&d)[part] = part_of(integer_input(warp, step, 0, false), part);
+    write_result(warp, step, &d, form ? lanes & immediate(step, 1) * every_quad : lanes);
 }
+SPECIALISE(mov, 1)
 
-static void sel(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void sel(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
-    struct input a = input(warp, step, 0), b = input(warp, step, 1);
-    uint32_t takes_a = condition(warp, step, 2);
+    struct input a = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false);
     struct row d;
-    FOR_EACH_LANE (lane) {
-        uint32_t x = value_at(a, lane), y = value_at(b, lane);
-        d.lane[lane] = has_lane(takes_a, lane) ? x : y;
-    }
+    FOR_EACH_PART (part)
+        PARTS(&d)[part] = blend(condition(warp, step, 2), part, part_of(a, part), part_of(b, part));
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE_ONCE(sel)
 
-static void p2r(struct warp *warp, const struct step *step, uint32_t lanes)
+/* The predicates that source 1 may ask for. */
+INLINE uint32_t predicate_mask(const struct step *step)
+{
+    return (step->sources[1].row == ROW_ZERO ? immediate(step, 1) : UINT32_MAX) % (1 << PREDICATE_BITS);
+}
+
+INLINE void p2r(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     const uint32_t *predicates = &warp->predicates[step->instruction->opcode == SASS_UP2UR ? PREDICATE_UNIFORM : 0];
     struct input a = input(warp, step, 0), masks = input(warp, step, 1);
     unsigned shift = 8 * step->modifiers.part;
-    struct row d = {0};
-    for (unsigned bit = 0; bit < PREDICATE_BITS; bit++)
-        FOR_EACH_LANE (lane)
-            d.lane[lane] |= (uint32_t)has_lane(predicates[bit], lane) << bit;
-    FOR_EACH_LANE (lane) {
-        uint32_t mask = (value_at(masks, lane) & UINT8_MAX) << shift;
-        d.lane[lane] = (d.lane[lane] << shift & mask) | (value_at(a, lane) & ~mask);
+    struct row d;
+    FOR_EACH_PART (part) {
+        word_vector bits = {0}, mask = (part_of(masks, part) & UINT8_MAX) << shift;
+        FOR_EACH_UNROLLED (bit, PREDICATE_BITS)
+            bits = blend(predicates[bit], part, bits | 1U << bit, bits);
+        PARTS(&d)[part] = (bits << shift & mask) | (part_of(a, part) & ~mask);
     }
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE_ONCE(p2r)
 
-static void r2p(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void r2p(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     bool is_uniform = step->instruction->opcode == SASS_UR2UP;
     uint32_t *predicates = &warp->predicates[is_uniform ? PREDICATE_UNIFORM : 0];
     struct input a = input(warp, step, 0), masks = input(warp, step, 1);
     enum sass_swizzle swizzle = step->instruction->sources[0].swizzle;
     unsigned shift = swizzle == SASS_WHOLE ? 0 : 8 * (swizzle - SASS_B1 + 1);
-    for (unsigned bit = 0; bit < PREDICATE_BITS; bit++) {
-        uint32_t values = 0, written = 0;
-        FOR_EACH_LANE (lane) {
-            values |= lane_if(value_at(a, lane) >> (shift + bit) & 1, lane);
-            written |= lane_if(value_at(masks, lane) >> bit & 1, lane);
-        }
-        written &= is_uniform ? ALL_LANES : lanes;
+    FOR_EACH_BIT (bit, predicate_mask(step)) {
+        uint32_t values = LANES_WHERE(lane, value_at(a, lane) & 1U << (shift + bit));
+        uint32_t written = is_uniform ? ALL_LANES : lanes;
+        if (step->sources[1].row != ROW_ZERO)
+            written &= LANES_WHERE(lane, value_at(masks, lane) & 1U << bit);
         predicates[bit] = (values & written) | (predicates[bit] & ~written);
     }
 }
+SPECIALISE_ONCE(r2p)
 
 /* The predicate marks the lanes whose value is not the one taken, so that a loop can serve them in turn. */
-static void r2ur(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void r2ur(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     struct input a = input(warp, step, 0);
     uint32_t value = value_at(a, first_lane(lanes));
     uint32_t differ = has_flag(step, SASS_R2UR_OR) ? warp->predicates[step->destinations[1].predicate] : 0;
-    FOR_EACH_LANE (lane)
-        differ |= lane_if(value_at(a, lane) != value, lane);
+    differ |= LANES_WHERE(lane, value_at(a, lane) != value);
     write_same(warp, step, value, lanes);
     write_predicate(warp, step, 1, differ, lanes);
 }
+SPECIALISE_ONCE(r2ur)
 
 /* ---- Special registers ---- */
 
@@ -96,7 +103,7 @@ static uint64_t read_clock(struct warp *warp, bool in_cycles)
 }
 
 /* A register that is the same in all lanes. The clocks have 64 bits. */
-static uint64_t warp_special(struct warp *warp, enum sass_special_register special)
+INLINE uint64_t warp_special(struct warp *warp, enum sass_special_register special)
 {
     const struct block *block = warp->block;
     const struct grid *grid = block->cluster->grid;
@@ -132,13 +139,16 @@ static uint64_t warp_special(struct warp *warp, enum sass_special_register speci
 }
 
 /* Gives false for a register that is the same in all lanes. */
-static bool lane_special(const struct warp *warp, enum sass_special_register special, struct row *restrict d)
+INLINE bool lane_special(const struct warp *warp, enum sass_special_register special, struct row *restrict d)
 {
     const struct row *thread = &warp->rows[ROW_THREAD_INDEX];
     switch (special) {
     case SASS_SR_TID_X:
     case SASS_SR_TID_Y:
-    case SASS_SR_TID_Z: *d = thread[special - SASS_SR_TID_X]; return true;
+    case SASS_SR_TID_Z:
+        FOR_EACH_PART (part)
+            PARTS(d)[part] = PARTS(&thread[special - SASS_SR_TID_X])[part];
+        return true;
     case SASS_SR_TID:
         FOR_EACH_LANE (lane)
             d->lane[lane] =
@@ -167,31 +177,43 @@ static bool lane_special(const struct warp *warp, enum sass_special_register spe
     }
 }
 
-/* S2R, S2UR and CS2R. */
-static void read_special(struct warp *warp, const struct step *step, uint32_t lanes)
+/* None of these can fault. */
+static const uint8_t common_specials[] = {SASS_SR_TID_X,   SASS_SR_TID_Y,  SASS_SR_CTAID_X,  SASS_SR_CTAID_Y,
+                                          SASS_SR_CTAID_Z, SASS_SR_LANEID, SASS_SR_CGACTAID, SASS_SR_ZERO};
+
+/* Its lowest bit says whether the result is a pair. */
+static unsigned read_special_form(const struct step *step)
 {
     const struct sass_instruction *instruction = step->instruction;
+    return 2 * FORM_AMONG(common_specials, instruction->sources[0].index) + (instruction->destinations[0].count == 2);
+}
+
+/* S2R, S2UR and CS2R. */
+INLINE void read_special(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
+{
+    enum sass_special_register special = VALUE_OF_FORM(common_specials, form / 2, step->instruction->sources[0].index);
     struct row d[2];
-    if (lane_special(warp, instruction->sources[0].index, d)) {
-        if (instruction->opcode == SASS_S2UR)
+    if (lane_special(warp, special, d)) {
+        if (UNLIKELY(step->destinations[0].always))
             broadcast(d, d->lane[first_lane(lanes)]);
         write_result(warp, step, d, lanes);
         return;
     }
-    uint64_t value = warp_special(warp, instruction->sources[0].index);
+    uint64_t value = warp_special(warp, special);
     broadcast(&d[0], value);
     broadcast(&d[1], value >> 32);
-    write_results(warp, step, d, instruction->destinations[0].count == 2 ? 2 : 1, lanes);
+    write_results(warp, step, d, 1 + form % 2, lanes);
 }
+SPECIALISE(read_special, 16)
 
 const struct behaviour move_behaviours[] = {
-    {SASS_MOV, mov},
-    {SASS_SEL, sel},
-    {SASS_P2R, p2r},
-    {SASS_R2P, r2p},
-    {SASS_R2UR, r2ur, SASS_R2UR_OR},
-    {SASS_S2R, read_special},
-    {SASS_S2UR, read_special},
-    {SASS_CS2R, read_special},
+    {SASS_MOV, SPECIALISED(mov, 0)},
+    {SASS_SEL, SPECIALISED(sel, 0)},
+    {SASS_P2R, SPECIALISED(p2r, 0)},
+    {SASS_R2P, SPECIALISED(r2p, 0)},
+    {SASS_R2UR, SPECIALISED(r2ur, SASS_R2UR_OR)},
+    {SASS_S2R, SPECIALISED(read_special, 0)},
+    {SASS_S2UR, SPECIALISED(read_special, 0)},
+    {SASS_CS2R, SPECIALISED(read_special, 0)},
     {0},
 };

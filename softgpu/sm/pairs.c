@@ -2,47 +2,57 @@
 #include "softgpu/sm/floats.h"
 
 /* The immediate of an opcode with a type is sign-extended, whatever the type. A minus applies to all 64 bits. */
-static uint64_t long_at(const struct warp *warp, const struct step *step, unsigned source, unsigned lane)
+INLINE void read_long(const struct warp *warp, const struct step *step, unsigned source, struct row *restrict words)
 {
     const struct sass_operand *operand = &step->instruction->sources[source];
     struct input from = input(warp, step, source);
-    if (operand->kind != SASS_IMMEDIATE)
-        return pair_at(from.rows, lane) ^ (uint64_t)(int32_t)from.flip;
-    bool extends = step->modifiers.type != SASS_TYPE_DEFAULT;
-    return extends ? (int32_t)operand->value : operand->value;
+    bool extends = operand->kind != SASS_IMMEDIATE || step->modifiers.type != SASS_TYPE_DEFAULT;
+    uint64_t flip = extends ? (int32_t)from.flip : operand->value;
+    FOR_EACH_LANE (lane) {
+        words[0].lane[lane] = from.rows[0].lane[lane] ^ (uint32_t)flip;
+        words[1].lane[lane] = from.rows[1].lane[lane] ^ (uint32_t)(flip >> 32);
+    }
 }
 
 static void iadd(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     enum { CARRY_IN = 3 };
-    unsigned bits = sass_type_bits(step->modifiers.type);
-    uint64_t mask = UINT64_MAX >> (64 - bits);
-    uint32_t carry_in = has_flag(step, SASS_X) ? condition(warp, step, CARRY_IN) : 0, carry_out = 0;
-    struct row d[2];
-    FOR_EACH_LANE (lane) {
-        unsigned __int128 sum = has_lane(carry_in, lane) + step->sources[0].increment + step->sources[1].increment;
-        sum += long_at(warp, step, 0, lane) & mask;
-        sum += long_at(warp, step, 1, lane) & mask;
-        set_pair(d, lane, sum);
-        carry_out |= lane_if(sum >> bits, lane);
+    unsigned words = step->modifiers.type == SASS_U64 || step->modifiers.type == SASS_S64 ? 2 : 1;
+    uint32_t carry_in = has_flag(step, SASS_X) ? condition(warp, step, CARRY_IN) : 0;
+    struct row a[2], b[2], carries;
+    read_long(warp, step, 0, a);
+    read_long(warp, step, 1, b);
+    FOR_EACH_LANE (lane)
+        carries.lane[lane] = has_lane(carry_in, lane) + step->sources[0].increment + step->sources[1].increment;
+    for (unsigned word = 0; word < words; word++) {
+        FOR_EACH_LANE (lane) {
+            uint32_t sum = carries.lane[lane], count = 0;
+            accumulate(&sum, &count, a[word].lane[lane]);
+            accumulate(&sum, &count, b[word].lane[lane]);
+            a[word].lane[lane] = sum;
+            carries.lane[lane] = count;
+        }
     }
-    write_results(warp, step, d, bits / 32, lanes);
-    write_predicate(warp, step, 1, carry_out, lanes);
+    write_results(warp, step, a, words, lanes);
+    write_predicate(warp, step, 1, LANES_WHERE(lane, carries.lane[lane]), lanes);
 }
 
 static void mov_64(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     struct row d[2];
+    read_long(warp, step, 0, d);
     FOR_EACH_LANE (lane)
-        set_pair(d, lane, long_at(warp, step, 0, lane) | (uint64_t)immediate(step, 1) << 32);
+        d[1].lane[lane] |= immediate(step, 1);
     write_results(warp, step, d, 2, lanes);
 }
 
 static void choose_long(struct warp *warp, const struct step *step, uint32_t takes_a, uint32_t lanes)
 {
-    struct row d[2];
-    FOR_EACH_LANE (lane)
-        set_pair(d, lane, long_at(warp, step, !has_lane(takes_a, lane), lane));
+    struct row a[2], d[2];
+    read_long(warp, step, 0, a);
+    read_long(warp, step, 1, d);
+    FOR_EACH_UNROLLED (word, 2)
+        select_row(&d[word], &a[word], takes_a);
     write_results(warp, step, d, 2, lanes);
 }
 
@@ -51,22 +61,21 @@ static void sel_64(struct warp *warp, const struct step *step, uint32_t lanes)
     choose_long(warp, step, condition(warp, step, 2), lanes);
 }
 
-void compare_longs(const struct warp *warp, const struct step *step, uint32_t *less, uint32_t *equal)
+struct order compare_longs(const struct warp *warp, const struct step *step)
 {
-    uint64_t flip = step->modifiers.type == SASS_S64 ? (uint64_t)SIGN_BIT << 32 : 0;
-    *less = *equal = 0;
-    FOR_EACH_LANE (lane) {
-        uint64_t a = long_at(warp, step, 0, lane) ^ flip, b = long_at(warp, step, 1, lane) ^ flip;
-        *less |= lane_if(a < b, lane);
-        *equal |= lane_if(a == b, lane);
-    }
+    uint32_t flip = step->modifiers.type == SASS_S64 ? SIGN_BIT : 0;
+    struct row a[2], b[2];
+    read_long(warp, step, 0, a);
+    read_long(warp, step, 1, b);
+    uint32_t equal = LANES_WHERE(lane, a[1].lane[lane] == b[1].lane[lane]);
+    return (struct order){LANES_WHERE(lane, (a[1].lane[lane] ^ flip) < (b[1].lane[lane] ^ flip)) |
+                              (equal & LANES_WHERE(lane, a[0].lane[lane] < b[0].lane[lane])),
+                          equal & LANES_WHERE(lane, a[0].lane[lane] == b[0].lane[lane])};
 }
 
 void long_extreme(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    uint32_t less, equal;
-    compare_longs(warp, step, &less, &equal);
-    choose_long(warp, step, ~(less ^ condition(warp, step, 2)), lanes);
+    choose_long(warp, step, ~(compare_longs(warp, step).less ^ condition(warp, step, 2)), lanes);
 }
 
 /* Each half runs as an ordinary instruction, into the discarded rows until both have read their sources. */

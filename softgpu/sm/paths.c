@@ -2,21 +2,16 @@
 
 enum { PAUSE_COST = 32 }; /* in jumps of the slice's budget */
 
-static struct path remove_path(struct warp *warp, unsigned index)
+INLINE struct path remove_path(struct warp *warp, unsigned index)
 {
     struct path path = warp->paths[index];
-    memmove(&warp->paths[index], &warp->paths[index + 1], (--warp->path_count - index) * sizeof path);
+    if (index < --warp->path_count)
+        memmove(&warp->paths[index], &warp->paths[index + 1], (warp->path_count - index) * sizeof path);
     return path;
 }
 
-void paths_split(struct warp *warp, struct path path)
-{
-    warp->active &= ~path.lanes;
-    warp->paths[warp->path_count++] = path;
-}
-
 /* Makes the waiting paths within `lanes` ready, as one path for each address. They run before older ones. */
-static void release_lanes(struct warp *warp, uint32_t lanes)
+static void release_several(struct warp *warp, uint32_t lanes)
 {
     struct path released[WARP_LANES];
     unsigned count = 0;
@@ -35,12 +30,39 @@ static void release_lanes(struct warp *warp, uint32_t lanes)
         warp->paths[warp->path_count++] = released[index];
 }
 
+INLINE void release_lanes(struct warp *warp, uint32_t lanes)
+{
+    struct path *newest = &warp->paths[warp->path_count - 1];
+    if (LIKELY(newest->lanes == lanes)) {
+        newest->state = PATH_READY;
+        newest->subject = 0;
+    } else {
+        release_several(warp, lanes);
+    }
+}
+
 /* The lanes that a waiting path needs. */
-static uint32_t awaited_by(const struct warp *warp, const struct path *path)
+INLINE uint32_t awaited_by(const struct warp *warp, const struct path *path)
 {
     bool at_bsync = path->state == PATH_AT_BSYNC;
     return warp->alive &
            (at_bsync ? warp->rows[ROW_CONVERGENCE + path->subject].lane[first_lane(path->lanes)] : path->subject);
+}
+
+/* The lanes of a loop come to its BSYNC one after another. As one path they keep the list short. */
+void paths_wait_at_bsync(struct warp *warp, struct path path)
+{
+    unsigned index = warp->path_count;
+    while (index && warp->paths[index - 1].state == PATH_READY)
+        index--;
+    struct path *last = &warp->paths[index ? index - 1 : 0];
+    if (index && last->state == PATH_AT_BSYNC && last->address == path.address &&
+        awaited_by(warp, last) == awaited_by(warp, &path)) {
+        last->lanes |= path.lanes;
+        warp->active &= ~path.lanes;
+    } else {
+        paths_split(warp, path);
+    }
 }
 
 static bool at_warpsync(const struct path *path)
@@ -72,18 +94,21 @@ static void start_collective(struct warp *warp, uint32_t lanes, uint64_t address
     release_lanes(warp, lanes);
 }
 
-void paths_pass_bsync(struct warp *warp, unsigned barrier, uint32_t lanes)
+/* The lanes that wait for others of their warp. */
+INLINE uint32_t meeting_lanes(const struct warp *warp)
 {
-    FOR_EACH_BIT (lane, lanes)
-        warp->rows[ROW_CONVERGENCE + barrier].lane[lane] = 0;
+    uint32_t lanes = 0;
+    for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+        lanes |= path->state == PATH_AT_BSYNC || at_warpsync(path) ? path->lanes : 0;
+    return lanes;
 }
 
-/* Lets go one group of paths whose wait is over. */
-static bool release_group(struct warp *warp)
+/* Lets go one group of those whose wait is over. */
+static bool release_group(struct warp *warp, uint32_t meeting)
 {
     uint32_t together = 0;
     for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-        if (path->state != PATH_AT_BSYNC && !at_warpsync(path))
+        if (!(path->lanes & meeting) || awaited_by(warp, path) & ~meeting)
             continue;
         uint32_t present = waiting_with(warp, path);
         if (awaited_by(warp, path) & ~present)
@@ -100,7 +125,8 @@ static bool release_group(struct warp *warp)
             release_lanes(warp, present);
         return true;
     }
-    release_lanes(warp, together);
+    if (together)
+        release_lanes(warp, together);
     return together;
 }
 
@@ -126,7 +152,7 @@ static bool abandon_bsync(struct warp *warp)
 }
 
 /* Makes the newest ready path the running one, as of warp->address. */
-static bool pick_path(struct warp *warp)
+INLINE bool pick_path(struct warp *warp)
 {
     for (unsigned index = warp->path_count; index--;) {
         if (warp->paths[index].state == PATH_READY) {
@@ -151,11 +177,12 @@ bool paths_may_abandon_bsync(const struct warp *warp)
 
 void paths_settle(struct warp *warp)
 {
-    while (warp->path_count && release_group(warp))
+    uint32_t meeting;
+    while ((meeting = meeting_lanes(warp)) && release_group(warp, meeting))
         continue;
     if (warp->active)
         return;
-    bool runs = pick_path(warp) || (paths_may_abandon_bsync(warp) && abandon_bsync(warp) && pick_path(warp));
+    bool runs = pick_path(warp) || (meeting && paths_may_abandon_bsync(warp) && abandon_bsync(warp) && pick_path(warp));
     warp->next = runs ? code_find(warp, warp->address) : NULL;
 }
 
@@ -165,7 +192,8 @@ void paths_release(struct warp *warp, enum path_state state, uint32_t subject)
     for (unsigned index = 0; index < warp->path_count; index++)
         if (warp->paths[index].state == state && warp->paths[index].subject == subject)
             lanes |= warp->paths[index].lanes;
-    release_lanes(warp, lanes);
+    if (lanes)
+        release_lanes(warp, lanes);
 
     /* The warp whose turn it is picks in paths_settle. */
     if (!warp->active && !warp->next)

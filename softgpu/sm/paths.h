@@ -13,28 +13,37 @@ INLINE uint64_t address_after(const struct step *step)
 }
 
 /* Moves lanes from the running path to a new one. The handler must end with paths_settle. */
-void paths_split(struct warp *warp, struct path path);
+INLINE void paths_split(struct warp *warp, struct path path)
+{
+    warp->active &= ~path.lanes;
+    warp->paths[warp->path_count++] = path;
+}
+
+void paths_wait_at_bsync(struct warp *warp, struct path path) PER_LEVEL(paths_wait_at_bsync);
 
 /* Lets go the paths whose wait within the warp is over and, if no lane is left running, picks another path. */
-void paths_settle(struct warp *warp);
+void paths_settle(struct warp *warp) PER_LEVEL(paths_settle);
 
 /* Lets go the paths of any warp that wait in this state for this subject. */
-void paths_release(struct warp *warp, enum path_state state, uint32_t subject);
+void paths_release(struct warp *warp, enum path_state state, uint32_t subject) PER_LEVEL(paths_release);
 
 /* Ends the warp's turn because it waits for memory to change. */
-void paths_pause(struct warp *warp);
+void paths_pause(struct warp *warp) PER_LEVEL(paths_pause);
 
 /* The same, and its other paths go first. */
-void paths_yield(struct warp *warp);
+void paths_yield(struct warp *warp) PER_LEVEL(paths_yield);
 
 /* Whether lanes have yielded or wait for something else, so that a BSYNC need not gather them all. */
-bool paths_may_abandon_bsync(const struct warp *warp);
+bool paths_may_abandon_bsync(const struct warp *warp) PER_LEVEL(paths_may_abandon_bsync);
 
 /* barrier.c: barriers stop waiting for lanes that have exited. */
-void barriers_forget_lanes(struct warp *warp, uint32_t lanes);
+void barriers_forget_lanes(struct warp *warp, uint32_t lanes) PER_LEVEL(barriers_forget_lanes);
 
 /* warpgroup.c: lets go those in this warp's group whose wait is over. */
-void warpgroup_release(struct warp *warp);
+void warpgroup_release(struct warp *warp) PER_LEVEL(warpgroup_release);
 
 /* A convergence barrier serves once. ptxas lets a loop pass its BSYNC again, with no BSSY, and then nobody waits. */
-void paths_pass_bsync(struct warp *warp, unsigned barrier, uint32_t lanes);
+INLINE void paths_pass_bsync(struct warp *warp, unsigned barrier, uint32_t lanes)
+{
+    write_row(&warp->rows[ROW_CONVERGENCE + barrier], &warp->rows[ROW_ZERO], lanes);
+}

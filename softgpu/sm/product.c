@@ -1,3 +1,10 @@
+/*
+ * The arithmetic of the tensor cores, a column of 16 sums at a time.
+ *
+ * For floats, the hardware aligns a block of products and the sum so far to their largest exponent, cuts each short,
+ * and adds exactly. add_column says so in doubles, which hold any product. add_usual_column is a shortcut in singles
+ * and integers, for the numbers that are neither huge nor tiny.
+ */
 #include "softgpu/sm/product.h"
 
 #include "softgpu/sm/floats.h"
@@ -10,153 +17,22 @@ enum {
     KEPT_BITS_OF_FP8 = 13,
 };
 
-static unsigned bits_of(enum sass_type type)
-{
-    return type == SASS_TYPE_DEFAULT ? 1 : sass_type_bits(type);
-}
-
-struct product product_of(const struct step *step, bool of_bits)
-{
-    const struct sass_modifiers *modifiers = &step->modifiers;
-    struct product product = {modifiers->source_type,
-                              modifiers->second_type ? modifiers->second_type : modifiers->source_type,
-                              modifiers->type,
-                              TILE_ROWS,
-                              .saturates = has_flag(step, SASS_SAT),
-                              .is_sparse = has_flag(step, SASS_SPARSE)};
-    enum sass_opcode opcode = step->instruction->opcode;
-    if (opcode == SASS_DMMA)
-        product.left_type = product.right_type = product.sum_type = SASS_F64;
-    if (of_bits || opcode == SASS_IMMA || opcode == SASS_IGMMA)
-        product.sum_type = SASS_S32;
-    if (of_bits)
-        product.left_type = product.right_type = SASS_TYPE_DEFAULT;
-    product.counts_differences = of_bits && modifiers->logic == SASS_XOR;
-    product.bits = bits_of(product.left_type);
-    return product;
-}
-
-/* Element `index` of those that each lane holds in consecutive registers. */
-static void read_elements(struct input from, unsigned index, enum sass_type type, double values[restrict WARP_LANES])
-{
-    unsigned bits = bits_of(type), shift = index * bits % 32;
-    const struct row *rows = from.rows + index * bits / 32;
-    struct format format = format_of(type);
-    if (type == SASS_F64) {
-        FOR_EACH_LANE (lane)
-            values[lane] = as_double(pair_at(rows, lane));
-    } else if (type < SASS_F16) {
-        FOR_EACH_LANE (lane)
-            values[lane] = (int32_t)extend(rows->lane[lane] >> shift, bits, is_signed_type(type));
-    } else if (type == SASS_F32 || type == SASS_TF32 || type == SASS_BF16) {
-        uint32_t kept = UINT32_MAX << (SINGLE_FRACTION_BITS - format.fraction_bits);
-        FOR_EACH_LANE (lane)
-            values[lane] = as_float(rows->lane[lane] >> shift << (32 - bits) & kept);
-    } else {
-        FOR_EACH_LANE (lane)
-            values[lane] = widen(rows->lane[lane] >> shift, format);
-    }
-    if (from.keep != UINT32_MAX || from.flip)
-        FOR_EACH_LANE (lane)
-            values[lane] = (from.flip ? -1 : 1) * (from.keep == UINT32_MAX ? values[lane] : fabs(values[lane]));
-}
-
-void product_copy_core(void *to, const void *from, bool transposes)
-{
-    struct core tile, turned;
-    memcpy(&tile, from, sizeof tile);
-    for (unsigned row = 0; transposes && row < CORE_ROWS; row++)
-        for (unsigned column = 0; column < CORE_ROWS; column++)
-            turned.at[row][column] = tile.at[column][row];
-    memcpy(to, transposes ? &turned : &tile, sizeof tile);
-}
-
-/* A register holds a run of one row. A quad of lanes has consecutive runs, and registers alternate between rows 8
- * apart. */
-void product_read_left(const struct product *product, struct input from, unsigned depth, struct left_tile *tile)
-{
-    unsigned run = MAX(32 / product->bits, 1), halves = product->rows / 8;
-    for (unsigned index = 0; index < halves * depth / QUAD_LANES; index++) {
-        double values[WARP_LANES];
-        read_elements(from, index, product->left_type, values);
-        unsigned part = index / run, row = part % halves * 8, k = part / halves * QUAD_LANES * run + index % run;
-        FOR_EACH_LANE (lane)
-            tile->at[row + lane / QUAD_LANES][k + lane % QUAD_LANES * run] = values[lane];
-    }
-}
-
-void product_read_right(const struct product *product, struct input from, struct right_tile *tile)
-{
-    unsigned run = MAX(32 / product->bits, 1);
-    for (unsigned index = 0; index < product->depth / QUAD_LANES; index++) {
-        double values[WARP_LANES];
-        read_elements(from, index, product->right_type, values);
-        unsigned k = index / run * QUAD_LANES * run + index % run;
-        FOR_EACH_LANE (lane)
-            tile->at[k + lane % QUAD_LANES * run][lane / QUAD_LANES] = values[lane];
-    }
-}
-
-/* A lane holds two neighbours in one row, then the two that lie 8 rows down. */
-#define SUM_OF(tile, lane, index) \
-    (tile)->at[(index) / 2 * 8 + (lane) / QUAD_LANES][(lane) % QUAD_LANES * 2 + (index) % 2]
-
-void product_read_sums(const struct product *product, struct input from, struct sum_tile *tile)
-{
-    for (unsigned index = 0; index < product->rows / 4; index++) {
-        double values[WARP_LANES];
-        read_elements(from, index, product->sum_type, values);
-        FOR_EACH_LANE (lane)
-            SUM_OF(tile, lane, index) = values[lane];
-    }
-}
-
-unsigned product_write_sums(const struct product *product, const struct sum_tile *tile, struct row *to)
-{
-    for (unsigned index = 0; index < product->rows / 4; index++) {
-        FOR_EACH_LANE (lane) {
-            double sum = SUM_OF(tile, lane, index);
-            if (product->sum_type == SASS_F64)
-                set_pair(&to[2 * index], lane, double_bits(sum));
-            else if (product->sum_type == SASS_F32)
-                to[index].lane[lane] = single_result(sum);
-            else if (product->sum_type == SASS_S32)
-                to[index].lane[lane] = (int64_t)(product->saturates ? MIN(MAX(sum, INT32_MIN), INT32_MAX) : sum);
-            else if (index % 2)
-                to[index / 2].lane[lane] |= narrow(sum, format_of(SASS_F16), SASS_RN) << 16;
-            else
-                to[index / 2].lane[lane] = narrow(sum, format_of(SASS_F16), SASS_RN);
-        }
-    }
-    return product->rows / 4 * sass_type_bits(product->sum_type) / 32;
-}
-
-/*
- * Of every four units in a row two are kept, and two bits of metadata say where each belongs. A unit has 16 bits for
- * floats and 8 for the rest. The selector picks the lanes of each quad that hold the metadata.
- */
-void product_expand(const struct product *product, const struct row *metadata, unsigned selector,
-                    struct left_tile *tile)
-{
-    unsigned bits = product->bits, unit_bits = bits >= 16 ? 16 : 8, kept = product->depth / 2;
-    unsigned first_lane_in_quad = selector * (kept * bits / unit_bits / 8);
-    for (unsigned row = 0; row < TILE_ROWS; row++) {
-        double packed[MOST_DEPTH / 2];
-        memcpy(packed, tile->at[row], kept * sizeof *packed);
-        memset(tile->at[row], 0, product->depth * sizeof *packed);
-        for (unsigned k = 0; k < kept; k++) {
-            unsigned unit = k * bits / unit_bits, lower = row / 8;
-            unsigned holder = unit_bits == 16 ? unit / 8 : unit / 16 * 2 + lower;
-            unsigned shift = unit_bits == 16 ? lower * 16 + unit % 8 * 2 : unit % 16 * 2;
-            unsigned place =
-                metadata->lane[row % 8 * QUAD_LANES + (first_lane_in_quad + holder) % QUAD_LANES] >> shift & 3;
-            tile->at[row][((unit / 2 * 4 + place) * unit_bits + k * bits % unit_bits) / bits] = packed[k];
-        }
-    }
-}
-
 /* Unrolled early, these short loops would not be vectorised. */
-#define FOR_EACH_COLUMN(column) _Pragma("GCC unroll 1") for (size_t(column) = 0; (column) < TILE_COLUMNS; (column)++)
+#define FOR_EACH_ROW(row) _Pragma("GCC unroll 1") for (size_t(row) = 0; (row) < TILE_ROWS; (row)++)
+
+/* Some planes of both factors, and a column of the sums. */
+struct block_of_terms {
+    const struct plane *left, *left_exponents;
+    const struct row *right, *right_exponents;
+    unsigned planes, kept_bits;
+};
+
+INLINE uint32_t *column_of(struct plane sides[2], unsigned column)
+{
+    return sides[column % 2].at[column / 2];
+}
+
+/* ---- Any floats ---- */
 
 /* The power of two that a number's exponent field stands for; nothing for a zero. */
 INLINE double scale_of(double value, double least)
@@ -165,77 +41,277 @@ INLINE double scale_of(double value, double least)
     return scale == 0 || scale == INFINITY ? 0 : MAX(scale, least);
 }
 
-/* A tensor core never gives -0. */
-INLINE double round_to_half(double sum)
+INLINE double least_normal(enum sass_type type)
 {
-    return 0 + widen(narrow(sum, format_of(SASS_F16), SASS_RN), format_of(SASS_F16));
+    return power_of_two(least_exponent(format_of(type)));
 }
 
-INLINE double cut_to_single(double sum, unsigned fraction_bits)
+/* An F16 sum is rounded to the nearest, and an F32 one cut short. A tensor core never gives -0. */
+static void finish_column(const struct product *product, unsigned kept_bits, const double *totals,
+                          uint32_t *restrict sums)
 {
-    double unit = MAX(scale_of(sum, 0), FLT_MIN) * power_of_two(-(int)fraction_bits);
-    return (float)(trunc(sum / unit) * unit);
-}
-
-/* The hardware aligns a block of products and the sum so far to their largest exponent, cuts each short, and adds
- * exactly. */
-static void accumulate_block(const struct product *product, const struct left_tile *left,
-                             const struct right_tile *right, unsigned first, unsigned count,
-                             struct sum_tile *restrict sums)
-{
-    double least_left = power_of_two(least_exponent(format_of(product->left_type)));
-    double least_right = power_of_two(least_exponent(format_of(product->right_type)));
-    double least_sum = power_of_two(least_exponent(format_of(product->sum_type)));
-    unsigned kept_bits = product->bits == 8 ? KEPT_BITS_OF_FP8 : KEPT_BITS;
-    double right_scales[BLOCK_BITS / 4][TILE_COLUMNS], left_scales[BLOCK_BITS / 4];
-    for (unsigned k = 0; k < count; k++)
-        FOR_EACH_COLUMN (column)
-            right_scales[k][column] = scale_of(right->at[first + k][column], least_right);
-
-    for (unsigned row = 0; row < product->rows; row++) {
-        const double *factors = &left->at[row][first];
-        double largest[TILE_COLUMNS], lift[TILE_COLUMNS], total[TILE_COLUMNS];
-        for (size_t k = 0; k < count; k++)
-            left_scales[k] = scale_of(factors[k], least_left);
-        FOR_EACH_COLUMN (column)
-            largest[column] = scale_of(sums->at[row][column], least_sum);
-        for (size_t k = 0; k < count; k++)
-            FOR_EACH_COLUMN (column)
-                largest[column] = MAX(largest[column], left_scales[k] * right_scales[k][column]);
-        FOR_EACH_COLUMN (column) {
-            lift[column] = largest[column] == 0 ? 1 : power_of_two(kept_bits) / largest[column];
-            total[column] = 0 + trunc(sums->at[row][column] * lift[column]);
-        }
-        for (size_t k = 0; k < count; k++)
-            FOR_EACH_COLUMN (column)
-                total[column] += trunc(factors[k] * right->at[first + k][column] * lift[column]);
-        if (product->sum_type == SASS_F16)
-            FOR_EACH_COLUMN (column)
-                sums->at[row][column] = round_to_half(total[column] / lift[column]);
-        else
-            FOR_EACH_COLUMN (column)
-                sums->at[row][column] =
-                    cut_to_single(total[column] / lift[column], MIN(kept_bits, SINGLE_FRACTION_BITS));
-    }
-}
-
-void product_accumulate(const struct product *product, const struct left_tile *left, const struct right_tile *right,
-                        struct sum_tile *sums)
-{
-    if (product->sum_type == SASS_F32 || product->sum_type == SASS_F16) {
-        unsigned block = MIN(product->depth, (product->is_sparse ? 2 : 1) * BLOCK_BITS / product->bits);
-        for (unsigned first = 0; first < product->depth; first += block)
-            accumulate_block(product, left, right, first, block, sums);
+    if (product->sum_type == SASS_F16) {
+        FOR_EACH_ROW (row)
+            sums[row] =
+                single_result(0 + widen(narrow(totals[row], format_of(SASS_F16), SASS_RN), format_of(SASS_F16)));
         return;
     }
+    FOR_EACH_ROW (row) {
+        double unit = MAX(scale_of(totals[row], 0), FLT_MIN) * power_of_two(-(int)MIN(kept_bits, SINGLE_FRACTION_BITS));
+        sums[row] = single_result(trunc(totals[row] / unit) * unit);
+    }
+}
 
-    /* Doubles are a chain of fused steps, which is exact for integers. */
-    for (unsigned row = 0; row < product->rows; row++) {
+static void add_column(const struct product *product, const struct block_of_terms *block, unsigned column,
+                       uint32_t *restrict sums)
+{
+    double least_left = least_normal(product->left_type), least_right = least_normal(product->right_type);
+    double least_sum = least_normal(product->sum_type), largest[TILE_ROWS], lift[TILE_ROWS], totals[TILE_ROWS];
+    FOR_EACH_ROW (row)
+        largest[row] = scale_of(as_float(sums[row]), least_sum);
+    for (unsigned k = 0; k < block->planes * QUAD_LANES; k++) {
+        const uint32_t *left = block->left[k / QUAD_LANES].at[k % QUAD_LANES];
+        double right =
+            scale_of(as_float(block->right[k / QUAD_LANES].lane[column * QUAD_LANES + k % QUAD_LANES]), least_right);
+        FOR_EACH_ROW (row)
+            largest[row] = MAX(largest[row], scale_of(as_float(left[row]), least_left) * right);
+    }
+    FOR_EACH_ROW (row) {
+        lift[row] = largest[row] == 0 ? 1 : power_of_two(block->kept_bits) / largest[row];
+        totals[row] = 0 + trunc(as_float(sums[row]) * lift[row]);
+    }
+    for (unsigned k = 0; k < block->planes * QUAD_LANES; k++) {
+        const uint32_t *left = block->left[k / QUAD_LANES].at[k % QUAD_LANES];
+        double right = as_float(block->right[k / QUAD_LANES].lane[column * QUAD_LANES + k % QUAD_LANES]);
+        FOR_EACH_ROW (row)
+            totals[row] += trunc(as_float(left[row]) * right * lift[row]);
+    }
+    FOR_EACH_ROW (row)
+        totals[row] /= lift[row];
+    finish_column(product, block->kept_bits, totals, sums);
+}
+
+/* ---- The usual floats ---- */
+
+/* The exponents of a zero and of what is not finite show through a sum with any other. Between the next two, a single
+ * holds every product that can matter, and the result. */
+enum { OF_ZERO = -1000, OF_NO_NUMBER = 4000, LEAST_USUAL = -95, MOST_USUAL = 100 };
+
+INLINE int_vector exponents_of(word_vector singles, int least)
+{
+    int_vector magnitudes = (int_vector)(singles & ~SIGN_BIT), fields = magnitudes >> SINGLE_FRACTION_BITS;
+    int_vector exponents = larger_of(fields - SINGLE_BIAS, (int_vector)same_words(least));
+    int_vector is_zero = magnitudes == 0;
+    return ((exponents + ((fields == UINT8_MAX) & OF_NO_NUMBER)) & ~is_zero) | (is_zero & OF_ZERO);
+}
+
+/* Gives the largest in each lane. */
+INLINE int_vector find_exponents(const void *singles, unsigned vectors, enum sass_type type, void *exponents)
+{
+    int least = least_exponent(format_of(type));
+    int_vector largest = (int_vector)same_words(OF_ZERO);
+    for (unsigned index = 0; index < vectors; index++) {
+        ((int_vector *)exponents)[index] = exponents_of(((const word_vector *)singles)[index], least);
+        largest = larger_of(largest, ((int_vector *)exponents)[index]);
+    }
+    return largest;
+}
+
+/* A single next to high + low, on the side of zero. Neither may be near 2^31 unless the other is below 2^26. */
+INLINE float_vector sum_towards_zero(int_vector products, int_vector sum, int_vector *is_inexact)
+{
+    enum { LOW_BITS = 10, LOW = (1 << LOW_BITS) - 1 };
+    int_vector upper = (products >> LOW_BITS) + (sum >> LOW_BITS), lower = (products & LOW) + (sum & LOW);
+    float_vector high = __builtin_convertvector(upper, float_vector) * (1 << LOW_BITS);
+    float_vector low = __builtin_convertvector(lower, float_vector), near = high + low, error = low - (near - high);
+    *is_inexact = error != 0;
+    return (float_vector)((int_vector)near + (*is_inexact & ((int_vector)error ^ (int_vector)near) >> 31));
+}
+
+/* Gives false, and changes nothing, if a number is not usual. `planes` is a constant for the common shapes. */
+INLINE bool add_usual_column(const struct product *product, const struct block_of_terms *block, unsigned planes,
+                             unsigned column, int least_sum, uint32_t *restrict sums)
+{
+    word_vector results[COLUMN_PARTS];
+    FOR_EACH_UNROLLED (part, COLUMN_PARTS) {
+        word_vector before = ((word_vector *)sums)[part];
+        int_vector largest = exponents_of(before, least_sum), products = {0};
+        FOR_EACH_UNROLLED (k, planes * QUAD_LANES)
+            largest = larger_of(
+                largest,
+                ((const int_vector *)block->left_exponents[k / QUAD_LANES].at[k % QUAD_LANES])[part] +
+                    (int32_t)block->right_exponents[k / QUAD_LANES].lane[column * QUAD_LANES + k % QUAD_LANES]);
+        if (!is_zero((word_vector)((largest > MOST_USUAL) | ((largest < LEAST_USUAL) & (largest > OF_ZERO / 2)))))
+            return false;
+        int_vector shift = (int)block->kept_bits - larger_of(largest, (int_vector)same_words(LEAST_USUAL));
+        float_vector lift = (float_vector)((SINGLE_BIAS + shift) << SINGLE_FRACTION_BITS);
+        FOR_EACH_UNROLLED (k, planes * QUAD_LANES) {
+            float_vector left = ((const float_vector *)block->left[k / QUAD_LANES].at[k % QUAD_LANES])[part];
+            float right = as_float(block->right[k / QUAD_LANES].lane[column * QUAD_LANES + k % QUAD_LANES]);
+            products += __builtin_convertvector(left * right * lift, int_vector);
+        }
+        int_vector is_inexact;
+        float_vector total =
+            sum_towards_zero(products, __builtin_convertvector((float_vector)before * lift, int_vector), &is_inexact);
+        results[part] = (word_vector)(total * (float_vector)((SINGLE_BIAS - shift) << SINGLE_FRACTION_BITS));
+        if (product->sum_type == SASS_F16) /* it is rounded once more */
+            results[part] |= (word_vector)is_inexact & 1;
+        else
+            results[part] &= UINT32_MAX << (SINGLE_FRACTION_BITS - MIN(block->kept_bits, SINGLE_FRACTION_BITS));
+    }
+    FOR_EACH_UNROLLED (part, COLUMN_PARTS)
+        ((word_vector *)sums)[part] = results[part];
+    return true;
+}
+
+static void round_to_halves(struct sum_tile *sums)
+{
+    for (struct row *row = (struct row *)sums->sides; row < (struct row *)sums->high_sides; row++) {
+        narrow_singles(SASS_F16, row);
+        widen_to_singles(SASS_F16, row);
+        FOR_EACH_LANE (lane)
+            row->lane[lane] = float_bits(0 + as_float(row->lane[lane]));
+    }
+}
+
+/* Beyond 16 terms of 27 bits, an integer could overflow. */
+static bool may_be_usual(const struct product *product)
+{
+    return product->depth * product->bits <= BLOCK_BITS;
+}
+
+static void add_usual_block(const struct product *product, struct left_tile *left, struct block_of_terms *block,
+                            struct sum_tile *sums)
+{
+    struct row right_exponents[COUNT_OF(left->exponents)];
+    if (!left->has_exponents) {
+        int_vector largest = find_exponents(left->planes, block->planes * QUAD_LANES * COLUMN_PARTS, product->left_type,
+                                            left->exponents);
+        left->is_finite = is_zero((word_vector)(largest > OF_NO_NUMBER));
+        left->has_exponents = true;
+    }
+    find_exponents(block->right, block->planes * ROW_PARTS, product->right_type, right_exponents);
+    block->left_exponents = left->exponents;
+    block->right_exponents = right_exponents;
+
+    /* A product with a vector fills the other columns with zeros. */
+    uint32_t nonzero = left->is_finite ? 0 : ALL_LANES;
+    for (unsigned plane = 0; plane < block->planes; plane++)
+        nonzero |= LANES_WHERE(lane, block->right[plane].lane[lane] << 1);
+    int least_sum = least_exponent(format_of(product->sum_type));
+    for (unsigned column = 0; column < TILE_COLUMNS; column++, nonzero >>= QUAD_LANES) {
+        uint32_t *to = column_of(sums->sides, column);
+        bool is_done = nonzero % (1 << QUAD_LANES) == 0 ? add_usual_column(product, block, 0, column, least_sum, to)
+                       : block->planes == 4             ? add_usual_column(product, block, 4, column, least_sum, to)
+                       : block->planes == 2             ? add_usual_column(product, block, 2, column, least_sum, to)
+                                            : add_usual_column(product, block, block->planes, column, least_sum, to);
+        if (UNLIKELY(!is_done))
+            add_column(product, block, column, to);
+    }
+    if (product->sum_type == SASS_F16)
+        round_to_halves(sums);
+}
+
+/* ---- Integers and doubles ---- */
+
+/* A single holds the sum of the products exactly. */
+static void add_integers(const struct product *product, const struct left_tile *left, const struct right_tile *right,
+                         struct sum_tile *sums)
+{
+    FOR_EACH_UNROLLED (part, COLUMN_PARTS) {
+        float_vector totals[TILE_COLUMNS] = {0};
         for (unsigned k = 0; k < product->depth; k++) {
-            FOR_EACH_COLUMN (column) {
-                double a = left->at[row][k], b = right->at[k][column], *sum = &sums->at[row][column];
-                *sum = product->counts_differences ? *sum + (a != b) : fma(a, b, *sum);
+            float_vector a = ((const float_vector *)left->planes[k / QUAD_LANES].at[k % QUAD_LANES])[part];
+            FOR_EACH_UNROLLED (column, TILE_COLUMNS) {
+                float b = as_float(right->planes[k / QUAD_LANES].lane[column * QUAD_LANES + k % QUAD_LANES]);
+                totals[column] += product->counts_differences ? (a - b) * (a - b) : a * b;
             }
         }
+        FOR_EACH_UNROLLED (column, TILE_COLUMNS) {
+            word_vector *sum = (word_vector *)column_of(sums->sides, column) + part;
+            word_vector addend = (word_vector) __builtin_convertvector(totals[column], int_vector),
+                        after = *sum + addend;
+            word_vector overflows =
+                (word_vector)((int_vector)((after ^ *sum) & (after ^ addend)) >> 31) & -(uint32_t)product->saturates;
+            *sum = (after & ~overflows) | ((INT32_MAX + (addend >> 31)) & overflows);
+        }
+    }
+}
+
+INLINE double double_of(uint32_t low, uint32_t high)
+{
+    return as_double((uint64_t)high << 32 | low);
+}
+
+/* Which of several NaNs a fused step passes on would depend on the host's code. This is DFMA's choice. */
+static double fuse_with_nan(double a, double b, double sum)
+{
+    double first = isnan(b) ? b : isnan(sum) ? sum : a;
+    return isnan(first) ? as_double(double_bits(first) | double_bits(NAN)) : fma(a, b, sum);
+}
+
+/* Gives whether some total is a NaN. */
+INLINE bool fuse_doubles(const struct product *product, const struct left_tile *left, const struct right_tile *right,
+                         struct sum_tile *sums, double fuse(double, double, double),
+                         double totals[restrict TILE_COLUMNS][TILE_ROWS])
+{
+    for (unsigned column = 0; column < TILE_COLUMNS; column++)
+        FOR_EACH_ROW (row)
+            totals[column][row] =
+                double_of(column_of(sums->sides, column)[row], column_of(sums->high_sides, column)[row]);
+    for (unsigned k = 0; k < product->depth; k++) {
+        unsigned low = k / QUAD_LANES * 2, quarter = k % QUAD_LANES;
+        double a[TILE_ROWS];
+        FOR_EACH_ROW (row)
+            a[row] = double_of(left->planes[low].at[quarter][row], left->planes[low + 1].at[quarter][row]);
+        FOR_EACH_UNROLLED (column, TILE_COLUMNS) {
+            double b = as_double(pair_at(&right->planes[low], column * QUAD_LANES + quarter));
+            FOR_EACH_ROW (row)
+                totals[column][row] = fuse(a[row], b, totals[column][row]);
+        }
+    }
+    uint64_t nans = 0;
+    for (unsigned column = 0; column < TILE_COLUMNS; column++)
+        FOR_EACH_ROW (row)
+            nans += isnan(totals[column][row]) ? 1 : 0;
+    return nans;
+}
+
+/* A chain of fused steps. */
+static void add_doubles(const struct product *product, const struct left_tile *left, const struct right_tile *right,
+                        struct sum_tile *sums)
+{
+    double totals[TILE_COLUMNS][TILE_ROWS];
+    if (fuse_doubles(product, left, right, sums, fma, totals))
+        fuse_doubles(product, left, right, sums, fuse_with_nan, totals);
+    for (unsigned column = 0; column < TILE_COLUMNS; column++) {
+        FOR_EACH_ROW (row) {
+            column_of(sums->sides, column)[row] = double_bits(totals[column][row]);
+            column_of(sums->high_sides, column)[row] = double_bits(totals[column][row]) >> 32;
+        }
+    }
+}
+
+void product_accumulate(const struct product *product, struct left_tile *left, const struct right_tile *right,
+                        struct sum_tile *sums)
+{
+    if (product->sum_type == SASS_S32) {
+        add_integers(product, left, right, sums);
+        return;
+    }
+    if (product->sum_type == SASS_F64) {
+        add_doubles(product, left, right, sums);
+        return;
+    }
+    unsigned depth = MIN(product->depth, (product->is_sparse ? 2 : 1) * BLOCK_BITS / product->bits);
+    for (unsigned first = 0; first < product->depth / QUAD_LANES; first += depth / QUAD_LANES) {
+        struct block_of_terms block = {&left->planes[first],  NULL,
+                                       &right->planes[first], NULL,
+                                       depth / QUAD_LANES,    product->bits == 8 ? KEPT_BITS_OF_FP8 : KEPT_BITS};
+        if (may_be_usual(product))
+            add_usual_block(product, left, &block, sums);
+        else
+            for (unsigned column = 0; column < TILE_COLUMNS; column++)
+                add_column(product, &block, column, column_of(sums->sides, column));
     }
 }

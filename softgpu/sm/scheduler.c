@@ -4,7 +4,7 @@
  * A worker takes the first grid that has work, moves it to the back, and runs it for one slice: one cluster after
  * another until the budget is spent. A cluster that has not ended by then is parked in its grid. Parked clusters are
  * resumed before new ones start, which keeps few resident, unless one seems to wait: then more start, up to what a real
- * GPU holds at once. Clusters that wait for their wave (wave.c) are set aside until that many have started.
+ * GPU holds at once. Clusters that wait for their wave (wave.h) are set aside until that many have started.
  */
 #include "softgpu/sm/machine.h"
 
@@ -154,6 +154,8 @@ static void begin_slice(struct worker *worker, struct grid *grid)
     worker->grid = grid;
     worker->budget = SLICE_JUMPS;
     worker->polled = false;
+    worker->page_steps = NULL;
+    memset(worker->banks, 0, sizeof worker->banks);
     worker->counts = (struct sm_counts){0};
     worker->fault.kind = SM_FAULT_NONE;
 }
@@ -237,16 +239,6 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* The instructions are compiled for AVX2 if the machine that builds them has it. This file never is. */
-static bool host_is_capable(void)
-{
-#ifdef SM_NEEDS_AVX2
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
-#else
-    return true;
-#endif
-}
-
 bool sm_start(const struct sm_launch *launch)
 {
     struct grid *grid = calloc(1, sizeof *grid);
@@ -255,11 +247,7 @@ bool sm_start(const struct sm_launch *launch)
     grid->launch = *launch;
     list_init(&grid->parked);
     list_init(&grid->gathered);
-    if (host_is_capable())
-        grid_measure(grid);
-    else
-        fault_of_grid(grid, SM_FAULT_ILLEGAL_INSTRUCTION,
-                      "this build needs a CPU with AVX2; build it again on this one");
+    grid_measure(grid);
 
     pthread_mutex_lock(&pool.lock);
     bool has_worker = call_worker();

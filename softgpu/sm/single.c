@@ -1,58 +1,69 @@
-/* Single precision, and the special function unit. */
+/* Single precision. */
+#include "softgpu/sm/chain.h"
 #include "softgpu/sm/floats.h"
 
 #include <float.h>
 
 enum operation { ADD, MULTIPLY, MULTIPLY_ADD };
 
-INLINE float float_at(struct input input, unsigned lane)
-{
-    return as_float(value_at(input, lane));
-}
-
 INLINE float compute(enum operation operation, float a, float b, float c)
 {
     return operation == ADD ? a + b : operation == MULTIPLY ? a * b : fmaf(a, b, c);
 }
 
-/* A source, flushed if the step says so. */
-static void read_floats(const struct warp *warp, const struct step *step, unsigned source, struct row *restrict values)
+/* The low bits of the forms here. The first means that a source has a minus or bars, or is an immediate. */
+enum { MODIFIES = 1, FLUSHES = 2, OWN_FORM = 4 };
+
+static unsigned form_of_sources(const struct step *step)
 {
-    struct input from = input(warp, step, source);
-    bool flushes = has_flag(step, SASS_FTZ | SASS_FMZ);
-    FOR_EACH_LANE (lane)
-        values->lane[lane] = flushes ? flush_single(value_at(from, lane)) : value_at(from, lane);
+    return form_if(modifies_any(step), MODIFIES) | form_if(has_flag(step, SASS_FTZ | SASS_FMZ), FLUSHES);
+}
+
+INLINE void read_floats(const struct warp *warp, const struct step *step, unsigned source, unsigned form,
+                        struct row *restrict values)
+{
+    struct input from = form & MODIFIES ? input(warp, step, source) : bare_input(source_rows(warp, step, source));
+    FOR_EACH_PART (part)
+        PARTS(values)[part] = form & FLUSHES ? flush_singles(part_of(from, part)) : part_of(from, part);
 }
 
 /* A product is too small if it would be with no bound on the exponent, even where subnormal rounding gives FLT_MIN. */
-static void flush_results(enum operation operation, const struct row *a, const struct row *b, const struct row *c,
+INLINE void flush_results(enum operation operation, const struct row *a, const struct row *b, const struct row *c,
                           struct row *restrict d)
 {
-    uint32_t on_the_edge = 0;
+    FOR_EACH_PART (part)
+        PARTS(d)[part] = flush_singles(PARTS(d)[part]);
+    if (operation == ADD || LIKELY(!LANES_WHERE(lane, fabsf(as_float(d->lane[lane])) == FLT_MIN)))
+        return;
     FOR_EACH_LANE (lane) {
-        d->lane[lane] = flush_single(d->lane[lane]);
-        on_the_edge |= lane_if(fabsf(as_float(d->lane[lane])) == FLT_MIN, lane);
-    }
-    FOR_EACH_BIT (lane, operation == ADD ? 0 : on_the_edge) {
         float doubled = 2 * fma(as_float(a->lane[lane]), as_float(b->lane[lane]), as_float(c->lane[lane]));
-        if (fabsf(doubled) < 2 * FLT_MIN)
-            d->lane[lane] &= SIGN_BIT;
+        bool is_too_small = (fabsf(as_float(d->lane[lane])) == FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN);
+        d->lane[lane] &= is_too_small ? SIGN_BIT : UINT32_MAX;
     }
 }
 
-static void modified_arithmetic(struct warp *warp, const struct step *step, uint32_t lanes, enum operation operation)
+enum { SATURATES = OWN_FORM, SCALES_OR_CLEARS = 2 * OWN_FORM };
+
+static unsigned arithmetic_form(const struct step *step)
+{
+    return form_of_sources(step) | form_if(has_flag(step, SASS_SAT), SATURATES) |
+           form_if(has_flag(step, SASS_FMZ) || step->modifiers.mode != SASS_SCALE_NONE, SCALES_OR_CLEARS);
+}
+
+INLINE void arithmetic(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form,
+                       enum operation operation)
 {
     static const double scales[] = {[SASS_SCALE_D2] = 0.5, [SASS_SCALE_D4] = 0.25, [SASS_SCALE_D8] = 0.125,
                                     [SASS_SCALE_M2] = 2,   [SASS_SCALE_M4] = 4,    [SASS_SCALE_M8] = 8};
     struct row a, b, c, d;
-    read_floats(warp, step, 0, &a);
-    read_floats(warp, step, 1, &b);
-    read_floats(warp, step, 2, &c);
-    if (has_flag(step, SASS_FMZ))
+    read_floats(warp, step, 0, form, &a);
+    read_floats(warp, step, 1, form, &b);
+    read_floats(warp, step, 2, form, &c);
+    if (form & SCALES_OR_CLEARS && has_flag(step, SASS_FMZ))
         FOR_EACH_LANE (lane)
             if (!(a.lane[lane] & ~SIGN_BIT) || !(b.lane[lane] & ~SIGN_BIT))
                 a.lane[lane] = b.lane[lane] = 0;
-    if (step->modifiers.mode != SASS_SCALE_NONE)
+    if (form & SCALES_OR_CLEARS && step->modifiers.mode != SASS_SCALE_NONE)
         FOR_EACH_LANE (lane)
             d.lane[lane] =
                 single_result(scales[step->modifiers.mode] * as_float(a.lane[lane]) * as_float(b.lane[lane]));
@@ -60,54 +71,50 @@ static void modified_arithmetic(struct warp *warp, const struct step *step, uint
         FOR_EACH_LANE (lane)
             d.lane[lane] = single_result(
                 compute(operation, as_float(a.lane[lane]), as_float(b.lane[lane]), as_float(c.lane[lane])));
-    if (has_flag(step, SASS_FTZ | SASS_FMZ))
+    if (form & FLUSHES)
         flush_results(operation, &a, &b, &c, &d);
-    if (has_flag(step, SASS_SAT))
+    if (form & SATURATES)
         FOR_EACH_LANE (lane)
             d.lane[lane] = float_bits(saturate(as_float(d.lane[lane])));
     write_result(warp, step, &d, lanes);
 }
 
-INLINE void arithmetic(struct warp *warp, const struct step *step, uint32_t lanes, enum operation operation)
+#define ARITHMETIC(name, operation)                                                             \
+    static unsigned name##_form(const struct step *step)                                        \
+    {                                                                                           \
+        return arithmetic_form(step);                                                           \
+    }                                                                                           \
+    INLINE void name(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form) \
+    {                                                                                           \
+        arithmetic(warp, step, lanes, form, operation);                                         \
+    }                                                                                           \
+    SPECIALISE(name, 8)
+
+ARITHMETIC(fadd_lanes, ADD)
+ARITHMETIC(fmul_lanes, MULTIPLY)
+ARITHMETIC(ffma_lanes, MULTIPLY_ADD)
+
+enum { CHOOSES_OTHERWISE = OWN_FORM };
+
+static unsigned fmnmx_form(const struct step *step)
 {
-    if (UNLIKELY(step->modifiers.flags || (operation == MULTIPLY && step->modifiers.mode))) {
-        modified_arithmetic(warp, step, lanes, operation);
-        return;
-    }
-    struct input a = input(warp, step, 0), b = input(warp, step, 1), c = input(warp, step, 2);
-    struct row d;
-    FOR_EACH_LANE (lane)
-        d.lane[lane] = single_result(compute(operation, float_at(a, lane), float_at(b, lane), float_at(c, lane)));
-    write_result(warp, step, &d, lanes);
+    return form_of_sources(step) |
+           form_if(step->instruction->opcode == SASS_FMNMX3 || has_flag(step, SASS_KEEP_NAN | SASS_XORSIGN),
+                   CHOOSES_OTHERWISE);
 }
 
-static void fadd_lanes(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    arithmetic(warp, step, lanes, ADD);
-}
-
-static void fmul_lanes(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    arithmetic(warp, step, lanes, MULTIPLY);
-}
-
-static void ffma_lanes(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    arithmetic(warp, step, lanes, MULTIPLY_ADD);
-}
-
-static void fmnmx(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void fmnmx(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
     struct row a, b, d;
-    read_floats(warp, step, 0, &a);
-    read_floats(warp, step, 1, &b);
-    bool has_three = step->instruction->opcode == SASS_FMNMX3;
+    read_floats(warp, step, 0, form, &a);
+    read_floats(warp, step, 1, form, &b);
+    bool has_three = form & CHOOSES_OTHERWISE && step->instruction->opcode == SASS_FMNMX3;
     uint32_t minimum = condition(warp, step, 2 + has_three);
-    uint64_t flags = step->modifiers.flags;
+    uint64_t flags = form & CHOOSES_OTHERWISE ? step->modifiers.flags : 0;
     FOR_EACH_LANE (lane)
         d.lane[lane] = extreme(a.lane[lane], b.lane[lane], format_of(SASS_F32), has_lane(minimum, lane), flags);
     if (has_three) {
-        read_floats(warp, step, 2, &a);
+        read_floats(warp, step, 2, form, &a);
         FOR_EACH_LANE (lane)
             d.lane[lane] = extreme(d.lane[lane], a.lane[lane], format_of(SASS_F32), has_lane(minimum, lane), flags);
     }
@@ -118,39 +125,48 @@ static void fmnmx(struct warp *warp, const struct step *step, uint32_t lanes)
                                         format_of(SASS_F32));
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE(fmnmx, 4)
 
-static void fsel(struct warp *warp, const struct step *step, uint32_t lanes)
+static unsigned fsel_form(const struct step *step)
+{
+    return form_of_sources(step);
+}
+
+INLINE void fsel(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
     struct row a, d;
-    read_floats(warp, step, 0, &a);
-    read_floats(warp, step, 1, &d);
-    write_row(&d, &a, condition(warp, step, 2));
+    read_floats(warp, step, 0, form, &a);
+    read_floats(warp, step, 1, form, &d);
+    select_row(&d, &a, condition(warp, step, 2));
     write_result(warp, step, &d, lanes);
 }
+SPECIALISE(fsel, 4)
 
-static uint32_t compare_floats(const struct warp *warp, const struct step *step)
+/* The form is the comparison, and above it whether the sources are flushed. */
+enum { COMPARISONS = SASS_COMPARE_T + 1 };
+
+static unsigned fsetp_form(const struct step *step)
+{
+    return step->modifiers.compare | form_if(has_flag(step, SASS_FTZ), COMPARISONS);
+}
+
+INLINE uint32_t compare_floats(const struct warp *warp, const struct step *step, unsigned form)
 {
     struct row a, b;
-    read_floats(warp, step, 0, &a);
-    read_floats(warp, step, 1, &b);
-    uint32_t less = 0, equal = 0, greater = 0;
-    FOR_EACH_LANE (lane) {
-        float x = as_float(a.lane[lane]), y = as_float(b.lane[lane]);
-        less |= lane_if(x < y, lane);
-        equal |= lane_if(x == y, lane);
-        greater |= lane_if(x > y, lane);
-    }
-    return comparison(step, less, equal, greater);
+    read_floats(warp, step, 0, MODIFIES | form_if(form & COMPARISONS, FLUSHES), &a);
+    read_floats(warp, step, 1, MODIFIES | form_if(form & COMPARISONS, FLUSHES), &b);
+    return LANES_THAT_COMPARE(lane, form, as_float(a.lane[lane]), as_float(b.lane[lane]));
 }
 
-static void fsetp(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void fsetp(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
-    write_comparison(warp, step, compare_floats(warp, step), lanes);
+    write_comparison(warp, step, compare_floats(warp, step, form), lanes, joins_simply(step));
 }
+SPECIALISE(fsetp, 32)
 
 static void fset(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    uint32_t holds = joined(warp, step, compare_floats(warp, step));
+    uint32_t holds = joined(warp, step, compare_floats(warp, step, fsetp_form(step)));
     struct row d;
     FOR_EACH_LANE (lane)
         d.lane[lane] = has_lane(holds, lane) ? float_bits(1) : 0;
@@ -163,98 +179,29 @@ INLINE int exponent_of(uint32_t bits)
 }
 
 /* True where the reciprocal, the quotient or the remainder of a / b might not be a normal number. */
-static void fchk(struct warp *warp, const struct step *step, uint32_t lanes)
+INLINE void fchk(struct warp *warp, const struct step *step, uint32_t lanes, UNUSED unsigned form)
 {
     enum { LEAST = 1 - SINGLE_BIAS, MOST = SINGLE_BIAS };
     struct input a = input(warp, step, 0), b = input(warp, step, 1);
-    uint32_t unsafe = 0;
+    struct row is_unsafe;
     FOR_EACH_LANE (lane) {
         int x = exponent_of(value_at(a, lane)), y = exponent_of(value_at(b, lane));
-        unsafe |= lane_if((x <= LEAST + SINGLE_FRACTION_BITS) | (x > MOST) | (y <= LEAST) | (y >= MOST - 2) |
-                              (x - y <= LEAST + 1) | (x - y >= MOST),
-                          lane);
+        is_unsafe.lane[lane] = -((x <= LEAST + SINGLE_FRACTION_BITS) | (x > MOST) | (y <= LEAST) | (y >= MOST - 2) |
+                                 (x - y <= LEAST + 1) | (x - y >= MOST));
     }
-    write_predicate(warp, step, 0, unsafe, lanes);
+    write_predicate(warp, step, 0, lanes_with_sign(&is_unsafe), lanes);
 }
-
-/* ---- MUFU. The hardware is a unit or two off in the last place; these results are rounded from the exact ones. ----
- */
-
-/* The sine and cosine take whole turns. */
-static double special_function(enum sass_mufu_mode mode, double x)
-{
-    switch (mode) {
-    case SASS_MUFU_COS: return sin(2 * M_PI * (0.25 - fabs(x - rint(x))));
-    case SASS_MUFU_SIN: return x == 0 ? x : sin(2 * M_PI * (x - rint(x)));
-    case SASS_MUFU_EX2: return exp2(x);
-    case SASS_MUFU_LG2: return log2(x);
-    case SASS_MUFU_RCP:
-    case SASS_MUFU_RCP64H: return 1 / x;
-    case SASS_MUFU_RSQ:
-    case SASS_MUFU_RSQ64H: return 1 / sqrt(x);
-    case SASS_MUFU_SQRT: return sqrt(x);
-    default: return tanh(x);
-    }
-}
-
-/* From the high word of a double to the high word of the result. */
-static uint32_t special_high_word(enum sass_mufu_mode mode, uint32_t high)
-{
-    double x = as_double((uint64_t)high << 32);
-    double result = special_function(mode, fabs(x) < DBL_MIN ? copysign(0, x) : x);
-    return result != result ? SINGLE_NAN : double_bits(fabs(result) < DBL_MIN ? copysign(0, result) : result) >> 32;
-}
-
-static uint32_t special_half(const struct step *step, uint32_t word)
-{
-    const struct sass_operand *source = &step->instruction->sources[0];
-    struct format format = format_of(step->modifiers.type);
-    bool flushes = step->modifiers.type == SASS_BF16 && step->modifiers.mode != SASS_MUFU_TANH;
-    double x = widen(source->swizzle == SASS_WHOLE ? word : word >> 16, format);
-    x = source->absolute ? fabs(x) : x;
-    uint32_t result = narrow(special_function(step->modifiers.mode, source->negate ? -x : x), format, SASS_RN);
-    return flushes ? flush(result, format) : result;
-}
-
-static void mufu(struct warp *warp, const struct step *step, uint32_t lanes)
-{
-    struct input a = input(warp, step, 0);
-    enum sass_mufu_mode mode = step->modifiers.mode;
-    struct row d = {0};
-    if (step->modifiers.type == SASS_F16 || step->modifiers.type == SASS_BF16) {
-        uint32_t constant = step->instruction->sources[0].kind == SASS_IMMEDIATE ? a.flip : 0;
-        FOR_EACH_BIT (lane, lanes)
-            d.lane[lane] = special_half(step, a.rows->lane[lane] | constant);
-    } else if (mode == SASS_MUFU_RCP64H || mode == SASS_MUFU_RSQ64H) {
-        FOR_EACH_BIT (lane, lanes)
-            d.lane[lane] = special_high_word(mode, value_at(a, lane));
-    } else if (mode == SASS_MUFU_RCP) {
-        FOR_EACH_LANE (lane)
-            d.lane[lane] = flush_single(single_result(1 / as_float(flush_single(value_at(a, lane)))));
-    } else if (mode == SASS_MUFU_RSQ) {
-        FOR_EACH_LANE (lane)
-            d.lane[lane] = single_result(1 / sqrt(as_float(flush_single(value_at(a, lane)))));
-    } else if (mode == SASS_MUFU_TANH) {
-        FOR_EACH_BIT (lane, lanes)
-            d.lane[lane] = single_result(tanhf(float_at(a, lane)));
-    } else {
-        FOR_EACH_BIT (lane, lanes)
-            d.lane[lane] =
-                flush_single(single_result(special_function(mode, as_float(flush_single(value_at(a, lane))))));
-    }
-    write_result(warp, step, &d, lanes);
-}
+SPECIALISE_ONCE(fchk)
 
 const struct behaviour single_behaviours[] = {
-    {SASS_FADD, fadd_lanes, SASS_FTZ | SASS_SAT, FLOATS | ROUNDS},
-    {SASS_FMUL, fmul_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS},
-    {SASS_FFMA, ffma_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS},
-    {SASS_FMNMX, fmnmx, SASS_FTZ | SASS_KEEP_NAN | SASS_XORSIGN, FLOATS},
-    {SASS_FMNMX3, fmnmx, SASS_FTZ | SASS_KEEP_NAN, FLOATS},
-    {SASS_FSEL, fsel, SASS_FTZ, FLOATS},
+    {SASS_FADD, SPECIALISED(fadd_lanes, SASS_FTZ | SASS_SAT, FLOATS | ROUNDS)},
+    {SASS_FMUL, SPECIALISED(fmul_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS)},
+    {SASS_FFMA, SPECIALISED(ffma_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS)},
+    {SASS_FMNMX, SPECIALISED(fmnmx, SASS_FTZ | SASS_KEEP_NAN | SASS_XORSIGN, FLOATS)},
+    {SASS_FMNMX3, SPECIALISED(fmnmx, SASS_FTZ | SASS_KEEP_NAN, FLOATS)},
+    {SASS_FSEL, SPECIALISED(fsel, SASS_FTZ, FLOATS)},
     {SASS_FSET, fset, SASS_FTZ | SASS_BF, FLOATS},
-    {SASS_FSETP, fsetp, SASS_FTZ, FLOATS},
-    {SASS_FCHK, fchk, 0, FLOATS},
-    {SASS_MUFU, mufu, 0, FLOATS},
+    {SASS_FSETP, SPECIALISED(fsetp, SASS_FTZ, FLOATS)},
+    {SASS_FCHK, SPECIALISED(fchk, 0, FLOATS)},
     {0},
 };

@@ -28,17 +28,22 @@ struct level {
 };
 
 /* Gives false for an empty header, which reads as zeros. */
-bool image_of_step(struct warp *warp, const struct step *step, uint32_t lanes, struct image *image);
-void image_read_sampler(struct warp *warp, uint32_t lanes, const struct image *image, struct texture_entry *sampler);
-struct level image_level(const struct image *image, unsigned level);
+bool image_of_step(struct warp *warp, const struct step *step, uint32_t lanes, struct image *image)
+    PER_LEVEL(image_of_step);
+void image_read_sampler(struct warp *warp, uint32_t lanes, const struct image *image, struct texture_entry *sampler)
+    PER_LEVEL(image_read_sampler);
+struct level image_level(const struct image *image, unsigned level) PER_LEVEL(image_level);
 
 /* `at` lies within the level, and its x counts bytes. */
 uint8_t *level_locate(struct warp *warp, unsigned lane, const struct level *level, const int64_t at[3], uint32_t layer,
-                      unsigned bytes, bool is_write);
+                      unsigned bytes, bool is_write) PER_LEVEL(level_locate);
 
 /* Channels are words: floats, or integers if the image holds those. */
-void texel_read(const struct image *image, const uint8_t *memory, uint32_t channels[TEXTURE_CHANNELS]);
-void texel_write(const struct image *image, uint8_t *memory, const uint32_t channels[TEXTURE_CHANNELS]);
+void texel_read(const struct image *image, const uint8_t *memory, uint32_t channels[TEXTURE_CHANNELS])
+    PER_LEVEL(texel_read);
+void texel_write(const struct image *image, uint8_t *memory, const uint32_t channels[TEXTURE_CHANNELS])
+    PER_LEVEL(texel_write);
 
 /* Channel `index` as the header presents it to a kernel. */
-uint32_t texel_component(const struct image *image, const uint32_t channels[TEXTURE_CHANNELS], unsigned index);
+uint32_t texel_component(const struct image *image, const uint32_t channels[TEXTURE_CHANNELS], unsigned index)
+    PER_LEVEL(texel_component);

@@ -1,9 +1,9 @@
 /* Transaction barriers, and the stores to another block that signal one. ptxas builds and reads their bits itself. */
 #include "softgpu/sm/transaction.h"
 
-#include "softgpu/sm/address.h"
 #include "softgpu/sm/atomic.h"
 #include "softgpu/sm/paths.h"
+#include "softgpu/sm/span.h"
 #include "softgpu/sm/watcher.h"
 
 /* Arrivals are held negated, and a phase ends when the pending ones and the bytes have both come up to zero. */

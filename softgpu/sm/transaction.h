@@ -4,7 +4,8 @@
 #include "softgpu/sm/instructions.h"
 
 /* Tells the barrier at a shared address, which may be in any block of the cluster, that these bytes have arrived. */
-void transaction_complete(struct warp *warp, unsigned lane, uint32_t address, uint32_t bytes);
+void transaction_complete(struct warp *warp, unsigned lane, uint32_t address, uint32_t bytes)
+    PER_LEVEL(transaction_complete);
 
 INLINE uint32_t in_block(unsigned rank, uint32_t address)
 {

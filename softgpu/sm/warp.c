@@ -1,18 +1,11 @@
-/* The inner loop: one warp, one instruction after another. */
-#include "softgpu/sm/hazard.h"
-#include "softgpu/sm/instructions.h"
+/* The inner loop: one warp, one chain of steps after another. */
+#include "softgpu/sm/chain.h"
 #include "softgpu/sm/watcher.h"
 
-enum { TURN_JUMPS = 256 };
-
-INLINE uint32_t guarded_lanes(const struct warp *warp, const struct step *step)
-{
-    return (warp->predicates[step->guard] ^ step->guard_flip) & warp->active;
-}
-
-/* All that a step rarely needs hides behind one comparison in the loop. */
+/* All that a step rarely needs hides behind one comparison of its `registers`. */
 static void examine(struct warp *warp, const struct step *step)
 {
+    warp->worker->step = step;
     if (step->registers == STEP_UNDECODED)
         code_decode(warp, (struct step *)step);
     if (step->registers > (int)warp->registers)
@@ -23,54 +16,44 @@ static void examine(struct warp *warp, const struct step *step)
         warp->repeats_step = false;
         return;
     }
-    if (warp->worker->grid->launch.counts && step->instruction)
-        counts_note_step(warp, step, guarded_lanes(warp, step));
+    if (!step->instruction)
+        return;
+    uint32_t lanes = guard_of(warp, step) & warp->active;
+    if (warp->worker->grid->launch.counts)
+        counts_note_step(warp, step, lanes);
     char why[2 * SASS_TEXT_BYTES];
-    if (warp->hazards && step->instruction &&
-        !hazard_check(warp->hazards, step->prepared, warp->active, guarded_lanes(warp, step), why, sizeof why))
+    if (warp->hazards &&
+        !hazard_check(warp->hazards, &decoded_of(step)->prepared, warp->active, lanes, why, sizeof why))
         fault(warp, first_lane(warp->active), SM_FAULT_HAZARD, "hazard: %s", why);
 }
 
-/* `watcher` is the constant NULL in the copy of the loop that runs without one. */
-INLINE void run_step(const struct sm_watcher *watcher, struct warp *warp, const struct step *step, uint32_t lanes)
+static const struct step *run_watched(const struct sm_watcher *watcher, struct warp *warp, const struct step *step)
 {
-    if (watcher)
+    uint32_t lanes = guard_of(warp, step) & warp->active;
+    warp->worker->step = step;
+    if (LIKELY(!step->steers || !lanes)) {
         watcher->step(warp, step, lanes);
-    else if (lanes)
-        step->run(warp, step, lanes);
+        return step + 1;
+    }
+    warp->next = step + 1;
+    watcher->step(warp, step, lanes);
+    return chain_count_jump(warp, warp->next);
 }
 
+/* `watcher` is the constant NULL in the copy of the loop that runs without one. */
 INLINE void run_turn(const struct sm_watcher *watcher, struct worker *worker, struct warp *warp)
 {
     warp->worker = worker;
+    warp->jumps = 0;
     worker->step = NULL;
-    const struct step *step = code_find(warp, warp->address);
-    int unexamined_registers = warp->hazards || worker->grid->launch.counts ? -1 : (int)warp->registers;
-    int jumps = 0;
-    for (;;) {
-        worker->step = step;
-        if (UNLIKELY(step->registers > unexamined_registers))
+    int registers = warp->hazards || worker->grid->launch.counts ? STEP_BY_STEP : (int)warp->registers;
+    for (const struct step *step = code_find(warp, warp->address); step;) {
+        if (UNLIKELY(step->registers > registers))
             examine(warp, step);
-        uint32_t lanes = guarded_lanes(warp, step);
-        if (!lanes) {
-            run_step(watcher, warp, step, lanes);
-            step++;
-        } else if (LIKELY(!step->steers)) {
-            run_step(watcher, warp, step, lanes);
-            step++;
-        } else {
-            warp->next = step + 1;
-            run_step(watcher, warp, step, lanes);
-            step = warp->next;
-            if (!step)
-                break;
-            if (++jumps == TURN_JUMPS) {
-                warp->address = step->address;
-                break;
-            }
-        }
+        step =
+            watcher ? run_watched(watcher, warp, step) : step->enter(warp, step, warp->active, warp->active, registers);
     }
-    worker->budget -= jumps;
+    worker->budget -= warp->jumps;
 }
 
 void warp_run(struct worker *worker, struct warp *warp)

@@ -43,15 +43,27 @@ static struct layout layout_of(const struct row *rows, unsigned bits, bool trans
                            transposed};
 }
 
-/* The 16 bytes that start at element `along` of a line. */
-static const uint8_t *locate_chunk(struct warp *warp, const struct layout *layout, unsigned line, unsigned along)
+/* The address, before swizzling, of the 16 bytes that start at element `along` of a line. */
+INLINE uint32_t chunk_address(const struct layout *layout, unsigned line, unsigned along)
 {
     unsigned byte = along * layout->bits / 8;
-    uint32_t address = layout->start + line / CORE_ROWS * layout->next_lines + line % CORE_ROWS * layout->width +
-                       byte / layout->width * layout->next_width + byte % layout->width;
-    address ^= ((address / SWIZZLE_ROW_BYTES - layout->base_offset) & (layout->width / CHUNK_BYTES - 1)) * CHUNK_BYTES;
-    WATCH_WARP(warp, matrix_read, warp, address);
-    return locate_shared(warp, first_lane(warp->active), warp->block->rank, address, CHUNK_BYTES, false);
+    return layout->start + line / CORE_ROWS * layout->next_lines + line % CORE_ROWS * layout->width +
+           (byte >> __builtin_ctz(layout->width)) * layout->next_width + (byte & (layout->width - 1));
+}
+
+INLINE uint32_t swizzled(const struct layout *layout, uint32_t address)
+{
+    return address ^
+           ((address / SWIZZLE_ROW_BYTES - layout->base_offset) & (layout->width / CHUNK_BYTES - 1)) * CHUNK_BYTES;
+}
+
+static void check_chunks(struct warp *warp, const struct layout *layout, uint32_t first)
+{
+    for (unsigned line = 0; line < CORE_ROWS; line++) {
+        uint32_t address = swizzled(layout, first + line * layout->width);
+        WATCH_WARP(warp, matrix_read, warp, address);
+        locate_shared(warp, first_lane(warp->active), warp->block->rank, address, CHUNK_BYTES, false);
+    }
 }
 
 /*
@@ -61,15 +73,17 @@ static const uint8_t *locate_chunk(struct warp *warp, const struct layout *layou
 static void read_fragment(struct warp *warp, const struct layout *layout, unsigned outer, unsigned depth,
                           struct row *to, unsigned spacing)
 {
-    unsigned run = CHUNK_BYTES * 8 / layout->bits;
+    unsigned run = CHUNK_BYTES * 8 >> __builtin_ctz(layout->bits);
     for (unsigned k = 0; k < depth; k += run, to += spacing) {
+        uint32_t first = layout->transposed ? chunk_address(layout, k, outer) : chunk_address(layout, outer, k);
+        if (UNLIKELY(warp->watched ||
+                     align_up(first + CORE_ROWS * layout->width, SWIZZLE_ROW_BYTES) > warp->shared.bytes))
+            check_chunks(warp, layout, first);
         struct core core;
-        for (unsigned line = 0; line < CORE_ROWS; line++)
-            memcpy(core.at[line],
-                   layout->transposed ? locate_chunk(warp, layout, k + line, outer)
-                                      : locate_chunk(warp, layout, outer + line, k),
-                   CHUNK_BYTES);
-        product_copy_core(to, &core, layout->transposed);
+        FOR_EACH_UNROLLED (line, CORE_ROWS)
+            core.rows[line] =
+                load_quad(warp->shared.memory + swizzled(layout, first + line * layout->width), CHUNK_BYTES);
+        core_to_row(&core, layout->transposed, to);
     }
 }
 
@@ -110,6 +124,7 @@ static bool wait_for_group(struct warp *warp, enum group_count count, uint64_t a
 {
     if (!is_ahead(warp, count))
         return false;
+    warp->block->has_group_waits = true;
     paths_split(warp, (struct path){address, lanes, count, PATH_AT_GROUP});
     paths_settle(warp);
     return true;
@@ -138,9 +153,7 @@ static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
                           &fragment[half], 2);
         left_input = with_sign(fragment, has_flag(step, SASS_NEGATE_A));
     }
-    product_read_left(&product, left_input, left_depth, &left);
-    if (product.is_sparse)
-        product_expand(&product, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
+    product_read_left(&product, left_input, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
 
     struct layout layout = layout_of(descriptors + 2, product.bits, has_flag(step, SASS_TRANSPOSE_B));
     bool uses_sums = condition(warp, step, USES_SUMS) && step->sources[SUMS].row != ROW_ZERO;
@@ -150,9 +163,8 @@ static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
         struct right_tile right;
         read_fragment(warp, &layout, tile * TILE_COLUMNS, product.depth, fragment, 1);
         product_read_right(&product, with_sign(fragment, has_flag(step, SASS_NEGATE_B)), &right);
-        struct sum_tile sums = {0};
-        if (uses_sums)
-            product_read_sums(&product, from, &sums);
+        struct sum_tile sums;
+        product_read_sums(&product, uses_sums ? from : bare_input(&warp->rows[ROW_ZERO]), &sums);
         product_accumulate(&product, &left, &right, &sums);
         struct row d[WIDEST_OPERAND];
         unsigned registers = product_write_sums(&product, &sums, d);

@@ -6,18 +6,20 @@
  * block's first store goes to a line that it has read as read-only. Each block then stops before its first store, and
  * the scheduler lets them go on when the wave is whole.
  */
-#include "softgpu/sm/machine.h"
+#pragma once
 
-enum { LINE_BYTES = 512, MOST_LINES = WAVE_SLOTS / 2 };
+#include "softgpu/sm/instructions.h"
+
+enum { WAVE_LINE_BYTES = 512, MOST_LINES = WAVE_SLOTS / 2 };
 
 /* It is never 0. Lines that share a tag only cost time. */
-static uint32_t tag_of(const void *memory)
+INLINE uint32_t tag_of(const void *memory)
 {
-    return (uintptr_t)memory / LINE_BYTES | 1U << 31;
+    return (uintptr_t)memory / WAVE_LINE_BYTES | 1U << 31;
 }
 
 /* The slot that holds the tag, or the empty one where it belongs. */
-static uint32_t *slot_of(struct wave_member *member, uint32_t tag)
+INLINE uint32_t *slot_of(struct wave_member *member, uint32_t tag)
 {
     unsigned slot = tag % WAVE_SLOTS;
     while (member->lines[slot] && member->lines[slot] != tag)
@@ -25,22 +27,33 @@ static uint32_t *slot_of(struct wave_member *member, uint32_t tag)
     return &member->lines[slot];
 }
 
-void wave_note_read_only(struct wave_member *member, const void *memory)
+INLINE void wave_note_read_only(const struct warp *warp, const void *memory)
 {
-    if (member->state != WAVE_BEFORE_STORE || member->line_count == MOST_LINES)
+    struct wave_member *member = &warp->block->cluster->wave;
+    if (member->line_count == MOST_LINES || member->state != WAVE_BEFORE_STORE)
         return;
     uint32_t *slot = slot_of(member, tag_of(memory));
     member->line_count += !*slot;
     *slot = tag_of(memory);
 }
 
-void wave_precede_store(struct warp *warp, const struct step *step, const void *memory)
+/* Whether a global store may take place now. */
+INLINE bool wave_lets_store(const struct warp *warp, const void *memory)
 {
     struct cluster *cluster = warp->block->cluster;
-    if (cluster->wave.state != WAVE_BEFORE_STORE)
-        return;
+    if (LIKELY(cluster->wave.state != WAVE_BEFORE_STORE))
+        return true;
+    if (cluster->grid->runs_in_waves || *slot_of(&cluster->wave, tag_of(memory)))
+        return false;
     cluster->wave.state = WAVE_PAST;
-    if (!cluster->grid->runs_in_waves && !*slot_of(&cluster->wave, tag_of(memory)))
+    return true;
+}
+
+/* If it may not, this ends the worker's slice, and the step then runs again. */
+INLINE void wave_precede_store(struct warp *warp, const struct step *step, const void *memory)
+{
+    struct cluster *cluster = warp->block->cluster;
+    if (wave_lets_store(warp, memory))
         return;
     cluster->grid->runs_in_waves = true;
     cluster->wave.state = WAVE_WAITS;
