@@ -7,6 +7,8 @@ patterns   forks, joins, loops and dependent launches: bench/patterns.cu
 features   each feature at a small and a large size: bench/features.cu
 overheads  the driver's costs: bench/overheads.c
 torch      what they come to under PyTorch: bench/torch_overheads.py
+profiler   a small PyTorch operation under torch.profiler: bench/torch_profiler.py
+tracing    what `doorbell trace` adds, on this stack alone
 cache      a small module from the compute cache: bench/cache_hit.c
 kernels    the JIT's code and its compile time, on the apps of the kernel corpus
 """
@@ -29,8 +31,9 @@ FULL_CACHE_ENTRIES = 50_000
 PROGRAMS = {
     "jobs": ("torch_jobs.py", 1), "first_use": ("first_use", 3), "patterns": ("patterns", 5),
     "features": ("features", 2), "overheads": ("overheads", 9), "torch": ("torch_overheads.py", 3),
+    "profiler": ("torch_profiler.py", 2),
 }  # fmt: skip
-PARTS = (*PROGRAMS, "cache", "kernels")
+PARTS = (*PROGRAMS, "tracing", "cache", "kernels")
 
 # How many times better than NVIDIA's stack the project means to be.
 TARGETS = {
@@ -42,9 +45,14 @@ TARGETS = {
     "copy_in_pageable": 3, "copy_out_pageable": 2, "copy_in_pinned": 0.97, "copy_out_pinned": 0.97,
     "copy_on_device": 0.97, "fill_on_device": 0.97, "graph_node": 0.97,
     "torch_small_op": 1.3, "torch_item": 1.3, "torch_large_matmul": 0.98,
+    "op_under_profiler": 2, "op_under_gpu_profiler": 2,
     "load_cache_hit": 1, "load_full_cache_hit": 1,
     "kernel_time_mean": 1 / 1.15, "kernel_time_worst": 1 / 1.6, "compile_time_mean": 10,
 }  # fmt: skip
+
+# The most that `doorbell trace` is to add, in the figure's unit or as a share of it.
+TRACING_LIMITS = {"launch_call": (0.3, 0), "launch_sustained": (0.3, 0), "launch_enduring": (0.3, 0),
+                  "decode_token": (0, 0.02), "memory_growth": (8, 0)}  # fmt: skip
 
 Command = list[str | Path]
 Figures = dict[str, tuple[float, str]]
@@ -119,6 +127,33 @@ def compare_kernels(ours: Command, theirs: Command, build: Path) -> list[Figures
     return figures
 
 
+def endure(stack: Command, build: Path) -> Figures:
+    found = {name: float(value) for name, value, _ in rows_of([*stack, build / "bench/overheads", "endurance"])}
+    growth = sum(found[f"{whose}_late"] - found[f"{whose}_early"] for whose in ("memory", "parent_memory"))
+    return {"launch_enduring": (found["launch_enduring"], "us"), "memory_growth": (growth, "MiB")}
+
+
+def compare_tracing(ours: Command, build: Path, rounds: int | None) -> list[bool]:
+    """The trace of ten million launches takes 5 GB of the temporary folder. Says of each limit whether it was kept."""
+    with tempfile.TemporaryDirectory() as folder:
+        stacks: list[Command] = [[build / "doorbell", "trace", "-o", Path(folder, "trace.json"), "--"], ours]
+        parts = [
+            take_turns(stacks, [build / "bench/overheads", "launches"], rounds or 9),
+            take_turns(stacks, [sys.executable, BENCH / "torch_jobs.py", "decode"], rounds or 3),
+            [endure(stack, build) for stack in stacks],
+        ]
+    met = []
+    print(f"{'figure':<32}{'traced':>10}{'plain':>10}{'added':>14}{'limit':>7}")
+    for traced, plain in parts:
+        for name in filter(traced.__contains__, TRACING_LIMITS):
+            (value, unit), other, (amount, share) = traced[name], plain[name][0], TRACING_LIMITS[name]
+            limit = amount + share * other
+            met.append(value - other <= limit)
+            verdict = f"{limit:6.3g} {'met' if met[-1] else 'missed'}"
+            print(f"{name:<32}{value:10.4g}{other:10.4g} {unit:<5}{value - other:8.2f} {verdict}", flush=True)
+    return met
+
+
 def print_table(ours: Figures, theirs: Figures) -> list[bool]:
     """Says of each target whether it was met."""
     met = []
@@ -159,6 +194,8 @@ def main() -> None:
         met += print_table(*compare_caches(ours, theirs, build))
     if "kernels" in options.parts:
         met += print_table(*compare_kernels(ours, theirs, build))
+    if "tracing" in options.parts:
+        met += compare_tracing(ours, build, options.rounds)
     print(f"{met.count(True)} targets met, {met.count(False)} missed")
 
 

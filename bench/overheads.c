@@ -1,5 +1,5 @@
 /* What a CUDA driver costs around a kernel. Runs on whichever libcuda.so.1 the loader finds.
- * Usage: overheads [start|launches]   (stop after that part)
+ * Usage: overheads [start|launches]   (stop after that part), or overheads endurance
  * The figures count only if it exits with 0: each part checks its results afterwards.
  * Prints one "name<TAB>value<TAB>unit" line per figure; repeated figures are medians. */
 #include <cuda.h>
@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 #define CHECK(call)                                               \
     do {                                                          \
@@ -235,12 +236,45 @@ static void graphs(struct lane *lane)
     verify(lane);
 }
 
+static double resident_mib(pid_t process)
+{
+    char text[256];
+    double kib = 0;
+    snprintf(text, sizeof text, "/proc/%d/status", process);
+    FILE *status = fopen(text, "r");
+    while (status && fgets(text, sizeof text, status))
+        if (!strncmp(text, "VmRSS:", 6))
+            kib = strtod(text + 6, NULL);
+    if (status)
+        fclose(status);
+    return kib / 1024;
+}
+
+/* Ten million launches, and the memory of this process and of the tracer that started it, early and late. */
+static void endurance(struct lane *lane)
+{
+    enum { EARLY = 1000000, LATE = 10000000 };
+    double start = now_us();
+    launch(lane, EARLY);
+    report("memory_early", resident_mib(getpid()), "MiB");
+    report("parent_memory_early", resident_mib(getppid()), "MiB");
+    launch(lane, LATE - EARLY);
+    report("memory_late", resident_mib(getpid()), "MiB");
+    report("parent_memory_late", resident_mib(getppid()), "MiB");
+    verify(lane);
+    report("launch_enduring", (now_us() - start) / LATE, "us");
+}
+
 int main(int argc, char **argv)
 {
     struct lane lane;
     start_up(&lane);
     if (argc > 1 && !strcmp(argv[1], "start"))
         return 0;
+    if (argc > 1 && !strcmp(argv[1], "endurance")) {
+        endurance(&lane);
+        return 0;
+    }
     launches(&lane);
     if (argc > 1 && !strcmp(argv[1], "launches"))
         return 0;

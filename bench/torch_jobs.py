@@ -1,6 +1,7 @@
-"""Whole PyTorch jobs, with random weights. Prints "name<TAB>value<TAB>unit" lines."""
+"""Whole PyTorch jobs, with random weights. Prints "name<TAB>value<TAB>unit" lines. `decode` runs only that one."""
 
 import statistics
+import sys
 import time
 from collections.abc import Callable
 
@@ -27,7 +28,7 @@ def report(name: str, step: Callable[[], object], *, count: int, pause: float = 
     print(f"{name}\t{statistics.median(times) * 1e3 / parts:.4g}\tms", flush=True)
 
 
-def time_inference() -> None:
+def time_inference(*, only_decodes: bool = False) -> None:
     with torch.device("cuda"):
         llama = LlamaForCausalLM(LlamaConfig(**LLAMA_1B)).bfloat16().eval()
         short, long = (torch.randint(*TOKEN_RANGE, (1, length)) for length in (SHORT_PROMPT, LONG_PROMPT))
@@ -36,8 +37,9 @@ def time_inference() -> None:
         llama.generate(short, min_new_tokens=NEW_TOKENS, max_new_tokens=NEW_TOKENS, pad_token_id=0)
 
     with torch.no_grad():
-        report("decode_token", decode, count=7, parts=NEW_TOKENS)
-        report("prefill_after_pause", lambda: llama(long), count=5, pause=PAUSE_SECONDS)
+        report("decode_token", decode, count=15 if only_decodes else 7, parts=NEW_TOKENS)
+        if not only_decodes:
+            report("prefill_after_pause", lambda: llama(long), count=5, pause=PAUSE_SECONDS)
 
 
 def time_training(name: str, model: torch.nn.Module, batch: torch.Tensor, *, count: int) -> None:
@@ -54,6 +56,9 @@ def time_training(name: str, model: torch.nn.Module, batch: torch.Tensor, *, cou
 
 def main() -> None:
     torch.manual_seed(0)
+    if sys.argv[1:] == ["decode"]:
+        time_inference(only_decodes=True)
+        return
     weights = [torch.ones(WEIGHT_FLOATS) for _ in range(WEIGHT_TENSORS)]
     report("load_weights", lambda: [tensor.cuda() for tensor in weights], count=5)
     time_inference()

@@ -32,6 +32,7 @@ BINDINGS = ["cupy-cuda13x", "onnxruntime-gpu", "onnx", "numba-cuda"]
 # PyTorch pins the libraries that it was built with, so it has an environment of its own.
 TOOLKIT = Environment("toolkit", pypi=COMPILER + LIBRARIES + MORE_LIBRARIES + BINDINGS)
 TORCH = Environment("torch", pypi=["torch", "numpy", "transformers", "gguf", "sentencepiece", "nvidia-ml-py"])
+JAX = Environment("jax", pypi=["jax[cuda13]"])
 PYCUDA = Environment("pycuda", conda=["pycuda", "cuda-nvcc-impl", "cuda-cudart-dev"])
 LLAMA = Environment("llama", conda=["llama.cpp=*=cuda*"])
 
@@ -90,6 +91,9 @@ JOBS = {
     "onnxruntime": Job("onnxruntime-gpu", [TOOLKIT], script("onnx_inference.py")),
     "numba": Job("numba-cuda", [TOOLKIT], script("numba_kernels.py")),
     "torch": Job("torch", [TORCH], script("torch_autocast.py")),
+    "profiler": Job("torch", [TORCH], script("torch_profile.py")),
+    "jax": Job("jax", [JAX], script("jax_jit.py")),
+    "jax-profiler": Job("jax", [JAX], script("jax_profile.py")),
     "devices": Job("torch", [TORCH], script("torch_devices.py"), gpus=2),
     "peers-2": Job("nvidia-nccl-cu13", [TORCH], distributed("peers"), gpus=2),
     "peers-4": Job("nvidia-nccl-cu13", [TORCH], distributed("peers"), gpus=4),
