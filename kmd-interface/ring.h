@@ -20,7 +20,9 @@ enum {
     SLOT_BANK_BYTES = 1024,
     MAX_COMMAND_WORDS = 2 * KMD_MAX_STORE_BYTES / sizeof(uint32_t),
     RING_HEAD_BYTES = 16 * KIB, /* the entries and USERD */
-    OVERFLOW_BYTES = 2 * MIB - RING_HEAD_BYTES,
+    RING_JUNCTIONS = 512,
+    JUNCTION_BYTES = KIB,
+    OVERFLOW_BYTES = 2 * MIB - RING_HEAD_BYTES - RING_JUNCTIONS * JUNCTION_BYTES,
 };
 
 /* Room for a QMD. Only the generation's qmd_operations know what is in it. */
@@ -42,14 +44,20 @@ struct grid_workspace {
 
 struct slot {
     struct slot_contents contents;
-    struct descriptor gate; /* see qmd4/launch.c */
+    struct descriptor gate; /* see qmd4/chain.h */
     struct grid_workspace workspace;
+};
+
+/* See qmd4/junction.c. */
+struct junction {
+    _Alignas(QMD_ALIGNMENT) struct descriptor gate, exit;
 };
 
 struct ring_memory {
     uint64_t entries[RING_SLOTS];
     struct userd userd;
     _Alignas(RING_HEAD_BYTES) uint8_t overflow[OVERFLOW_BYTES];
+    struct junction junctions[RING_JUNCTIONS];
     struct slot slots[RING_SLOTS];
 };
 _Static_assert(sizeof(struct ring_memory) == 2 * KMD_VIDEO_PAGE_BYTES, "a channel fills its pages");
@@ -78,11 +86,15 @@ struct kmd_channel {
     struct slot_contents *remembered;      /* RING_SLOTS of them */
     uint32_t links, ticket;                /* see links_alone */
     uint64_t last_grid;                    /* the QMD that ends the last submission with grids */
-    uint32_t bypass_word;                  /* that would make that one start its follower with no gate */
+    uint32_t bypass_word;                  /* that would make that one start its follower with no gate, or 0 */
     uint32_t pre_exit_word;                /* that would let the last grid's follower start early, or 0 */
     bool alone, release_flushes;           /* the second is of the last grid */
     struct slot_state states[RING_SLOTS];
     uint32_t commands[MAX_COMMAND_WORDS];
+
+    unsigned junction_count, next_junction;
+    bool signal_needs_flush; /* the grid that the next junction waits for leaves its flush to its release */
+    struct kmd_fence junctions_free_at[RING_JUNCTIONS];
 };
 
 /* The GPU's address of something in the channel's memory. */

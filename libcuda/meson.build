@@ -43,6 +43,7 @@ libcuda_sources = files(
   'stream/foreign_wait.c',
   'stream/gpu_clock.c',
   'stream/host_queue.c',
+  'stream/linked_wait.c',
   'stream/pause.c',
   'stream/queue.c',
   'stream/span.c',

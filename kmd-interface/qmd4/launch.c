@@ -1,102 +1,17 @@
-/* A launch, and how it keeps its place behind the one before without stalling anything.
+/* A launch, as one link of the chain that chain.h explains.
  *
- * A QMD can name another that the scheduler starts when the grid ends. But when grid N is written, nobody knows whether
- * a grid N+1 will come. So N names a gate: an empty QMD that counts down from two and then starts N+1. The end of N is
- * one count, and the submission of N+1 is the other.
- *
- *     grid N  --first dependent-->  gate N+1  -->  grid N+1
- *        `-------------second dependent--------------^
- *
- * Passing a gate takes half a microsecond. So the submission of N+1 also changes one word of N, from the first
- * dependent to the second. If the scheduler has read N already, the gate does the work. If not, N starts N+1 itself and
- * the gate never opens. Either way N+1 starts once.
- *
- * Programmatic dependent launch changes another word of N, so that N acts on its dependent as soon as all its blocks
- * have let it. N+1 then waits at N's latch. If the scheduler has read N already, N+1 simply starts after it. The gate
- * stays in use here, because an H200 started nothing early through the second dependent.
+ * Programmatic dependent launch changes a word of the grid before, N, so that it acts on its dependent as soon as all
+ * its blocks have let it. N+1 then waits at N's latch. If the scheduler has read N already, N+1 simply starts after it.
+ * The gate stays in use here, because an H200 started nothing early through the second dependent.
  *
  * A network takes a grid's place between two empty QMDs. The entry lies where the grid would, and starts the first
  * nodes. The last node is made to start the exit, which writes the fence and leads on as a grid does. */
 #include "kmd-interface/network.h"
-#include "kmd-interface/push_print.h"
-#include "kmd-interface/qmd4/descriptor.h"
+#include "kmd-interface/qmd4/chain.h"
 #include "kmd-interface/qmd_parts.h"
-#include "util/log.h"
 
-enum { THROUGH_GATE, DIRECTLY };
-enum { BYPASS_WORD = QMD_WORD_OF(QMD_DEPENDENT_ENABLE), PRE_EXIT_WORD = QMD_WORD_OF(QMD_ENABLE_PROGRAM_PRE_EXIT) };
-enum { GATE_COUNT = 2, LINKS_PER_TICKET = 16 };
-
-/* The scheduler keeps its own state in the first lines of a QMD, so the host cannot know what they hold. */
-enum { SCHEDULER_BYTES = 3 * LINE_BYTES };
-
-static void store_gate(struct kmd_channel *channel, struct slot *slot)
-{
-    struct qmd gate = empty_grid();
-    qmd_set(&gate, QMD_DEPENDENCE_COUNTER, GATE_COUNT);
-    qmd_set(&gate, QMD_SELF_COPY_ON_COMPLETION, true);
-    qmd_set(&gate, QMD_DEPENDENT_ENABLE, true);
-    set_dependent(&gate, 0, DEPENDENT_INVALIDATE_COPY_SCHEDULE, ring_address(channel, &slot->contents.grid));
-    memcpy(&slot->gate, &gate, sizeof gate);
-}
-
-static void store_descriptor(struct kmd_channel *channel, unsigned index, const struct qmd *qmd)
-{
-    char *to = (char *)&channel->memory->slots[index].contents.grid,
-         *remembered = (char *)&channel->remembered[index].grid;
-    if (trace_enabled(TRACE_PUSH))
-        qmd_trace(ring_address(channel, to), qmd);
-    memcpy(to, qmd, SCHEDULER_BYTES);
-    store_changed_lines(to + SCHEDULER_BYTES, remembered + SCHEDULER_BYTES, (const char *)qmd + SCHEDULER_BYTES,
-                        sizeof *qmd - SCHEDULER_BYTES);
-}
-
-static struct slot *slot_ahead(const struct kmd_channel *channel, unsigned steps)
-{
-    return &channel->memory->slots[(channel->submitted + steps) % RING_SLOTS];
-}
-
-static void push_word(struct kmd_channel *channel, uint64_t descriptor, unsigned word, uint32_t value)
-{
-    push_store(channel, descriptor + word * sizeof value, &value, sizeof value);
-}
-
-static void push_dependent(struct kmd_channel *channel, uint64_t descriptor, unsigned index, uint64_t dependent)
-{
-    push_word(channel, descriptor, QMD_WORD_OF(qmd_element(QMD_DEPENDENT_POINTER, index)),
-              dependent >> QMD_ADDRESS_SHIFT);
-}
-
-/* Makes the QMD that ends a submission lead to the next one. */
-static inline void lead_on(struct kmd_channel *channel, struct qmd *qmd)
-{
-    struct slot *next = slot_ahead(channel, 1);
-    struct slot_state *state = &channel->states[(channel->submitted + 1) % RING_SLOTS];
-    set_dependent(qmd, THROUGH_GATE, DEPENDENT_DECREMENT_DEPENDENCE, ring_address(channel, &next->gate));
-    set_dependent(qmd, DIRECTLY, DEPENDENT_INVALIDATE_COPY_SCHEDULE, ring_address(channel, &next->contents.grid));
-    enable_dependent(qmd, THROUGH_GATE, true);
-    if (UNLIKELY(!state->has_gate)) {
-        store_gate(channel, next);
-        state->has_gate = true;
-    }
-    push_scheduler_action(channel, ring_address(channel, &next->gate), PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
-}
-
-/* Keeps what the next submission may change in that QMD, once it is stored. */
-static inline void remember_last(struct kmd_channel *channel, struct qmd *qmd, uint64_t address)
-{
-    enable_dependent(qmd, THROUGH_GATE, false);
-    enable_dependent(qmd, DIRECTLY, true);
-    channel->last_grid = address;
-    channel->bypass_word = qmd->words[BYPASS_WORD];
-}
-
-static inline void follow_last(struct kmd_channel *channel, bool bypasses_gate)
-{
-    if (LIKELY(bypasses_gate))
-        push_word(channel, channel->last_grid, BYPASS_WORD, channel->bypass_word);
-    push_scheduler_action(channel, ring_address(channel, &slot_ahead(channel, 0)->gate), PCAS_DECREMENT_DEPENDENCE);
-}
+enum { PRE_EXIT_WORD = QMD_WORD_OF(QMD_ENABLE_PROGRAM_PRE_EXIT) };
+enum { LINKS_PER_TICKET = 16 };
 
 static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool follows)
 {
@@ -207,7 +122,7 @@ static void follow_with_network(struct kmd_channel *channel, const struct kmd_ne
     }
     store_descriptor(channel, channel->submitted % RING_SLOTS, &entry);
     if (network->first_count == 1 && network->first[0] != network->last) /* the bypass can leave the entry out too */
-        push_dependent(channel, channel->last_grid, DIRECTLY, network->first[0]);
+        redirect_bypass(channel, DEPENDENT_INVALIDATE_COPY_SCHEDULE, network->first[0]);
     follow_last(channel, true);
 }
 
@@ -222,9 +137,7 @@ void qmd4_push_network(struct kmd_channel *channel, const struct kmd_network *ne
     set_release(&exit, 0, done);
     flush_before_release(&exit, 0);
     lead_on(channel, &exit);
-    if (trace_enabled(TRACE_PUSH))
-        qmd_trace(address, &exit);
-    *stored_exit = exit;
+    store_whole(channel, stored_exit, &exit);
 
     if (follows)
         follow_with_network(channel, network);

@@ -1,11 +1,7 @@
 #include "libcuda/stream/encode.h"
 
+#include "kmd-interface/junction.h"
 #include "kmd-interface/network.h"
-
-static struct kmd_fence fence_of(struct point point)
-{
-    return (struct kmd_fence){point.timeline, point.value};
-}
 
 void release_and_submit(struct kmd_channel *channel, struct point done)
 {
@@ -79,6 +75,11 @@ void queue_submit(struct context *context, struct queue *queue, const struct wor
         push_turn(channel, done);
     if (work->kind == WORK_TIMESTAMP) {
         (order == ORDER_DEPEND ? kmd_push_timed_grid : kmd_push_timestamp)(channel, work->time, fence_of(done));
+        kmd_channel_submit(channel, fence_of(done));
+        return;
+    }
+    if (work->kind == WORK_JUNCTION) {
+        kmd_push_junction(channel, fence_of(done), order == ORDER_DEPEND);
         kmd_channel_submit(channel, fence_of(done));
         return;
     }

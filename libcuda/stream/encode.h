@@ -17,6 +17,25 @@ enum work_order {
     ORDER_ACQUIRE, /* the channel waits for the point before `done` */
 };
 
+static inline enum work_order order_behind_last(const struct stream *stream, const struct queue *queue,
+                                                enum work_kind kind)
+{
+    if (point_reached(stream_point(stream)))
+        return ORDER_FREE;
+    if (stream->last_queue != queue)
+        return ORDER_ACQUIRE;
+    if (stream->last_kind != WORK_KERNEL)
+        return ORDER_FREE;
+    return kind == WORK_KERNEL || kind == WORK_NETWORK || kind == WORK_TIMESTAMP || kind == WORK_JUNCTION
+               ? ORDER_DEPEND
+               : ORDER_ACQUIRE;
+}
+
+static inline struct kmd_fence fence_of(struct point point)
+{
+    return (struct kmd_fence){point.timeline, point.value};
+}
+
 /* Sends the work, which then reaches `done`. The channel has room. */
 void queue_submit(struct context *context, struct queue *queue, const struct work *work, enum work_order order,
                   struct point done);

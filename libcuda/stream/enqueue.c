@@ -4,22 +4,12 @@
 #include "libcuda/stream/encode.h"
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/host_queue.h"
+#include "libcuda/stream/linked_wait.h"
 #include "libcuda/stream/pause.h"
 #include "libcuda/stream/span.h"
 #include "libcuda/stream/synchronize.h"
 
 #include <stdatomic.h>
-
-static enum work_order order_behind_last(const struct stream *stream, const struct queue *queue, enum work_kind kind)
-{
-    if (point_reached(stream_point(stream)))
-        return ORDER_FREE;
-    if (stream->last_queue != queue)
-        return ORDER_ACQUIRE;
-    if (stream->last_kind != WORK_KERNEL)
-        return ORDER_FREE;
-    return kind == WORK_KERNEL || kind == WORK_NETWORK || kind == WORK_TIMESTAMP ? ORDER_DEPEND : ORDER_ACQUIRE;
-}
 
 static void tell_of_work(const struct stream *stream, const struct work *work, struct point done)
 {
@@ -56,6 +46,8 @@ static CUresult append(struct stream *stream, const struct work *work)
     enum work_order order = order_behind_last(stream, queue, work->kind);
     if (UNLIKELY(recording))
         TRY(submit_recorded(stream, queue, work, order, done));
+    else if (work->kind == WORK_WAIT_VALUE && queue && linked_wait_submit(stream, queue, &work->value, done))
+        order = ORDER_DEPEND;
     else if (LIKELY(queue))
         queue_submit(stream->context, queue, work, order, done);
     else

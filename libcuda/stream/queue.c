@@ -27,6 +27,10 @@ static void destroy_engine(struct engine_queues *engine)
 {
     while (engine->count)
         kmd_channel_destroy(engine->queues[--engine->count].channel);
+    for (struct queue *queue = engine->queues; queue < engine->queues + MAX_QUEUES && queue->signals; queue++) {
+        semaphore_give(queue->signals, (struct point){0});
+        queue->signals = NULL;
+    }
     if (engine->group.handle)
         kmd_group_destroy(&engine->group);
 }
@@ -73,6 +77,10 @@ static CUresult create_queue(struct context *context, enum kmd_engine kind, stru
 {
     struct engine_queues *engine = &context->queues->engines[kind];
     struct queue *queue = &engine->queues[engine->count];
+    if (kind == KMD_COMPUTE && !queue->signals) {
+        TRY(semaphore_take(&queue->signals));
+        queue->signal_count = queue->signals->timeline;
+    }
     enum kmd_status status = create_channel(context, kind, &queue->channel);
     if (status == KMD_OUT_OF_MEMORY && heap_trim(&context->device->heap))
         status = create_channel(context, kind, &queue->channel);

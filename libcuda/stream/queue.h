@@ -14,9 +14,13 @@ enum {
 
 struct queue {
     struct kmd_channel *channel;
-    struct stream *holder;
+    struct stream *_Atomic holder;
     struct point last;        /* its last work; under the holder's lock */
     uint64_t code_generation; /* the context's, when this channel last dropped cached code */
+
+    /* Of a compute channel, for linked_wait.c; under the holder's lock. */
+    struct semaphore *signals;
+    uint64_t signal_count;
 };
 
 struct engine_queues {

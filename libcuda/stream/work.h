@@ -116,6 +116,7 @@ enum work_kind {
     /* A capture never sees the rest. */
     WORK_NETWORK,
     WORK_JOINS,
+    WORK_JUNCTION,
     WORK_STORE,
     WORK_TIMESTAMP,
     WORK_COMMANDS,

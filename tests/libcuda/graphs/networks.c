@@ -1,5 +1,6 @@
 /* Graphs that the GPU runs by itself: forks and joins of any width, programmatic edges, branches and loops. The same
- * kernels check programmatic dependent launch in a stream. The argument multiplies the rounds. */
+ * kernels check waits between streams, and programmatic dependent launch in a stream. The argument multiplies the
+ * rounds. */
 #include "tests/support/graphs.h"
 #include "tests/support/kernels.h"
 #include "tests/support/random.h"
@@ -280,6 +281,45 @@ static void test_graphs_among_launches(void)
             REQUIRE(cuGraphExecDestroy(pieces[i].graph));
 }
 
+/* ---- The same shapes, made of streams and events ---- */
+
+/* Each kernel follows the last ones of its own stream and of some others. A channel's junctions are used twice over. */
+static void test_mesh_of_streams(size_t width, size_t size)
+{
+    enum { WIDEST = 6, MOST_WAITS = 2, LAUNCHES_TO_A_WAIT = 200 };
+    CUstream streams[WIDEST];
+    CUevent event;
+    size_t last[WIDEST];
+    REQUIRE(cuEventCreate(&event, random_below(2) ? CU_EVENT_DISABLE_TIMING : 0));
+    for (size_t i = 0; i < width; i++)
+        streams[i] = new_stream();
+    start_counting();
+    for (size_t node = 0; node < size; node++) {
+        size_t own = node < width ? node : random_below(width), before[MOST_WAITS + 1], length = 0;
+        for (size_t waits = node < width ? 0 : 1 + random_below(MOST_WAITS); waits--;) {
+            size_t other = (own + 1 + random_below(width - 1)) % width;
+            REQUIRE(cuEventRecord(event, streams[other]));
+            REQUIRE(cuStreamWaitEvent(streams[own], event, 0));
+            before[length++] = last[other];
+        }
+        if (length)
+            before[length++] = last[own];
+        struct visit_arguments visitor;
+        void **parameters = describe_visit(&visitor, node, before, length);
+        REQUIRE(cuLaunchKernel(visit, 1, 1, 1, 1, 1, 1, 0, streams[own], parameters, NULL));
+        last[own] = node;
+        if (!random_below(LAUNCHES_TO_A_WAIT))
+            REQUIRE(cuStreamSynchronize(streams[own]));
+    }
+    for (size_t i = 0; i < width; i++) {
+        REQUIRE(cuEventRecord(event, streams[i]));
+        REQUIRE(cuStreamWaitEvent(stream, event, 0));
+        REQUIRE(cuStreamDestroy(streams[i]));
+    }
+    check_runs(size, 1);
+    REQUIRE(cuEventDestroy(event));
+}
+
 /* ---- Programmatic dependent launch in a stream ---- */
 
 static void launch_visit(void **parameters, bool is_early)
@@ -475,6 +515,8 @@ int main(int argc, char **argv)
         for (size_t most = 1; most <= 3; most++)
             test_random_graph(SMALL, random_below(2), most);
         test_changes();
+        test_mesh_of_streams(2, LARGE / 2);
+        test_mesh_of_streams(6, LARGE / 4);
         test_graphs_among_launches();
         test_early_starts(2);
         test_early_starts(SMALL);
