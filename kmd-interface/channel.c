@@ -5,11 +5,13 @@
 #include "util/log.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     /* A grid can end before the commands of its own submission have all been read, and the next submission still
      * writes to its slot. So slots rest for a while after their fences. */
     RESTING_SLOTS = 8,
+    MAX_PENDING = RING_SLOTS - RUN_SLOTS - 2 * RESTING_SLOTS, /* which always leaves a run free */
     /* The most that a submission takes of the overflow area: its bank, its commands, and an end that neither fits. */
     MAX_OVERFLOW_BYTES = 128 << 10,
     GRID_ID_BITS = 48,
@@ -17,6 +19,31 @@ enum {
 
 #define USUAL_SLOT_BYTES (offsetof(struct slot_contents, bank) + bank_of_sm_90.parameters + LINE_BYTES)
 #define REMEMBERED_BYTES (RING_SLOTS * sizeof(struct slot_contents))
+
+static void retire_ended(struct kmd_channel *channel)
+{
+    while (channel->retired < channel->submitted &&
+           kmd_fence_reached(channel->states[channel->retired % RING_SLOTS].done)) {
+        channel->overflow_tail = channel->states[(channel->retired - 1) % RING_SLOTS].overflow_end;
+        channel->retired++;
+    }
+}
+
+/* Gives the first slot of the run for the submissions from `first` on. A page that is first read and then written would
+ * fault twice, so a new run gets its pages at once. */
+__attribute__((noinline)) static unsigned take_run(struct kmd_channel *channel, uint64_t first)
+{
+    unsigned run = 0;
+    retire_ended(channel);
+    while (channel->runs_free_at[run] > channel->retired)
+        run++;
+    unsigned slot = run * RUN_SLOTS;
+    if (!channel->runs_free_at[run])
+        madvise(&channel->remembered[slot], RUN_SLOTS * sizeof *channel->remembered, MADV_POPULATE_WRITE);
+    channel->runs_free_at[run] = first + RUN_SLOTS + RESTING_SLOTS;
+    return slot;
+}
+_Static_assert(RUN_SLOTS * sizeof(struct slot_contents) % KMD_HOST_PAGE_BYTES == 0, "a run starts on a page");
 
 static enum kmd_status create_engine_object(struct kmd_channel *channel)
 {
@@ -57,6 +84,8 @@ static enum kmd_status fill_channel(struct kmd_channel *channel)
     channel->memory = (struct ring_memory *)channel->buffer.window.cpu;
     channel->doorbell = group->space->usermode + USERMODE_DOORBELL / sizeof(uint32_t);
     channel->cursor = channel->commands;
+    channel->slot = take_run(channel, 0);
+    channel->next_slot = channel->slot + 1;
 
     struct rm_channel_parameters parameters = {
         .error_notifier = group->notifier->memory.handle,
@@ -113,7 +142,7 @@ void kmd_channel_destroy(struct kmd_channel *channel)
 
 static bool is_full(const struct kmd_channel *channel)
 {
-    return channel->submitted - channel->retired >= RING_SLOTS - RESTING_SLOTS ||
+    return channel->submitted - channel->retired >= MAX_PENDING ||
            channel->overflow_head - channel->overflow_tail > OVERFLOW_BYTES - MAX_OVERFLOW_BYTES;
 }
 
@@ -121,11 +150,7 @@ bool kmd_channel_has_room(struct kmd_channel *channel)
 {
     if (LIKELY(!is_full(channel)))
         return true;
-    while (channel->retired < channel->submitted &&
-           kmd_fence_reached(channel->states[channel->retired % RING_SLOTS].done)) {
-        channel->overflow_tail = channel->states[(channel->retired - 1) % RING_SLOTS].overflow_end;
-        channel->retired++;
-    }
+    retire_ended(channel);
     return !is_full(channel);
 }
 
@@ -148,38 +173,10 @@ void *ring_take_overflow(struct kmd_channel *channel, size_t bytes)
     return room;
 }
 
-void kmd_channel_submit(struct kmd_channel *channel, struct kmd_fence done)
+static void ring_doorbell(struct kmd_channel *channel)
 {
-    unsigned index = channel->submitted % RING_SLOTS;
-    size_t words = channel->cursor - channel->commands, bytes = words * sizeof(uint32_t);
-    if (trace_enabled(TRACE_PUSH))
-        push_trace(channel->token, channel->commands, words);
-
-    void *commands = channel->memory->slots[index].contents.commands;
-    if (LIKELY(words <= SLOT_COMMAND_WORDS)) {
-        store_changed_lines(commands, channel->remembered[index].commands, channel->commands, bytes);
-    } else {
-        commands = ring_take_overflow(channel, bytes);
-        memcpy(commands, channel->commands, bytes);
-    }
-    channel->cursor = channel->commands;
-
-    struct slot_state *state = &channel->states[index];
-    uint64_t entry = ring_entry(ring_address(channel, commands), words);
-    if (entry != state->entry)
-        channel->memory->entries[index] = state->entry = entry;
-    state->done = done;
-    state->code = channel->pushed_code;
-    channel->pushed_code = 0;
-    state->overflow_end = channel->overflow_head;
-
-    if (UNLIKELY(channel->plain)) {
-        plain_ring_doorbell(channel);
-        return;
-    }
-
     /* The waits below are time to fetch what the next launch will compare with. */
-    const char *next = (const char *)&channel->remembered[(index + 1) % RING_SLOTS];
+    const char *next = (const char *)&channel->remembered[channel->next_slot];
     for (size_t line = 0; line < USUAL_SLOT_BYTES; line += LINE_BYTES)
         __builtin_prefetch(next + line);
 
@@ -188,4 +185,38 @@ void kmd_channel_submit(struct kmd_channel *channel, struct kmd_fence done)
     __atomic_store_n(&channel->memory->userd.put, ++channel->submitted % RING_SLOTS, __ATOMIC_RELEASE);
     kmd_window_flush();
     __atomic_store_n(channel->doorbell, channel->token, __ATOMIC_RELEASE);
+}
+
+void kmd_channel_submit(struct kmd_channel *channel, struct kmd_fence done)
+{
+    unsigned index = channel->submitted % RING_SLOTS;
+    size_t words = channel->cursor - channel->commands, bytes = words * sizeof(uint32_t);
+    if (trace_enabled(TRACE_PUSH))
+        push_trace(channel->token, channel->commands, words);
+
+    void *commands = channel->memory->slots[channel->slot].contents.commands;
+    if (LIKELY(words <= SLOT_COMMAND_WORDS)) {
+        store_changed_lines(commands, channel->remembered[channel->slot].commands, channel->commands, bytes);
+    } else {
+        commands = ring_take_overflow(channel, bytes);
+        memcpy(commands, channel->commands, bytes);
+    }
+    channel->cursor = channel->commands;
+
+    struct entry_state *state = &channel->states[index];
+    uint64_t entry = ring_entry(ring_address(channel, commands), words);
+    if (entry != state->entry)
+        channel->memory->entries[index] = state->entry = entry;
+    state->done = done;
+    state->code = channel->pushed_code;
+    channel->pushed_code = 0;
+    state->overflow_end = channel->overflow_head;
+
+    if (UNLIKELY(channel->plain))
+        plain_ring_doorbell(channel);
+    else
+        ring_doorbell(channel);
+    channel->slot = channel->next_slot++;
+    if (UNLIKELY(channel->next_slot % RUN_SLOTS == 0))
+        channel->next_slot = take_run(channel, channel->submitted + 1);
 }

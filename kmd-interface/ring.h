@@ -1,9 +1,10 @@
 /* The inside of a channel. Private to this folder.
  *
  * All that the GPU reads for a submission lies in video memory, which gives the shortest round trip. Submission N has
- * ring entry N and slot N, both modulo RING_SLOTS. What does not fit its slot goes to the overflow area, which is used
- * in a circle too. Stores across the bus are the main cost of a launch, so the host remembers what a slot holds and
- * stores only the lines that differ. */
+ * ring entry N modulo RING_SLOTS, and a slot. Slots are taken by runs, the lowest free run first: a channel that is
+ * seldom far ahead of the GPU thus keeps to a few, which spares it page faults and cache misses. What does not fit its
+ * slot goes to the overflow area, which is used in a circle too. Stores across the bus are the main cost of a launch,
+ * so the host remembers what a slot holds and stores only the lines that differ. */
 #pragma once
 
 #include "kmd-interface/abi/methods.h"
@@ -16,6 +17,7 @@
 enum {
     LINE_BYTES = HOST_CACHE_LINE_BYTES, /* what the processor sends over the bus at once */
     RING_SLOTS = 1024,
+    RUN_SLOTS = 32,
     SLOT_COMMAND_WORDS = 32,
     SLOT_BANK_BYTES = 1024,
     MAX_COMMAND_WORDS = 2 * KMD_MAX_STORE_BYTES / sizeof(uint32_t),
@@ -62,12 +64,11 @@ struct ring_memory {
 };
 _Static_assert(sizeof(struct ring_memory) == 2 * KMD_VIDEO_PAGE_BYTES, "a channel fills its pages");
 
-/* What the host knows of a slot. */
-struct slot_state {
+/* What the host knows of the submission in a ring entry. */
+struct entry_state {
     struct kmd_fence done;
     uint64_t entry, overflow_end;
     uint64_t code; /* of its grid, if it has one */
-    bool has_gate;
 };
 
 struct kmd_channel {
@@ -78,18 +79,21 @@ struct kmd_channel {
     struct ring_memory *memory; /* write-combined */
     volatile uint32_t *doorbell;
     uint32_t handle, token;
-    uint64_t first_grid_id;                /* keeps %gridid apart from that of other channels */
-    uint64_t submitted, retired;           /* submissions */
-    uint64_t overflow_head, overflow_tail; /* bytes */
-    uint64_t pushed_code;                  /* of the grid of the submission that is being made */
-    uint32_t *cursor;                      /* in `commands` */
-    struct slot_contents *remembered;      /* RING_SLOTS of them */
-    uint32_t links, ticket;                /* see links_alone */
-    uint64_t last_grid;                    /* the QMD that ends the last submission with grids */
-    uint32_t bypass_word;                  /* that would make that one start its follower with no gate, or 0 */
-    uint32_t pre_exit_word;                /* that would let the last grid's follower start early, or 0 */
-    bool alone, release_flushes;           /* the second is of the last grid */
-    struct slot_state states[RING_SLOTS];
+    uint64_t first_grid_id;                        /* keeps %gridid apart from that of other channels */
+    uint64_t submitted, retired;                   /* submissions */
+    uint64_t overflow_head, overflow_tail;         /* bytes */
+    uint64_t pushed_code;                          /* of the grid of the submission that is being made */
+    uint32_t *cursor;                              /* in `commands` */
+    struct slot_contents *remembered;              /* RING_SLOTS of them */
+    uint32_t links, ticket;                        /* see links_alone */
+    uint64_t last_grid;                            /* the QMD that ends the last submission with grids */
+    uint32_t bypass_word;                          /* that would make that one start its follower with no gate, or 0 */
+    uint32_t pre_exit_word;                        /* that would let the last grid's follower start early, or 0 */
+    bool alone, release_flushes;                   /* the second is of the last grid */
+    unsigned slot, next_slot;                      /* of the submission that is being made, and of the one after it */
+    uint64_t runs_free_at[RING_SLOTS / RUN_SLOTS]; /* when `retired` gets there; 0 if it was never used */
+    bool has_gate[RING_SLOTS];
+    struct entry_state states[RING_SLOTS];
     uint32_t commands[MAX_COMMAND_WORDS];
 
     unsigned junction_count, next_junction;

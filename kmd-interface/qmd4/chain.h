@@ -23,6 +23,9 @@ enum { GATE_COUNT = 2 };
 /* The scheduler keeps its own state in the first lines of a QMD, so the host cannot know what they hold. */
 enum { SCHEDULER_BYTES = 3 * LINE_BYTES };
 
+/* The rest of an empty grid is zero, as fresh memory is. */
+enum { EMPTY_GRID_BYTES = 3 * LINE_BYTES };
+
 __attribute__((noinline, unused)) static void store_gate(struct descriptor *to, uint64_t dependent)
 {
     struct qmd gate = empty_grid();
@@ -30,13 +33,18 @@ __attribute__((noinline, unused)) static void store_gate(struct descriptor *to, 
     qmd_set(&gate, QMD_SELF_COPY_ON_COMPLETION, true);
     qmd_set(&gate, QMD_DEPENDENT_ENABLE, true);
     set_dependent(&gate, 0, DEPENDENT_INVALIDATE_COPY_SCHEDULE, dependent);
-    memcpy(to, &gate, sizeof gate);
+    memcpy(to, &gate, EMPTY_GRID_BYTES);
 }
 
-static inline void store_descriptor(struct kmd_channel *channel, unsigned index, const struct qmd *qmd)
+static inline struct slot *own_slot(const struct kmd_channel *channel)
 {
-    char *to = (char *)&channel->memory->slots[index].contents.grid,
-         *remembered = (char *)&channel->remembered[index].grid;
+    return &channel->memory->slots[channel->slot];
+}
+
+static inline void store_descriptor(struct kmd_channel *channel, const struct qmd *qmd)
+{
+    char *to = (char *)&own_slot(channel)->contents.grid,
+         *remembered = (char *)&channel->remembered[channel->slot].grid;
     if (trace_enabled(TRACE_PUSH))
         qmd_trace(ring_address(channel, to), qmd);
     memcpy(to, qmd, SCHEDULER_BYTES);
@@ -44,17 +52,11 @@ static inline void store_descriptor(struct kmd_channel *channel, unsigned index,
                         sizeof *qmd - SCHEDULER_BYTES);
 }
 
-/* For a QMD outside the slots. */
-static inline void store_whole(struct kmd_channel *channel, void *to, const struct qmd *qmd)
+static inline void store_outside_slots(struct kmd_channel *channel, void *to, const struct qmd *qmd, size_t bytes)
 {
     if (trace_enabled(TRACE_PUSH))
         qmd_trace(ring_address(channel, to), qmd);
-    memcpy(to, qmd, sizeof *qmd);
-}
-
-static inline struct slot *slot_ahead(const struct kmd_channel *channel, unsigned steps)
-{
-    return &channel->memory->slots[(channel->submitted + steps) % RING_SLOTS];
+    memcpy(to, qmd, bytes);
 }
 
 static inline void push_word(struct kmd_channel *channel, uint64_t descriptor, unsigned word, uint32_t value)
@@ -71,14 +73,13 @@ static inline void push_dependent(struct kmd_channel *channel, uint64_t descript
 /* Makes the QMD that ends a submission lead to the next one. */
 static inline void lead_on(struct kmd_channel *channel, struct qmd *qmd)
 {
-    struct slot *next = slot_ahead(channel, 1);
-    struct slot_state *state = &channel->states[(channel->submitted + 1) % RING_SLOTS];
+    struct slot *next = &channel->memory->slots[channel->next_slot];
     set_dependent(qmd, THROUGH_GATE, DEPENDENT_DECREMENT_DEPENDENCE, ring_address(channel, &next->gate));
     set_dependent(qmd, DIRECTLY, DEPENDENT_INVALIDATE_COPY_SCHEDULE, ring_address(channel, &next->contents.grid));
     enable_dependent(qmd, THROUGH_GATE, true);
-    if (UNLIKELY(!state->has_gate)) {
+    if (UNLIKELY(!channel->has_gate[channel->next_slot])) {
         store_gate(&next->gate, ring_address(channel, &next->contents.grid));
-        state->has_gate = true;
+        channel->has_gate[channel->next_slot] = true;
     }
     push_scheduler_action(channel, ring_address(channel, &next->gate), PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
 }
@@ -107,5 +108,5 @@ static inline void follow_last(struct kmd_channel *channel, bool may_bypass_gate
 {
     if (LIKELY(may_bypass_gate && channel->bypass_word))
         push_word(channel, channel->last_grid, BYPASS_WORD, channel->bypass_word);
-    push_scheduler_action(channel, ring_address(channel, &slot_ahead(channel, 0)->gate), PCAS_DECREMENT_DEPENDENCE);
+    push_scheduler_action(channel, ring_address(channel, &own_slot(channel)->gate), PCAS_DECREMENT_DEPENDENCE);
 }

@@ -47,7 +47,7 @@ void kmd_push_signal(struct kmd_channel *channel, struct kmd_channel *waiter, st
     set_dependent(&signal, DIRECTLY, DEPENDENT_DECREMENT_DEPENDENCE,
                   ring_address(waiter, &next_junction(waiter)->gate));
     enable_dependent(&signal, DIRECTLY, true);
-    store_descriptor(channel, channel->submitted % RING_SLOTS, &signal);
+    store_descriptor(channel, &signal);
     follow_last(channel, true);
     channel->bypass_word = channel->pre_exit_word = 0; /* both of its dependents are taken */
     waiter->signal_needs_flush = channel->release_flushes;
@@ -58,7 +58,7 @@ static void follow_with_arrival(struct kmd_channel *channel, uint64_t junction)
     struct qmd arrival = empty_grid();
     set_dependent(&arrival, 0, DEPENDENT_DECREMENT_DEPENDENCE, junction);
     enable_dependent(&arrival, 0, true);
-    store_descriptor(channel, channel->submitted % RING_SLOTS, &arrival);
+    store_descriptor(channel, &arrival);
     redirect_bypass(channel, DEPENDENT_DECREMENT_DEPENDENCE, junction);
     follow_last(channel, true);
 }
@@ -72,7 +72,7 @@ void kmd_push_junction(struct kmd_channel *channel, struct kmd_fence done, bool 
     if (channel->release_flushes)
         flush_before_release(&exit, 0);
     lead_on(channel, &exit);
-    store_whole(channel, &junction->exit, &exit);
+    store_outside_slots(channel, &junction->exit, &exit, EMPTY_GRID_BYTES);
     if (follows)
         follow_with_arrival(channel, ring_address(channel, &junction->gate));
     else

@@ -15,9 +15,9 @@ enum { LINKS_PER_TICKET = 16 };
 
 static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool follows)
 {
-    uint64_t address = ring_address(channel, &slot_ahead(channel, 0)->contents.grid);
+    uint64_t address = ring_address(channel, &own_slot(channel)->contents.grid);
     lead_on(channel, qmd);
-    store_descriptor(channel, channel->submitted % RING_SLOTS, qmd);
+    store_descriptor(channel, qmd);
     if (follows)
         follow_last(channel, !qmd_get(qmd, QMD_WAIT_ON_LATCH_VALID));
     else
@@ -25,7 +25,7 @@ static void push_descriptor(struct kmd_channel *channel, struct qmd *qmd, bool f
     remember_last(channel, qmd, address);
 }
 
-static void store_bank(struct kmd_channel *channel, unsigned index, const struct kmd_grid *grid, uint8_t *to,
+static void store_bank(struct kmd_channel *channel, const struct kmd_grid *grid, uint8_t *to,
                        uint8_t staged[SLOT_BANK_BYTES])
 {
     const struct kmd_kernel *kernel = grid->kernel;
@@ -33,7 +33,7 @@ static void store_bank(struct kmd_channel *channel, unsigned index, const struct
     if (bytes <= SLOT_BANK_BYTES) {
         memset(staged + end, 0, LINE_BYTES);
         memcpy(staged + kernel->parameter_base, grid->parameters, kernel->parameter_bytes);
-        store_changed_lines(to, channel->remembered[index].bank, staged, bytes);
+        store_changed_lines(to, channel->remembered[channel->slot].bank, staged, bytes);
     } else {
         memcpy(to, staged, QMD4_BANK.parameters);
         memcpy(to + kernel->parameter_base, grid->parameters, kernel->parameter_bytes);
@@ -76,8 +76,7 @@ static void put_time_before_fence(const struct kmd_channel *channel, struct qmd 
 
 void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows)
 {
-    unsigned index = channel->submitted % RING_SLOTS;
-    struct slot *slot = &channel->memory->slots[index];
+    struct slot *slot = own_slot(channel);
     size_t bytes = bank_bytes(grid->kernel);
     uint8_t *bank = bytes <= SLOT_BANK_BYTES ? slot->contents.bank : ring_take_overflow(channel, bytes);
     struct grid_place place = {ring_address(channel, &slot->contents.grid), ring_address(channel, bank),
@@ -98,7 +97,7 @@ void qmd4_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, st
     channel->pre_exit_word = 0;
     if (grid->lets_start_early)
         allow_early_start(channel, &qmd, place.descriptor);
-    store_bank(channel, index, grid, bank, staged);
+    store_bank(channel, grid, bank, staged);
     channel->pushed_code = grid->kernel->code_address;
     if (grid->cooperative)
         slot->workspace = fresh_workspace;
@@ -120,7 +119,7 @@ static void follow_with_network(struct kmd_channel *channel, const struct kmd_ne
         set_dependent(&entry, i, DEPENDENT_INVALIDATE_COPY_SCHEDULE, network->first[i]);
         enable_dependent(&entry, i, true);
     }
-    store_descriptor(channel, channel->submitted % RING_SLOTS, &entry);
+    store_descriptor(channel, &entry);
     if (network->first_count == 1 && network->first[0] != network->last) /* the bypass can leave the entry out too */
         redirect_bypass(channel, DEPENDENT_INVALIDATE_COPY_SCHEDULE, network->first[0]);
     follow_last(channel, true);
@@ -137,7 +136,7 @@ void qmd4_push_network(struct kmd_channel *channel, const struct kmd_network *ne
     set_release(&exit, 0, done);
     flush_before_release(&exit, 0);
     lead_on(channel, &exit);
-    store_whole(channel, stored_exit, &exit);
+    store_outside_slots(channel, stored_exit, &exit, sizeof exit);
 
     if (follows)
         follow_with_network(channel, network);
