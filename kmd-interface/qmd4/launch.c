@@ -130,6 +130,8 @@ void qmd4_push_network(struct kmd_channel *channel, const struct kmd_network *ne
 {
     struct qmd exit = empty_grid(), *stored_exit = ring_take_overflow(channel, sizeof exit);
     uint64_t address = ring_address(channel, stored_exit);
+    PUSH_SMALL(channel, COMPUTE, INVALIDATE_SHADER_CACHES_NO_WFI,
+               BITS_PUT(COMPUTE_INVALIDATE_SHADER_CACHES_NO_WFI_CONSTANT, true));
     push_dependent(channel, network->last, 0, address);
     if (network->last_joins)
         push_scheduler_action(channel, network->last, PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
