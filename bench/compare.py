@@ -5,6 +5,8 @@ jobs       whole PyTorch jobs, which also need torchvision and transformers: ben
 first_use  what a program's own timers see at its start: bench/first_use.cu
 patterns   forks, joins, loops and dependent launches: bench/patterns.cu
 features   each feature at a small and a large size: bench/features.cu
+runtime    the same with each stack's own libcudart, and not the static runtime
+driver     more features, through the driver API: bench/driver_features.cu
 overheads  the driver's costs: bench/overheads.c
 torch      what they come to under PyTorch: bench/torch_overheads.py
 profiler   a small PyTorch operation under torch.profiler: bench/torch_profiler.py
@@ -31,7 +33,7 @@ FULL_CACHE_ENTRIES = 50_000
 PROGRAMS = {
     "jobs": ("torch_jobs.py", 1), "first_use": ("first_use", 3), "patterns": ("patterns", 5),
     "features": ("features", 2), "overheads": ("overheads", 9), "torch": ("torch_overheads.py", 3),
-    "profiler": ("torch_profiler.py", 2),
+    "runtime": ("runtime_features", 2), "driver": ("driver_features", 2), "profiler": ("torch_profiler.py", 2),
 }  # fmt: skip
 PARTS = (*PROGRAMS, "tracing", "cache", "kernels")
 

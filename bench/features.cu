@@ -1,22 +1,14 @@
 // One figure for each feature, at a small and a large size. Prints name, value and unit on each line. Arguments name
 // the groups to run.
-#include "timing.cuh"
+#include "survey.cuh"
 
-#include <cuda.h>
-
-#include <algorithm>
 #include <cstring>
 #include <fcntl.h>
-#include <string>
 #include <thread>
 #include <unistd.h>
 #include <vector>
 
-#define DRIVER(call) OK(cudaError_t(call))
-
-constexpr size_t KIB = 1 << 10, MIB = 1 << 20;
-constexpr int SAMPLES = 5, MANY = 200, SOME = 20, FEW = 3, WARP = 32, BLOCKS = 1024, THREADS = 256;
-constexpr size_t SMALL_BYTES = 4 * KIB, LARGE_BYTES = 64 * MIB;
+constexpr int WARP = 32, BLOCKS = 1024, THREADS = 256;
 
 static cudaStream_t stream, other;
 static char *device, *pinned, *pageable;
@@ -52,22 +44,6 @@ __global__ void use_heap(int *x)
 __global__ void sample(cudaTextureObject_t texture, float *x)
 {
     x[threadIdx.x] = tex2D<float>(texture, threadIdx.x, blockIdx.x);
-}
-
-// The median of a few samples, after one call that is not counted.
-template <class Work> static microseconds median_of(int count, Work work)
-{
-    microseconds samples[SAMPLES];
-    time_of(1, work);
-    for (microseconds &time : samples)
-        time = time_of(count, work);
-    std::sort(samples, samples + SAMPLES);
-    return samples[SAMPLES / 2];
-}
-
-template <class Work> static void report(const std::string &name, int count, Work work)
-{
-    print_us(name.c_str(), median_of(count, work));
 }
 
 static void launch_add(cudaStream_t where = stream, int amount = 1)

@@ -3,9 +3,12 @@ if installed_nvcc.found()
   run_target('bench-software-sm', depends: stack, command: [python, files('software_sm.py'), custom_target(
     input: 'software_sm.cu', output: 'software_sm', depend_files: 'timing.cuh',
     command: [installed_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcublas', '-o', '@OUTPUT@']), doorbell])
-  foreach name : 'all' in get_option('nvcc_tests') ? ['features', 'first_use', 'patterns'] : []
-    custom_target(input: name + '.cu', output: name, depend_files: 'timing.cuh', build_by_default: true,
-                  command: [installed_nvcc, '-O2', '-arch=sm_90', '@INPUT@', '-lcuda', '-o', '@OUTPUT@'])
+  surveys = {'features': ['features', 'static'], 'runtime_features': ['features', 'shared'],
+             'driver_features': ['driver_features', 'static'], 'first_use': ['first_use', 'static'],
+             'patterns': ['patterns', 'static']}
+  foreach name, how : 'all' in get_option('nvcc_tests') ? surveys : {}
+    custom_target(input: how[0] + '.cu', output: name, depend_files: ['survey.cuh', 'timing.cuh'], build_by_default: true,
+                  command: [installed_nvcc, '-O2', '-arch=sm_90', '-cudart', how[1], '@INPUT@', '-lcuda', '-o', '@OUTPUT@'])
   endforeach
   run_target('bench-children', depends: stack, command: [doorbell, 'run', '--', custom_target(
     input: 'children.cu', output: 'children',

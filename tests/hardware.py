@@ -107,7 +107,7 @@ def all_checks(build: Path) -> Iterator[Check]:
     for program in ("cublas_sweep", "cudnn_sweep"):
         yield Check("sweeps", program, [built / CLIENTS / program])
     speed: list[str | Path] = [python, TESTS.parent / "bench/compare.py", build]
-    parts = ["first_use", "patterns", "features", "overheads", "torch", "cache", "kernels"]
+    parts = ["first_use", "patterns", "features", "runtime", "driver", "overheads", "torch", "cache", "kernels"]
     yield Check("speed", "benchmarks beside NVIDIA's stack", [*speed, *parts], False, shown=True)
     yield Check("jobs", "whole jobs beside NVIDIA's stack", [*speed, "jobs"], False, shown=True)
     yield from api_checks(built, "faults", ["fault_*"])
