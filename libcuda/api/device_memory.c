@@ -14,7 +14,7 @@ CUresult api_cuMemAlloc_v2(CUdeviceptr *pointer, size_t bytes)
     if (!pointer || !bytes)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(memory_allocate(context, ALLOCATION_DEVICE, bytes, 0, &address));
-    warm_up_copies(context, bytes);
+    warm_up_device_copies(context, bytes);
     return ANSWER(pointer, address);
 }
 

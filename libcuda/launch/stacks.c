@@ -24,8 +24,7 @@ static CUresult grow(struct context *context, struct kmd_group *group, uint32_t 
         return CUDA_SUCCESS;
     if (group->stack_bytes)
         TRY(context_synchronize(context));
-    else if (!group->first_channel)
-        TRY(context_configure(context, NULL)); /* makes the group */
+    TRY(queues_open_engine(context, KMD_COMPUTE)); /* makes the group */
     enum kmd_status status = kmd_group_resize_stacks(group, bytes);
     if (status == KMD_OUT_OF_MEMORY) {
         heap_reclaim(&context->device->heap);

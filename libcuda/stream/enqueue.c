@@ -198,7 +198,9 @@ CUresult context_configure_soon(struct context *context, void (*commands)(struct
                                 struct point *done)
 {
     struct stream *stream;
+    TRY(queues_open_engine(context, KMD_COMPUTE));
     TRY(stream_create_internal(context, 0, &stream));
+    stream->shares_channel = true; /* or it would take the one that the program's stream is about to need */
     CUresult result = stream_enqueue(stream, &(struct work){WORK_COMMANDS, .commands = commands}, done);
     stream_destroy(stream);
     return result;

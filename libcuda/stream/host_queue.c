@@ -227,7 +227,8 @@ static CUresult start_job(struct host_queue *host_queue)
     return fail(CUDA_ERROR_OUT_OF_MEMORY, "cannot start a thread for a stream; raise `ulimit -u`");
 }
 
-CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t value, const struct work_times *times)
+static CUresult leave_to_worker(struct stream *stream, const struct work *work, uint64_t value,
+                                const struct work_times *times)
 {
     if (!stream->host_queue) {
         if (!(stream->host_queue = malloc(sizeof *stream->host_queue)))
@@ -243,8 +244,7 @@ CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t
     struct item *item = new_item(stream, work, value);
     if (!item)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    if (times)
-        item->times = *times;
+    item->times = *times;
 
     lock_take(&host_queue->lock);
     CUresult result = host_queue->is_job ? CUDA_SUCCESS : start_job(host_queue);
@@ -256,4 +256,19 @@ CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t
     if (result != CUDA_SUCCESS)
         free(item);
     return result;
+}
+
+CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t value, const struct work_times *times)
+{
+    static const struct work_times untimed;
+    times = times ?: &untimed;
+    if (is_host_work(work))
+        return leave_to_worker(stream, work, value, times);
+    /* What has nothing to wait for cannot stall the spare, and so needs neither a worker nor a channel of its own. */
+    if (work->kind != WORK_WAIT_VALUE && point_reached((struct point){stream->timeline, value - 1}) &&
+        queue_submit_spare(stream->context, work, (struct point){stream->timeline, value}, times) == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
+    if (work_engine(work) == KMD_COMPUTE && !stream->queues[KMD_COMPUTE] && !stream->shares_channel)
+        queues_note_shortage(stream->context);
+    return leave_to_worker(stream, work, value, times);
 }

@@ -211,14 +211,8 @@ static CUresult find_queue(struct context *context, enum kmd_engine kind, struct
     if (kind == KMD_COMPUTE && !engine->spare)
         TRY(grow_compute(context));
     *found = idle_queue(engine, kind);
-    if (*found)
+    if (*found || kind == KMD_COMPUTE)
         return CUDA_SUCCESS;
-    if (kind == KMD_COMPUTE) {
-        bool may_grow = engine->count < MAX_QUEUES;
-        queues->wants_more = may_grow;
-        queues->starved = may_grow;
-        return CUDA_SUCCESS;
-    }
     if (engine->count + !engine->spare < MAX_QUEUES)
         return create_queue(context, kind, found);
     return engine->spare ? CUDA_SUCCESS : create_queue(context, kind, &engine->spare);
@@ -244,6 +238,14 @@ CUresult queue_claim(struct stream *stream, enum kmd_engine engine)
         stream->queues[engine]->holder = stream;
     lock_give(&queues->lock);
     return result;
+}
+
+void queues_note_shortage(struct context *context)
+{
+    struct queues *queues = context->queues;
+    lock_take(&queues->lock);
+    queues->wants_more = queues->starved = queues->engines[KMD_COMPUTE].count < MAX_QUEUES;
+    lock_give(&queues->lock);
 }
 
 bool stream_has_compute_alone(const struct stream *stream)

@@ -59,6 +59,9 @@ void queues_catch_up(struct context *context);
 /* Gets the stream, whose lock is held, a queue of that engine. It stays without one if all are busy. */
 MUST_CHECK CUresult queue_claim(struct stream *stream, enum kmd_engine engine);
 
+/* Notes that work has to wait on the host for want of a compute channel, so that more are made. */
+void queues_note_shortage(struct context *context);
+
 /* An engine has a spare queue once a claim has come up empty, or after this. */
 MUST_CHECK CUresult queue_make_spare(struct context *context, enum kmd_engine engine);
 

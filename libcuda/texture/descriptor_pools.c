@@ -12,7 +12,7 @@ CUresult make_pools(struct context *context, struct textures *textures)
     if (!textures->pools.heap)
         TRY(heap_allocate(&context->device->heap, sizeof(struct kmd_texture_pools), &textures->pools));
     TRY(heap_write(&textures->pools, 0, NULL, sizeof(struct texture_entry))); /* handle 0 reads zeros */
-    TRY(context_configure(context, NULL));                                    /* makes the group */
+    TRY(queues_open_engine(context, KMD_COMPUTE));                            /* makes the group */
     context->queues->engines[KMD_COMPUTE].group.texture_pools = textures->pools.address;
     TRY(context_configure(context, kmd_push_texture_pools));
     textures->objects = calloc(KMD_TEXTURE_ENTRIES, sizeof *textures->objects);

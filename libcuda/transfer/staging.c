@@ -16,20 +16,21 @@ enum {
     BUFFERS_PER_CARRIER = 2,
     MAX_CARRIERS = 8,
     CPUS_PER_CARRIER = 2,
+    SMALL_AREA_BYTES = BUFFERS_PER_CARRIER * BUFFER_BYTES,
 };
 
 enum { INWARD, OUTWARD, DIRECTIONS };
 
-/* A thread of one copy, with its buffers. */
+/* A thread of one copy */
 struct carrier {
     struct direction *direction;
-    struct piece buffers[BUFFERS_PER_CARRIER];
     pthread_t thread;
 };
 
 struct direction {
     struct lock lock; /* one copy at a time */
     struct stream *stream;
+    struct piece area; /* the buffers of all carriers */
     const struct copy_work *copy;
     size_t part_bytes, part_count, carrier_count;
     _Atomic size_t next_part;
@@ -42,6 +43,7 @@ struct direction {
 struct staging {
     struct context_hook hook;
     struct direction directions[DIRECTIONS];
+    _Atomic size_t prepared_bytes; /* of buffers, the most that were asked for ahead */
 };
 
 /* One part of the copy on its way through a buffer. */
@@ -62,14 +64,11 @@ static void end_staging(struct context_hook *hook)
     struct staging *staging = CONTAINER_OF(hook, struct staging, hook);
     for (unsigned i = 0; i < DIRECTIONS; i++) {
         join_threads(&staging->directions[i]);
-        for (unsigned carrier = 0; carrier < MAX_CARRIERS; carrier++)
-            for (unsigned buffer = 0; buffer < BUFFERS_PER_CARRIER; buffer++)
-                heap_free(&staging->directions[i].carriers[carrier].buffers[buffer]);
+        heap_free(&staging->directions[i].area);
     }
     free(staging);
 }
 
-/* The buffers and streams are made at their first use. */
 static CUresult staging_of(struct context *context, struct staging **found)
 {
     if (UNLIKELY(!context->parts[PART_STAGING])) {
@@ -84,6 +83,46 @@ static CUresult staging_of(struct context *context, struct staging **found)
     }
     *found = CONTAINER_OF(context->parts[PART_STAGING], struct staging, hook);
     return CUDA_SUCCESS;
+}
+
+static size_t part_bytes_for(size_t bytes)
+{
+    return MIN(MAX(align_up(bytes / LEAST_PARTS, LEAST_PART_BYTES), LEAST_PART_BYTES), BUFFER_BYTES);
+}
+
+static size_t carriers_for(size_t bytes)
+{
+    return MAX(MIN(MIN(bytes / BUFFER_BYTES, cpu_count / CPUS_PER_CARRIER), MAX_CARRIERS), 1);
+}
+
+static size_t buffer_bytes_for(size_t bytes)
+{
+    return carriers_for(bytes) * BUFFERS_PER_CARRIER * part_bytes_for(bytes);
+}
+
+static void swap_areas(struct direction *one, struct direction *other)
+{
+    struct piece area = one->area;
+    one->area = other->area;
+    other->area = area;
+}
+
+/* Pinning takes milliseconds. So an area has one of two sizes, and the directions share one until both are in use at
+ * once. The direction's lock is held. */
+static CUresult find_area(struct staging *staging, struct direction *direction, size_t copied_bytes)
+{
+    struct direction *other = &staging->directions[direction == &staging->directions[INWARD] ? OUTWARD : INWARD];
+    size_t bytes = buffer_bytes_for(copied_bytes);
+    if (direction->area.bytes < bytes && lock_try(&other->lock)) {
+        if (other->area.bytes >= bytes)
+            swap_areas(direction, other);
+        lock_give(&other->lock);
+    }
+    if (direction->area.bytes >= bytes)
+        return CUDA_SUCCESS;
+    heap_free(&direction->area);
+    return heap_allocate(&host_heap, bytes <= SMALL_AREA_BYTES ? SMALL_AREA_BYTES : buffer_bytes_for(SIZE_MAX),
+                         &direction->area);
 }
 
 static CUresult start_passage(struct direction *direction, size_t index, uint64_t buffer, struct passage *passage)
@@ -118,10 +157,9 @@ static CUresult carry_parts(struct carrier *carrier)
     unsigned turn = 0;
     for (size_t index; (index = direction->next_part++) < direction->part_count;
          turn = (turn + 1) % BUFFERS_PER_CARRIER) {
-        if (!carrier->buffers[turn].heap)
-            TRY(heap_allocate(&host_heap, BUFFER_BYTES, &carrier->buffers[turn]));
+        size_t buffer = (carrier - direction->carriers) * BUFFERS_PER_CARRIER + turn;
         TRY(finish_passage(direction, &passages[turn]));
-        TRY(start_passage(direction, index, carrier->buffers[turn].address, &passages[turn]));
+        TRY(start_passage(direction, index, direction->area.address + buffer * direction->part_bytes, &passages[turn]));
     }
     for (unsigned i = 0; i < BUFFERS_PER_CARRIER; i++)
         TRY(finish_passage(direction, &passages[(turn + i) % BUFFERS_PER_CARRIER]));
@@ -163,9 +201,9 @@ static CUresult copy_locked(struct context *context, struct direction *direction
     join_threads(direction);
     size_t bytes = copy_bytes(copy);
     direction->copy = copy;
-    direction->part_bytes = MIN(MAX(align_up(bytes / LEAST_PARTS, LEAST_PART_BYTES), LEAST_PART_BYTES), BUFFER_BYTES);
+    direction->part_bytes = part_bytes_for(bytes);
     direction->part_count = copy_part_count(copy, direction->part_bytes);
-    direction->carrier_count = MIN(MIN(bytes / BUFFER_BYTES, cpu_count / CPUS_PER_CARRIER), MAX_CARRIERS);
+    direction->carrier_count = carriers_for(bytes);
     direction->next_part = 0;
     direction->result = CUDA_SUCCESS;
     struct carrier *carriers = direction->carriers;
@@ -188,7 +226,21 @@ CUresult staging_copy(struct context *context, const struct copy_work *copy)
     TRY(staging_of(context, &staging));
     struct direction *direction = &staging->directions[copy->to.device ? INWARD : OUTWARD];
     lock_take(&direction->lock);
-    CUresult result = copy_locked(context, direction, copy);
+    CUresult result = find_area(staging, direction, copy_bytes(copy)) ?: copy_locked(context, direction, copy);
+    lock_give(&direction->lock);
+    return result;
+}
+
+CUresult staging_prepare(struct context *context, size_t bytes)
+{
+    struct staging *staging;
+    TRY(staging_of(context, &staging));
+    struct direction *direction = &staging->directions[INWARD];
+    size_t wanted = buffer_bytes_for(bytes);
+    if (LIKELY(staging->prepared_bytes >= wanted) || !lock_try(&direction->lock))
+        return CUDA_SUCCESS;
+    staging->prepared_bytes = wanted;
+    CUresult result = find_area(staging, direction, bytes);
     lock_give(&direction->lock);
     return result;
 }

@@ -6,3 +6,6 @@
 
 /* One side is the host and the other the context's device. It is in order with no stream, and done on return. */
 MUST_CHECK CUresult staging_copy(struct context *context, const struct copy_work *copy);
+
+/* Pins the buffers for a copy of that size ahead. */
+MUST_CHECK CUresult staging_prepare(struct context *context, size_t bytes);

@@ -2,6 +2,7 @@
 
 #include "libcuda/stream/queue.h"
 #include "libcuda/transfer/builtin.h"
+#include "libcuda/transfer/staging.h"
 #include "util/log.h"
 
 enum { ENGINE_WORTHY_BYTES = 64 << 10 }; /* smaller copies seldom need an engine */
@@ -22,6 +23,13 @@ void warm_up_copies(struct context *context, size_t bytes)
 {
     if (bytes > ENGINE_WORTHY_BYTES)
         open_copy_engines(context);
+}
+
+void warm_up_device_copies(struct context *context, size_t bytes)
+{
+    warm_up_copies(context, bytes);
+    if (bytes > ENGINE_WORTHY_BYTES && staging_prepare(context, bytes) != CUDA_SUCCESS)
+        log_note("the copy that needs the buffers will try that again");
 }
 
 void warm_up_pinned_copies(struct context *context, size_t bytes)

@@ -10,6 +10,9 @@ void warm_up_context(struct context *context);
 /* For an allocation of that size, which a copy engine is likely to fill or read. */
 void warm_up_copies(struct context *context, size_t bytes);
 
+/* The same for device memory, which pageable memory reaches through pinned buffers. */
+void warm_up_device_copies(struct context *context, size_t bytes);
+
 /* The same for pinned memory, which each stream copies through channels of its own. */
 void warm_up_pinned_copies(struct context *context, size_t bytes);
 

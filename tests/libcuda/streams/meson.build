@@ -15,7 +15,7 @@ foreach name, setup : {
   'a dead recorder': ['dead_recorder', {}],
   'copies of arrays': ['array_copies', {}],
   'copies': ['copies', {}],
-  'channels for copies are made ahead': ['warm_up', {}],
+  'what is made ahead': ['warm_up', {}],
   'copies between GPUs': ['copies', {'DOORBELL_SOFT_GPUS': '2'}],
   'copies with a small BAR1': ['copies', {'DOORBELL_SOFT_BAR1': '32M'}],
   'capabilities': ['capabilities', {'DOORBELL_SOFT_GPUS': '2'}],

@@ -1,9 +1,9 @@
-/* A channel takes a millisecond to make, so the calls that set a program up make those that its copies will need. This
- * runs on the software GPU only. */
+/* A channel takes a millisecond to make, and so does pinning. The calls that set a program up do what its first copies
+ * will need, and no channel is made that the program can do without. This runs on the software GPU only. */
 #include "tests/softgpu/hooks.h"
-#include "tests/support/driver.h"
+#include "tests/support/kernels.h"
 
-enum { STREAMS = 4, BYTES = 256 << 10, MARK = 0x5a };
+enum { STREAMS = 4, MANY_STREAMS = 12, BYTES = 256 << 10, MOST_PAGEABLE_BYTES = 16 << 20, MARK = 0x5a };
 
 static void copy_in_all_streams(const CUstream streams[STREAMS], char *pinned)
 {
@@ -29,6 +29,63 @@ static void create_streams(CUstream streams[STREAMS])
         streams[i] = new_stream();
 }
 
+static void test_first_pageable_copies(void)
+{
+    CUcontext context = new_context(0);
+    for (size_t bytes = BYTES; bytes <= MOST_PAGEABLE_BYTES; bytes *= 8) {
+        char *sent = malloc(bytes), *back = calloc(1, bytes);
+        for (size_t i = 0; i < bytes; i++)
+            sent[i] = (char)(i ^ i / 1021);
+        CUdeviceptr memory = new_device_memory(bytes);
+        uint64_t objects = counts().objects;
+        REQUIRE(cuMemcpyHtoD(memory, sent, bytes));
+        REQUIRE(cuMemcpyDtoH(back, memory, bytes));
+        CHECK_EQUAL(counts().objects, objects);
+        CHECK(!memcmp(sent, back, bytes));
+        free(sent);
+        free(back);
+    }
+    REQUIRE(cuCtxDestroy(context));
+}
+
+/* It counts itself in a word on the host once another there is set, by way of its stack. */
+static const char waiting_ptx[] = PTX_HEADER ".entry wait(.param .u64 words) {\n"
+                                             ".local .align 4 .b8 stack[64];\n"
+                                             ".reg .u64 a, s; .reg .u32 v; .reg .pred p;\n"
+                                             "ld.param.u64 a, [words];\n"
+                                             "again: ld.volatile.global.u32 v, [a];\n"
+                                             "setp.eq.u32 p, v, 0; @p bra again;\n"
+                                             "mov.u64 s, stack; mad.wide.u32 s, v, 4, s;\n"
+                                             "st.volatile.local.u32 [s], v; ld.volatile.local.u32 v, [stack+4];\n"
+                                             "red.global.add.u32 [a+4], v;\n"
+                                             "}";
+
+/* Neither the setting up of stacks nor one kernel in each of many streams is a reason for more channels. */
+static void test_no_needless_channel(unsigned stream_count)
+{
+    CUcontext context = new_context(0);
+    CUfunction function = load_function(waiting_ptx, "wait");
+    CHECK(attribute_of(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) > 0);
+    _Atomic uint32_t *words = (_Atomic uint32_t *)pinned_words(2);
+    CUstream streams[MANY_STREAMS];
+    for (unsigned i = 0; i < stream_count; i++)
+        streams[i] = new_stream();
+    for (unsigned i = 0; i < stream_count; i++) {
+        REQUIRE(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, streams[i], (void *[]){&words}, NULL));
+        if (!i && stream_count > 1) { /* so that the others do not have to wait for the stacks */
+            words[0] = 1;
+            REQUIRE(cuStreamSynchronize(streams[i]));
+            words[0] = 0;
+        }
+    }
+    uint64_t objects = counts().objects;
+    words[0] = 1;
+    REQUIRE(cuCtxSynchronize());
+    CHECK_EQUAL(counts().objects, objects);
+    CHECK_EQUAL(words[1], stream_count);
+    REQUIRE(cuCtxDestroy(context));
+}
+
 int main(void)
 {
     static _Alignas(4096) char registered[(STREAMS + 1) * BYTES];
@@ -45,5 +102,9 @@ int main(void)
     REQUIRE(cuMemHostRegister(registered, sizeof registered, 0));
     copy_in_all_streams(streams, registered);
     REQUIRE(cuCtxDestroy(context));
+
+    test_first_pageable_copies();
+    test_no_needless_channel(1);
+    test_no_needless_channel(MANY_STREAMS);
     return check_summary();
 }
