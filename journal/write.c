@@ -21,6 +21,7 @@ enum { MAX_RUN = JOURNAL_CHUNKS / 4 };
 _Atomic bool recording;
 unsigned journal_epoch = 1;
 _Thread_local uint32_t this_correlation, known_thread_id;
+_Thread_local bool leaves_no_records;
 
 static _Thread_local struct journal_lane own_lane __attribute__((tls_model("initial-exec")));
 static pthread_key_t lane_key;
@@ -296,7 +297,7 @@ void journal_note(enum note_kind kind, uint64_t id, uint32_t domain, uint64_t st
 void journal_note_memory(enum memory_place place, unsigned device, uint64_t address, int64_t change)
 {
     static _Atomic uint64_t totals[PLACE_COUNT][JOURNAL_DEVICES];
-    if (!journal_is_for_tool()) /* nobody else has seen the allocations from the start */
+    if (leaves_no_records || !journal_is_for_tool()) /* nobody else has seen the allocations from the start */
         return;
     uint64_t total = totals[place][device] += change;
     const struct memory_record record = {{0}, place, device, ticks_now(), address, change, total};

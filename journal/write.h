@@ -65,6 +65,9 @@ void lane_close(struct journal_lane *lane);
 /* Of the call that the thread is in, or 0. */
 extern _Thread_local uint32_t this_correlation __attribute__((tls_model("initial-exec")));
 
+/* Set in a thread of the driver whose work is none of the program's. */
+extern _Thread_local bool leaves_no_records __attribute__((tls_model("initial-exec")));
+
 extern _Thread_local uint32_t known_thread_id __attribute__((tls_model("initial-exec")));
 
 static inline uint32_t this_thread_id(void)

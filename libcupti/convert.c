@@ -95,11 +95,27 @@ static void visit_host_record(void *data, const struct thread_record *thread, co
 /* ---- Records of streams ---- */
 
 /* The members that all kinds of work have, though in different places. */
-#define MEMBERS_OF_WORK(conversion, work)                                                                         \
-    .start = time_of(conversion, (work)->start), .end = time_of(conversion, (work)->end),                         \
-    .deviceId = (work)->record->device, .contextId = (work)->record->context, .streamId = (work)->record->stream, \
-    .correlationId = (work)->record->correlation, .graphNodeId = (work)->facts->origin,                           \
+#define MEMBERS_OF_WORK(work) \
+    .start = (work)->start, .end = (work)->end, .deviceId = (work)->record->device, \
+    .contextId = (work)->record->context, .streamId = (work)->record->stream, \
+    .correlationId = (work)->record->correlation, .graphNodeId = (work)->facts->origin, \
     .graphId = (work)->facts->origin >> ORIGIN_NODE_BITS
+
+/* Each reading has its own line, a few nanoseconds off the last, by which work must not overlap what it followed. */
+static struct timed_work on_clients_clock(const struct conversion *conversion, struct timed_work work)
+{
+    enum { REMEMBERED_STREAMS = 256, MOST_CLOCK_STEP = 10000 /* more is a change of the clock */ };
+    static struct clock_pair ends[REMEMBERED_STREAMS];
+    struct clock_pair *last = &ends[work.record->stream % REMEMBERED_STREAMS];
+    uint64_t start = time_of(conversion, work.start), end = time_of(conversion, work.end);
+    if (work.start >= last->from && last->to - start < MOST_CLOCK_STEP)
+        start = last->to;
+    if (work.end >= last->from)
+        *last = (struct clock_pair){work.end, MAX(start, end)};
+    work.start = start;
+    work.end = MAX(start, end);
+    return work;
+}
 
 static void convert_kernel(const struct conversion *conversion, const struct timed_work *work, CUpti_ActivityKind kind)
 {
@@ -107,8 +123,8 @@ static void convert_kernel(const struct conversion *conversion, const struct tim
     const struct kernel_facts *kernel = &work->facts->kernel;
     conversion->deliver(&(CUpti_ActivityKernel13){
         kind,
-        MEMBERS_OF_WORK(conversion, work),
-        .completed = time_of(conversion, work->end),
+        MEMBERS_OF_WORK(work),
+        .completed = work->end,
         .registersPerThread = kernel->registers,
         .partitionedGlobalCacheRequested = CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_OFF,
         .partitionedGlobalCacheExecuted = CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_OFF,
@@ -166,7 +182,7 @@ static void convert_copy(const struct conversion *conversion, const struct timed
         if (is_wanted || activity_was_enabled(CUPTI_ACTIVITY_KIND_MEMCPY2, record->issued))
             conversion->deliver(&(CUpti_ActivityMemcpyPtoP5){
                 CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, memory_kind_of(copy->from),
-                memory_kind_of(copy->to), .bytes = copy->bytes, MEMBERS_OF_WORK(conversion, work),
+                memory_kind_of(copy->to), .bytes = copy->bytes, MEMBERS_OF_WORK(work),
                 .srcDeviceId = copy->from.device,
                 .srcContextId = copy->from.device == record->device ? record->context : 0,
                 .dstDeviceId = copy->to.device, .dstContextId = copy->to.device == record->device ? record->context : 0,
@@ -175,13 +191,14 @@ static void convert_copy(const struct conversion *conversion, const struct timed
         conversion->deliver(&(CUpti_ActivityMemcpy7){
             CUPTI_ACTIVITY_KIND_MEMCPY, directions[class_of(copy->from)][class_of(copy->to)],
             memory_kind_of(copy->from), memory_kind_of(copy->to), .bytes = copy->bytes,
-            MEMBERS_OF_WORK(conversion, work), .channelType = CUPTI_CHANNEL_TYPE_ASYNC_MEMCPY, .copyCount = 1});
+            MEMBERS_OF_WORK(work), .channelType = CUPTI_CHANNEL_TYPE_ASYNC_MEMCPY, .copyCount = 1});
     }
 }
 
-static void visit_work(void *data, const struct timed_work *work)
+static void visit_work(void *data, const struct timed_work *in_ticks)
 {
     const struct conversion *conversion = data;
+    const struct timed_work converted = on_clients_clock(conversion, *in_ticks), *work = &converted;
     const struct transfer_facts *fill = &work->facts->transfer;
     uint64_t issued = work->record->issued;
     enum facts_kind kind = work->is_unfinished ? FACTS_KINDS : work->facts->kind;
@@ -193,7 +210,7 @@ static void visit_work(void *data, const struct timed_work *work)
         convert_copy(conversion, work);
     else if (kind == FACTS_FILL && activity_was_enabled(CUPTI_ACTIVITY_KIND_MEMSET, issued))
         conversion->deliver(&(CUpti_ActivityMemset5){
-            CUPTI_ACTIVITY_KIND_MEMSET, fill->value, fill->bytes, MEMBERS_OF_WORK(conversion, work),
+            CUPTI_ACTIVITY_KIND_MEMSET, fill->value, fill->bytes, MEMBERS_OF_WORK(work),
             .memoryKind = memory_kind_of(fill->to), .channelType = CUPTI_CHANNEL_TYPE_COMPUTE});
 }
 

@@ -88,7 +88,7 @@ typedef enum {
 } CUpti_ActivityAttribute;
 
 typedef struct {
-    uint32_t kind;
+    _Alignas(uint64_t) uint32_t kind;
 } CUpti_Activity;
 
 typedef struct {

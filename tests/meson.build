@@ -58,7 +58,7 @@ test_folders = [
   'softgpu', 'softgpu/sm', 'softgpu/check',
   'libcuda/exports', 'libcuda/modules', 'libcuda/streams', 'libcuda/order', 'libcuda/memory', 'libcuda/graphs',
   'libcuda/robust', 'libcuda/nested',
-  'libcudart', 'tools', 'docs',
+  'libcudart', 'libcupti', 'tools', 'docs',
   'conformance/kernels', 'conformance/api',
   'system/clients', 'system/install', 'system/released',
 ]

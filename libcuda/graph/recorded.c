@@ -83,7 +83,7 @@ static CUresult launch(struct wired *wired, struct stream *stream)
 CUresult wired_run_recorded(struct wired *wired, struct stream *stream)
 {
     const struct kmd_network_shape *shape = network_shape(wired->network);
-    struct journal *journal = recording ? journal_open() : NULL;
+    struct journal *journal = recording && !leaves_no_records ? journal_open() : NULL;
     if (!journal && wired->times) {
         network_time_nodes(wired->network, (struct kmd_time_request){0}, 0);
         node_times_free(wired);

@@ -65,10 +65,10 @@ static struct work_record *start_record(const struct timed_span *span, const str
     return record;
 }
 
-/* NULL if the device's times could not be read. */
+/* NULL if there is to be no record, or the device's times could not be read. */
 static struct journal *journal_for(const struct timed_span *span)
 {
-    struct journal *journal = journal_open();
+    struct journal *journal = UNLIKELY(leaves_no_records) ? NULL : journal_open();
     if (LIKELY(!journal || journal->devices[span->stream->context->device->ordinal].sample_count))
         return journal;
     journal->dropped++;

@@ -1,5 +1,7 @@
 tools_helpers = [
   stack, vector_add, fatbin_by_hand, two_streams, without_userfault,
+  cupti_callbacks,
+  executable('traced', 'traced.c', dependencies: [cuda_headers_dep, util_dep], link_with: libcuda),
   executable('log_problems', 'log_problems.c', dependencies: kmd_dep),
   executable('cards', 'cards.c', dependencies: cuda_headers_dep, link_with: [libcuda, libcudart['13']]),
   shared_module('write_faults', 'write_faults.c', include_directories: root_inc,
@@ -12,7 +14,8 @@ tools_test = {
   'env': {'BUILD': meson.project_build_root(), 'NVCC': nvcc.found() ? nvcc.full_path() : '',
           'SANITIZER': ':'.join(preload)},
 }
-foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'machine', 'outputs', 'run', 'selftest', 'toolkit']
+foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'machine', 'outputs', 'run', 'selftest', 'toolkit',
+                'trace']
   if name != 'toolkit' or nvcc.found()
     test('doorbell-' + name, python, args: ['-B', '-m', 'unittest', '-v', 'test_' + name], kwargs: tools_test,
          suite: name in ['loader', 'machine', 'run'] ? suite + 'no-sanitizer' : suite)

@@ -5,6 +5,7 @@
 #include "libcuda/base/clock.h"
 #include "libcuda/lifecycle/clock_request.h"
 #include "util/thread.h"
+#include "journal/write.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -68,7 +69,7 @@ static void *run_checks(void *argument)
     struct run *run = argument;
     struct trial *trial = &run->trial;
     CUcontext context;
-    is_checking = true;
+    is_checking = leaves_no_records = true;
     clock_request_leave_out_thread();
     api_cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
     if (!trial_call(trial, "cuCtxCreate", api_cuCtxCreate_v4(&context, NULL, 0, run->device->ordinal)))
