@@ -82,7 +82,9 @@ static __attribute__((noinline)) uint64_t ask_listener(struct call_site *site, u
     unsigned wishes = listener ? listener->wishes(site) : 0;
     if (wishes & WISH_RECORD)
         site->name = journal_name(site->symbol);
-    return site->wishes = round << WISH_BITS | wishes;
+    uint64_t known = round << WISH_BITS | wishes;
+    site->wishes = known;
+    return known;
 }
 
 /* A listener's library is never unloaded, so one that has just left can still hear the end of a call. */

@@ -216,8 +216,10 @@ bool lane_grow(struct journal_lane *lane, size_t bytes, chunk_pin_fn *pin)
 {
     if (!journal_open())
         return false;
-    if (journal->reader_has_left)
-        return recording = false;
+    if (journal->reader_has_left) {
+        recording = false;
+        return false;
+    }
     size_t run = divide_up(bytes, CHUNK_BYTES);
     int first = run <= MAX_RUN ? take_chunks(run, pin) : -1;
     if (first < 0 || (pin && !pin_chunks(first, run, pin))) {
@@ -299,7 +301,7 @@ void journal_note_memory(enum memory_place place, unsigned device, uint64_t addr
     static _Atomic uint64_t totals[PLACE_COUNT][JOURNAL_DEVICES];
     if (leaves_no_records || !journal_is_for_tool()) /* nobody else has seen the allocations from the start */
         return;
-    uint64_t total = totals[place][device] += change;
+    uint64_t total = atomic_fetch_add(&totals[place][device], change) + change;
     const struct memory_record record = {{0}, place, device, ticks_now(), address, change, total};
     journal_add(RECORD_MEMORY, &record, sizeof record);
 }

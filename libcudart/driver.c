@@ -16,9 +16,12 @@ enum { SYMBOL_BYTES = 128 };
 atomic_bool driver_started;
 _Atomic cudaError_t driver_start_error;
 
-static const _Atomic unsigned never_watched;
-const struct journal_table *driver_journal;
-const _Atomic unsigned *_Atomic runtime_is_watched = &never_watched;
+static void first_call_begins(struct call *call);
+
+static const _Atomic unsigned never_watched, not_yet_known = WATCHED_BY_LISTENER;
+static const struct journal_table no_journal = {.call_begins = first_call_begins};
+const struct journal_table *_Atomic driver_journal = &no_journal;
+const _Atomic unsigned *_Atomic runtime_is_watched = &not_yet_known;
 
 static pthread_once_t open_once = PTHREAD_ONCE_INIT, start_once = PTHREAD_ONCE_INIT;
 static void *library;
@@ -99,10 +102,28 @@ static cudaError_t check_version(void)
 static void find_journal(void)
 {
     const void *table;
-    if (!DRIVER(cuGetExportTable)(&table, &(CUuuid){JOURNAL_UUID})) {
+    __typeof__(&cuGetExportTable) get_table = dlsym(library, "cuGetExportTable");
+    if (get_table && !get_table(&table, &(CUuuid){JOURNAL_UUID})) {
         driver_journal = table;
         runtime_is_watched = driver_journal->calls_are_watched;
     }
+}
+
+/* A profiler wants to hear of the very first call, which comes before the driver starts. */
+static void first_call_begins(struct call *call)
+{
+    atomic_compare_exchange_strong(&runtime_is_watched, &(const _Atomic unsigned *){&not_yet_known}, &never_watched);
+    void *loaded = dlopen(DRIVER_NAME, RTLD_LAZY | RTLD_NOLOAD);
+    if (loaded || getenv(JOURNAL_VARIABLE)) {
+        pthread_once(&open_once, open_driver);
+        if (!open_error)
+            find_journal();
+    }
+    if (loaded)
+        dlclose(loaded);
+    call->wishes = 0;
+    if (driver_journal != &no_journal)
+        driver_journal->call_begins(call);
 }
 
 static void start_driver(void)
@@ -113,7 +134,7 @@ static void start_driver(void)
         error = record_result(DRIVER(cuInit)(0));
     if (!error)
         registry_keep_at_exit();
-    if (!error)
+    if (!open_error && driver_journal == &no_journal)
         find_journal();
     driver_start_error = error;
     driver_started = !error;

@@ -37,9 +37,9 @@ bool driver_has_version(int version);
 /* CUDART_VERSION, but when the driver is told to pose as an earlier release 13, the runtime poses as the same. */
 int runtime_version(void);
 
-/* Doorbell's driver tells profilers of the runtime's calls too. The second is never NULL, and points to 0 without it.
- */
-extern const struct journal_table *driver_journal;
+/* Doorbell's driver tells profilers of the runtime's calls too. A call that finds the second set goes through the
+ * first. */
+extern const struct journal_table *_Atomic driver_journal;
 extern const _Atomic unsigned *_Atomic runtime_is_watched;
 
 extern atomic_bool driver_started;

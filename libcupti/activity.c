@@ -75,12 +75,12 @@ void activity_enters(UNUSED const struct call *call)
 }
 
 /* Leaves an activity in the journal, with its times in ticks. */
-#define KEEP(...)                                     \
+#define KEEP(type, ...)                               \
     ({                                                \
         const struct {                                \
             struct record head;                       \
-            __typeof__(__VA_ARGS__) activity;         \
-        } kept = {{0}, __VA_ARGS__};                  \
+            type activity;                            \
+        } kept = {{0}, {__VA_ARGS__}};                \
         driver->add(RECORD_KEPT, &kept, sizeof kept); \
     })
 
@@ -98,9 +98,9 @@ static void keep_wait(const struct call *call, uint32_t type)
                          &stream);
     if (type <= CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT) /* events have no numbers but their handles */
         event = (uintptr_t)arguments[type == CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT] / sizeof(void *);
-    KEEP((CUpti_ActivitySynchronization2){CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, type,
-                                          this_thread.wait_start ?: ticks_now(), ticks_now(), call->correlation,
-                                          context, stream, event, 0, call->result});
+    KEEP(CUpti_ActivitySynchronization2, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, type,
+         this_thread.wait_start ?: ticks_now(), ticks_now(), call->correlation, context, stream, event, 0,
+         call->result);
     this_thread.wait_start = 0;
 }
 
@@ -116,8 +116,8 @@ void activity_leaves(const struct call *call)
     __typeof__(&*this_thread.external_ids) stacks = this_thread.external_ids;
     for (uint32_t kind = 0; kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE; kind++)
         if (stacks[kind].count)
-            KEEP((CUpti_ActivityExternalCorrelation){CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind,
-                                                     stacks[kind].items[stacks[kind].count - 1], call->correlation});
+            KEEP(CUpti_ActivityExternalCorrelation, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind,
+                 stacks[kind].items[stacks[kind].count - 1], call->correlation);
 }
 
 /* ---- External correlations ---- */

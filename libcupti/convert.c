@@ -95,9 +95,9 @@ static void visit_host_record(void *data, const struct thread_record *thread, co
 /* ---- Records of streams ---- */
 
 /* The members that all kinds of work have, though in different places. */
-#define MEMBERS_OF_WORK(work) \
-    .start = (work)->start, .end = (work)->end, .deviceId = (work)->record->device, \
-    .contextId = (work)->record->context, .streamId = (work)->record->stream, \
+#define MEMBERS_OF_WORK(work)                                                           \
+    .start = (work)->start, .end = (work)->end, .deviceId = (work)->record->device,     \
+    .contextId = (work)->record->context, .streamId = (work)->record->stream,           \
     .correlationId = (work)->record->correlation, .graphNodeId = (work)->facts->origin, \
     .graphId = (work)->facts->origin >> ORIGIN_NODE_BITS
 
@@ -182,16 +182,15 @@ static void convert_copy(const struct conversion *conversion, const struct timed
         if (is_wanted || activity_was_enabled(CUPTI_ACTIVITY_KIND_MEMCPY2, record->issued))
             conversion->deliver(&(CUpti_ActivityMemcpyPtoP5){
                 CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, memory_kind_of(copy->from),
-                memory_kind_of(copy->to), .bytes = copy->bytes, MEMBERS_OF_WORK(work),
-                .srcDeviceId = copy->from.device,
+                memory_kind_of(copy->to), .bytes = copy->bytes, MEMBERS_OF_WORK(work), .srcDeviceId = copy->from.device,
                 .srcContextId = copy->from.device == record->device ? record->context : 0,
                 .dstDeviceId = copy->to.device, .dstContextId = copy->to.device == record->device ? record->context : 0,
                 .channelType = CUPTI_CHANNEL_TYPE_ASYNC_MEMCPY});
     } else if (is_wanted) {
         conversion->deliver(&(CUpti_ActivityMemcpy7){
             CUPTI_ACTIVITY_KIND_MEMCPY, directions[class_of(copy->from)][class_of(copy->to)],
-            memory_kind_of(copy->from), memory_kind_of(copy->to), .bytes = copy->bytes,
-            MEMBERS_OF_WORK(work), .channelType = CUPTI_CHANNEL_TYPE_ASYNC_MEMCPY, .copyCount = 1});
+            memory_kind_of(copy->from), memory_kind_of(copy->to), .bytes = copy->bytes, MEMBERS_OF_WORK(work),
+            .channelType = CUPTI_CHANNEL_TYPE_ASYNC_MEMCPY, .copyCount = 1});
     }
 }
 
@@ -209,9 +208,9 @@ static void visit_work(void *data, const struct timed_work *in_ticks)
     else if (kind == FACTS_COPY)
         convert_copy(conversion, work);
     else if (kind == FACTS_FILL && activity_was_enabled(CUPTI_ACTIVITY_KIND_MEMSET, issued))
-        conversion->deliver(&(CUpti_ActivityMemset5){
-            CUPTI_ACTIVITY_KIND_MEMSET, fill->value, fill->bytes, MEMBERS_OF_WORK(work),
-            .memoryKind = memory_kind_of(fill->to), .channelType = CUPTI_CHANNEL_TYPE_COMPUTE});
+        conversion->deliver(&(CUpti_ActivityMemset5){CUPTI_ACTIVITY_KIND_MEMSET, fill->value, fill->bytes,
+                                                     MEMBERS_OF_WORK(work), .memoryKind = memory_kind_of(fill->to),
+                                                     .channelType = CUPTI_CHANNEL_TYPE_COMPUTE});
 }
 
 uint64_t convert_records(struct clock_line clock, void (*deliver)(const void *activity))

@@ -331,10 +331,10 @@ CUptiResult cuptiActivityRegisterCallbacks_v2(CUpti_SubscriberHandle subscriber,
                                               CUpti_BuffersCallbackCompleteFunc_v2 *complete);
 CUptiResult cuptiActivityFlushAll(uint32_t flags);
 CUptiResult cuptiActivityFlushPeriod(uint32_t milliseconds);
-CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used_bytes, CUpti_Activity **record);
+CUptiResult cuptiActivityGetNextRecord(uint8_t *start, size_t used_bytes, CUpti_Activity **record);
 CUptiResult cuptiActivityGetNextRecord_v2(CUpti_SubscriberHandle subscriber, uint8_t *buffer, size_t used_bytes,
                                           CUpti_Activity **record);
-CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped);
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count);
 CUptiResult cuptiActivityGetNumDroppedRecords_v2(CUpti_SubscriberHandle subscriber, CUcontext context, uint32_t stream,
                                                  size_t *dropped);
 

@@ -3,8 +3,9 @@ stack_from_bindir = run_command(python, '-c', 'import os, sys; print(os.path.rel
                                 check: true).stdout().strip()
 doorbell_product = {
   'sources': files('cache.c', 'check.c', 'code_file.c', 'command.c', 'compile.c', 'doctor.c', 'findings.c', 'inspect.c', 'json.c',
-                   'libraries.c', 'main.c', 'offload.c', 'run.c', 'selftest.c', 'trace/command.c', 'trace/events.c',
-                   'trace/output.c', 'trace/summary.c', 'watch.c', '../softgpu/chips.c'),
+                   'libraries.c', 'main.c', 'offload.c', 'run.c', 'selftest.c', 'trace/command.c', 'trace/output.c',
+                   'trace/process.c', 'trace/stream_events.c', 'trace/summary.c', 'trace/thread_events.c',
+                   'watch.c', '../softgpu/chips.c'),
   'c_args': ['-DDOORBELL_VERSION="@0@"'.format(meson.project_version()),
              '-DSTACK_FROM_BINDIR="@0@"'.format(stack_from_bindir)],
   'dependencies': [loader_dep, kmd_dep, cc.find_library('supc++')],

@@ -1,5 +1,5 @@
-/* Programs mark where a profiler is to collect. None can attach to this driver, and without one the marks are defined
- * to do nothing. */
+/* Programs mark where a profiler is to collect. `doorbell trace` records everything, and libcupti what its
+ * client enables, so the marks do nothing. */
 #include "libcuda/api.h"
 #include "libcuda/context/context.h"
 

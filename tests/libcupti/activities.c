@@ -19,8 +19,8 @@ union activity {
 };
 
 static const CUpti_ActivityKind usual_kinds[] = {
-    CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-    CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+    CUPTI_ACTIVITY_KIND_MEMCPY,          CUPTI_ACTIVITY_KIND_MEMSET,   CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+    CUPTI_ACTIVITY_KIND_DRIVER,          CUPTI_ACTIVITY_KIND_RUNTIME,  CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
     CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_OVERHEAD,
 };
 
@@ -81,7 +81,7 @@ static size_t count_of(CUpti_ActivityKind kind)
     ({                                                                             \
         const __typeof__(got.items->member) *found = NULL;                         \
         ARRAY_FOR_EACH (candidate, &got) {                                         \
-            const __typeof__(got.items->member) *it = &candidate->member;           \
+            const __typeof__(got.items->member) *it = &candidate->member;          \
             if (!found && it->kind == CUPTI_ACTIVITY_KIND_##wanted && (condition)) \
                 found = it;                                                        \
         }                                                                          \
@@ -124,14 +124,17 @@ static void kernels_have_their_facts_and_calls(void)
     CHECK(first->blockZ == 2 && first->dynamicSharedMemory == 256 && first->staticSharedMemory == 96);
     CHECK_EQUAL(first->registersPerThread, attribute_of(linger_function, CU_FUNC_ATTRIBUTE_NUM_REGS));
     CHECK(first->streamId == id_of(stream) && first->deviceId == 0 && !first->graphId);
-    CHECK(call->cbid == LAUNCH_ID && call->threadId == (uint32_t)pthread_self() && call->processId == (uint32_t)getpid());
+    CHECK(call->cbid == LAUNCH_ID && call->threadId == (uint32_t)pthread_self() &&
+          call->processId == (uint32_t)getpid());
     CHECK(before <= call->start + CLOCK_ERROR_NS && call->start <= first->start && first->end <= second->start);
-    CHECK(first->end - first->start + CLOCK_ERROR_NS >= LONG_NS && second->end - second->start + CLOCK_ERROR_NS >= LONG_NS);
+    CHECK(first->end - first->start + CLOCK_ERROR_NS >= LONG_NS &&
+          second->end - second->start + CLOCK_ERROR_NS >= LONG_NS);
     CHECK(second->end <= after + CLOCK_ERROR_NS);
     CHECK(popped == 77 && count_of(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION) == 1);
     FIND(external, EXTERNAL_CORRELATION, it->externalId == 77 && it->correlationId == first->correlationId);
     CHECK(FIND(wait, SYNCHRONIZATION, it->streamId == id_of(stream))->end + CLOCK_ERROR_NS >= second->end);
-    CHECK_EQUAL(cuptiActivityPopExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, NULL), CUPTI_ERROR_QUEUE_EMPTY);
+    CHECK_EQUAL(cuptiActivityPopExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, NULL),
+                CUPTI_ERROR_QUEUE_EMPTY);
 }
 
 /* The driver has another way for nearly each size and side, on an idle stream and on a busy one. */
@@ -157,8 +160,8 @@ static void each_copy_is_one_activity(bool is_busy)
     CHECK_EQUAL(count_of(CUPTI_ACTIVITY_KIND_MEMCPY), COUNT_OF(sizes) * 9);
     CHECK_EQUAL(count_of(CUPTI_ACTIVITY_KIND_MEMSET), COUNT_OF(sizes) * 9);
     for (unsigned i = 0; i < COUNT_OF(sizes) * 9; i++) {
-        const CUpti_ActivityMemcpy7 *copy =
-            FIND(copy, MEMCPY, it->bytes == sizes[i / 9] && it->dstKind == kinds[i % 3] && it->srcKind == kinds[i / 3 % 3]);
+        const CUpti_ActivityMemcpy7 *copy = FIND(
+            copy, MEMCPY, it->bytes == sizes[i / 9] && it->dstKind == kinds[i % 3] && it->srcKind == kinds[i / 3 % 3]);
         const CUpti_ActivityMemset5 *fill = FIND(fill, MEMSET, it->value == i && it->bytes == sizes[i / 9]);
         CHECK(copy->start <= copy->end && copy->end <= fill->start && fill->start <= fill->end);
         CHECK_EQUAL(copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, i % 3 == 2 && i / 3 % 3 != 2);
@@ -180,7 +183,8 @@ static void runtime_calls_hide_the_drivers(void)
     CHECK_EQUAL(cudaDeviceSynchronize(), cudaSuccess);
     stop();
     CHECK(count_of(CUPTI_ACTIVITY_KIND_RUNTIME) == 2 && count_of(CUPTI_ACTIVITY_KIND_DRIVER) == 0);
-    CHECK_EQUAL(FIND(call, RUNTIME, it->cbid == MEMCPY_ASYNC_ID)->correlationId, FIND(copy, MEMCPY, it->bytes == MIB)->correlationId);
+    CHECK_EQUAL(FIND(call, RUNTIME, it->cbid == MEMCPY_ASYNC_ID)->correlationId,
+                FIND(copy, MEMCPY, it->bytes == MIB)->correlationId);
 }
 
 /* A stream that is held holds back neither another stream nor its records. What it was given is served later. */
@@ -238,7 +242,8 @@ static void each_launch_of_a_graph_has_its_own_times(void)
                 CHECK(nodes[n]->graphId == graph_id && nodes[n]->graphNodeId == ((uint64_t)graph_id << 32 | n));
                 CHECK(nodes[n]->end - nodes[n]->start + CLOCK_ERROR_NS >= LONG_NS / 4);
             }
-            CHECK(last_end <= nodes[0]->start && nodes[0]->end <= MIN(nodes[1]->start, nodes[2]->start) + CLOCK_ERROR_NS);
+            CHECK(last_end <= nodes[0]->start &&
+                  nodes[0]->end <= MIN(nodes[1]->start, nodes[2]->start) + CLOCK_ERROR_NS);
             CHECK(MAX(nodes[1]->end, nodes[2]->end) <= nodes[3]->start + CLOCK_ERROR_NS);
             last_end = nodes[3]->end;
         }
@@ -271,7 +276,8 @@ static void only_bodies_that_run_are_listed(CUgraphConditionalNodeType type)
     CUgraphNodeParams choice = {CU_GRAPH_NODE_TYPE_CONDITIONAL, .conditional = {0, type, 1, .ctx = context}};
     CUgraphNode first, node, inner;
     REQUIRE(cuGraphConditionalHandleCreate(&choice.conditional.handle, graph, context, 0, 0));
-    const CUDA_KERNEL_NODE_PARAMS count = one_thread(count_down_function, (void *[]){&word, &choice.conditional.handle});
+    const CUDA_KERNEL_NODE_PARAMS count =
+        one_thread(count_down_function, (void *[]){&word, &choice.conditional.handle});
     REQUIRE(cuGraphAddKernelNode(&first, graph, NULL, 0, &count));
     REQUIRE(cuGraphAddNode(&node, graph, &first, NULL, 1, &choice));
     REQUIRE(cuGraphAddKernelNode(&inner, choice.conditional.phGraph_out[0], NULL, 0, &count));
@@ -283,7 +289,8 @@ static void only_bodies_that_run_are_listed(CUgraphConditionalNodeType type)
         REQUIRE(cuGraphLaunch(executable, NULL));
     }
     finish();
-    CHECK_EQUAL(count_of(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), 3 * 2 + 2 * (type == CU_GRAPH_COND_TYPE_WHILE ? 3 : 1));
+    CHECK_EQUAL(count_of(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+                3 * 2 + 2 * (type == CU_GRAPH_COND_TYPE_WHILE ? 3 : 1));
     ARRAY_FOR_EACH (activity, &got)
         if (activity->any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
             FIND(call, DRIVER, it->correlationId == activity->kernel.correlationId);

@@ -59,16 +59,17 @@ static void launches_are_heard(CUpti_SubscriberHandle subscriber, CUcontext cont
         const CUpti_CallbackData *call = &heard[i].call;
         CHECK(heard[i].id == LAUNCH_ID && call->callbackSite == i && !strcmp(call->functionName, "cuLaunchKernel"));
         CHECK(!strcmp(call->symbolName, "_Z6lingery") && call->context == context && call->contextUid == context_id);
-        CHECK(heard[i].launch.function == linger_function && heard[i].launch.grid[0] == 7 && heard[i].launch.stream == stream);
+        CHECK(heard[i].launch.function == linger_function && heard[i].launch.grid[0] == 7 &&
+              heard[i].launch.stream == stream);
     }
     CHECK(heard[1].note == MARK && heard[1].result == CUDA_SUCCESS);
     CHECK(heard[0].call.correlationId && heard[0].call.correlationId == heard[1].call.correlationId);
 }
 
+/* It is the first call of the runtime. */
 static void the_drivers_calls_lie_within_the_runtimes(CUpti_SubscriberHandle subscriber)
 {
     static const uint32_t order[] = {MALLOC_ID, MEM_ALLOC_ID, MEM_ALLOC_ID, MALLOC_ID};
-    CHECK_EQUAL(cudaFree(NULL), cudaSuccess);
     heard_count = 0;
     CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, MALLOC_ID), CUPTI_SUCCESS);
     CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, MEM_ALLOC_ID), CUPTI_SUCCESS);
@@ -85,8 +86,10 @@ static void nodes_can_be_followed(CUpti_SubscriberHandle subscriber)
 {
     uint32_t executable_id = 0;
     heard_count = 0;
-    CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED), 0);
-    CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED), 0);
+    CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED),
+                0);
+    CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED),
+                0);
     CHECK_EQUAL(cuptiGetGraphExecId(instantiate(new_diamond(0)), &executable_id), CUPTI_SUCCESS);
     REQUIRE(heard_count != 8);
     for (unsigned i = 0; i < 4; i++) {
@@ -98,11 +101,14 @@ static void nodes_can_be_followed(CUpti_SubscriberHandle subscriber)
 static void the_rest_is_refused(CUpti_SubscriberHandle subscriber)
 {
     const char *text = NULL;
-    CHECK_EQUAL(cuptiSubscribe(&(CUpti_SubscriberHandle){0}, hear, NULL), CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+    CHECK_EQUAL(cuptiSubscribe(&(CUpti_SubscriberHandle){0}, hear, NULL),
+                CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
     CHECK_EQUAL(cuptiProfilerInitialize(NULL), CUPTI_ERROR_NOT_SUPPORTED);
     CHECK_EQUAL(cuptiActivityEnable((CUpti_ActivityKind)EVENT_KIND), CUPTI_ERROR_NOT_SUPPORTED);
-    CHECK(cuptiGetLastError() == CUPTI_ERROR_NOT_SUPPORTED && cuptiGetLastError() == CUPTI_SUCCESS);
-    CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, 1 << 20), CUPTI_ERROR_INVALID_PARAMETER);
+    CHECK_EQUAL(cuptiGetLastError(), CUPTI_ERROR_NOT_SUPPORTED);
+    CHECK_EQUAL(cuptiGetLastError(), CUPTI_SUCCESS);
+    CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, 1 << 20),
+                CUPTI_ERROR_INVALID_PARAMETER);
     CHECK_EQUAL(cuptiEnableDomain(true, NULL, CUPTI_CB_DOMAIN_DRIVER_API), CUPTI_ERROR_INVALID_PARAMETER);
     CHECK_EQUAL(cuptiGetStreamId(NULL, (CUstream)8, &(uint32_t){0}), CUPTI_ERROR_INVALID_STREAM);
     CHECK(!cuptiGetResultString(CUPTI_ERROR_NOT_SUPPORTED, &text) && !strcmp(text, "CUPTI_ERROR_NOT_SUPPORTED"));

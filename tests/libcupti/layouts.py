@@ -69,14 +69,17 @@ def check_call_numbers(theirs):
 
 
 def main():
-    top = Path(output_of(NVCC, "--dryrun", "-E", "-x", "cu", "/dev/null").split("TOP=")[1].split("\n")[0]) if NVCC else None
-    header = top and next((path for part in ("", "extras/CUPTI") for path in (top / part).glob("include/cupti.h")), None)
+    steps = output_of(NVCC, "--dryrun", "-E", "-x", "cu", "/dev/null") if NVCC else ""
+    top = Path(steps.partition("TOP=")[2].partition("\n")[0])
+    places = [top / "include/cupti.h", top / "extras/CUPTI/include/cupti.h"]
+    header = next(filter(Path.exists, places), None)
     if not header:
         print("needs a CUDA toolkit with CUPTI's headers")
         return EXIT_SKIPPED
     our_options, their_options = [f"-I{ROOT}", f"-I{ROOT}/include"], [f"-I{header.parent}", f"-I{top}/include"]
     our_header = ROOT / "libcupti/cupti.h"
-    ours, theirs = output_of(*CC, "-E", "-P", *our_options, our_header), output_of(*CC, "-E", "-P", *their_options, header)
+    ours = output_of(*CC, "-E", "-P", *our_options, our_header)
+    theirs = output_of(*CC, "-E", "-P", *their_options, header)
     pairs, sizes = pair_up(ours, theirs)
     with tempfile.TemporaryDirectory() as folder:
         our_values = values_of([pair[0] for pair in pairs + sizes], our_header, our_options, Path(folder))

@@ -10,7 +10,8 @@ static const char traced_ptx[] =
     ".version 8.0\n.target sm_75\n.address_size 64\n"
     ".visible .entry _Z6lingery(.param .u64 length) {\n"
     "  .reg .u64 %end, %now; .reg .pred %early; .shared .b8 room[96];\n"
-    "  st.volatile.shared.u8 [room], 1; ld.param.u64 %end, [length]; mov.u64 %now, %globaltimer; add.u64 %end, %end, %now;\n"
+    "  st.volatile.shared.u8 [room], 1; ld.param.u64 %end, [length]; mov.u64 %now, %globaltimer; add.u64 %end, %end, "
+    "%now;\n"
     "again: mov.u64 %now, %globaltimer; setp.lt.u64 %early, %now, %end; @%early bra again; ret;\n}\n"
     ".visible .entry count_down(.param .u64 word, .param .u64 condition) {\n"
     "  .reg .u64 %p; .reg .u32 %v;\n"
@@ -47,7 +48,8 @@ static inline CUgraph new_diamond(uint64_t nanoseconds)
 {
     CUgraph graph = new_graph();
     CUgraphNode top = add_linger(graph, NULL, 0, 1, nanoseconds);
-    const CUgraphNode sides[] = {add_linger(graph, &top, 1, 2, nanoseconds), add_linger(graph, &top, 1, 3, nanoseconds)};
+    const CUgraphNode sides[] = {add_linger(graph, &top, 1, 2, nanoseconds),
+                                 add_linger(graph, &top, 1, 3, nanoseconds)};
     add_linger(graph, sides, COUNT_OF(sides), 4, nanoseconds);
     return graph;
 }

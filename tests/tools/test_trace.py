@@ -179,7 +179,7 @@ class Tracing(Case):
         self.assertEqual({path.name: path.read_text() for path in self.folder.iterdir()}, {"old.json": "old"})
 
     def test_a_full_disk_leaves_a_whole_file(self):
-        script = f'ulimit -S -f 600; exec "$0" trace --soft -o t.json -- sh -c "ulimit -f unlimited; exec {TRACED} many"'
+        script = f'ulimit -S -f 600; exec "$0" trace --soft -o t.json -- sh -c "ulimit -f unlimited; {TRACED} many"'
         self.assertIn("cannot write all of t.json", self.execute("sh", "-c", script, DOORBELL, status=2))
         self.assertLess(0, len(json.loads((self.folder / "t.json").read_text())["traceEvents"]), MANY)
 

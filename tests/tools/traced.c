@@ -8,13 +8,14 @@
 enum { LONG_NS = 1000000, MANY = 20000, FLOOD = 9000000 };
 
 /* Lane i reads word 32 i of global memory, and writes word 32 i of shared memory. Odd lanes then take a branch. */
-static const char strided_ptx[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
-                                  ".visible .entry strided(.param .u64 data) {\n"
-                                  "  .reg .u64 %p, %o; .reg .u32 %t, %s, %v; .reg .pred %odd; .shared .align 4 .b8 room[4096];\n"
-                                  "  mov.u32 %t, %tid.x; ld.param.u64 %p, [data]; mul.wide.u32 %o, %t, 128; add.u64 %p, %p, %o;\n"
-                                  "  ld.global.u32 %v, [%p]; mov.u32 %s, room; mad.lo.u32 %s, %t, 128, %s;\n"
-                                  "  st.volatile.shared.u32 [%s], %v;\n"
-                                  "again: and.b32 %v, %t, 1; setp.eq.u32 %odd, %v, 1; shr.u32 %t, %v, 1; @%odd bra again; ret;\n}\n";
+static const char strided_ptx[] =
+    ".version 8.0\n.target sm_75\n.address_size 64\n"
+    ".visible .entry strided(.param .u64 data) {\n"
+    "  .reg .u64 %p, %o; .reg .u32 %t, %s, %v; .reg .pred %odd; .shared .align 4 .b8 room[4096];\n"
+    "  mov.u32 %t, %tid.x; ld.param.u64 %p, [data]; mul.wide.u32 %o, %t, 128; add.u64 %p, %p, %o;\n"
+    "  ld.global.u32 %v, [%p]; mov.u32 %s, room; mad.lo.u32 %s, %t, 128, %s;\n"
+    "  st.volatile.shared.u32 [%s], %v;\n"
+    "again: and.b32 %v, %t, 1; setp.eq.u32 %odd, %v, 1; shr.u32 %t, %v, 1; @%odd bra again; ret;\n}\n";
 
 static void begin(void)
 {
@@ -54,7 +55,8 @@ static void everything(void)
     REQUIRE(cuLaunchHostFunc(second, do_nothing, NULL));
     CHECK(gate_open(&gate));
     REQUIRE(cuGraphLaunch(instantiate(new_diamond(LONG_NS)), second));
-    REQUIRE(cuLaunchKernel(load_function(strided_ptx, "strided"), 1, 1, 1, 32, 1, 1, 0, second, (void *[]){&memory}, NULL));
+    REQUIRE(
+        cuLaunchKernel(load_function(strided_ptx, "strided"), 1, 1, 1, 32, 1, 1, 0, second, (void *[]){&memory}, NULL));
     REQUIRE(pthread_create(&thread, NULL, launch_in_thread, use_primary_context()) || pthread_join(thread, NULL));
     REQUIRE(cuCtxSynchronize());
     REQUIRE(cuMemFree(memory));
@@ -124,8 +126,13 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"everything", everything}, {"crash", crash}, {"hang", hang}, {"family", family},
-                  {"one", one},               {"many", many},   {"flood", flood}};
+    } scenes[] = {{"everything", everything},
+                  {"crash", crash},
+                  {"hang", hang},
+                  {"family", family},
+                  {"one", one},
+                  {"many", many},
+                  {"flood", flood}};
     for (size_t i = 0; count > 1 && i < COUNT_OF(scenes); i++)
         if (!strcmp(arguments[1], scenes[i].name))
             scenes[i].play();

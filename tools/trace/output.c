@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BATCH_BYTES = 256 << 10, OWN_EVENT_BYTES = 1024, THOUSAND = 1000, ANYONE_READS_AND_WRITES = 0666 };
+enum { BATCH_BYTES = 256 << 10, THOUSAND = 1000, ANYONE_READS_AND_WRITES = 0666 };
 
 static const char opening[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", closing[] = "\n]}\n";
 

@@ -18,7 +18,9 @@ void output_flush(void);
 /* Gives 0, or the errno value of the first write that failed. The events from there on are missing. */
 int output_close(void);
 
-/* An event is written from the pointer that the first gives, with at most that many bytes of text beside its own. */
+/* An event is written from the pointer that the first gives. It has room for that many bytes and OWN_EVENT_BYTES, which
+ * hold all its numbers and an escaped note. */
+enum { OWN_EVENT_BYTES = 32 << 10 };
 char *event_begin(size_t text_bytes);
 void event_end(char *end);
 

@@ -1,11 +1,11 @@
 /* Runs checks on a thread of their own, which keeps them from the caller's contexts and captures, and lets the caller
  * go on if a card hangs. */
+#include "journal/write.h"
 #include "libcuda/api.h"
 #include "libcuda/api/selftest/selftest.h"
 #include "libcuda/base/clock.h"
 #include "libcuda/lifecycle/clock_request.h"
 #include "util/thread.h"
-#include "journal/write.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -28,7 +28,8 @@ def main() -> int:
         is_timed = wanted > LONG_US and not name.startswith("Mem")
         is_wrong = count != wanted_count or (is_timed and abs(time / wanted - 1) > TOLERANCE)
         failed += is_wrong
-        print(f"{phase:<6}{count:6}{wanted_count:5}{time:10.1f}{wanted:10.1f} {'WRONG' if is_wrong else 'us':<6}{name[:90]}")
+        figures = f"{count:6}{wanted_count:5}{time:10.1f}{wanted:10.1f} {'WRONG' if is_wrong else 'us':<6}"
+        print(f"{phase:<6}{figures}{name[:90]}")
     print(f"{len(ours | theirs) - failed} passed, {failed} failed")
     return int(failed > 0 or not theirs)
 
