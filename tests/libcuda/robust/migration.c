@@ -12,10 +12,16 @@ static struct job job;
 static volatile unsigned *words, *gate;
 static unsigned wanted;
 
-static int count_wrong(unsigned unused)
+static int count_wrong(void)
+{
+    return (words[0] != wanted) + (words[PAGE_WORDS] != wanted);
+}
+
+/* It ends at once, since a sanitizer would take the driver that it has inherited for a leak. */
+static int look_as_child(unsigned unused)
 {
     (void)unused;
-    return (words[0] != wanted) + (words[PAGE_WORDS] != wanted);
+    _exit(count_wrong());
 }
 
 static void require_right(int wrong)
@@ -40,17 +46,17 @@ static CUresult migrate(void)
 {
     words[0] = words[PAGE_WORDS] = wanted = FILL;
     TRY(step_in_video_memory());
-    require_right(count_wrong(0));
+    require_right(count_wrong());
 
     TRY(step_in_video_memory());
     *gate = 0;
     TRY(cuStreamWaitValue32(NULL, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
-    require_right(count_wrong(0));
+    require_right(count_wrong());
     words[0] = words[PAGE_WORDS] = ++wanted;
-    require_right(in_child(count_wrong, 0));
+    require_right(in_child(look_as_child, 0));
     *gate = 1;
     TRY(step_in_video_memory());
-    require_right(count_wrong(0));
+    require_right(count_wrong());
     return CUDA_SUCCESS;
 }
 
