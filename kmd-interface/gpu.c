@@ -177,9 +177,10 @@ enum kmd_status kmd_gpu_free_bytes(struct kmd_gpu *gpu, uint64_t *bytes)
     return KMD_OK;
 }
 
+/* A sample reads the timer across the bus three times, and the one that counts is about one read before the ticks. */
 enum kmd_status kmd_gpu_sample_time(struct kmd_gpu *gpu, uint64_t *nanoseconds, uint64_t *ticks)
 {
-    enum { SAMPLES = 3 };
+    enum { SAMPLES = 3, READS_PER_SAMPLE = 3 };
     struct rm_time_samples asked = {RM_CPU_CLOCK_TSC, SAMPLES};
     uint64_t before = __builtin_ia32_rdtsc();
     KMD_TRY(rm_control(gpu->driver, gpu->subdevice, RM_GET_TIME_SAMPLES, &asked));
@@ -188,8 +189,8 @@ enum kmd_status kmd_gpu_sample_time(struct kmd_gpu *gpu, uint64_t *nanoseconds, 
     for (const struct rm_time_sample *sample = best + 1; sample + 1 < asked.samples + SAMPLES; sample++)
         if (sample[1].cpu - sample->cpu < best[1].cpu - best->cpu)
             best = sample;
-    *nanoseconds = best->nanoseconds;
-    *ticks = best->cpu + (best[1].cpu - best->cpu) / 2;
+    *nanoseconds = best[1].nanoseconds;
+    *ticks = best[1].cpu - (best[1].cpu - best->cpu) / READS_PER_SAMPLE;
     if (*ticks < before || *ticks > after) /* a sandbox may give the process a counter of its own */
         *ticks = before + (after - before) / 2;
     return KMD_OK;

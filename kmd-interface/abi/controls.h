@@ -230,7 +230,7 @@ struct rm_time {
     uint64_t nanoseconds;
 };
 
-/* TIMER_GET_GPU_CPU_TIME_CORRELATION_INFO: that clock beside one of the processor's, which is read just before it */
+/* TIMER_GET_GPU_CPU_TIME_CORRELATION_INFO: that clock beside one of the processor's, which is read just after it */
 enum { RM_CPU_CLOCK_TSC = 2, RM_MAX_TIME_SAMPLES = 16 };
 struct rm_time_samples {
     uint8_t cpu_clock, count;

@@ -256,8 +256,8 @@ HANDLER(rm_time_samples)
     if (parameters->cpu_clock != RM_CPU_CLOCK_TSC)
         return refuse(RM_NOT_SUPPORTED, "the processor's clock %u is not modelled", parameters->cpu_clock);
     for (unsigned i = 0; i < parameters->count; i++) {
-        parameters->samples[i].cpu = __builtin_ia32_rdtsc();
         parameters->samples[i].nanoseconds = chip_nanoseconds();
+        parameters->samples[i].cpu = __builtin_ia32_rdtsc();
     }
     return RM_OK;
 }
