@@ -68,13 +68,20 @@ cudaError_t cudaFreeHost(void *pointer)
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer)
 {
     unsigned type = 0, managed = 0;
+    int domain = -1;
     struct cudaPointerAttributes found = {0};
     CUpointer_attribute questions[] = {
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-        CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER,
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+        CU_POINTER_ATTRIBUTE_HOST_POINTER,   CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL,
     };
-    void *answers[] = {&type, &managed, &found.device, &found.devicePointer, &found.hostPointer};
-    TRY(CALL_IN_CONTEXT(cuPointerGetAttributes, COUNT_OF(questions), questions, answers, device_address(pointer)));
+    void *answers[] = {&type, &managed, &found.device, &found.devicePointer, &found.hostPointer, &domain};
+    TRY(driver_start());
+    unsigned count = COUNT_OF(questions) - !driver_has_version(13040);
+    TRY(CALL_IN_CONTEXT(cuPointerGetAttributes, count, questions, answers, device_address(pointer)));
+#if CUDART_VERSION >= 13000
+    found.localityDomainOrdinal = type ? domain : -1;
+#endif
     NEED(attributes);
     if (managed)
         found.type = cudaMemoryTypeManaged;
@@ -82,12 +89,6 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
         found.type = type == CU_MEMORYTYPE_HOST ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
     else
         found.device = cudaInvalidDeviceId;
-#if CUDART_VERSION >= 13000
-    found.localityDomainOrdinal = -1;
-    if (type && driver_has_version(13040))
-        TRY(CALL(cuPointerGetAttribute, &found.localityDomainOrdinal, CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL,
-                 device_address(pointer)));
-#endif
     *attributes = found;
     return cudaSuccess;
 }

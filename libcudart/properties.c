@@ -1,6 +1,7 @@
 /* cudaDeviceProp, which is the driver's device attributes gathered in one struct. */
 #include "libcudart/runtime.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #define PROPERTY(field, attribute)                                                            \
@@ -137,19 +138,46 @@ static const struct property {
 #endif
 };
 
-cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+static cudaError_t gather(struct cudaDeviceProp *found, int device)
 {
-    struct cudaDeviceProp found = {0};
-    TRY(CALL(cuDeviceGetName, found.name, sizeof found.name, device));
-    NEED(properties);
-    TRY(CALL(cuDeviceGetUuid, &found.uuid, device));
-    TRY(CALL(cuDeviceTotalMem, &found.totalGlobalMem, device));
+    TRY(CALL(cuDeviceGetName, found->name, sizeof found->name, device));
+    TRY(CALL(cuDeviceGetUuid, &found->uuid, device));
+    TRY(CALL(cuDeviceTotalMem, &found->totalGlobalMem, device));
     for (size_t i = 0; i < COUNT_OF(property_sources); i++) {
         const struct property *source = &property_sources[i];
         int value;
         TRY(CALL(cuDeviceGetAttribute, &value, source->attribute, device));
         size_t wide = (unsigned)value;
-        memcpy((char *)&found + source->offset, source->bytes == sizeof value ? (void *)&value : &wide, source->bytes);
+        memcpy((char *)found + source->offset, source->bytes == sizeof value ? (void *)&value : &wide, source->bytes);
+    }
+    return cudaSuccess;
+}
+
+/* Programs ask in their loops, so the first answer for a device is kept. */
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+{
+    enum { KEPT_DEVICES = 32 };
+    enum { UNKNOWN, BEING_KEPT, KEPT };
+    static struct {
+        _Atomic int state;
+        struct cudaDeviceProp properties;
+    } kept[KEPT_DEVICES];
+
+    CUdevice exists;
+    TRY(CALL(cuDeviceGet, &exists, device));
+    NEED(properties);
+    if (device < KEPT_DEVICES && kept[device].state == KEPT) {
+        *properties = kept[device].properties;
+#if CUDART_VERSION < 13000
+        TRY(CALL(cuDeviceGetAttribute, &properties->computeMode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device));
+#endif
+        return cudaSuccess;
+    }
+    struct cudaDeviceProp found = {0};
+    TRY(gather(&found, device));
+    if (device < KEPT_DEVICES && atomic_compare_exchange_strong(&kept[device].state, &(int){UNKNOWN}, BEING_KEPT)) {
+        kept[device].properties = found;
+        kept[device].state = KEPT;
     }
     *properties = found;
     return cudaSuccess;
