@@ -29,14 +29,17 @@ static void retire_ended(struct kmd_channel *channel)
     }
 }
 
-/* Gives the first slot of the run for the submissions from `first` on. A page that is first read and then written would
+/* Gives the first slot of the run for the submissions from `first` on: if it can, the one that their ring entries name
+ * already. A page that is first read and then written would
  * fault twice, so a new run gets its pages at once. */
 __attribute__((noinline)) static unsigned take_run(struct kmd_channel *channel, uint64_t first)
 {
-    unsigned run = 0;
+    uint8_t *usual = &channel->usual_runs[first % RING_SLOTS / RUN_SLOTS];
     retire_ended(channel);
-    while (channel->runs_free_at[run] > channel->retired)
-        run++;
+    if (channel->runs_free_at[*usual] > channel->retired)
+        for (*usual = 0; channel->runs_free_at[*usual] > channel->retired;)
+            ++*usual;
+    unsigned run = *usual;
     unsigned slot = run * RUN_SLOTS;
     if (!channel->runs_free_at[run])
         madvise(&channel->remembered[slot], RUN_SLOTS * sizeof *channel->remembered, MADV_POPULATE_WRITE);

@@ -92,13 +92,17 @@ struct kmd_channel {
     bool alone, release_flushes;                   /* the second is of the last grid */
     unsigned slot, next_slot;                      /* of the submission that is being made, and of the one after it */
     uint64_t runs_free_at[RING_SLOTS / RUN_SLOTS]; /* when `retired` gets there; 0 if it was never used */
+    uint8_t usual_runs[RING_SLOTS / RUN_SLOTS];    /* by ring entry */
     bool has_gate[RING_SLOTS];
     struct entry_state states[RING_SLOTS];
     uint32_t commands[MAX_COMMAND_WORDS];
 
-    unsigned junction_count, next_junction;
+    unsigned junction_count, first_junction_turn;
     bool signal_needs_flush; /* the grid that the next junction waits for leaves its flush to its release */
-    struct kmd_fence junctions_free_at[RING_JUNCTIONS];
+    struct junction_turn {
+        unsigned index;
+        struct kmd_fence free_at;
+    } junction_turns[RING_JUNCTIONS];
 };
 
 /* The GPU's address of something in the channel's memory. */

@@ -16,27 +16,35 @@
 enum { LOADED_AT_ONCE = 32 };
 _Static_assert(RING_JUNCTIONS % LOADED_AT_ONCE == 0, "the last batch is whole");
 
-static struct junction *next_junction(const struct kmd_channel *channel)
+/* The junctions stand in a queue, and one that has been used goes to its end. */
+static struct junction_turn *turn_at(struct kmd_channel *channel, unsigned place)
 {
-    return &channel->memory->junctions[channel->next_junction];
+    return &channel->junction_turns[(channel->first_junction_turn + place) % RING_JUNCTIONS];
+}
+
+static struct junction *next_junction(struct kmd_channel *channel)
+{
+    return &channel->memory->junctions[turn_at(channel, 0)->index];
 }
 
 void kmd_push_junctions(struct kmd_channel *channel, struct kmd_fence done)
 {
-    for (unsigned i = 0; i < LOADED_AT_ONCE && channel->junction_count < RING_JUNCTIONS; i++) {
-        struct junction *junction = &channel->memory->junctions[channel->junction_count];
+    unsigned count = channel->junction_count;
+    if (count == RING_JUNCTIONS || (count && kmd_fence_reached(turn_at(channel, count / 2)->free_at)))
+        return;
+    for (unsigned index = count; index < count + LOADED_AT_ONCE; index++) {
+        struct junction *junction = &channel->memory->junctions[index];
         store_gate(&junction->gate, ring_address(channel, &junction->exit));
         push_scheduler_action(channel, ring_address(channel, &junction->gate), PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
-        channel->junctions_free_at[channel->junction_count++] = done;
+        *turn_at(channel, index) = (struct junction_turn){index, done};
     }
+    channel->junction_count += LOADED_AT_ONCE;
 }
 
-/* The submission after a wait still writes to its exit. That has happened once the wait after it has ended. */
-bool kmd_has_junction(const struct kmd_channel *channel)
+/* The submission after a wait still writes to its exit. That has happened once a later one has ended. */
+bool kmd_has_junction(struct kmd_channel *channel)
 {
-    unsigned next = channel->next_junction;
-    return next < channel->junction_count && kmd_fence_reached(channel->junctions_free_at[next]) &&
-           kmd_fence_reached(channel->junctions_free_at[(next + 1) % RING_JUNCTIONS]);
+    return kmd_fence_reached(turn_at(channel, 0)->free_at) && kmd_fence_reached(turn_at(channel, 1)->free_at);
 }
 
 void kmd_push_signal(struct kmd_channel *channel, struct kmd_channel *waiter, struct kmd_fence done)
@@ -79,6 +87,6 @@ void kmd_push_junction(struct kmd_channel *channel, struct kmd_fence done, bool 
         push_scheduler_action(channel, ring_address(channel, &junction->gate), PCAS_DECREMENT_DEPENDENCE);
     remember_last(channel, &exit, ring_address(channel, &junction->exit));
     channel->pre_exit_word = 0;
-    channel->junctions_free_at[channel->next_junction] = done;
-    channel->next_junction = (channel->next_junction + 1) % RING_JUNCTIONS;
+    *turn_at(channel, channel->junction_count) = (struct junction_turn){turn_at(channel, 0)->index, done};
+    channel->first_junction_turn++;
 }

@@ -59,15 +59,6 @@ static void store_choice(const struct wiring *wiring, const struct wired_node *n
     }
 }
 
-/* Bank 0 of a node never changes during a launch, which begins by dropping all cached constants. */
-static bool has_other_banks(const struct kmd_kernel *kernel)
-{
-    for (unsigned bank = 1; bank < KMD_CONSTANT_BANKS; bank++)
-        if (kernel->banks[bank].bytes)
-            return true;
-    return false;
-}
-
 void qmd4_store_node(const struct target *target, const struct wiring *wiring, const struct wired_node *node,
                      struct network_node *memory)
 {
@@ -78,7 +69,8 @@ void qmd4_store_node(const struct target *target, const struct wiring *wiring, c
                                          node->address + offsetof(struct network_node, workspace), node->address};
         uint8_t bank[BANK_MAX_DRIVER_BYTES];
         qmd4_describe_grid(&target->limits, grid, &place, &qmd, bank);
-        qmd_set(&qmd, QMD_INVALIDATE_SHADER_CONSTANT_CACHE, has_other_banks(grid->kernel));
+        /* No other constants change during a launch, which begins by dropping all that are cached. */
+        qmd_set(&qmd, QMD_INVALIDATE_SHADER_CONSTANT_CACHE, grid->kernel->has_constant_variables);
         if (grid->end_time.address)
             release_time(&qmd, grid->end_time);
         memory->workspace = fresh_workspace;

@@ -288,6 +288,7 @@ void module_unplace(struct module *module)
 static void bind_bank(const struct module *module, uint32_t index, struct kmd_kernel *kernel)
 {
     const struct cubin_section *section = &module->cubin->sections[index];
+    kernel->has_constant_variables |= section->bank != CUBIN_BANK_KERNEL && section->bank != CUBIN_BANK_ADDRESSES;
     if (section->bank < KMD_CONSTANT_BANKS)
         kernel->banks[section->bank] =
             (struct kmd_bank){module->sections[index].address, align_up(section->size, BANK_SIZE_UNIT)};

@@ -3,12 +3,6 @@
 #include "kmd-interface/junction.h"
 #include "kmd-interface/network.h"
 
-void release_and_submit(struct kmd_channel *channel, struct point done)
-{
-    kmd_push_done(channel, fence_of(done));
-    kmd_channel_submit(channel, fence_of(done));
-}
-
 static struct kmd_rows rows_of(struct copy_side side, size_t slice)
 {
     copy_side_advance(&side, 0, 0, slice);

@@ -47,6 +47,3 @@ void queue_submit_timed(struct context *context, struct queue *queue, const stru
 /* The same on the spare channel, for work that has nothing to wait for. A full one gives CUDA_ERROR_NOT_READY. */
 MUST_CHECK CUresult queue_submit_spare(struct context *context, const struct work *work, struct point done,
                                        const struct work_times *times);
-
-/* Sends the commands that have been pushed, and one that then reaches the point. */
-void release_and_submit(struct kmd_channel *channel, struct point done);

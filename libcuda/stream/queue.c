@@ -1,5 +1,6 @@
 #include "libcuda/stream/queue.h"
 
+#include "kmd-interface/junction.h"
 #include "libcuda/base/clock.h"
 #include "libcuda/device/semaphore.h"
 #include "libcuda/stream/encode.h"
@@ -47,16 +48,17 @@ void queues_destroy(struct context *context)
     context->queues = NULL;
 }
 
-/* The first compute channel has set the engine up for all, so that must be through before a second one starts. */
-static CUresult await_setup(struct context *context, struct queue *first)
+/* The first compute channel sets the engine up for all, so that must be through before a second one starts. */
+static CUresult prepare_compute(struct context *context, struct queue *queue, bool is_first)
 {
-    struct semaphore *semaphore;
-    TRY(semaphore_take(&semaphore));
-    first->last = (struct point){&semaphore->timeline, semaphore->timeline + 1};
-    release_and_submit(first->channel, first->last);
-    CUresult result = wait_until(context, first->last, false);
-    semaphore_give(semaphore, result == CUDA_SUCCESS ? first->last : (struct point){0});
-    return result;
+    const struct point done = {&queue->signals->timeline, ++queue->signal_count};
+    if (context->device->gpu->links_grids)
+        kmd_push_junctions(queue->channel, fence_of(done));
+    else if (!is_first)
+        return CUDA_SUCCESS;
+    kmd_push_done(queue->channel, fence_of(done));
+    kmd_channel_submit(queue->channel, fence_of(done));
+    return is_first ? wait_until(context, done, false) : CUDA_SUCCESS;
 }
 
 static enum kmd_status create_channel(struct context *context, enum kmd_engine kind, struct kmd_channel **channel)
@@ -86,12 +88,11 @@ static CUresult create_queue(struct context *context, enum kmd_engine kind, stru
         status = create_channel(context, kind, &queue->channel);
     if (status != KMD_OK)
         return fail(result_of_kmd(status), "cannot open a channel to %s", context->device->gpu->name);
-    if (kind == KMD_COMPUTE && !engine->count) {
-        CUresult result = await_setup(context, queue);
-        if (result != CUDA_SUCCESS) {
-            destroy_engine(engine);
-            return result;
-        }
+    CUresult result = kind == KMD_COMPUTE ? prepare_compute(context, queue, !engine->count) : CUDA_SUCCESS;
+    if (result != CUDA_SUCCESS) {
+        kmd_channel_destroy(queue->channel);
+        destroy_engine(engine);
+        return result;
     }
     engine->count++;
     *created = queue;

@@ -18,7 +18,7 @@ struct queue {
     struct point last;        /* its last work; under the holder's lock */
     uint64_t code_generation; /* the context's, when this channel last dropped cached code */
 
-    /* Of a compute channel, for linked_wait.c; under the holder's lock. */
+    /* The timeline of a compute channel's submissions that are no stream's work; under the holder's lock. */
     struct semaphore *signals;
     uint64_t signal_count;
 };
