@@ -15,7 +15,7 @@ enum { GB100_CHIPS = 1 << 0 | 1 << 2, GB110_CHIPS = 1 << 3 | 1 << 4, GB20X_CHIPS
     .architecture = RM_ARCHITECTURE_HOPPER, .usermode_class = RM_CLASS_HOPPER_USERMODE, \
     .channel_class = RM_CLASS_HOPPER_CHANNEL, .compute_class = RM_CLASS_HOPPER_COMPUTE, \
     .copy_class = RM_CLASS_HOPPER_COPY, .qmd_layout = &qmd_layout_4, .has_headers_2 = true, \
-    .states_versions = true, .peak_clock_khz = 1980000
+    .states_versions = true, .compresses = true, .peak_clock_khz = 1980000
 #define BLACKWELL \
     .usermode_class = RM_CLASS_HOPPER_USERMODE, .channel_class = RM_CLASS_BLACKWELL_CHANNEL, \
     .qmd_layout = &qmd_layout_5, .has_headers_2 = true

@@ -14,6 +14,7 @@ struct kmd_generation {
     const struct qmd_layout *qmd_layout;
     bool states_versions; /* and sets up the scheduler, as NVIDIA's driver was seen to. NVK and tinygrad do not */
     bool has_headers_2, has_gob_formats; /* of textures */
+    bool compresses;                     /* known to need nothing but the kind of the pages */
     bool has_run;                        /* on hardware, with the whole test suite */
     unsigned peak_clock_khz; /* of a usual card, since the module's open interface does not tell a card's own */
 };

@@ -82,6 +82,7 @@ static enum kmd_status find_generation(struct kmd_gpu *gpu)
             gpu->generation = trace_enabled(TRACE_PLAIN) && row->target == plain_hopper.target ? &plain_hopper : row;
             gpu->target = row->target;
             gpu->links_grids = !gpu->generation->is_plain;
+            gpu->compresses = row->compresses;
             gpu->has_run = gpu->generation->has_run;
             gpu->peak_clock_khz = row->peak_clock_khz;
             return KMD_OK;

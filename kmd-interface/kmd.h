@@ -64,6 +64,7 @@ struct kmd_gpu {
     const struct kmd_generation *generation;
     const struct target *target;
     bool links_grids; /* one grid can start another, so there are networks; false on the plain path */
+    bool compresses;  /* it may be asked for compressible memory */
     unsigned peak_clock_khz;
     bool has_run; /* Doorbell has been tested on hardware of its kind, by the path that it takes */
     struct kmd_space *_Atomic aliased_space; /* its space, if that has `aliases` */
@@ -149,12 +150,16 @@ void kmd_address_clear(uint64_t address, uint64_t bytes);
 struct kmd_memory {
     struct kmd_gpu *gpu;
     uint32_t handle;
-    bool on_host;
+    bool on_host, is_compressible;
     uint64_t bytes;
 };
 
 /* Zeroed video memory, in whole video pages. */
 MUST_CHECK enum kmd_status kmd_memory_allocate(struct kmd_gpu *gpu, uint64_t bytes, struct kmd_memory *memory);
+
+/* The same, of the kind that the L2 cache compresses. The module may give plain memory instead. */
+MUST_CHECK enum kmd_status kmd_memory_allocate_compressible(struct kmd_gpu *gpu, uint64_t bytes,
+                                                            struct kmd_memory *memory);
 
 /* Pins whole pages of the process. */
 MUST_CHECK enum kmd_status kmd_memory_pin(struct kmd_gpu *gpu, void *pages, uint64_t bytes, bool read_only,

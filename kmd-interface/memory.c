@@ -6,7 +6,7 @@
 #include <immintrin.h>
 #include <string.h>
 
-enum kmd_status kmd_memory_allocate(struct kmd_gpu *gpu, uint64_t bytes, struct kmd_memory *memory)
+static enum kmd_status allocate(struct kmd_gpu *gpu, uint64_t bytes, bool compresses, struct kmd_memory *memory)
 {
     if (bytes > gpu->memory_bytes)
         return KMD_OUT_OF_MEMORY;
@@ -19,10 +19,27 @@ enum kmd_status kmd_memory_allocate(struct kmd_gpu *gpu, uint64_t bytes, struct 
         .bytes = bytes,
         .alignment = KMD_VIDEO_PAGE_BYTES,
     };
+    if (compresses) { /* as NVIDIA's driver asks */
+        parameters.attributes |=
+            BITS_PUT(RM_ATTRIBUTE_COMPRESSION, RM_COMPRESSION_ANY) | BITS_PUT(RM_ATTRIBUTE_HAS_COVERAGE, 1);
+        parameters.compression_coverage =
+            BITS_PUT(RM_COVERAGE_MOST, RM_COVERAGE_WHOLE) | BITS_PUT(RM_COVERAGE_LEAST, RM_COVERAGE_WHOLE);
+    }
     rm_handle handle;
     KMD_TRY(rm_alloc(gpu->driver, gpu->device, RM_CLASS_VIDEO_MEMORY, &parameters, &handle));
     *memory = (struct kmd_memory){.gpu = gpu, .handle = handle, .bytes = bytes};
+    memory->is_compressible = BITS_GET(RM_ATTRIBUTE_COMPRESSION, parameters.attributes) != RM_COMPRESSION_NONE;
     return KMD_OK;
+}
+
+enum kmd_status kmd_memory_allocate(struct kmd_gpu *gpu, uint64_t bytes, struct kmd_memory *memory)
+{
+    return allocate(gpu, bytes, false, memory);
+}
+
+enum kmd_status kmd_memory_allocate_compressible(struct kmd_gpu *gpu, uint64_t bytes, struct kmd_memory *memory)
+{
+    return allocate(gpu, bytes, gpu->compresses, memory);
 }
 
 enum kmd_status kmd_memory_pin(struct kmd_gpu *gpu, void *pages, uint64_t bytes, bool read_only,

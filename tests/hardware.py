@@ -36,7 +36,7 @@ DRIVER_PROGRAMS = (  # in libcuda/
     "order/order --devices 1 --count 300", "order/order --devices 1 --count 100 --managed",
     "memory/managed_moves_test", "memory/managed_touches_test",
     "graphs/graph_test", "graphs/random_graphs", "graphs/lifetimes", "graphs/nesting", "graphs/networks",
-    "memory/shared_pool_test",
+    "memory/shared_pool_test", "memory/compression_test",
     "memory/sharing_test", "memory/fork_test", "memory/remap_test", "memory/graph_memory_test",
     "memory/random_memory_test", "modules/loading", "modules/grid_barrier", "modules/im2col",
     "exports/newer_calls", "graphs/newer_graph_calls",

@@ -135,6 +135,7 @@ static bool attribute_of_gpu(const struct kmd_gpu *gpu, CUdevice_attribute attri
         CASE(SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, limits->floats_per_double);
         CASE(CLUSTER_LAUNCH, target_has(gpu->target, TARGET_HAS_CLUSTERS));
         CASE(TENSOR_MAP_ACCESS_SUPPORTED, target_has(gpu->target, TARGET_HAS_TENSOR_MAPS));
+        CASE(GENERIC_COMPRESSION_SUPPORTED, gpu->compresses);
         CASE(CLOCK_RATE, gpu->peak_clock_khz);
         CASE(MULTIPROCESSOR_COUNT, gpu->sm_count);
         CASE(LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT, gpu->sm_count);

@@ -48,6 +48,13 @@ CUresult backing_create(struct heap *heap, uint64_t bytes, struct backing **back
     return adopt(&made, backing);
 }
 
+CUresult backing_create_compressible(struct heap *heap, uint64_t bytes, struct backing **backing)
+{
+    struct backing made = {.heap = heap, .bytes = bytes, .fd = -1};
+    TRY(result_of_kmd(kmd_memory_allocate_compressible(heap->device->gpu, bytes, &made.video)));
+    return adopt(&made, backing);
+}
+
 /* Takes the descriptor over, even if it fails. */
 static CUresult adopt_file(int fd, uint64_t bytes, bool is_imported, struct backing **backing)
 {
@@ -137,7 +144,7 @@ char *backing_window(struct backing *backing, uint64_t offset)
 {
     struct window *windows = backing->windows;
     char *page = windows ? windows[offset / BACKING_PAGE_BYTES].cpu : NULL;
-    if (!page && !backing->is_imported) {
+    if (!page && !backing->is_imported && !backing->video.is_compressible) {
         lock_take(&windows_lock);
         page = open_window(backing, offset / BACKING_PAGE_BYTES);
         lock_give(&windows_lock);

@@ -25,6 +25,9 @@ MUST_CHECK CUresult backing_create(struct heap *heap, uint64_t bytes, struct bac
 MUST_CHECK CUresult backing_create_shareable(struct heap *heap, uint64_t bytes, CUmemLocation place,
                                              struct backing **backing);
 
+/* Video memory that is compressible if the GPU grants that. The CPU gets no view of such memory. */
+MUST_CHECK CUresult backing_create_compressible(struct heap *heap, uint64_t bytes, struct backing **backing);
+
 /* Memory that another process has exported, wherever it lies. The descriptor stays the caller's. */
 MUST_CHECK CUresult backing_import(int fd, struct backing **backing);
 MUST_CHECK CUresult backing_export(const struct backing *backing, int *fd);

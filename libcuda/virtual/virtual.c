@@ -129,6 +129,8 @@ static CUresult add_physical(struct backing *backing, CUmemAllocationProp proper
 static CUresult create_backing(struct heap *heap, uint64_t bytes, const CUmemAllocationProp *properties,
                                struct backing **backing)
 {
+    if (heap->device && properties->allocFlags.compressionType == CU_MEM_ALLOCATION_COMP_GENERIC)
+        return backing_create_compressible(heap, bytes, backing);
     return properties->requestedHandleTypes ? backing_create_shareable(heap, bytes, properties->location, backing)
                                             : backing_create(heap, bytes, backing);
 }
@@ -145,7 +147,8 @@ CUresult virtual_create(struct heap *heap, uint64_t bytes, CUmemAllocationProp p
     if (result != CUDA_SUCCESS)
         return fail(result, "cannot get %lu bytes of %s memory; free some, or ask for less", bytes,
                     heap->device ? "device" : "host");
-    properties.allocFlags.compressionType = 0; /* a wish; the program reads back what it got */
+    if (!backing->video.is_compressible) /* it is a wish, and the program reads back what it got */
+        properties.allocFlags.compressionType = CU_MEM_ALLOCATION_COMP_NONE;
     return WITH_LOCK(add_physical(backing, properties, handle));
 }
 

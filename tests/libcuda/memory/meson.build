@@ -1,4 +1,4 @@
-foreach name : ['advice', 'contexts', 'fork', 'graph_memory', 'pool', 'random_memory', 'remap', 'shared_pool', 'sharing',
+foreach name : ['advice', 'compression', 'contexts', 'fork', 'graph_memory', 'pool', 'random_memory', 'remap', 'shared_pool', 'sharing',
                'virtual']
   program = executable(name + '_test', name + '_test.c', link_with: libcuda,
                        dependencies: [cuda_headers_dep, util_dep, threads_dep])
@@ -6,6 +6,9 @@ foreach name : ['advice', 'contexts', 'fork', 'graph_memory', 'pool', 'random_me
        env: soft_env + {'DOORBELL_SOFT_GPUS': '2', 'DOORBELL_SOFT_MEMORY': '1G', 'DOORBELL_SOFT_LINKS': 'none'})
   if name == 'graph_memory'
     test('graph memory on a full-sized GPU', program, env: soft_env, depends: stack, suite: suite, timeout: 120)
+  elif name == 'compression'
+    test('no compression on sm_86', program, env: soft_env + {'DOORBELL_SOFT_MODEL': 'sm_86'}, depends: stack,
+         suite: suite)
   elif name == 'sharing'
     test('sharing on release 535', program, env: soft_env + {'DOORBELL_SOFT_RELEASE': '535'}, depends: stack,
          suite: suite)
