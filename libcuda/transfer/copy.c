@@ -18,7 +18,7 @@
 
 enum {
     WINDOW_READ_LIMIT = 256,          /* each line takes a microsecond, and an engine about six for all */
-    WINDOW_WRITE_LIMIT = 1 << 20,     /* of pageable memory, which would else be copied twice */
+    WINDOW_WRITE_LIMIT = 3 << 20,     /* of pageable memory; past this, threads that fill buffers are faster */
     STORE_LIMIT = 64 << 10,           /* what goes inside the commands, or at once through a window */
     KERNEL_OVER_BUS_LIMIT = 64 << 10, /* up to here an engine's start costs more than the bytes */
     SNAPSHOT_LIMIT = 4 << 20,         /* of a pageable source that is set aside for a busy stream */
@@ -63,8 +63,15 @@ static CUresult copy_by_engine(struct stream *stream, const struct copy_work *co
 
 static bool write_through_window(const struct copy_work *copy, size_t limit_bytes)
 {
-    return is_linear_up_to(copy, limit_bytes) &&
-           memory_write_directly(copy->to.address, (const void *)copy->from.address, copy->row_bytes);
+    if (!is_linear_up_to(copy, limit_bytes))
+        return false;
+    for (size_t done = 0, part; done < copy->row_bytes; done += part) {
+        uint64_t to = copy->to.address + done;
+        part = MIN(copy->row_bytes - done, BACKING_PAGE_BYTES - to % BACKING_PAGE_BYTES);
+        if (!memory_write_directly(to, (const char *)copy->from.address + done, part))
+            return false; /* another way writes it all again */
+    }
+    return true;
 }
 
 static bool read_through_window(const struct copy_work *copy)
