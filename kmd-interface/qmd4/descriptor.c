@@ -11,8 +11,9 @@ static void ask_for_prefetches(const struct kmd_kernel *kernel, struct qmd *qmd)
     qmd_set(qmd, QMD_PROGRAM_PREFETCH_SIZE,
             MIN((kernel->code_bytes + KMD_CODE_PREFETCH_BYTES) / QMD_PREFETCH_UNIT, MAX_CODE_PREFETCH_UNITS));
     qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH, true); /* before the grid starts */
-    qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH_PRE_MAX_SIZE_SHIFTED8,
-            MIN(divide_up(bank_bytes(kernel), QMD_PREFETCH_UNIT), MAX_BANK_PREFETCH_UNITS));
+    size_t units = divide_up(bank_bytes(kernel), QMD_PREFETCH_UNIT);
+    if (units <= MAX_BANK_PREFETCH_UNITS) /* a larger bank gets no limit, as from NVIDIA's driver */
+        qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH_PRE_MAX_SIZE_SHIFTED8, units);
 }
 
 void qmd4_prepare_kernel(const struct kmd_space *space, struct kmd_kernel *kernel)
