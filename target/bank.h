@@ -78,7 +78,7 @@ static const struct bank_layout bank_of_sm_90 = {
     .parameters = 0x210,
 };
 
-/* The layouts below have only the words that ptxas's code is seen to read. */
+/* The layouts below have only the words that the code of ptxas or of NVIDIA's libraries is seen to read. */
 static const struct bank_layout bank_of_sm_75 = {
     .block_size = 0x00,
     .grid_size = 0x0c,
@@ -177,7 +177,7 @@ static const struct bank_layout bank_of_sm_100 = {
     .workspace_low = 0x258,
     .reserved_shared_end = 0x278,
     .reserved_shared_1 = 0x27c,
-    .bank_0_address = BANK_ABSENT,
+    .bank_0_address = 0x110, /* cuBLAS finds the tensor maps among its parameters by it */
     .bank_1_address = BANK_ABSENT,
     .constants_address = 0x120,
     .address_bank_address = BANK_ABSENT,

@@ -13,6 +13,7 @@ static void test_bank(const struct bank_layout *bank)
     uint16_t offsets[sizeof *bank / sizeof(uint16_t)];
     memcpy(offsets, bank, sizeof offsets);
     CHECK(bank->parameters <= BANK_MAX_DRIVER_BYTES && bank->parameters % sizeof(__m128i) == 0);
+    CHECK(bank->bank_0_address != BANK_ABSENT); /* hand-written kernels of cuBLAS read it, though ptxas may not */
     for (size_t i = 0; i < COUNT_OF(offsets); i++) {
         if (offsets[i] == BANK_ABSENT)
             continue;
