@@ -88,9 +88,14 @@ static bool has_half_short_cut(struct sass_use writer, struct sass_use reader)
     return compares_halves(writer) == compares_halves(reader) && !((writer.variant | reader.variant) & WIDENS_HALF);
 }
 
+static enum unit reading_unit(struct sass_use reader)
+{
+    return reader.opcode == SASS_DMMA ? MMA : unit_of(reader.opcode);
+}
+
 static struct figures register_read(const struct timing *timing, struct sass_use writer, struct sass_use reader)
 {
-    enum unit from = unit_of(writer.opcode), to = reader.opcode == SASS_DMMA ? MMA : unit_of(reader.opcode);
+    enum unit from = unit_of(writer.opcode), to = reading_unit(reader);
     if (from >= MMA)
         return from == MMA ? product_read(timing, writer, reader) : same(1);
     unsigned usual = timing->register_read[from][to];
@@ -184,6 +189,16 @@ static struct figures read_after_write(const struct timing *timing, enum sass_ki
     }
 }
 
+static struct figures keep_distant(const struct timing *timing, enum sass_kind kind, struct sass_use writer,
+                                   struct sass_use reader, struct figures figures)
+{
+    const struct distant_pair *pairs = timing->distant_pairs;
+    for (const struct distant_pair *pair = pairs; pair < pairs + MOST_DISTANT_PAIRS && pair->safe; pair++)
+        if (pair->kind == kind && pair->writer == unit_of(writer.opcode) && pair->reader == reading_unit(reader))
+            figures.safe = MAX(figures.safe, pair->safe);
+    return figures;
+}
+
 /* The second write must land after the first, so it waits for the difference of the two pipes' lengths. */
 static struct figures write_after_write(const struct timing *timing, enum sass_kind kind, enum unit first,
                                         enum unit second)
@@ -254,7 +269,7 @@ unsigned sass_distance(const struct target *target, enum sass_dependence depende
     const struct timing *timing = timings[target->timing];
     struct figures figures;
     if (dependence == SASS_READ_AFTER_WRITE)
-        figures = read_after_write(timing, kind, first, second);
+        figures = keep_distant(timing, kind, first, second, read_after_write(timing, kind, first, second));
     else if (dependence == SASS_WRITE_AFTER_WRITE)
         figures = write_after_write(timing, kind, unit_of(first.opcode), unit_of(second.opcode));
     else

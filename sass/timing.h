@@ -26,6 +26,8 @@ struct figures {
     uint8_t safe, least;
 };
 
+enum { MOST_DISTANT_PAIRS = 6 };
+
 struct timing {
     /* Bits for the units that need scoreboards here, as well as their distances. Not every chip of the family has them
      * at full speed, and code must run on all. Within such a unit the distance is enough. */
@@ -64,6 +66,11 @@ struct timing {
     struct {
         struct figures to_uniform, to_vector_logic, to_branch, to_other, load_near, load_far;
     } uniform_predicate;
+
+    /* Reads that ptxas always keeps further from their write than the figures above ask. The JIT does too. */
+    struct distant_pair {
+        uint8_t kind, writer, reader, safe; /* enum sass_kind, enum unit twice, and cycles */
+    } distant_pairs[MOST_DISTANT_PAIRS];
 
     /* A write after a write by another unit. "Long" units are those on the pipe for doubles. */
     struct {

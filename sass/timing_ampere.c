@@ -61,6 +61,10 @@ const struct timing ampere_timing = {
         .load_near = {3, 1},
         .load_far = {5, 5},
     },
+    .distant_pairs = {
+        {SASS_REGISTER, HALF_ON_F64, R2UR, 13},
+        {SASS_UNIFORM, UNIFORM_LOAD, F64, 6},
+    },
     .rewrite = {
         .usual = {6, 1},
         .product_by_queued = {33, 1},

@@ -3,8 +3,10 @@
 
 const struct timing sm_100_timing = {
 #define D(cycles) cycles
+#define EACH(sm_100, sm_103) sm_100
 #include "sass/timing_sm_100.def"
 #undef D
+#undef EACH
 };
 
 /* Its few units for doubles are waited for with scoreboards alone, as on sm_120, and so are those for integer products.
@@ -13,6 +15,8 @@ const struct timing sm_103_timing = {
     .waited_units = 1 << F64,
     .waits_for_integer_products = true,
 #define D(cycles) 1
+#define EACH(sm_100, sm_103) sm_103
 #include "sass/timing_sm_100.def"
 #undef D
+#undef EACH
 };

@@ -61,6 +61,14 @@ const struct timing sm_120_timing = {
         .load_near = {3, 1},
         .load_far = {5, 5},
     },
+    .distant_pairs = {
+        {SASS_REGISTER, ALU, MMA, 9},
+        {SASS_REGISTER, F16, R2UR, 11},
+        {SASS_UNIFORM, UNIFORM, F64, 9},
+        {SASS_UNIFORM, UNIFORM_LOAD, F64, 3},
+        {SASS_UNIFORM, R2UR, F64, 15},
+        {SASS_UNIFORM_PREDICATE, UNIFORM_LOAD, QUEUED, 11},
+    },
     .rewrite = {
         .usual = {6, 1},
         .product_by_queued = {33, 1},

@@ -20,7 +20,7 @@ const struct timing turing_timing = {
     .wide_step = 2,
     .wide_to_wide = {8, 6},
     .product = {
-        .to_sum = {32, 10},
+        .to_sum = {32, 8},
         .short_half_to_sum = {16, 14},
         .short_to_sum = {16, 10},
         .to_other = {33, 10},
@@ -59,6 +59,9 @@ const struct timing turing_timing = {
         .to_other = {11, 11},
         .load_near = {3, 1},
         .load_far = {5, 5},
+    },
+    .distant_pairs = {
+        {SASS_REGISTER, F16, MMA, 9},
     },
     .rewrite = {
         .usual = {8, 1},

@@ -48,7 +48,7 @@ soft_env = {
 }
 
 # The GPUs beside the H100 that the driver offers and the software GPU models.
-other_gpus = ['sm_75', 'sm_80', 'sm_86', 'sm_89', 'sm_100', 'sm_120']
+other_gpus = ['sm_75', 'sm_80', 'sm_86', 'sm_89', 'sm_100', 'sm_103', 'sm_120']
 gpu_of_each_qmd = ['sm_75', 'sm_86', 'sm_120']
 
 # The tree mirrors the source tree. A folder may use what an earlier one defines.

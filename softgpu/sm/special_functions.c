@@ -34,11 +34,11 @@ INLINE uint32_t special_high_word(enum sass_mufu_mode mode, uint32_t high)
     return result != result ? SINGLE_NAN : double_bits(fabs(result) < DBL_MIN ? copysign(0, result) : result) >> 32;
 }
 
-static uint32_t special_half(const struct step *step, uint32_t word)
+static uint32_t special_half(const struct step *step, enum sass_type type, uint32_t word)
 {
     const struct sass_operand *source = &step->instruction->sources[0];
-    struct format format = format_of(step->modifiers.type);
-    bool flushes = step->modifiers.type == SASS_BF16 && step->modifiers.mode != SASS_MUFU_TANH;
+    struct format format = format_of(type);
+    bool flushes = type == SASS_BF16 && step->modifiers.mode != SASS_MUFU_TANH;
     double x = widen(source->swizzle == SASS_WHOLE ? word : word >> 16, format);
     x = source->absolute ? fabs(x) : x;
     uint32_t result = narrow(special_function(step->modifiers.mode, source->negate ? -x : x), format, SASS_RN);
@@ -73,11 +73,20 @@ INLINE void special_singles(enum sass_mufu_mode mode, struct input a, uint32_t l
 }
 
 /* The form is the mode, or this for 16 bits. */
+static uint32_t special_halves(const struct step *step, uint32_t word)
+{
+    enum sass_type type = step->modifiers.type;
+    if (type == SASS_F16 || type == SASS_BF16)
+        return special_half(step, type, word);
+    type = type == SASS_F16X2 ? SASS_F16 : SASS_BF16;
+    return special_half(step, type, word) | special_half(step, type, word >> 16) << 16;
+}
+
 enum { OF_HALF = 16 };
 
 static unsigned mufu_form(const struct step *step)
 {
-    return step->modifiers.type == SASS_F16 || step->modifiers.type == SASS_BF16 ? OF_HALF : step->modifiers.mode;
+    return step->modifiers.type == SASS_F32 ? step->modifiers.mode : OF_HALF;
 }
 
 INLINE void mufu(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
@@ -114,8 +123,8 @@ INLINE void mufu(struct warp *warp, const struct step *step, uint32_t lanes, uns
     default:
         broadcast(&d, 0);
         FOR_EACH_BIT (lane, lanes)
-            d.lane[lane] = special_half(step, a.rows->lane[lane] |
-                                                  (step->instruction->sources[0].kind == SASS_IMMEDIATE ? a.flip : 0));
+            d.lane[lane] = special_halves(
+                step, a.rows->lane[lane] | (step->instruction->sources[0].kind == SASS_IMMEDIATE ? a.flip : 0));
     }
     write_result(warp, step, &d, lanes);
 }
