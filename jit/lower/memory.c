@@ -157,6 +157,26 @@ static bool is_in_words(const struct lowering *self, const struct ptx_operand *a
     return variable->space == SPACE_PARAM && self->storage[variable->declared.index].words;
 }
 
+/* A sink leaves its part of memory alone, so the other elements go one by one. Gives false if there is no sink. */
+static bool store_around_sinks(struct lowering *self, struct sass_modifiers modifiers, struct ordering ordering,
+                               enum place place, enum ptx_type type, unsigned count)
+{
+    const struct ptx_operand *elements = elements_of(self, take_operand(self, 1), count);
+    bool has_sink = false;
+    for (unsigned index = 0; index < count; index++)
+        has_sink |= elements[index].kind == OPERAND_SINK;
+    if (!has_sink)
+        return false;
+    struct address address = address_of(self, take_operand(self, 0), place);
+    datum policy = take_policy(self, 2);
+    modifiers.type = access_type(type_bytes(type), false);
+    emit_release(self, ordering);
+    for (unsigned index = 0; index < count; index++, address.offset += type_bytes(type))
+        if (elements[index].kind != OPERAND_SINK)
+            emit_store(self, address, modifiers, policy, read_loosely(self, &elements[index], type));
+    return true;
+}
+
 /* 32 bytes of global memory, as two accesses. Gives false for any other size. */
 static bool lower_long_access(struct lowering *self, struct sass_modifiers modifiers, struct ordering ordering,
                               enum place place, enum ptx_type type, unsigned count)
@@ -167,6 +187,8 @@ static bool lower_long_access(struct lowering *self, struct sass_modifiers modif
     need_target(self, PTX_SM_100);
     take_one(self, DOT_L2_EVICT_FIRST, DOT_L2_EVICT_NORMAL);
     bool is_store = self->opcode == PTX_ST;
+    if (is_store && store_around_sinks(self, modifiers, ordering, place, type, count))
+        return true;
     datum words = is_store ? read_elements(self, take_operand(self, 1), type, count) : new_words(self, 2 * HALF_WORDS);
     struct address address = address_of(self, take_operand(self, !is_store), place);
     datum policy = take_policy(self, 2);
