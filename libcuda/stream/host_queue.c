@@ -265,10 +265,10 @@ CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t
     if (is_host_work(work))
         return leave_to_worker(stream, work, value, times);
     /* What has nothing to wait for cannot stall the spare, and so needs neither a worker nor a channel of its own. */
-    if (work->kind != WORK_WAIT_VALUE && point_reached((struct point){stream->timeline, value - 1}) &&
-        queue_submit_spare(stream->context, work, (struct point){stream->timeline, value}, times) == CUDA_SUCCESS)
-        return CUDA_SUCCESS;
+    bool is_sent =
+        work->kind != WORK_WAIT_VALUE && point_reached((struct point){stream->timeline, value - 1}) &&
+        queue_submit_spare(stream->context, work, (struct point){stream->timeline, value}, times) == CUDA_SUCCESS;
     if (work_engine(work) == KMD_COMPUTE && !stream->queues[KMD_COMPUTE] && !stream->shares_channel)
-        queues_note_shortage(stream->context);
-    return leave_to_worker(stream, work, value, times);
+        queues_note_shortage(stream->context, !is_sent);
+    return is_sent ? CUDA_SUCCESS : leave_to_worker(stream, work, value, times);
 }

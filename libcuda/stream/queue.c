@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 enum {
+    BORNE_SHORTAGES = 3, /* a channel takes 2 ms to make, which a few kernels on the spare do not repay */
     STANDSTILL_NS = 200 * 1000000,
     MAX_PENDING_WORK = 1 << 17, /* of a stream that stands still, so that an endless loop of launches is held too */
 };
@@ -156,6 +157,7 @@ static CUresult grow_compute(struct context *context)
     unsigned needed = queues->starved ? MIN(2 * engine->count, MAX(engine->count, queues->stream_count) + 1) : 0;
     unsigned wanted = MIN(MAX(expected, needed), MAX_QUEUES);
     queues->starved = false;
+    queues->shortages = 0;
     for (struct queue *added; engine->count < wanted;)
         TRY(create_queue(context, KMD_COMPUTE, &added));
     return CUDA_SUCCESS;
@@ -241,11 +243,12 @@ CUresult queue_claim(struct stream *stream, enum kmd_engine engine)
     return result;
 }
 
-void queues_note_shortage(struct context *context)
+void queues_note_shortage(struct context *context, bool waits_on_host)
 {
     struct queues *queues = context->queues;
     lock_take(&queues->lock);
-    queues->wants_more = queues->starved = queues->engines[KMD_COMPUTE].count < MAX_QUEUES;
+    if (++queues->shortages > BORNE_SHORTAGES || waits_on_host)
+        queues->wants_more = queues->starved = queues->engines[KMD_COMPUTE].count < MAX_QUEUES;
     lock_give(&queues->lock);
 }
 

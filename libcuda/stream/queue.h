@@ -39,6 +39,7 @@ struct queues {
     _Atomic bool wants_more;       /* compute channels, perhaps */
     _Atomic bool streams_copy;     /* the program has pinned memory, so each stream is likely to want copy channels */
     bool starved;                  /* a stream has found none since the last were made */
+    unsigned shortages;            /* how often that was */
 
     struct rwlock stacks_lock; /* shared by launches that use the local memory, and taken alone to replace it */
     struct point stacks_known; /* when the engine has been told of that memory */
@@ -59,8 +60,8 @@ void queues_catch_up(struct context *context);
 /* Gets the stream, whose lock is held, a queue of that engine. It stays without one if all are busy. */
 MUST_CHECK CUresult queue_claim(struct stream *stream, enum kmd_engine engine);
 
-/* Notes that work has to wait on the host for want of a compute channel, so that more are made. */
-void queues_note_shortage(struct context *context);
+/* Notes that work has found no compute channel. More are made if it has to wait on the host, or is one of many. */
+void queues_note_shortage(struct context *context, bool waits_on_host);
 
 /* An engine has a spare queue once a claim has come up empty, or after this. */
 MUST_CHECK CUresult queue_make_spare(struct context *context, enum kmd_engine engine);
