@@ -66,7 +66,8 @@ struct kmd_gpu {
     bool links_grids; /* one grid can start another, so there are networks; false on the plain path */
     bool compresses;  /* it may be asked for compressible memory */
     unsigned peak_clock_khz;
-    bool has_run; /* Doorbell has been tested on hardware of its kind, by the path that it takes */
+    bool has_run;                 /* Doorbell has been tested on hardware of its kind, by the path that it takes */
+    _Atomic uint64_t last_export; /* see sharing.c */
     struct kmd_space *_Atomic aliased_space; /* its space, if that has `aliases` */
     char name[KMD_NAME_BYTES];
     uint8_t uuid[KMD_UUID_BYTES];
@@ -169,6 +170,7 @@ MUST_CHECK enum kmd_status kmd_memory_pin(struct kmd_gpu *gpu, void *pages, uint
  * it must open. That gives KMD_INVALID if the descriptor holds no such memory, and KMD_NO_DEVICE for a GPU that has
  * never opened here. The descriptor stays open. */
 MUST_CHECK enum kmd_status kmd_memory_export(const struct kmd_memory *memory, int *fd);
+void kmd_exports_drop(struct kmd_driver *driver); /* in a forked child, which must keep no memory alive */
 MUST_CHECK enum kmd_status kmd_memory_locate(struct kmd_driver *driver, int fd, struct kmd_memory *memory);
 MUST_CHECK enum kmd_status kmd_memory_import(int fd, struct kmd_memory *located);
 

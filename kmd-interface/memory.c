@@ -64,6 +64,7 @@ void kmd_memory_free(struct kmd_memory *memory)
 {
     rm_handle handle = memory->handle;
     if (handle) {
+        rm_drop_export(memory);
         rm_free(memory->gpu->driver, memory->gpu->device, &handle);
         const struct kmd_driver *driver = memory->gpu->driver;
         for (unsigned i = 0; i < driver->gpu_count; i++)

@@ -51,3 +51,6 @@ static inline rm_handle rm_new_handle(struct kmd_driver *driver)
         if (tried != KMD_OK)            \
             return tried;               \
     } while (0)
+
+/* For memory that is freed: closes the descriptor of it that sharing.c may have kept. */
+void rm_drop_export(const struct kmd_memory *memory);

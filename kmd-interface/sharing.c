@@ -3,6 +3,8 @@
 #include "kmd-interface/rm.h"
 #include "util/log.h"
 
+#include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,6 +18,36 @@ struct label {
 };
 _Static_assert(sizeof(struct label) <= RM_EXPORT_LABEL_BYTES, "the module keeps no more");
 
+/* The module takes 0.7 ms to make a GPU's first export, and as long to end its last. So a descriptor of the latest
+ * stays open for as long as that memory lives. `last_export` holds the memory's handle above the descriptor, or 0. */
+static void close_export(uint64_t export)
+{
+    if (export)
+        close((int)(uint32_t) export);
+}
+
+static void keep_export(const struct kmd_memory *memory, int fd)
+{
+    int kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (kept >= 0)
+        close_export(
+            atomic_exchange(&memory->gpu->last_export, (uint64_t)memory->handle << UINT32_WIDTH | (uint32_t)kept));
+}
+
+void rm_drop_export(const struct kmd_memory *memory)
+{
+    uint64_t export = memory->gpu->last_export;
+    if (export >> UINT32_WIDTH == memory->handle &&
+        atomic_compare_exchange_strong(&memory->gpu->last_export, &export, 0))
+        close_export(export);
+}
+
+void kmd_exports_drop(struct kmd_driver *driver)
+{
+    for (unsigned i = 0; i < driver->gpu_count; i++)
+        close_export(atomic_exchange(&driver->gpus[i].last_export, 0));
+}
+
 enum kmd_status kmd_memory_export(const struct kmd_memory *memory, int *fd)
 {
     struct kmd_gpu *gpu = memory->gpu;
@@ -26,11 +58,13 @@ enum kmd_status kmd_memory_export(const struct kmd_memory *memory, int *fd)
     memcpy(request.label, &label, sizeof label);
     KMD_TRY(rm_open_node(RM_CONTROL_NODE, &request.fd));
     enum kmd_status status = rm_control(gpu->driver, gpu->driver->client, RM_EXPORT_TO_FD, &request);
-    if (status == KMD_OK)
-        *fd = request.fd;
-    else
+    if (status != KMD_OK) {
         close(request.fd);
-    return status;
+        return status;
+    }
+    *fd = request.fd;
+    keep_export(memory, *fd);
+    return KMD_OK;
 }
 
 static bool is_of_control_node(int fd)

@@ -19,6 +19,7 @@ static bool forked;
 static void refuse_in_child(void)
 {
     forked = true;
+    kmd_exports_drop(&driver);
     driver_status = CUDA_ERROR_NOT_INITIALIZED;
 }
 
