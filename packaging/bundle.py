@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 LICENCES = Path("share/doc/doorbell/licenses")
-GLIBC = re.compile(r"(ld-linux|lib(c|m|dl|pthread|rt)\.so)")
+GLIBC = re.compile(r"(ld-linux|lib(c|m|mvec|dl|pthread|rt)\.so)")
 COMMON_LICENCE = re.compile(r"/usr/share/common-licenses/[\w.-]*\w")
 
 # Two copies of one of these in a process would be two stacks. `doorbell run` gives a program that opens a link name the

@@ -1,7 +1,7 @@
 quick_libs = []
 foreach level, arguments : sm_levels
   quick_libs += static_library('check-quick-' + level, 'quick.c', c_args: arguments,
-                               override_options: ['optimization=3'], dependencies: util_dep)
+                               override_options: sm_options, dependencies: util_dep)
 endforeach
 check_lib = static_library('check',
   'access.c', 'arrays.c', 'barriers.c', 'bits.c', 'calls.c', 'code.c', 'flights.c', 'grid.c', 'heap.c', 'masks.c',

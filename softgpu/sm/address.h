@@ -29,6 +29,19 @@ INLINE uint8_t *mapped_address(const struct sm_mapping *mapping, uint64_t addres
     return (uint8_t *)mapping->host + (address - mapping->address);
 }
 
+/* Gives NULL unless all the bytes lie in one mapping that allows the access. `last` keeps that for the next call. */
+INLINE uint8_t *find_range(struct worker *worker, struct sm_mapping *last, uint64_t address, uint32_t bytes,
+                           bool is_write)
+{
+    const struct sm_mapping *found = address - last->address < last->bytes ? NULL : find_mapping(worker, address);
+    if (found)
+        *last = *found;
+    uint64_t offset = address - last->address;
+    return offset < last->bytes && bytes <= last->bytes - offset && !(is_write && last->read_only)
+               ? mapped_address(last, address)
+               : NULL;
+}
+
 /* ---- The ADDRESS operands of a step ---- */
 
 INLINE uint32_t short_displacement(const struct warp *warp, const struct step *step)
@@ -41,6 +54,12 @@ INLINE uint64_t wide_displacement(const struct warp *warp, const struct step *st
     return pair_at(source_rows(warp, step, SASS_ADDRESS_UNIFORM), 0) + (int32_t)immediate(step, SASS_ADDRESS_OFFSET);
 }
 
+INLINE uint32_t short_address_at(const struct warp *warp, const struct step *step, unsigned lane)
+{
+    return (source_rows(warp, step, SASS_ADDRESS_BASE)->lane[lane] << step->memo.address_shift) +
+           short_displacement(warp, step);
+}
+
 /* Of a step with .E. */
 INLINE uint64_t wide_address_at(const struct warp *warp, const struct step *step, unsigned lane)
 {
@@ -50,14 +69,12 @@ INLINE uint64_t wide_address_at(const struct warp *warp, const struct step *step
 
 INLINE void compute_addresses(const struct warp *warp, const struct step *step, struct addresses *restrict addresses)
 {
-    const struct row *base = source_rows(warp, step, SASS_ADDRESS_BASE);
-    uint32_t displacement = short_displacement(warp, step);
     if (has_flag(step, SASS_E))
         FOR_EACH_LANE (lane)
             addresses->lane[lane] = wide_address_at(warp, step, lane);
     else
         FOR_EACH_LANE (lane)
-            addresses->lane[lane] = (base->lane[lane] << step->memo.address_shift) + displacement;
+            addresses->lane[lane] = short_address_at(warp, step, lane);
 }
 
 /* LDSM and STSM: each eight of these lanes give the addresses of one tile's rows. */

@@ -6,12 +6,26 @@
 
 enum { CHUNK_BYTES = 16 };
 
+/* Whether the rest of a copy follows its first chunk in the host's memory. */
+static bool lies_after(struct warp *warp, enum space space, uint64_t address, uint32_t bytes, bool is_write)
+{
+    return space == SPACE_GLOBAL ? find_range(warp->worker, &(struct sm_mapping){0}, address, bytes, is_write) != NULL
+                                 : address % WINDOW_BYTES + bytes <= warp->shared.bytes;
+}
+
 static void copy_chunks(struct warp *warp, const struct step *step, unsigned lane, enum space to_space, uint64_t to,
                         enum space from_space, uint64_t from, uint32_t bytes)
 {
+    bool is_plain = !warp->watched && step->instruction->opcode == SASS_UBLKCP &&
+                    (to_space == SPACE_GLOBAL || from_space == SPACE_GLOBAL);
     for (uint32_t offset = 0; offset < bytes; offset += CHUNK_BYTES) {
         const uint8_t *source = locate_one(warp, lane, from + offset, (struct access){from_space, CHUNK_BYTES, false});
         uint8_t *target = locate_one(warp, lane, to + offset, (struct access){to_space, CHUNK_BYTES, true});
+        if (is_plain && !offset && lies_after(warp, to_space, to, bytes, true) &&
+            lies_after(warp, from_space, from, bytes, false)) {
+            memcpy(target, source, bytes);
+            return;
+        }
         WATCH_WARP(warp, copy, warp, lane, (struct watched_side){to_space, to + offset},
                    (struct watched_side){from_space, from + offset}, CHUNK_BYTES, CHUNK_BYTES);
         if (step->instruction->opcode == SASS_UBLKRED)

@@ -16,9 +16,17 @@
 
 link_fn chain_call PER_LEVEL(chain_call);
 
+/* The steps of an unrolled loop do not fit the host's first cache. */
+INLINE void chain_look_ahead(const struct step *step)
+{
+    enum { AHEAD_BYTES = 8 * sizeof *step };
+    __builtin_prefetch((const void *)((uintptr_t)step + AHEAD_BYTES));
+}
+
 /* The last act of a link. */
 INLINE const struct step *chain_enter(struct warp *warp, const struct step *next, uint32_t active, int registers)
 {
+    chain_look_ahead(next);
     return UNLIKELY(next->registers > registers) ? next : next->enter(warp, next, active, active, registers);
 }
 
@@ -59,7 +67,13 @@ INLINE const struct step *chain_count_jump(struct warp *warp, const struct step 
 #define LINK_NAME(name, suffix, form) name##suffix,
 
 /* NAME_link, for the behaviour's row. Few CPUs lack AVX2, so their copy saves the time to compile links. */
-#if VECTOR_BYTES > 16
+#if VECTOR_BYTES > 16 && defined(SM_QUICK_BUILD)
+#define LINKS(name, count, each)                                                                      \
+    each(name, _any, name##_form((struct step *)step)) static link_fn *name##_link(struct step *step) \
+    {                                                                                                 \
+        return name##_form(step) < (count) ? name##_any : NULL;                                       \
+    }
+#elif VECTOR_BYTES > 16
 #define LINKS(name, count, each)                                                   \
     FORMS_##count(each, name, _, 0) static link_fn *name##_link(struct step *step) \
     {                                                                              \

@@ -1,5 +1,6 @@
 /* Makes the blocks and warps of a cluster, and lets its warps take turns. A cluster never runs on two workers at once.
  */
+#include "softgpu/sm/history.h"
 #include "softgpu/sm/instructions.h"
 #include "softgpu/sm/watcher.h"
 
@@ -80,7 +81,7 @@ static struct warp *create_warp(struct block *block, unsigned index)
         for (unsigned axis = 0; axis < 3; axis++)
             warp->rows[ROW_THREAD_INDEX + axis].lane[lane] = thread[axis];
     }
-    if (launch->check_hazards && !(warp->hazards = malloc(sizeof *warp->hazards))) {
+    if (launch->check_hazards && !(warp->history = calloc(1, sizeof *warp->history))) {
         free(warp);
         return NULL;
     }
@@ -132,7 +133,9 @@ void cluster_destroy(struct cluster *cluster)
         struct block *block = &cluster->blocks[rank];
         for (unsigned index = 0; index < MAX_BLOCK_WARPS && block->warps[index]; index++) {
             free(block->warps[index]->stacks.memory);
-            free(block->warps[index]->hazards);
+            if (block->warps[index]->history)
+                free(block->warps[index]->history->issues.items);
+            free(block->warps[index]->history);
             free(block->warps[index]);
         }
         free(block->shared);
@@ -145,12 +148,13 @@ static void start_warp(struct warp *warp, const struct grid *grid)
     unsigned threads = grid->block_threads - warp->index * WARP_LANES;
     warp->active = warp->alive = threads >= WARP_LANES ? ALL_LANES : (1u << threads) - 1;
     warp->address = grid->launch.program_address;
+    warp->blocks_run++;
     warp->registers = grid->launch.registers;
     warp->path_count = warp->claimed = warp->partly_arrived = warp->cluster_arrived = 0;
     warp->has_yielded = warp->repeats_step = false;
     memset(warp->group_counts, 0, sizeof warp->group_counts);
-    if (warp->hazards)
-        memset(warp->hazards, 0, sizeof *warp->hazards);
+    if (warp->history)
+        history_start_block(warp);
 }
 
 void cluster_start(struct cluster *cluster, uint64_t number)

@@ -32,6 +32,7 @@ static void enter_next_page(struct warp *warp, const struct step *step, UNUSED u
 static void forget_step(struct code_page *page, unsigned index)
 {
     struct step *step = &page->steps[index];
+    step->enter = NULL;
     step->registers = STEP_UNDECODED;
     step->address = page->address + index * SASS_INSTRUCTION_BYTES;
     step->instruction = NULL;

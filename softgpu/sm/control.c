@@ -130,7 +130,7 @@ INLINE void bssy(struct warp *warp, const struct step *step, uint32_t lanes, UNU
     warp->claimed |= 1U << barrier;
     bool again = claim->address == step->address;
     uint32_t pending = warp->rows[ROW_CONVERGENCE + barrier].lane[first_lane(lanes)];
-    if (UNLIKELY(warp->hazards) && !again)
+    if (UNLIKELY(warp->history) && !again)
         check_barrier_is_free(warp, barrier, lanes);
     *claim = (struct barrier_claim){step->address, again ? claim->lanes | lanes : lanes};
     write_same(warp, step, again && !(lanes & ~pending) ? pending : lanes, lanes);
@@ -227,8 +227,10 @@ static void rpcmov(struct warp *warp, const struct step *step, uint32_t lanes)
 /* NANOSLEEP too: a sleep may be as short as it likes. */
 static void yield(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    if (lanes & condition(warp, step, CONDITION) && !has_flag(step, SASS_CLEAR))
-        paths_yield(warp);
+    if (!(lanes & condition(warp, step, CONDITION)) || has_flag(step, SASS_CLEAR))
+        return;
+    warp->worker->polled |= !has_flag(step, SASS_WAKE_ON_SYNCS); /* only its own cluster can end that wait */
+    paths_yield(warp);
 }
 
 static void bpt(struct warp *warp, const struct step *step, uint32_t lanes)

@@ -65,7 +65,7 @@ INLINE void read_plane(const struct product *product, const struct row *upper, u
 /* ---- Elements ---- */
 
 /* Element `index` of each word, as a single. `type` is a constant for the common types. */
-INLINE void widen_element(struct input from, const struct row *words, enum sass_type type, unsigned bits,
+INLINE void widen_element(const struct input *from, const struct row *words, enum sass_type type, unsigned bits,
                           unsigned index, struct row *restrict singles)
 {
     struct row row;
@@ -76,13 +76,13 @@ INLINE void widen_element(struct input from, const struct row *words, enum sass_
     else
         FOR_EACH_LANE (lane)
             row.lane[lane] = float_bits((float)(int32_t)extend(row.lane[lane], bits, is_signed_type(type)));
-    uint32_t keep = type >= SASS_F16 ? from.keep : UINT32_MAX;
+    uint32_t keep = type >= SASS_F16 ? from->keep : UINT32_MAX;
     FOR_EACH_PART (part)
-        PARTS(singles)[part] = (PARTS(&row)[part] & keep) ^ (from.flip ? SIGN_BIT : 0);
+        PARTS(singles)[part] = (PARTS(&row)[part] & keep) ^ (from->flip ? SIGN_BIT : 0);
 }
 
-INLINE void widen_as(struct input from, const struct row *words, unsigned count, enum sass_type type, unsigned bits,
-                     struct row *restrict singles)
+INLINE void widen_as(const struct input *from, const struct row *words, unsigned count, enum sass_type type,
+                     unsigned bits, struct row *restrict singles)
 {
     for (unsigned index = 0; index < 32 / bits; index++)
         for (unsigned row = 0; row < count; row++)
@@ -90,7 +90,7 @@ INLINE void widen_as(struct input from, const struct row *words, unsigned count,
 }
 
 /* From `count` rows of words to as many for each of their elements. */
-INLINE void widen_words(struct input from, const struct row *words, unsigned count, enum sass_type type,
+INLINE void widen_words(const struct input *from, const struct row *words, unsigned count, enum sass_type type,
                         struct row *restrict singles)
 {
     switch (type) {
@@ -101,11 +101,11 @@ INLINE void widen_words(struct input from, const struct row *words, unsigned cou
     }
 }
 
-INLINE void apply_sign(struct input from, struct row *rows, unsigned count)
+INLINE void apply_sign(const struct input *from, struct row *rows, unsigned count)
 {
     for (unsigned row = 0; row < count; row++)
         FOR_EACH_PART (part)
-            PARTS(&rows[row])[part] = (PARTS(&rows[row])[part] & from.keep) ^ from.flip;
+            PARTS(&rows[row])[part] = (PARTS(&rows[row])[part] & from->keep) ^ from->flip;
 }
 
 /* ---- The factors. A word holds a run of elements, and the lanes of a quad have consecutive runs. ---- */
@@ -141,22 +141,22 @@ static void expand(const struct product *product, const struct row *metadata, un
     }
 }
 
-void product_read_left(const struct product *product, struct input from, const struct row *metadata, unsigned selector,
-                       struct left_tile *tile)
+void product_read_left(const struct product *product, const struct input *from, const struct row *metadata,
+                       unsigned selector, struct left_tile *tile)
 {
     unsigned halves = product->rows / 8,
              words = (product->depth >> product->is_sparse) * product->bits / (32 * QUAD_LANES);
     tile->has_exponents = false;
     if (product->left_type == SASS_F64) {
         for (unsigned word = 0; word < words; word++) {
-            read_plane(product, from.rows + word / 2 * 2 * halves + word % 2, 2, &tile->planes[word]);
+            read_plane(product, from->rows + word / 2 * 2 * halves + word % 2, 2, &tile->planes[word]);
             apply_sign(from, (struct row *)&tile->planes[word], word % 2 * PLANE_ROWS);
         }
         return;
     }
     for (unsigned word = 0, run = 32 / product->bits; word < words; word++) {
         struct plane plane;
-        read_plane(product, from.rows + word * halves, 1, &plane);
+        read_plane(product, from->rows + word * halves, 1, &plane);
         widen_words(from, (struct row *)&plane, PLANE_ROWS, product->left_type,
                     (struct row *)&tile->planes[word * run]);
     }
@@ -164,36 +164,36 @@ void product_read_left(const struct product *product, struct input from, const s
         expand(product, metadata, selector, tile);
 }
 
-void product_read_right(const struct product *product, struct input from, struct right_tile *tile)
+void product_read_right(const struct product *product, const struct input *from, struct right_tile *tile)
 {
     unsigned words = product->depth * product->bits / (32 * QUAD_LANES), run = MAX(32 / product->bits, 1);
     for (unsigned word = 0; word < words; word++) {
         if (product->right_type == SASS_F64) {
-            tile->planes[word] = from.rows[word];
+            tile->planes[word] = from->rows[word];
             apply_sign(from, &tile->planes[word], word % 2);
         } else {
-            widen_words(from, from.rows + word, 1, product->right_type, &tile->planes[word * run]);
+            widen_words(from, from->rows + word, 1, product->right_type, &tile->planes[word * run]);
         }
     }
 }
 
 /* ---- The sums. A lane holds two neighbours in one row, then the two that lie 8 rows down. ---- */
 
-void product_read_sums(const struct product *product, struct input from, struct sum_tile *tile)
+void product_read_sums(const struct product *product, const struct input *from, struct sum_tile *tile)
 {
     if (product->sum_type == SASS_F16) {
         struct plane plane;
-        read_plane(product, from.rows, 1, &plane);
+        read_plane(product, from->rows, 1, &plane);
         widen_as(from, (struct row *)&plane, PLANE_ROWS, SASS_F16, 16, (struct row *)tile->sides);
         return;
     }
     unsigned words = product->sum_type == SASS_F64 ? 2 : 1;
     FOR_EACH_UNROLLED (side, 2) {
-        read_plane(product, from.rows + side * words, 2 * words, &tile->sides[side]);
+        read_plane(product, from->rows + side * words, 2 * words, &tile->sides[side]);
         if (words == 2)
-            read_plane(product, from.rows + side * words + 1, 2 * words, &tile->high_sides[side]);
+            read_plane(product, from->rows + side * words + 1, 2 * words, &tile->high_sides[side]);
     }
-    if (from.flip || from.keep != UINT32_MAX)
+    if (from->flip || from->keep != UINT32_MAX)
         apply_sign(from, (struct row *)(words == 2 ? tile->high_sides : tile->sides), 2 * PLANE_ROWS);
 }
 

@@ -25,6 +25,7 @@ enum {
     WINDOW_BYTES = 1 << WINDOW_BITS,
     SHARED_SLACK_BYTES = 128, /* after a block's shared memory, so that a vector can be read from any of its words */
     TURN_JUMPS = 256,
+    TRAILS = 128,
     HOST_USUAL_MODES = 0x1f80, /* MXCSR: round to nearest, keep subnormals, and trap on nothing */
 };
 
@@ -170,6 +171,13 @@ struct window {
     uint32_t start, bytes;
 };
 
+/* Where a step of a warp has read global memory, by the low words of the host's addresses. See span_look_ahead. */
+struct trail {
+    uint32_t last, first; /* in the present block */
+    int32_t block_stride;
+    uint16_t block, runs;
+};
+
 struct warp {
     uint32_t predicates[PREDICATE_COUNT];
     uint32_t alive;          /* lanes that exist and have not exited */
@@ -180,6 +188,7 @@ struct warp {
     struct block *block;
     struct window shared, stacks; /* the second is made at the first access, and has a part for each lane */
     uint32_t stack_stride;
+    uint16_t blocks_run;              /* it wraps */
     unsigned index, registers, jumps; /* the last in this turn */
     const void *last_polled;          /* the flag that it read last */
 
@@ -195,9 +204,10 @@ struct warp {
     uint64_t group_counts[GROUP_COUNTS];
     bool repeats_step; /* it had to wait, and is counted and checked already */
 
-    struct hazard_state *hazards;
+    struct history *history;      /* if hazards are checked */
     struct watched_warp *watched; /* set by a watcher */
-    uint16_t claimed;             /* the claims that are valid */
+    struct trail trails[TRAILS];
+    uint16_t claimed; /* the claims that are valid */
     struct barrier_claim claims[SASS_BARRIER_COUNT];
     struct row rows[ROW_COUNT];
 };

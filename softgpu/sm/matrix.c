@@ -11,14 +11,14 @@ static void mma(struct warp *warp, const struct step *step, uint32_t lanes)
     product.depth = sass_shape_size(step->modifiers.shape).depth;
     if (product.depth * product.bits % (QUAD_LANES * 32))
         fault_unsupported(warp, "this shape with this type");
+    struct input a = input(warp, step, LEFT), b = input(warp, step, RIGHT);
+    struct input c = condition(warp, step, USES_SUMS) ? input(warp, step, SUMS) : bare_input(&warp->rows[ROW_ZERO]);
     struct left_tile left;
     struct right_tile right;
     struct sum_tile sums;
-    product_read_left(&product, input(warp, step, LEFT), source_rows(warp, step, METADATA), immediate(step, SELECTOR),
-                      &left);
-    product_read_right(&product, input(warp, step, RIGHT), &right);
-    struct input zeros = {&warp->rows[ROW_ZERO], UINT32_MAX};
-    product_read_sums(&product, condition(warp, step, USES_SUMS) ? input(warp, step, SUMS) : zeros, &sums);
+    product_read_left(&product, &a, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
+    product_read_right(&product, &b, &right);
+    product_read_sums(&product, &c, &sums);
     product_accumulate(&product, &left, &right, &sums);
     struct row d[WIDEST_OPERAND];
     write_results(warp, step, d, product_write_sums(&product, &sums, d), lanes);

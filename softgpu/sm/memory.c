@@ -105,6 +105,8 @@ INLINE bool load_span(struct warp *warp, const struct step *step, uint32_t lanes
         return false;
     if (is_far && step->modifiers.order == SASS_READ_ONLY)
         wave_note_read_only(warp, span.first);
+    if (is_far)
+        span_look_ahead(warp, step, &span, access.bytes);
     struct row values[QUAD_LANES];
     span_load(&span, access.bytes, access.space != SPACE_LOCAL, values);
     if (access.bytes < sizeof(uint32_t))
@@ -122,6 +124,8 @@ INLINE bool store_span(struct warp *warp, const struct step *step, uint32_t lane
     if (!span_of(warp, step, lanes, access, &span) ||
         (access.space == SPACE_GLOBAL && !wave_lets_store(warp, span.first)))
         return false;
+    if (access.space == SPACE_GLOBAL)
+        span_look_ahead(warp, step, &span, access.bytes);
     span_store(&span, lanes, access.bytes, source_rows(warp, step, SASS_DATA));
     return true;
 }
@@ -191,6 +195,8 @@ INLINE bool copy_spans(struct warp *warp, const struct step *step, uint32_t lane
                         &to) ||
         (reading && !span_in_global(warp, step, reading, (struct access){SPACE_GLOBAL, bytes}, &from)))
         return false;
+    if (reading)
+        span_look_ahead(warp, step, &from, bytes);
     if (bytes == sizeof(uint32_t)) {
         struct row words;
         span_load(&from, bytes, true, &words);
@@ -201,8 +207,7 @@ INLINE bool copy_spans(struct warp *warp, const struct step *step, uint32_t lane
     struct row copies[2];
     const uint32_t *targets = stored(&to.offsets, &copies[0]), *sources = stored(&from.offsets, &copies[1]);
     if (reading == ALL_LANES) {
-#pragma GCC unroll 32
-        FOR_EACH_LANE (lane)
+        FOR_EACH_UNROLLED (lane, WARP_LANES)
             memcpy(to.memory + targets[lane], from.memory + sources[lane], bytes);
         return true;
     }

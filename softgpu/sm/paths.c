@@ -188,10 +188,7 @@ void paths_settle(struct warp *warp)
 
 void paths_release(struct warp *warp, enum path_state state, uint32_t subject)
 {
-    uint32_t lanes = 0;
-    for (unsigned index = 0; index < warp->path_count; index++)
-        if (warp->paths[index].state == state && warp->paths[index].subject == subject)
-            lanes |= warp->paths[index].lanes;
+    uint32_t lanes = paths_wait_for(warp, state, subject);
     if (lanes)
         release_lanes(warp, lanes);
 
@@ -202,7 +199,6 @@ void paths_release(struct warp *warp, enum path_state state, uint32_t subject)
 
 void paths_pause(struct warp *warp)
 {
-    warp->worker->polled = true;
     warp->worker->budget -= PAUSE_COST;
     warp->address = warp->next->address;
     warp->next = NULL;

@@ -24,6 +24,16 @@ void paths_wait_at_bsync(struct warp *warp, struct path path) PER_LEVEL(paths_wa
 /* Lets go the paths whose wait within the warp is over and, if no lane is left running, picks another path. */
 void paths_settle(struct warp *warp) PER_LEVEL(paths_settle);
 
+/* The lanes that wait in this state for this subject. */
+INLINE uint32_t paths_wait_for(const struct warp *warp, enum path_state state, uint32_t subject)
+{
+    uint32_t lanes = 0;
+    for (unsigned index = 0; index < warp->path_count; index++)
+        if (warp->paths[index].state == state && warp->paths[index].subject == subject)
+            lanes |= warp->paths[index].lanes;
+    return lanes;
+}
+
 /* Lets go the paths of any warp that wait in this state for this subject. */
 void paths_release(struct warp *warp, enum path_state state, uint32_t subject) PER_LEVEL(paths_release);
 

@@ -2,7 +2,7 @@
  * The arithmetic of the tensor cores, a column of 16 sums at a time.
  *
  * For floats, the hardware aligns a block of products and the sum so far to their largest exponent, cuts each short,
- * and adds exactly. add_column says so in doubles, which hold any product. add_usual_column is a shortcut in singles
+ * and adds exactly. add_column says so in doubles, which hold any product. add_usual_columns is a shortcut in singles
  * and integers, for the numbers that are neither huge nor tiny.
  */
 #include "softgpu/sm/product.h"
@@ -25,6 +25,7 @@ struct block_of_terms {
     const struct plane *left, *left_exponents;
     const struct row *right, *right_exponents;
     unsigned planes, kept_bits;
+    int least_sum; /* the exponent of its type's least normal number */
 };
 
 INLINE uint32_t *column_of(struct plane sides[2], unsigned column)
@@ -99,10 +100,9 @@ enum { OF_ZERO = -1000, OF_NO_NUMBER = 4000, LEAST_USUAL = -95, MOST_USUAL = 100
 
 INLINE int_vector exponents_of(word_vector singles, int least)
 {
-    int_vector magnitudes = (int_vector)(singles & ~SIGN_BIT), fields = magnitudes >> SINGLE_FRACTION_BITS;
-    int_vector exponents = larger_of(fields - SINGLE_BIAS, (int_vector)same_words(least));
-    int_vector is_zero = magnitudes == 0;
-    return ((exponents + ((fields == UINT8_MAX) & OF_NO_NUMBER)) & ~is_zero) | (is_zero & OF_ZERO);
+    int_vector magnitudes = (int_vector)(singles & ~SIGN_BIT);
+    int_vector exponents = larger_of((magnitudes >> SINGLE_FRACTION_BITS) - SINGLE_BIAS, (int_vector)same_words(least));
+    return exponents + ((magnitudes >= (int)SINGLE_EXPONENT) & OF_NO_NUMBER) + ((magnitudes == 0) & OF_ZERO);
 }
 
 /* Gives the largest in each lane. */
@@ -128,39 +128,69 @@ INLINE float_vector sum_towards_zero(int_vector products, int_vector sum, int_ve
     return (float_vector)((int_vector)near + (*is_inexact & ((int_vector)error ^ (int_vector)near) >> 31));
 }
 
-/* Gives false, and changes nothing, if a number is not usual. `planes` is a constant for the common shapes. */
-INLINE bool add_usual_column(const struct product *product, const struct block_of_terms *block, unsigned planes,
-                             unsigned column, int least_sum, uint32_t *restrict sums)
+/* So many columns go through each stage together, since one alone would wait for its own results. */
+enum { GROUP_COLUMNS = VECTOR_BYTES == 64 ? 8 : 4 };
+
+INLINE bool find_lifts(const struct block_of_terms *block, struct sum_tile *sums, unsigned first, unsigned count,
+                       unsigned part, float_vector *lifts)
 {
-    word_vector results[COLUMN_PARTS];
-    FOR_EACH_UNROLLED (part, COLUMN_PARTS) {
-        word_vector before = ((word_vector *)sums)[part];
-        int_vector largest = exponents_of(before, least_sum), products = {0};
-        FOR_EACH_UNROLLED (k, planes * QUAD_LANES)
-            largest = larger_of(
-                largest,
-                ((const int_vector *)block->left_exponents[k / QUAD_LANES].at[k % QUAD_LANES])[part] +
-                    (int32_t)block->right_exponents[k / QUAD_LANES].lane[column * QUAD_LANES + k % QUAD_LANES]);
-        if (!is_zero((word_vector)((largest > MOST_USUAL) | ((largest < LEAST_USUAL) & (largest > OF_ZERO / 2)))))
-            return false;
-        int_vector shift = (int)block->kept_bits - larger_of(largest, (int_vector)same_words(LEAST_USUAL));
-        float_vector lift = (float_vector)((SINGLE_BIAS + shift) << SINGLE_FRACTION_BITS);
-        FOR_EACH_UNROLLED (k, planes * QUAD_LANES) {
-            float_vector left = ((const float_vector *)block->left[k / QUAD_LANES].at[k % QUAD_LANES])[part];
-            float right = as_float(block->right[k / QUAD_LANES].lane[column * QUAD_LANES + k % QUAD_LANES]);
-            products += __builtin_convertvector(left * right * lift, int_vector);
+    int_vector largest[GROUP_COLUMNS], unusual = {0};
+    FOR_EACH_UNROLLED (index, count)
+        largest[index] = exponents_of(((word_vector *)column_of(sums->sides, first + index))[part], block->least_sum);
+    for (unsigned plane = 0; plane < block->planes; plane++) {
+        const int32_t *right = (const int32_t *)&block->right_exponents[plane].lane[first * QUAD_LANES];
+        FOR_EACH_UNROLLED (quarter, QUAD_LANES) {
+            int_vector left = ((const int_vector *)block->left_exponents[plane].at[quarter])[part];
+            FOR_EACH_UNROLLED (index, count)
+                largest[index] = larger_of(largest[index], left + right[index * QUAD_LANES + quarter]);
         }
-        int_vector is_inexact;
-        float_vector total =
-            sum_towards_zero(products, __builtin_convertvector((float_vector)before * lift, int_vector), &is_inexact);
-        results[part] = (word_vector)(total * (float_vector)((SINGLE_BIAS - shift) << SINGLE_FRACTION_BITS));
-        if (product->sum_type == SASS_F16) /* it is rounded once more */
-            results[part] |= (word_vector)is_inexact & 1;
-        else
-            results[part] &= UINT32_MAX << (SINGLE_FRACTION_BITS - MIN(block->kept_bits, SINGLE_FRACTION_BITS));
     }
-    FOR_EACH_UNROLLED (part, COLUMN_PARTS)
-        ((word_vector *)sums)[part] = results[part];
+    FOR_EACH_UNROLLED (index, count) {
+        int_vector bounded = larger_of(largest[index], (int_vector)same_words(LEAST_USUAL));
+        unusual |= (MOST_USUAL - bounded) | ((largest[index] - bounded) & (OF_ZERO / 2 - largest[index]));
+        lifts[index] =
+            (float_vector)((word_vector)(SINGLE_BIAS + (int)block->kept_bits - bounded) << SINGLE_FRACTION_BITS);
+    }
+    return is_zero((word_vector)unusual & SIGN_BIT);
+}
+
+INLINE void add_lifted(const struct product *product, const struct block_of_terms *block, struct sum_tile *sums,
+                       unsigned first, unsigned count, unsigned part, const float_vector *lifts)
+{
+    int_vector products[GROUP_COLUMNS] = {0};
+    for (unsigned plane = 0; plane < block->planes; plane++) {
+        const uint32_t *right = &block->right[plane].lane[first * QUAD_LANES];
+        FOR_EACH_UNROLLED (quarter, QUAD_LANES) {
+            float_vector left = ((const float_vector *)block->left[plane].at[quarter])[part];
+            FOR_EACH_UNROLLED (index, count)
+                products[index] += __builtin_convertvector(
+                    left * as_float(right[index * QUAD_LANES + quarter]) * lifts[index], int_vector);
+        }
+    }
+
+    /* An F16 sum is rounded once more, so its last bit says whether anything was cut. */
+    uint32_t sticky = product->sum_type == SASS_F16;
+    uint32_t kept =
+        sticky ? UINT32_MAX : UINT32_MAX << (SINGLE_FRACTION_BITS - MIN(block->kept_bits, SINGLE_FRACTION_BITS));
+    FOR_EACH_UNROLLED (index, count) {
+        word_vector *sum = (word_vector *)column_of(sums->sides, first + index) + part;
+        int_vector is_inexact, before = __builtin_convertvector((float_vector)*sum * lifts[index], int_vector);
+        float_vector total = sum_towards_zero(products[index], before, &is_inexact);
+        float_vector drop = (float_vector)(2 * float_bits(1) - (word_vector)lifts[index]); /* its reciprocal */
+        *sum = ((word_vector)(total * drop) & kept) | ((word_vector)is_inexact & sticky);
+    }
+}
+
+/* Gives false, and changes nothing, if a number is not usual. `count` is a constant. */
+INLINE bool add_usual_columns(const struct product *product, const struct block_of_terms *block, struct sum_tile *sums,
+                              unsigned first, unsigned count)
+{
+    float_vector lifts[COLUMN_PARTS][GROUP_COLUMNS];
+    for (unsigned part = 0; part < COLUMN_PARTS; part++)
+        if (!find_lifts(block, sums, first, count, part, lifts[part]))
+            return false;
+    for (unsigned part = 0; part < COLUMN_PARTS; part++)
+        add_lifted(product, block, sums, first, count, part, lifts[part]);
     return true;
 }
 
@@ -172,6 +202,14 @@ static void round_to_halves(struct sum_tile *sums)
         FOR_EACH_LANE (lane)
             row->lane[lane] = float_bits(0 + as_float(row->lane[lane]));
     }
+}
+
+INLINE bool is_all_zero(const uint32_t *sums)
+{
+    word_vector any = {0};
+    FOR_EACH_UNROLLED (part, COLUMN_PARTS)
+        any |= ((const word_vector *)sums)[part];
+    return is_zero(any);
 }
 
 /* Beyond 16 terms of 27 bits, an integer could overflow. */
@@ -198,15 +236,18 @@ static void add_usual_block(const struct product *product, struct left_tile *lef
     uint32_t nonzero = left->is_finite ? 0 : ALL_LANES;
     for (unsigned plane = 0; plane < block->planes; plane++)
         nonzero |= LANES_WHERE(lane, block->right[plane].lane[lane] << 1);
-    int least_sum = least_exponent(format_of(product->sum_type));
-    for (unsigned column = 0; column < TILE_COLUMNS; column++, nonzero >>= QUAD_LANES) {
-        uint32_t *to = column_of(sums->sides, column);
-        bool is_done = nonzero % (1 << QUAD_LANES) == 0 ? add_usual_column(product, block, 0, column, least_sum, to)
-                       : block->planes == 4             ? add_usual_column(product, block, 4, column, least_sum, to)
-                       : block->planes == 2             ? add_usual_column(product, block, 2, column, least_sum, to)
-                                            : add_usual_column(product, block, block->planes, column, least_sum, to);
-        if (UNLIKELY(!is_done))
-            add_column(product, block, column, to);
+    block->least_sum = least_exponent(format_of(product->sum_type));
+    for (unsigned first = 0; first < TILE_COLUMNS; first += GROUP_COLUMNS) {
+        enum { FEW_COLUMNS = GROUP_COLUMNS / 4 };
+        uint32_t of_group = nonzero >> first * QUAD_LANES & ALL_LANES >> (WARP_LANES - GROUP_COLUMNS * QUAD_LANES);
+        if (of_group >> FEW_COLUMNS * QUAD_LANES && add_usual_columns(product, block, sums, first, GROUP_COLUMNS))
+            continue;
+        for (unsigned column = first; column < first + GROUP_COLUMNS; column++, of_group >>= QUAD_LANES) {
+            uint32_t *to = column_of(sums->sides, column);
+            if ((of_group % (1 << QUAD_LANES) || !is_all_zero(to)) &&
+                !add_usual_columns(product, block, sums, column, 1))
+                add_column(product, block, column, to);
+        }
     }
     if (product->sum_type == SASS_F16)
         round_to_halves(sums);

@@ -46,11 +46,11 @@ struct sum_tile {
 };
 
 /* A left fragment that is sparse has half the depth, and `metadata` then says where its elements belong. */
-void product_read_left(const struct product *product, struct input from, const struct row *metadata, unsigned selector,
-                       struct left_tile *tile) PER_LEVEL(product_read_left);
-void product_read_right(const struct product *product, struct input from, struct right_tile *tile)
+void product_read_left(const struct product *product, const struct input *from, const struct row *metadata,
+                       unsigned selector, struct left_tile *tile) PER_LEVEL(product_read_left);
+void product_read_right(const struct product *product, const struct input *from, struct right_tile *tile)
     PER_LEVEL(product_read_right);
-void product_read_sums(const struct product *product, struct input from, struct sum_tile *tile)
+void product_read_sums(const struct product *product, const struct input *from, struct sum_tile *tile)
     PER_LEVEL(product_read_sums);
 
 /* Gives the number of registers. */

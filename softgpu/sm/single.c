@@ -42,28 +42,20 @@ INLINE void flush_results(enum operation operation, const struct row *a, const s
     }
 }
 
-enum { SATURATES = OWN_FORM, SCALES_OR_CLEARS = 2 * OWN_FORM };
-
-static unsigned arithmetic_form(const struct step *step)
-{
-    return form_of_sources(step) | form_if(has_flag(step, SASS_SAT), SATURATES) |
-           form_if(has_flag(step, SASS_FMZ) || step->modifiers.mode != SASS_SCALE_NONE, SCALES_OR_CLEARS);
-}
-
-INLINE void arithmetic(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form,
-                       enum operation operation)
+INLINE void any_arithmetic(struct warp *warp, const struct step *step, uint32_t lanes, enum operation operation)
 {
     static const double scales[] = {[SASS_SCALE_D2] = 0.5, [SASS_SCALE_D4] = 0.25, [SASS_SCALE_D8] = 0.125,
                                     [SASS_SCALE_M2] = 2,   [SASS_SCALE_M4] = 4,    [SASS_SCALE_M8] = 8};
+    unsigned form = form_of_sources(step);
     struct row a, b, c, d;
     read_floats(warp, step, 0, form, &a);
     read_floats(warp, step, 1, form, &b);
     read_floats(warp, step, 2, form, &c);
-    if (form & SCALES_OR_CLEARS && has_flag(step, SASS_FMZ))
+    if (has_flag(step, SASS_FMZ))
         FOR_EACH_LANE (lane)
             if (!(a.lane[lane] & ~SIGN_BIT) || !(b.lane[lane] & ~SIGN_BIT))
                 a.lane[lane] = b.lane[lane] = 0;
-    if (form & SCALES_OR_CLEARS && step->modifiers.mode != SASS_SCALE_NONE)
+    if (step->modifiers.mode != SASS_SCALE_NONE)
         FOR_EACH_LANE (lane)
             d.lane[lane] =
                 single_result(scales[step->modifiers.mode] * as_float(a.lane[lane]) * as_float(b.lane[lane]));
@@ -73,26 +65,90 @@ INLINE void arithmetic(struct warp *warp, const struct step *step, uint32_t lane
                 compute(operation, as_float(a.lane[lane]), as_float(b.lane[lane]), as_float(c.lane[lane])));
     if (form & FLUSHES)
         flush_results(operation, &a, &b, &c, &d);
-    if (form & SATURATES)
+    if (has_flag(step, SASS_SAT))
         FOR_EACH_LANE (lane)
             d.lane[lane] = float_bits(saturate(as_float(d.lane[lane])));
     write_result(warp, step, &d, lanes);
 }
 
+enum { SATURATES = OWN_FORM, SCALES_OR_CLEARS = 2 * OWN_FORM };
+
+static unsigned arithmetic_form(const struct step *step)
+{
+    return form_of_sources(step) | form_if(has_flag(step, SASS_SAT), SATURATES) |
+           form_if(has_flag(step, SASS_FMZ) || step->modifiers.mode != SASS_SCALE_NONE, SCALES_OR_CLEARS);
+}
+
+/* Twice the bits of the least magnitude but zero, less one. */
+INLINE uint32_t least_magnitude(const struct row *sources, unsigned count, const struct row *result, unsigned lane)
+{
+    uint32_t least = 2 * result->lane[lane] - 1;
+    FOR_EACH_UNROLLED (source, count)
+        least = MIN(least, 2 * sources[source].lane[lane] - 1);
+    return least;
+}
+
+/* Few numbers need flushing. To ask whether one does is quicker than to do it, since the host guesses and goes on. */
+INLINE bool usual_arithmetic(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form,
+                             enum operation operation)
+{
+    struct row in[3], d;
+    FOR_EACH_UNROLLED (source, COUNT_OF(in))
+        read_floats(warp, step, source, form & ~FLUSHES, &in[source]);
+    FOR_EACH_LANE (lane)
+        d.lane[lane] = float_bits(
+            compute(operation, as_float(in[0].lane[lane]), as_float(in[1].lane[lane]), as_float(in[2].lane[lane])));
+    unsigned sources = operation == MULTIPLY_ADD ? 3 : 2;
+    if (form & FLUSHES &&
+        UNLIKELY(lanes & LANES_WHERE(lane, least_magnitude(in, sources, &d, lane) <= 2 * float_bits(FLT_MIN))))
+        return false;
+    FOR_EACH_LANE (lane)
+        d.lane[lane] = single_result(as_float(d.lane[lane]));
+    if (form & SATURATES)
+        FOR_EACH_LANE (lane)
+            d.lane[lane] = float_bits(saturate(as_float(d.lane[lane])));
+    write_result(warp, step, &d, lanes);
+    return true;
+}
+
 #define ARITHMETIC(name, operation)                                                             \
+    static void name##_handler(struct warp *warp, const struct step *step, uint32_t lanes)      \
+    {                                                                                           \
+        any_arithmetic(warp, step, lanes, operation);                                           \
+    }                                                                                           \
     static unsigned name##_form(const struct step *step)                                        \
     {                                                                                           \
         return arithmetic_form(step);                                                           \
     }                                                                                           \
-    INLINE void name(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form) \
+    INLINE bool name(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form) \
     {                                                                                           \
-        arithmetic(warp, step, lanes, form, operation);                                         \
+        return usual_arithmetic(warp, step, lanes, form, operation);                            \
     }                                                                                           \
-    SPECIALISE(name, 8)
+    SPECIALISE_SHORTCUT(name, 8)
 
 ARITHMETIC(fadd_lanes, ADD)
 ARITHMETIC(fmul_lanes, MULTIPLY)
 ARITHMETIC(ffma_lanes, MULTIPLY_ADD)
+
+/*
+ * A matrix product is mostly plain FFMAs in a row. Going from one link to the next takes longer than one of them, so
+ * this link loops while the next step has it too.
+ */
+static LINK(ffma_run)
+{
+    do {
+        chain_look_ahead(step);
+        ffma_lanes(warp, step, lanes, 0);
+        lanes = active;
+        step++;
+    } while (step->enter == ffma_run && step->registers <= registers);
+    return chain_enter(warp, step, active, registers);
+}
+
+static link_fn *ffma_link(struct step *step)
+{
+    return arithmetic_form(step) ? ffma_lanes_link(step) : ffma_run;
+}
 
 enum { CHOOSES_OTHERWISE = OWN_FORM };
 
@@ -196,7 +252,7 @@ SPECIALISE_ONCE(fchk)
 const struct behaviour single_behaviours[] = {
     {SASS_FADD, SPECIALISED(fadd_lanes, SASS_FTZ | SASS_SAT, FLOATS | ROUNDS)},
     {SASS_FMUL, SPECIALISED(fmul_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS)},
-    {SASS_FFMA, SPECIALISED(ffma_lanes, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS)},
+    {SASS_FFMA, ffma_lanes_handler, SASS_FTZ | SASS_FMZ | SASS_SAT, FLOATS | ROUNDS, ffma_link},
     {SASS_FMNMX, SPECIALISED(fmnmx, SASS_FTZ | SASS_KEEP_NAN | SASS_XORSIGN, FLOATS)},
     {SASS_FMNMX3, SPECIALISED(fmnmx, SASS_FTZ | SASS_KEEP_NAN, FLOATS)},
     {SASS_FSEL, SPECIALISED(fsel, SASS_FTZ, FLOATS)},

@@ -15,6 +15,11 @@ void locate_lanes(struct warp *warp, const struct step *step, uint32_t lanes, st
     struct span span;
     if (!lanes)
         return;
+    if (!(lanes & (lanes - 1)) && !has_flag(step, SASS_E)) {
+        unsigned lane = first_lane(lanes);
+        pointers->lane[lane] = locate_one(warp, lane, short_address_at(warp, step, lane), access);
+        return;
+    }
     if (has_flag(step, SASS_E))
         span_find_mapping(warp, step, lanes);
     if ((has_flag(step, SASS_E) || access.space != SPACE_GLOBAL) && span_of(warp, step, lanes, access, &span)) {

@@ -14,7 +14,7 @@ struct span {
     uint32_t bytes;          /* that may be read from `memory` on */
 };
 
-enum { NEAR_BITS = 30 }; /* the lanes of a global span agree in the bits of their base registers above these */
+enum { NEAR_BITS = 29 }; /* the lanes of a global span agree in the bits of their base registers above these */
 
 /* Completes a span whose offsets are set. Turning the low bits to the top makes one comparison of two. */
 INLINE bool span_holds(struct span *span, uint32_t first, uint32_t lanes, unsigned bytes, word_vector stray)
@@ -133,6 +133,29 @@ INLINE const uint32_t *stored(const struct row *row, struct row *copy)
     return copy->lane;
 }
 
+/*
+ * A GPU hides the latency of memory behind other warps, but here a load that misses the host's cache holds up all.
+ * A step mostly moves as far to the next block as it did to this one. In a long loop, the next rounds matter more.
+ */
+INLINE void span_look_ahead(struct warp *warp, const struct step *step, const struct span *span, unsigned bytes)
+{
+    enum { SHORT_LOOP = 8, ROUNDS_AHEAD = 4 };
+    struct trail *trail = &warp->trails[(uintptr_t)step / HOST_CACHE_LINE_BYTES % TRAILS];
+    uint32_t now = (uintptr_t)span->first;
+    if (trail->block != warp->blocks_run)
+        *trail = (struct trail){now, now, (int32_t)(now - trail->first), warp->blocks_run};
+    intptr_t stride = trail->runs < SHORT_LOOP ? trail->block_stride : (int32_t)(ROUNDS_AHEAD * (now - trail->last));
+    trail->runs += trail->runs < SHORT_LOOP;
+    trail->last = now;
+    if (!stride)
+        return;
+    struct row copy;
+    const uint32_t *offsets = stored(&span->offsets, &copy);
+    unsigned samples = bytes > sizeof(uint64_t) ? 8 : 4;
+    FOR_EACH_UNROLLED (sample, samples)
+        __builtin_prefetch((void *)((uintptr_t)span->memory + stride + offsets[sample * WARP_LANES / samples]), 0, 2);
+}
+
 /* If a part's lanes read close together, as in a row of a matrix, one or two loads serve them all. */
 INLINE bool load_nearby(const struct span *span, unsigned part, unsigned bytes, word_vector *words)
 {
@@ -215,11 +238,18 @@ INLINE void span_store(const struct span *span, uint32_t lanes, unsigned bytes, 
             memcpy(memory + index * piece, data + index * piece, piece);
         return;
     }
+#if VECTOR_BYTES == 64
+    if (lanes != ALL_LANES && bytes == sizeof(uint32_t)) { /* the host cannot guess when a loop over them ends */
+        FOR_EACH_PART (part)
+            _mm512_mask_i32scatter_epi32(memory, lanes >> part * PART_LANES, (__m512i)PARTS(&span->offsets)[part],
+                                         (__m512i)PARTS(rows)[part], 1);
+        return;
+    }
+#endif
     struct row copy;
     const uint32_t *offsets = stored(&span->offsets, &copy);
     if (lanes == ALL_LANES) {
-#pragma GCC unroll 32
-        FOR_EACH_LANE (lane)
+        FOR_EACH_UNROLLED (lane, WARP_LANES)
             memcpy(memory + offsets[lane], data + lane * bytes, bytes);
     } else {
         FOR_EACH_BIT (lane, lanes)

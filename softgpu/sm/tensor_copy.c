@@ -35,7 +35,8 @@ struct copy {
     struct tensor_map map;
     int32_t origin[TENSOR_MAP_AXES];
     unsigned element_bytes, row_bytes, rows;
-    uint16_t offsets; /* of an im2col load, packed like the corners */
+    unsigned steps[TENSOR_MAP_AXES], counts[TENSOR_MAP_AXES]; /* of a box */
+    uint16_t offsets;                                         /* of an im2col load, packed like the corners */
 };
 
 FAULTS static void refuse(const struct copy *copy, const char *why)
@@ -46,11 +47,6 @@ FAULTS static void refuse(const struct copy *copy, const char *why)
 static unsigned step_along(const struct tensor_map *map, unsigned axis)
 {
     return ((map->steps[1] << 8 | map->steps[0]) >> 3 * axis & 7) + 1;
-}
-
-static unsigned count_along(const struct tensor_map *map, unsigned axis)
-{
-    return map->last_in_box[axis] / step_along(map, axis) + 1;
 }
 
 static void read_map(struct copy *copy, uint64_t address)
@@ -71,15 +67,19 @@ static void read_map(struct copy *copy, uint64_t address)
     if (copy->row_bytes % CHUNK_BYTES || (map->swizzle && copy->row_bytes > (unsigned)CHUNK_BYTES << map->swizzle))
         refuse(copy, "a row of the box must be a multiple of 16 bytes, and no wider than the swizzle");
     copy->rows = map->is_im2col ? map->last_pixel + 1 : 1;
-    for (unsigned axis = 1; !map->is_im2col && axis <= map->last_axis; axis++)
-        copy->rows *= count_along(map, axis);
+    for (unsigned axis = 1; !map->is_im2col && axis <= map->last_axis; axis++) {
+        copy->steps[axis] = step_along(map, axis);
+        copy->counts[axis] = map->last_in_box[axis] / copy->steps[axis] + 1;
+        copy->rows *= copy->counts[axis];
+    }
 }
 
-static void index_in_box(const struct copy *copy, unsigned row, int64_t index[TENSOR_MAP_AXES])
+INLINE void index_in_box(const struct copy *copy, unsigned row, int64_t index[TENSOR_MAP_AXES])
 {
     for (unsigned axis = 1; axis <= copy->map.last_axis; axis++) {
-        index[axis] = (int64_t)copy->origin[axis] + row % count_along(&copy->map, axis) * step_along(&copy->map, axis);
-        row /= count_along(&copy->map, axis);
+        unsigned count = copy->counts[axis];
+        index[axis] = (int64_t)copy->origin[axis] + (row < count ? row : row % count) * copy->steps[axis];
+        row = row < count ? 0 : row / count;
     }
 }
 
@@ -149,32 +149,87 @@ static void store_chunk(const struct copy *copy, const uint8_t *shared, uint8_t 
         refuse(copy, "elements of this type cannot be reduced");
 }
 
+INLINE uint32_t swizzled(const struct tensor_map *map, uint32_t place)
+{
+    return place ^ (place / BOX_ALIGNMENT & ((1u << map->swizzle) - 1)) * CHUNK_BYTES;
+}
+
+/* One row of the box, with all checks. */
+static void copy_chunks(const struct copy *copy, unsigned rank, uint32_t start, bool row_inside, uint64_t address)
+{
+    bool loads = copy->step->instruction->opcode == SASS_UTMALDG;
+    int64_t tensor_bytes = ((int64_t)copy->map.last_index[0] + 1) * copy->element_bytes;
+    for (unsigned offset = 0; offset < copy->row_bytes; offset += CHUNK_BYTES) {
+        int64_t position = (int64_t)copy->origin[0] * copy->element_bytes + offset;
+        unsigned inside =
+            !row_inside || position < 0 || position >= tensor_bytes ? 0 : MIN(tensor_bytes - position, CHUNK_BYTES);
+        uint32_t place = swizzled(&copy->map, start + offset);
+        uint8_t *shared = locate_shared(copy->warp, copy->lane, rank, place, CHUNK_BYTES, loads), *global = NULL;
+        if (inside)
+            global = locate_one(copy->warp, copy->lane, address + position,
+                                (struct access){SPACE_GLOBAL, CHUNK_BYTES, !loads});
+        struct watched_side near = {SPACE_CLUSTER, in_block(rank, place)}, far = {SPACE_GLOBAL, address + position};
+        WATCH_WARP(copy->warp, copy, copy->warp, copy->lane, loads ? near : far, loads ? far : near, inside,
+                   loads ? CHUNK_BYTES : inside);
+        if (loads)
+            load_chunk(copy, shared, global, inside);
+        else if (inside)
+            store_chunk(copy, shared, global, inside);
+    }
+}
+
+/* Whether a row needs nothing but moving, provided that it lies in the tensor and in one mapping. */
+static bool moves_plainly(const struct copy *copy, unsigned rank, uint32_t end)
+{
+    const struct grid *grid = copy->warp->worker->grid;
+    int64_t position = (int64_t)copy->origin[0] * copy->element_bytes;
+    return !copy->warp->watched && copy->step->instruction->opcode != SASS_UTMAREDG && !copy->map.rounds_to_tf32 &&
+           position >= 0 &&
+           position + copy->row_bytes <= ((int64_t)copy->map.last_index[0] + 1) * copy->element_bytes &&
+           copy->map.address % CHUNK_BYTES == 0 && rank < grid->cluster_blocks &&
+           align_up(end, BOX_ALIGNMENT) <= grid->launch.shared_bytes;
+}
+
+enum { MOST_BATCH_ROWS = 64 };
+
+/* The rows lie far apart, so a batch of them is asked for before the first is moved. */
 static void copy_box(const struct copy *copy, unsigned rank, uint32_t box)
 {
     const struct tensor_map *map = &copy->map;
     bool loads = copy->step->instruction->opcode == SASS_UTMALDG;
-    unsigned pitch = map->swizzle ? (unsigned)CHUNK_BYTES << map->swizzle : copy->row_bytes;
-    int64_t tensor_bytes = ((int64_t)map->last_index[0] + 1) * copy->element_bytes;
-    for (unsigned row = 0; row < copy->rows; row++) {
-        uint64_t address;
-        bool row_inside = find_row(copy, row, &address);
-        for (unsigned offset = 0; offset < copy->row_bytes; offset += CHUNK_BYTES) {
-            int64_t position = (int64_t)copy->origin[0] * copy->element_bytes + offset;
-            unsigned inside =
-                !row_inside || position < 0 || position >= tensor_bytes ? 0 : MIN(tensor_bytes - position, CHUNK_BYTES);
-            uint32_t place = box + row * pitch + offset;
-            place ^= place / BOX_ALIGNMENT % (1u << map->swizzle) * CHUNK_BYTES;
-            uint8_t *shared = locate_shared(copy->warp, copy->lane, rank, place, CHUNK_BYTES, loads), *global = NULL;
-            if (inside)
-                global = locate_one(copy->warp, copy->lane, address + position,
-                                    (struct access){SPACE_GLOBAL, CHUNK_BYTES, !loads});
-            struct watched_side near = {SPACE_CLUSTER, in_block(rank, place)}, far = {SPACE_GLOBAL, address + position};
-            WATCH_WARP(copy->warp, copy, copy->warp, copy->lane, loads ? near : far, loads ? far : near, inside,
-                       loads ? CHUNK_BYTES : inside);
-            if (loads)
-                load_chunk(copy, shared, global, inside);
-            else if (inside)
-                store_chunk(copy, shared, global, inside);
+    unsigned pitch = map->swizzle ? (unsigned)CHUNK_BYTES << map->swizzle : copy->row_bytes, bytes = copy->row_bytes;
+    bool is_plain = moves_plainly(copy, rank, box + copy->rows * pitch);
+    struct sm_mapping mapping = {0};
+    for (unsigned first = 0; first < copy->rows; first += MOST_BATCH_ROWS) {
+        unsigned count = MIN(copy->rows - first, MOST_BATCH_ROWS);
+        struct {
+            uint64_t address;
+            uint8_t *memory;
+            bool is_inside;
+        } rows[MOST_BATCH_ROWS];
+        for (unsigned row = 0; row < count; row++) {
+            rows[row].is_inside = find_row(copy, first + row, &rows[row].address);
+            rows[row].memory =
+                is_plain && rows[row].is_inside
+                    ? find_range(copy->warp->worker, &mapping,
+                                 rows[row].address + (int64_t)copy->origin[0] * copy->element_bytes, bytes, !loads)
+                    : NULL;
+            for (unsigned offset = 0; rows[row].memory && offset < bytes; offset += HOST_CACHE_LINE_BYTES)
+                __builtin_prefetch(rows[row].memory + offset);
+        }
+        for (unsigned row = 0; row < count; row++) {
+            uint32_t start = box + (first + row) * pitch;
+            uint8_t *global = rows[row].memory;
+            if (!global) {
+                copy_chunks(copy, rank, start, rows[row].is_inside, rows[row].address);
+                continue;
+            }
+            uint8_t *shared = copy->warp->block->cluster->blocks[rank].shared;
+            uint32_t twist = swizzled(map, start) ^ start; /* a swizzled row lies within one pattern */
+            for (unsigned offset = 0; offset < bytes; offset += CHUNK_BYTES) {
+                uint8_t *place = shared + ((start + offset) ^ twist);
+                memcpy(loads ? place : global + offset, loads ? global + offset : place, CHUNK_BYTES);
+            }
         }
     }
 }

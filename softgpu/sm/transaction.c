@@ -55,13 +55,16 @@ static void arrive(const struct step *step, uint8_t *memory, uint32_t operand)
 }
 
 /* The operand's top bit names a phase, which is over once the barrier's differs. */
-static void check_phase(struct warp *warp, const struct step *step, const struct pointers *pointers, uint32_t lanes)
+static void check_phase(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    uint32_t over = 0;
-    FOR_EACH_BIT (lane, lanes) {
+    const struct row *base = source_rows(warp, step, SASS_ADDRESS_BASE);
+    uint32_t over = 0, odd = lanes_with_sign(source_rows(warp, step, SASS_DATA));
+    for (uint32_t left = lanes, same; left; left &= ~same) {
+        uint32_t first = base->lane[first_lane(left)], address = first + short_displacement(warp, step);
         struct transaction_barrier barrier;
-        memcpy(&barrier, pointers->lane[lane], sizeof barrier);
-        over |= lane_if(barrier.phase != source_rows(warp, step, SASS_DATA)->lane[lane] >> 31, lane);
+        memcpy(&barrier, locate_barrier(warp, first_lane(left), address, SPACE_SHARED), sizeof barrier);
+        same = left & LANES_WHERE(lane, base->lane[lane] == first);
+        over |= same & (barrier.phase ? ~odd : odd);
     }
     write_predicate(warp, step, 1, over, lanes);
     if (over != lanes)
@@ -86,20 +89,20 @@ static void syncs(struct warp *warp, const struct step *step, uint32_t lanes)
         return;
     if (step->destinations[0].always)
         lanes &= -lanes;
+    if (mode == SASS_SYNCS_PHASECHK || mode == SASS_SYNCS_TRYWAIT) {
+        check_phase(warp, step, lanes);
+        return;
+    }
 
     /* Only an arrival that wants no answer can reach another block. */
     enum space space = mode == SASS_SYNCS_ARRIVE_RED ? SPACE_CLUSTER : SPACE_SHARED;
     struct pointers pointers;
     locate_lanes(warp, step, lanes, (struct access){space, sizeof(uint64_t), true}, &pointers);
-    if (mode == SASS_SYNCS_PHASECHK || mode == SASS_SYNCS_TRYWAIT) {
-        check_phase(warp, step, &pointers, lanes);
-        return;
-    }
     if (mode == SASS_SYNCS_CAS)
         fault_unsupported(warp, "a compare-and-swap on a transaction barrier");
     const struct row *data = source_rows(warp, step, SASS_DATA);
     struct row old[2] = {0};
-    FOR_EACH_BIT (lane, lanes) {
+    FOR_EACH_BIT (lane, step->destinations[0].row == ROW_DISCARD ? 0 : lanes) {
         set_pair(old, lane, *(uint64_t *)pointers.lane[lane]);
         if (mode == SASS_SYNCS_ARRIVE)
             old->lane[lane] = has_flag(step, SASS_NO_COMPLETE) ? lanes_at(&pointers, lanes, pointers.lane[lane]) : JUNK;

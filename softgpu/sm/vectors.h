@@ -11,9 +11,15 @@
 #include <emmintrin.h>
 #endif
 
+#ifdef SM_QUICK_BUILD /* see meson.build */
+#define INLINE static inline
+#define UNROLLED
+#else
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
 #define FOR_EACH_LANE(lane) for (unsigned(lane) = 0; (lane) < WARP_LANES; (lane)++)
-#define FOR_EACH_UNROLLED(index, count) _Pragma("GCC unroll 16") for (unsigned(index) = 0; (index) < (count); (index)++)
+#define FOR_EACH_UNROLLED(index, count) UNROLLED for (unsigned(index) = 0; (index) < (count); (index)++)
 #define FOR_EACH_PART(part) FOR_EACH_UNROLLED (part, ROW_PARTS)
 
 enum {

@@ -1,5 +1,6 @@
 /* The inner loop: one warp, one chain of steps after another. */
 #include "softgpu/sm/chain.h"
+#include "softgpu/sm/history.h"
 #include "softgpu/sm/watcher.h"
 
 /* All that a step rarely needs hides behind one comparison of its `registers`. */
@@ -21,10 +22,8 @@ static void examine(struct warp *warp, const struct step *step)
     uint32_t lanes = guard_of(warp, step) & warp->active;
     if (warp->worker->grid->launch.counts)
         counts_note_step(warp, step, lanes);
-    char why[2 * SASS_TEXT_BYTES];
-    if (warp->hazards &&
-        !hazard_check(warp->hazards, &decoded_of(step)->prepared, warp->active, lanes, why, sizeof why))
-        fault(warp, first_lane(warp->active), SM_FAULT_HAZARD, "hazard: %s", why);
+    if (warp->history)
+        history_check(warp, step, lanes);
 }
 
 static const struct step *run_watched(const struct sm_watcher *watcher, struct warp *warp, const struct step *step)
@@ -46,7 +45,7 @@ INLINE void run_turn(const struct sm_watcher *watcher, struct worker *worker, st
     warp->worker = worker;
     warp->jumps = 0;
     worker->step = NULL;
-    int registers = warp->hazards || worker->grid->launch.counts ? STEP_BY_STEP : (int)warp->registers;
+    int registers = warp->history || worker->grid->launch.counts ? STEP_BY_STEP : (int)warp->registers;
     for (const struct step *step = code_find(warp, warp->address); step;) {
         if (UNLIKELY(step->registers > registers))
             examine(warp, step);

@@ -114,7 +114,7 @@ void warpgroup_release(struct warp *warp)
     FOR_EACH_BIT (member, group_of(warp)) {
         struct warp *other = warp->block->warps[member];
         for (enum group_count count = 0; other->path_count && count < GROUP_COUNTS; count++)
-            if (!is_ahead(other, count))
+            if (paths_wait_for(other, PATH_AT_GROUP, count) && !is_ahead(other, count))
                 paths_release(other, PATH_AT_GROUP, count);
     }
 }
@@ -153,18 +153,19 @@ static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
                           &fragment[half], 2);
         left_input = with_sign(fragment, has_flag(step, SASS_NEGATE_A));
     }
-    product_read_left(&product, left_input, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
+    product_read_left(&product, &left_input, source_rows(warp, step, METADATA), immediate(step, SELECTOR), &left);
 
     struct layout layout = layout_of(descriptors + 2, product.bits, has_flag(step, SASS_TRANSPOSE_B));
     bool uses_sums = condition(warp, step, USES_SUMS) && step->sources[SUMS].row != ROW_ZERO;
-    struct input from = input(warp, step, SUMS);
+    struct input from = uses_sums ? input(warp, step, SUMS) : bare_input(&warp->rows[ROW_ZERO]);
+    struct input right_input = with_sign(fragment, has_flag(step, SASS_NEGATE_B));
     struct row *to = destination_rows(warp, step);
     for (unsigned tile = 0; tile < step->modifiers.columns; tile++) {
         struct right_tile right;
         read_fragment(warp, &layout, tile * TILE_COLUMNS, product.depth, fragment, 1);
-        product_read_right(&product, with_sign(fragment, has_flag(step, SASS_NEGATE_B)), &right);
+        product_read_right(&product, &right_input, &right);
         struct sum_tile sums;
-        product_read_sums(&product, uses_sums ? from : bare_input(&warp->rows[ROW_ZERO]), &sums);
+        product_read_sums(&product, &from, &sums);
         product_accumulate(&product, &left, &right, &sums);
         struct row d[WIDEST_OPERAND];
         unsigned registers = product_write_sums(&product, &sums, d);

@@ -43,6 +43,13 @@ foreach name : kernel_files
          suite: suite + (suffix == 'cubin' ? 'kernels-cubin' : 'kernels-ptx'))
   endforeach
 endforeach
+
+# The hazard checker makes the software SM go step by step, and only a CPU without its features picks a lesser copy.
+foreach level, hidden : {'the best vectors': '', 'AVX2': '-AVX512F', 'SSE2': '-AVX2'}
+  test('corpus in chains, with ' + level, kernel_harness, args: [kernel_check, kernel_cubins], depends: stack,
+       env: soft_env + {'DOORBELL_CHECK_HAZARDS': '0', 'GLIBC_TUNABLES': 'glibc.cpu.hwcaps=' + hidden},
+       timeout: 300, suite: suite + 'kernels-cubin')
+endforeach
 test('corpus as nvdisasm prints it', needs, args: [test_nvdisasm, sass_disassemble, '90a', 'cubins', kernel_cubins],
      suite: 'sass', timeout: 120)
 test('corpus has no hazard', sass_walk, args: kernel_cubins, suite: 'sass')

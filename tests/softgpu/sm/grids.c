@@ -3,6 +3,7 @@
 #include "sass/sass.h"
 #include "tests/softgpu/sm/rig.h"
 #include "tests/support/check.h"
+#include "tests/support/random.h"
 
 #include <fenv.h>
 #include <sched.h>
@@ -303,7 +304,88 @@ static void test_barrier_is_set_again(unsigned barrier, enum sm_fault_kind kind)
         CHECK_CONTAINS(run.fault.message, "hazard: B0 is set again while lanes 0xffff still need it");
 }
 
+/* The blocks before the last are safe and alike, so the checker passes over them. The last one goes another way, and
+ * reads a load that was issued before it did. */
+static void test_hazard_in_a_late_block(bool waits, enum sm_fault_kind kind)
+{
+    enum { BLOCKS = 9, FIRST_READS = 2, LOADED = 8 };
+    struct sm_launch launch = begin(BLOCKS, 32);
+    launch.check_hazards = true;
+    code -= FIRST_READS;
+    emit_with((struct sass_control){SASS_MAX_STALL, false, 0, SASS_NO_SCOREBOARD},
+              (struct sass_instruction){SASS_S2R, TO(R(BLOCK)), FROM({SASS_SPECIAL, SASS_SR_CTAID_X})});
+    emit_with((struct sass_control){SASS_MAX_STALL, false, 1, SASS_NO_SCOREBOARD, 1 << 0},
+              (struct sass_instruction){SASS_LDG, TO(R(LOADED)), FROM(GLOBAL(0)), WIDE});
+    set_if(SASS_COMPARE_LT, 0, BLOCK, BLOCKS - 1);
+    EMIT(EXIT, .guard = P(0));
+    emit_with((struct sass_control){SASS_MAX_STALL, false, SASS_NO_SCOREBOARD, SASS_NO_SCOREBOARD, waits << 1},
+              (struct sass_instruction){SASS_MOV, TO(R(VALUE)), FROM(R(LOADED))});
+    CHECK_EQUAL(finish(launch), kind);
+    if (kind)
+        CHECK_CONTAINS(run.fault.message, "R8 is read while the LDG");
+}
+
 /* ---- Values ---- */
+
+/* Gives the sums of a product of random BF16 tiles, whose factors are all 2^`shift` times smaller. */
+static const volatile uint32_t *scaled_product(const uint32_t registers[][32], uint32_t shift)
+{
+    enum {
+        SUMS = 8,
+        LEFT = 12,
+        RIGHT = 16,
+        END = 18,
+        LANE_BYTES = 64,
+        EXPONENT = 1 << 23,
+        OF_PAIR = EXPONENT | EXPONENT >> 16
+    };
+    struct sm_launch launch = begin(1, 32);
+    launch.registers = 2 * REGISTERS;
+    EMIT(IMAD, TO(R(DATA)), FROM(R(THREAD), IMMEDIATE(LANE_BYTES), R(DATA)));
+    for (unsigned index = SUMS; index < END; index++) {
+        for (unsigned lane = 0; lane < 32; lane++)
+            data[lane * LANE_BYTES / 4 + index - SUMS] =
+                registers[index - SUMS][lane] - shift * (index < LEFT ? 2 * EXPONENT : OF_PAIR);
+        EMIT(LDG, TO(R(index)), FROM(GLOBAL(4 * (index - SUMS))), WIDE);
+    }
+    EMIT(HMMA, TO(R(SUMS)), FROM(R(LEFT), R(RIGHT), R(SUMS)),
+         .modifiers = {.type = SASS_F32, .source_type = SASS_BF16, .shape = SASS_M16N8K16});
+    EMIT(STG, FROM(GLOBAL(0), R(SUMS)), WIDE, .modifiers.type = SASS_U128);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    return data;
+}
+
+/* Tiny numbers take the general way, and usual ones the shortcut. Only the exponents of their results may differ. */
+static void test_products_of_any_size_agree(void)
+{
+    enum { SHIFT = 50, WORDS_OF_LANE = 16 };
+    const uint32_t random_bits = 0x81ff81ff, from_an_eighth = 0x3e003e00, exponent = 1 << 23;
+    uint32_t registers[10][32];
+    fill_randomly(registers, sizeof registers);
+    for (unsigned index = 0; index < COUNT_OF(registers); index++)
+        for (unsigned lane = 0; lane < 32; lane++)
+            registers[index][lane] = (registers[index][lane] & random_bits) | from_an_eighth;
+    const volatile uint32_t *usual = scaled_product(registers, 0), *tiny = scaled_product(registers, SHIFT);
+    unsigned wrong = 0;
+    for (unsigned lane = 0; lane < 32; lane++)
+        for (unsigned word = lane * WORDS_OF_LANE; word < lane * WORDS_OF_LANE + 4; word++)
+            wrong += usual[word] - 2 * SHIFT * exponent != tiny[word];
+    CHECK_EQUAL(wrong, 0);
+}
+
+/* 1.5 * (1 + 3 / 1024) lies in the middle between two halves, and so does its sum with the least half once that is a
+ * single. */
+static void test_fused_halves_are_rounded_once(void)
+{
+    const uint32_t a = 0x3e003e00, b = 0x3c033c03, least_of_each_sign = 0x80010001;
+    struct sm_launch launch = begin(1, 1);
+    EMIT(MOV, TO(R(0)), FROM(IMMEDIATE(a)));
+    EMIT(MOV, TO(R(1)), FROM(IMMEDIATE(b)));
+    EMIT(HFMA2, TO(R(VALUE)), FROM(R(0), R(1), IMMEDIATE(least_of_each_sign)));
+    EMIT(STG, FROM(GLOBAL(0), R(VALUE)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(data[0], 0x3e043e05);
+}
 
 static void test_nothing_starts_as_zero(void)
 {
@@ -582,6 +664,10 @@ int main(int argc, char **argv)
     test_loop_through_bssy();
     test_barrier_is_set_again(0, SM_FAULT_HAZARD);
     test_barrier_is_set_again(1, SM_FAULT_NONE);
+    test_hazard_in_a_late_block(false, SM_FAULT_HAZARD);
+    test_hazard_in_a_late_block(true, SM_FAULT_NONE);
+    test_products_of_any_size_agree();
+    test_fused_halves_are_rounded_once();
     test_nothing_starts_as_zero();
     test_long_code_is_counted();
     test_accesses_are_counted(SASS_U32, 0, 1, 0);

@@ -1,6 +1,7 @@
 sm_grids = executable('grids', 'grids.c', dependencies: sm_dep)
 test('grids', sm_grids, suite: suite, timeout: 300)
 test('grids on one worker', sm_grids, args: '--one-worker', suite: suite, timeout: 300)
+test('grids with SSE2', sm_grids, env: {'GLIBC_TUNABLES': 'glibc.cpu.hwcaps=-AVX2'}, suite: suite, timeout: 300)
 
 test('the host\'s floating-point modes',
      executable('host_modes', 'host_modes.c', link_with: libcuda, include_directories: root_inc,

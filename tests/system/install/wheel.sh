@@ -14,7 +14,7 @@ pip install --no-index doorbell-*.whl
 
 licences=environment/share/doc/doorbell/licenses
 for file in environment/bin/doorbell $(find environment/lib/doorbell -type f); do
-    if ldd "$file" 2>/dev/null | grep '=>' | grep -vE "=> $work/environment/|^\s*lib(c|m)\.so"; then
+    if ldd "$file" 2>/dev/null | grep '=>' | grep -vE "=> $work/environment/|^\s*lib(c|m|mvec)\.so"; then
         echo "$file needs more than glibc"
         exit 1
     fi
