@@ -78,6 +78,14 @@ cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t context, cudaEvent_
 cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t context, cudaDevResource *resource,
                                            enum cudaDevResourceType type);
 cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, enum cudaDevResourceType type);
+cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *results, unsigned *count, const cudaDevResource *input,
+                                          cudaDevResource *remainder, unsigned flags, unsigned least_sms);
+cudaError_t cudaDevSmResourceSplit(cudaDevResource *results, unsigned count, const cudaDevResource *input,
+                                   cudaDevResource *remainder, unsigned flags, cudaDevSmResourceGroupParams *groups);
+cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *description, cudaDevResource *resources, unsigned count);
+cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *context, cudaDevResourceDesc_t description, int device,
+                               unsigned flags);
+cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t context);
 cudaError_t cudaStreamGetDevResource(cudaStream_t stream, cudaDevResource *resource, enum cudaDevResourceType type);
 
 /* ---- Memory ---- */

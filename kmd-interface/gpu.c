@@ -83,6 +83,7 @@ static enum kmd_status find_generation(struct kmd_gpu *gpu)
             gpu->target = row->target;
             gpu->links_grids = !gpu->generation->is_plain;
             gpu->compresses = row->compresses;
+            gpu->mask_bits = qmd_mask_bits(row->qmd_layout);
             gpu->has_run = gpu->generation->has_run;
             gpu->peak_clock_khz = row->peak_clock_khz;
             return KMD_OK;
@@ -113,6 +114,9 @@ static enum kmd_status count_units(struct kmd_gpu *gpu)
     gpu->sm_count = MIN(order.fields[rm_sm_order_index(release, RM_MAX_SMS, 0)], RM_MAX_SMS);
     for (unsigned sm = 0; sm < gpu->sm_count; sm++) {
         unsigned gpc = order.fields[rm_sm_order_index(release, sm, RM_SM_VIRTUAL_GPC)];
+        unsigned tpc = order.fields[rm_sm_order_index(release, sm, RM_SM_GLOBAL_TPC)];
+        if (gpc < KMD_MAX_GPCS && tpc < KMD_MAX_TPCS)
+            gpu->tpc_gpcs[tpc] = gpc;
         if (gpc < KMD_MAX_GPCS) {
             gpu->gpc_sm_counts[gpc]++;
             gpu->gpc_count = MAX(gpu->gpc_count, gpc + 1);

@@ -19,6 +19,16 @@ unsigned kmd_resident_blocks(const struct target_limits *limits, const struct km
     return MIN(by_shared, blocks_in_warps(limits, target_resident_warps(limits, kernel->registers), block_threads));
 }
 
+unsigned kmd_resident_clusters(const struct kmd_gpu *gpu, const struct kmd_partition *partition, unsigned blocks_per_sm,
+                               uint64_t cluster_blocks)
+{
+    const unsigned *sm_counts = partition ? partition->gpc_sm_counts : gpu->gpc_sm_counts;
+    unsigned clusters = 0;
+    for (unsigned gpc = 0; gpc < gpu->gpc_count; gpc++)
+        clusters += sm_counts[gpc] < cluster_blocks ? 0 : sm_counts[gpc] * blocks_per_sm / cluster_blocks;
+    return clusters;
+}
+
 void kmd_push_grid(struct kmd_channel *channel, const struct kmd_grid *grid, struct kmd_fence done, bool follows)
 {
     channel->qmd->push_grid(channel, grid, done, follows);

@@ -40,6 +40,22 @@ struct kmd_time_request {
     uint32_t serial;
 };
 
+/* Some of a GPU's SMs. Where a pointer to one is NULL, it stands for all. */
+struct kmd_partition {
+    uint32_t disabled[KMD_MAX_TPCS / UINT32_WIDTH]; /* the QMD's mask */
+    unsigned sm_count, gpc_sm_counts[KMD_MAX_GPCS];
+};
+
+static inline unsigned kmd_sm_count(const struct kmd_gpu *gpu, const struct kmd_partition *partition)
+{
+    return partition ? partition->sm_count : gpu->sm_count;
+}
+
+/* How many clusters of that many blocks they hold at once. A cluster lies in one GPC, and takes an SM for each block.
+ */
+unsigned kmd_resident_clusters(const struct kmd_gpu *gpu, const struct kmd_partition *partition, unsigned blocks_per_sm,
+                               uint64_t cluster_blocks);
+
 struct kmd_grid {
     const struct kmd_kernel *kernel;
     const void *parameters; /* kernel->parameter_bytes, laid out as in bank 0 */
@@ -52,6 +68,7 @@ struct kmd_grid {
     bool cooperative;
     bool starts_early;     /* programmatic dependent launch: it may start while the grid before it runs */
     bool lets_start_early; /* false for the driver's own kernels, which a program takes for copies and fills */
+    const struct kmd_partition *partition;
     struct kmd_time_request end_time; /* with no address, none is written */
 };
 

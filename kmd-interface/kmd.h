@@ -22,6 +22,7 @@ enum kmd_status {
 enum {
     KMD_MAX_GPUS = 32,
     KMD_MAX_GPCS = 64, /* virtual ones: a TPC that is left over counts as one */
+    KMD_MAX_TPCS = 128,
     KMD_NAME_BYTES = 64,
     KMD_UUID_BYTES = 16,
     KMD_HOST_PAGE_BYTES = 4096,
@@ -73,6 +74,8 @@ struct kmd_gpu {
     uint8_t uuid[KMD_UUID_BYTES];
     uint64_t memory_bytes, window_bytes; /* video memory; how much of it the CPU can map at once (BAR1) */
     unsigned sm_count, tpc_count, gpc_count, gpc_sm_counts[KMD_MAX_GPCS];
+    uint8_t tpc_gpcs[KMD_MAX_TPCS]; /* the virtual GPC of each, in the order of %smid */
+    unsigned mask_bits;             /* of the QMD's mask of TPCs */
 };
 
 /* Facts that cost the module a call to its firmware, and that only attribute queries need. */

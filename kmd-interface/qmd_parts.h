@@ -108,6 +108,13 @@ static inline void release_time(struct qmd *qmd, struct kmd_time_request time)
     qmd_set(qmd, QMD_RELEASE_PAYLOAD, time.serial);
 }
 
+static inline void describe_partition(const struct kmd_partition *partition, struct qmd *qmd)
+{
+    qmd_set(qmd, QMD_TPC_DISABLE_MASK_VALID, true);
+    for (unsigned word = 0; word < COUNT_OF(partition->disabled); word++)
+        qmd_set(qmd, qmd_element(QMD_TPC_DISABLE_MASK, word), partition->disabled[word]);
+}
+
 /* All of one launch but its size. */
 static inline void describe_blocks(const struct target_limits *limits, const struct kmd_grid *grid,
                                    const struct grid_place *place, struct qmd *qmd)
@@ -120,4 +127,6 @@ static inline void describe_blocks(const struct target_limits *limits, const str
     qmd_set(qmd, QMD_CONSTANT_BUFFER_ADDRESS_SHIFTED6, place->bank >> BANK_ADDRESS_SHIFT);
     qmd_set(qmd, QMD_SHADER_LOCAL_MEMORY_HIGH_SIZE, grid->stack_bytes ? grid->stack_bytes + KMD_STACK_GUARD_BYTES : 0);
     describe_shared_memory(limits, grid, qmd);
+    if (UNLIKELY(grid->partition))
+        describe_partition(grid->partition, qmd);
 }

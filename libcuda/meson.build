@@ -7,6 +7,7 @@ nested_ptx = custom_target('nested.ptx', input: 'module/nested.ptx', output: 'ne
                            command: [cc.cmd_array(), '-E', '-P', '-undef', '-x', 'assembler-with-cpp',
                                      '-I', meson.project_source_root(), '@INPUT@', '-o', '@OUTPUT@'])
 embedded_cubins = [embed.process('api/selftest/selftest.ptx', extra_args: '0'),
+                   embed.process('green/where.ptx', extra_args: '0'),
                    embed.process('module/device_runtime.ptx', extra_args: '24'),
                    embed.process(nested_ptx, extra_args: '24'),
                    embed.process('transfer/builtin.ptx', extra_args: '0')]
@@ -107,6 +108,10 @@ libcuda_sources = files(
   'launch/recorded.c',
   'launch/references.c',
   'launch/stacks.c',
+  'green/life.c',
+  'green/masks.c',
+  'green/resource.c',
+  'green/split.c',
   'transfer/box.c',
   'transfer/builtin.c',
   'transfer/copy.c',
@@ -164,6 +169,7 @@ libcuda_sources = files(
   'api/graph_nodes.c',
   'api/graph_structure.c',
   'api/graph_user_objects.c',
+  'api/green_contexts.c',
   'api/host_memory.c',
   'api/init.c',
   'api/kernels.c',

@@ -1,11 +1,24 @@
 /* Execution contexts, which let a program name where work runs without making it current. Each is the driver's
- * handle of a primary context. */
+ * handle of a primary context, or of a green one. */
 #include "libcudart/runtime.h"
 
 cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *context, int device)
 {
     NEED(context);
     return context_of_device(device, (CUcontext *)context);
+}
+
+cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *context, cudaDevResourceDesc_t description, int device,
+                               unsigned flags)
+{
+    TRY(driver_start());
+    REFUSE_IF(flags, cudaErrorInvalidValue, "a green context takes no flags, but got %#x", flags);
+    return CALL(cuGreenCtxCreate, (CUgreenCtx *)context, description, device, CU_GREEN_CTX_DEFAULT_STREAM);
+}
+
+cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t context)
+{
+    return CALL(cuGreenCtxDestroy, (CUgreenCtx)context);
 }
 
 /* The driver would take a null one for the current context. */

@@ -46,11 +46,20 @@ struct chip {
     unsigned features; /* enum chip_feature */
     struct sm_model sm;
     unsigned gpcs, most_tpcs_per_gpc, tpcs_of_gpc[CHIP_MAX_GPCS];
+    unsigned lone_tpcs; /* the last of the first GPC, each of which counts as a virtual GPC of its own */
     unsigned cores_per_sm, max_cluster_blocks;
     unsigned shared_sizes_kib[CHIP_MAX_SHARED_SIZES]; /* that an SM can be configured to */
     uint32_t gpc_khz, memory_khz, memory_bus_bits, l2_bytes, link_capabilities;
     uint64_t memory_bytes, bar1_bytes; /* unless a variable says otherwise */
 };
+
+/* Where a TPC lies, and its bit in a QMD's mask. */
+struct chip_tpc {
+    unsigned gpc, virtual_gpc, in_gpc, mask_bit;
+};
+
+/* Fills in one for each TPC, in the order of %smid. */
+void chip_list_tpcs(const struct chip *chip, struct chip_tpc tpcs[SM_MAX_TPCS]);
 
 /* The first is modelled unless a variable names another. */
 extern const struct chip chips[];

@@ -54,6 +54,7 @@ const struct chip chips[] = {
         .gpcs = 8,
         .most_tpcs_per_gpc = 9,
         .tpcs_of_gpc = {8, 8, 8, 8, 8, 8, 9, 9},
+        .lone_tpcs = 4,
         .cores_per_sm = 128,
         .max_cluster_blocks = 16,
         .shared_sizes_kib = {0, 8, 16, 32, 64, 100, 132, 164, 196, 228},
@@ -247,4 +248,21 @@ struct chip_list chip_list(void)
         length += snprintf(list.text + length, sizeof list.text - length, "%s%s (sm_%u)", length ? ", " : "",
                            chip->card, chip->sm.target->architecture);
     return list;
+}
+
+/* TPCs are numbered in rounds over the GPCs, and the lone ones come last. From Hopper on, a mask goes GPC by GPC. */
+void chip_list_tpcs(const struct chip *chip, struct chip_tpc tpcs[SM_MAX_TPCS])
+{
+    unsigned next = 0, lone = 0;
+    for (unsigned place = 0; place < chip->most_tpcs_per_gpc; place++) {
+        for (unsigned gpc = 0; gpc < chip->gpcs; gpc++) {
+            if (place >= chip->tpcs_of_gpc[gpc])
+                continue;
+            bool is_lone = !gpc && place >= chip->tpcs_of_gpc[0] - chip->lone_tpcs;
+            unsigned index = is_lone ? chip_tpcs(chip) - chip->lone_tpcs + lone : next++;
+            tpcs[index] = (struct chip_tpc){
+                gpc, is_lone ? chip->gpcs + lone++ : gpc, place,
+                chip->qmd->major < qmd_layout_4.major ? index : gpc * chip->most_tpcs_per_gpc + place};
+        }
+    }
 }

@@ -86,6 +86,7 @@ def all_checks(build: Path) -> Iterator[Check]:
     for program, *arguments in map(str.split, DRIVER_PROGRAMS):
         yield Check("driver", program, [built / "libcuda" / program, *arguments])
     yield Check("driver", "nested/children", [built / "libcuda/nested/children"])
+    yield Check("driver", "green/partitions", [built / "libcuda/green/partitions"])
     yield Check("driver", "sm/host_modes", [built / "softgpu/sm/host_modes"])
     yield Check("driver", "the newest static runtime", [built / "libcudart/newest_static"])
     yield from plain_checks(built)

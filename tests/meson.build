@@ -57,7 +57,7 @@ test_folders = [
   'jit/ptx', 'jit/passes', 'jit/fuzz',
   'softgpu', 'softgpu/sm', 'softgpu/check',
   'libcuda/exports', 'libcuda/modules', 'libcuda/streams', 'libcuda/order', 'libcuda/memory', 'libcuda/graphs',
-  'libcuda/robust', 'libcuda/nested',
+  'libcuda/robust', 'libcuda/nested', 'libcuda/green',
   'libcudart', 'libcupti', 'tools', 'docs',
   'conformance/kernels', 'conformance/api',
   'system/clients', 'system/install', 'system/released',

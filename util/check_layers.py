@@ -56,6 +56,7 @@ LIBCUDA_LAYERS = [
     "texture",
     "module",
     "launch",
+    "green",
     "transfer",
     "nested",
     "work",

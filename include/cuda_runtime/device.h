@@ -108,6 +108,27 @@ enum cudaDevResourceType {
     cudaDevResourceTypeWorkqueue = 10000,
 };
 
+typedef struct CUdevResourceDesc_st *cudaDevResourceDesc_t;
+
+enum cudaDevSmResourceGroup_flags {
+    cudaDevSmResourceGroupDefault = 0x0,
+    cudaDevSmResourceGroupBackfill = 0x1,
+    cudaDevSmResourceGroupLocalityDomainId = 0x2,
+    cudaDevSmResourceGroupLocalityDomainSupplementalSms = 0x4,
+};
+
+#define cudaDevSmResourceGroupLocalityDomainIdAny (~0U)
+
+enum cudaDevSmResourceSplitByCount_flags {
+    cudaDevSmResourceSplitIgnoreSmCoscheduling = 0x1,
+    cudaDevSmResourceSplitMaxPotentialClusterSize = 0x2,
+};
+
+typedef struct cudaDevSmResourceGroupParams_st {
+    unsigned smCount, coscheduledSmCount, preferredCoscheduledSmCount, flags, localityDomainId;
+    unsigned reserved[11];
+} cudaDevSmResourceGroupParams;
+
 struct cudaDevSmResource {
     unsigned smCount, minSmPartitionSize, smCoscheduledAlignment, flags, localityDomainId;
 };

@@ -48,6 +48,7 @@ struct qmd_layout {
     QMD_ARRAY(CONSTANT_BUFFER_VALID, 640, 640, 8, 1, 0), \
     QMD_AT(REGISTER_COUNT, 656, 648), \
     QMD_AT(TARGET_SM_CONFIG_SHARED_MEM_SIZE, 662, 657), \
+    QMD_ARRAY(TPC_DISABLE_MASK, 703, 672, 2, 32, 0), /* SM_DISABLE_MASK, with a bit for each TPC */ \
     QMD_ARRAY(CONSTANT_BUFFER_ADDRESS_SHIFTED6, 1072, 1024, 8, 64, -6), \
     QMD_ARRAY(CONSTANT_BUFFER_INVALIDATE, 1074, 1074, 8, 64, 0), \
     QMD_ARRAY(CONSTANT_BUFFER_SIZE_SHIFTED4, 1087, 1075, 8, 64, 0), \
@@ -95,6 +96,7 @@ static const struct qmd_place qmd_3_places[] = {
 static const struct qmd_place qmd_5_places[] = {
     QMD_AT(GROUP_ID, 149, 144),
     QMD_AT(TYPE, 153, 151),
+    QMD_AT(TPC_DISABLE_MASK_VALID, 159, 159),
     QMD_ARRAY(RELEASE_ENABLE, 288, 288, 2, 16, 0),
     QMD_ARRAY(RELEASE_STRUCTURE_SIZE, 290, 289, 2, 16, 0),
     QMD_ARRAY(RELEASE_MEMBAR_TYPE, 291, 291, 2, 16, 0),
@@ -143,6 +145,7 @@ static const struct qmd_place qmd_5_places[] = {
     QMD_AT(GPC_CGA_WIDTH, 2053, 2048),
     QMD_AT(GPC_CGA_HEIGHT, 2061, 2056),
     QMD_AT(GPC_CGA_DEPTH, 2069, 2064),
+    QMD_ARRAY(TPC_DISABLE_MASK, 2271, 2240, 4, 32, 0),
     {0},
 };
 /* clang-format on */
@@ -151,6 +154,12 @@ static const struct qmd_layout qmd_layout_2 = {2, 2, 256, BITS(134, 134), qmd_2_
 static const struct qmd_layout qmd_layout_3 = {3, 0, 256, BITS(134, 134), qmd_3_places};
 static const struct qmd_layout qmd_layout_4 = {4, 0, sizeof(struct qmd)};
 static const struct qmd_layout qmd_layout_5 = {5, 0, sizeof(struct qmd), 0, qmd_5_places};
+
+/* Of the mask of TPCs, as far as any driver is known to use it. */
+static inline unsigned qmd_mask_bits(const struct qmd_layout *layout)
+{
+    return (layout->major < qmd_layout_4.major ? 2 : 4) * UINT32_WIDTH;
+}
 
 static inline uint64_t qmd_shift_right(uint64_t value, int shift)
 {
@@ -172,7 +181,7 @@ static inline struct qmd qmd_to_layout(const struct qmd_layout *layout, const st
     return laid_out;
 }
 
-/* The way back. Before version 4.0 a QMD has no type. */
+/* The way back. Before version 4.0 a QMD has no type, and its mask always counts. */
 static inline struct qmd qmd_from_layout(const struct qmd_layout *layout, const struct qmd *laid_out)
 {
     if (!layout->places)
@@ -184,7 +193,9 @@ static inline struct qmd qmd_from_layout(const struct qmd_layout *layout, const 
             uint64_t part = qmd_shift_right(qmd_get(laid_out, qmd_element(row->place, i)), -row->shift);
             qmd_set(&qmd, field, qmd_get(&qmd, field) | part);
         }
-    if (layout->major < qmd_layout_4.major)
+    if (layout->major < qmd_layout_4.major) {
         qmd_set(&qmd, QMD_TYPE, QMD_PLAIN_GRID);
+        qmd_set(&qmd, QMD_TPC_DISABLE_MASK_VALID, true);
+    }
     return qmd;
 }

@@ -1,6 +1,7 @@
 /* Created contexts, and a thread's stack of contexts. */
 #include "libcuda/api/arguments.h"
 #include "libcuda/api/selftest/selftest.h"
+#include "libcuda/green/life.h"
 #include "libcuda/lifecycle/context_life.h"
 #include "libcuda/transfer/warm_up.h"
 
@@ -31,7 +32,7 @@ CUresult api_cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *parameters, un
     TRY(selftest_admit(device));
     struct context *context = context_allocate(device);
     CUresult result = context ? context_start(context, flags) : CUDA_ERROR_OUT_OF_MEMORY;
-    if (result == CUDA_SUCCESS && (result = context_push(context)) != CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS && (result = context_push(context, NULL)) != CUDA_SUCCESS)
         context_end(context);
     if (result == CUDA_SUCCESS) {
         warm_up_context(context);
@@ -61,14 +62,16 @@ CUresult api_cuCtxDestroy_v2(CUcontext handle)
 CUresult api_cuCtxPushCurrent_v2(CUcontext handle)
 {
     struct context *context = context_of_handle(handle);
-    return context ? context_push(context) : handle ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
+    return context  ? context_push(context, green_of_handle(handle))
+           : handle ? CUDA_ERROR_INVALID_CONTEXT
+                    : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult api_cuCtxPopCurrent_v2(CUcontext *handle)
 {
-    struct context *popped = context_pop();
+    CUcontext popped = context_pop();
     if (popped && handle)
-        *handle = context_handle(popped);
+        *handle = popped;
     return popped ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
@@ -77,7 +80,7 @@ CUresult api_cuCtxSetCurrent(CUcontext handle)
     if (handle && !context_of_handle(handle))
         return CUDA_ERROR_INVALID_CONTEXT;
     if (handle)
-        current_context = context_of_handle(handle);
+        context_set_current(context_of_handle(handle), green_of_handle(handle));
     else
         context_pop();
     return CUDA_SUCCESS;
@@ -85,7 +88,7 @@ CUresult api_cuCtxSetCurrent(CUcontext handle)
 
 CUresult api_cuCtxGetCurrent(CUcontext *handle)
 {
-    return ANSWER(handle, context_handle(current_context));
+    return ANSWER(handle, handle_within(current_context, current_green));
 }
 
 /* What a context is can still be asked after a fault. */
@@ -110,7 +113,7 @@ CUresult api_cuCtxGetId(CUcontext handle, unsigned long long *id)
 {
     struct context *context;
     TRY(context_to_describe(handle, &context));
-    return ANSWER(id, context->id);
+    return ANSWER(id, green_meant_by(handle) ? green_meant_by(handle)->id : context->id);
 }
 
 CUresult api_cuCtxGetApiVersion(CUcontext handle, unsigned *version)
@@ -126,9 +129,10 @@ CUresult api_cuCtxSynchronize_v2(CUcontext handle)
 {
     struct context *context;
     TRY(context_from_handle(handle, &context));
+    const struct green *green = green_meant_by(handle);
     if (context->captures)
-        TRY(capture_check_synchronize(context));
-    CUresult result = context_synchronize(context);
+        TRY(capture_check_synchronize(context, green));
+    CUresult result = green ? green_synchronize(green) : context_synchronize(context);
     destructors_await(true);
     return result;
 }

@@ -1,6 +1,7 @@
 /* Events. */
 #include "libcuda/sharing/events.h"
 #include "libcuda/api/arguments.h"
+#include "libcuda/green/life.h"
 #include "libcuda/stream/enqueue.h"
 #include "util/host_modes.h"
 
@@ -114,7 +115,7 @@ static CUresult context_and_event(CUcontext context_handle, CUevent handle, stru
         return CUDA_ERROR_INVALID_CONTEXT;
     TRY(context_from_handle(context_handle, context));
     TRY(event_from_handle(handle, event));
-    return (*context)->captures ? capture_check_synchronize(*context) : CUDA_SUCCESS;
+    return (*context)->captures ? capture_check_synchronize(*context, green_of_handle(context_handle)) : CUDA_SUCCESS;
 }
 
 CUresult api_cuCtxRecordEvent(CUcontext context_handle, CUevent handle)
@@ -124,7 +125,9 @@ CUresult api_cuCtxRecordEvent(CUcontext context_handle, CUevent handle)
     struct stream *last;
     TRY(context_and_event(context_handle, handle, &context, &event));
     TRY(stream_create_internal(context, 0, &last));
-    CUresult result = stream_wait_for_context(last, context) ?: record_now(event, last);
+    const struct green *green = green_of_handle(context_handle);
+    CUresult result = (green ? stream_wait_for_green(last, green) : stream_wait_for_context(last, context))
+                          ?: record_now(event, last);
     stream_destroy(last);
     return result;
 }
@@ -136,5 +139,6 @@ CUresult api_cuCtxWaitEvent(CUcontext context_handle, CUevent handle)
     TRY(context_and_event(context_handle, handle, &context, &event));
     if (event->captured)
         return capture_refuse_event(event);
-    return context_wait_for_event(context, event);
+    struct green *green = green_of_handle(context_handle);
+    return green ? green_wait_for_event(green, event) : context_wait_for_event(context, event);
 }

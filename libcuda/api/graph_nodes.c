@@ -80,7 +80,7 @@ static CUresult check_kernel_context(const CUgraphNodeParams *given)
     NEED(given);
     const CUDA_KERNEL_NODE_PARAMS_v3 *kernel = &given->kernel;
     if (given->type == CU_GRAPH_NODE_TYPE_KERNEL && kernel->ctx && handle_is(kernel->func, MAGIC_FUNCTION) &&
-        kernel->ctx != context_handle(((struct module_function *)kernel->func)->function.context))
+        context_of_handle(kernel->ctx) != ((struct module_function *)kernel->func)->function.context)
         return fail(CUDA_ERROR_INVALID_CONTEXT, "a kernel node names another context than its function's");
     return CUDA_SUCCESS;
 }
@@ -115,7 +115,7 @@ CUresult api_cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode node, 
 static CUcontext context_of(CUgraphNode handle)
 {
     struct node *node;
-    return node_from_handle(handle, &node) ? NULL : context_handle(node->action.context);
+    return node_from_handle(handle, &node) ? NULL : handle_within(node->action.context, node->action.green);
 }
 
 /* The same the other way: the program's struct as the start of the parameters, and the rest zero. */

@@ -36,8 +36,8 @@ CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
     if (!config)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(stream_from_handle(config->hStream, &stream));
-    CUresult result =
-        launch_check(stream->context, config, stream->priority, function, parameters, extra, buffer, &work);
+    CUresult result = launch_check(stream->context, stream->partition, config, stream->priority, function, parameters,
+                                   extra, buffer, &work);
     if (UNLIKELY(result))
         return stream->capture ? capture_spoil(stream, result) : result;
     if (UNLIKELY(managed_may_move) && !stream->capture)

@@ -24,6 +24,15 @@ CUresult api_cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction
     return api_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, handle, threads, dynamic_bytes, 0);
 }
 
+/* The stream is only a hint to these calls, so a wrong one is no error. */
+static const struct kmd_partition *partition_in(CUstream handle)
+{
+    struct stream *stream;
+    if (!handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
+        return partition_of(green_meant_by(NULL));
+    return stream_from_handle(handle, &stream) ? NULL : stream->partition;
+}
+
 /* Of the block sizes that keep the most threads resident, this gives the largest. */
 CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CUfunction handle,
                                                        CUoccupancyB2DSize bytes_for_block, size_t dynamic_bytes,
@@ -46,7 +55,7 @@ CUresult api_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CU
             best_threads = threads;
         }
     }
-    *grid = best_blocks * function->device->gpu->sm_count;
+    *grid = best_blocks * kmd_sm_count(function->device->gpu, partition_in(NULL));
     *block = best_threads;
     return CUDA_SUCCESS;
 }
@@ -87,7 +96,7 @@ CUresult api_cuOccupancyMaxPotentialClusterSize(int *size, CUfunction handle, co
         return CUDA_ERROR_INVALID_VALUE;
     TRY(function_from_handle(handle, &function));
     uint64_t blocks = required_cluster(function) ?: cluster_limit(&function->function, modes_of_launch(config));
-    while (blocks && !resident_clusters(function, config, blocks))
+    while (blocks && !resident_clusters(function, partition_in(config->hStream), config, blocks))
         blocks = required_cluster(function) ? 0 : blocks - 1;
     *size = blocks;
     return CUDA_SUCCESS;
@@ -119,7 +128,7 @@ static CUresult count_clusters_of_whole_sms(int *clusters, const CUlaunchConfig 
     TRY(stream_from_handle(config->hStream, &stream));
     const struct kmd_gpu *gpu = stream->context->device->gpu;
     TRY(read_cluster(config, (uint32_t[3]){0}, gpu->target->limits.max_cluster_blocks, &size));
-    *clusters = size ? clusters_on_gpu(gpu, 1, size) : 0;
+    *clusters = size ? kmd_resident_clusters(gpu, stream->partition, 1, size) : 0;
     return CUDA_SUCCESS;
 }
 
@@ -135,6 +144,6 @@ CUresult api_cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, cons
     TRY(function_from_handle(handle, &function));
     memcpy(shape, function->function.required_cluster, sizeof shape);
     TRY(read_cluster(config, shape, cluster_limit(&function->function, modes_of_launch(config)), &size));
-    *clusters = size ? resident_clusters(function, config, size) : 0;
+    *clusters = size ? resident_clusters(function, partition_in(config->hStream), config, size) : 0;
     return CUDA_SUCCESS;
 }

@@ -10,7 +10,8 @@ CUresult api_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int pr
     TRY(context_current(&context));
     if (!handle || flags & ~CU_STREAM_NON_BLOCKING)
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(stream_create(context, flags, priority, &stream));
+    TRY(current_green ? green_status(current_green) ?: stream_create_green(current_green, priority, &stream)
+                      : stream_create(context, flags, priority, &stream));
     queues_count_streams(context, 1);
     warm_up_stream(context);
     return ANSWER(handle, stream_handle(stream));
@@ -23,10 +24,11 @@ CUresult api_cuStreamCreate(CUstream *handle, unsigned flags)
 
 CUresult api_cuStreamDestroy_v2(CUstream handle)
 {
-    struct stream *stream;
+    struct stream *stream = (struct stream *)handle;
     if (!handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
         return fail(CUDA_ERROR_INVALID_HANDLE, "a default stream cannot be destroyed");
-    TRY(stream_from_handle(handle, &stream));
+    if (!stream_is_detached(handle))
+        TRY(stream_from_handle(handle, &stream));
     queues_count_streams(stream->context, -1);
     stream_destroy(stream);
     return CUDA_SUCCESS;
@@ -141,12 +143,19 @@ CUresult api_cuStreamGetDevice(CUstream handle, CUdevice *ordinal)
     return ANSWER(ordinal, stream->context->device->ordinal);
 }
 
+CUresult api_cuStreamGetCtx(CUstream handle, CUcontext *context)
+{
+    struct stream *stream;
+    TRY(stream_from_handle(handle, &stream));
+    return ANSWER(context, handle_within(stream->context, stream->green));
+}
+
 CUresult api_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green_context)
 {
     struct stream *stream;
     TRY(stream_from_handle(handle, &stream));
     if (green_context)
-        *green_context = NULL;
+        *green_context = (CUgreenCtx)stream->green;
     return !context && green_context ? CUDA_SUCCESS : ANSWER(context, context_handle(stream->context));
 }
 

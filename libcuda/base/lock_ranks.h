@@ -6,6 +6,7 @@ enum lock_rank {
     RANK_INIT,            /* cuInit */
     RANK_SELFTEST,        /* the short check of a device */
     RANK_PRIMARY_CONTEXT, /* the start and end of a device's primary context */
+    RANK_SHARES,          /* the descriptions of green contexts; held while masks are measured */
     RANK_CAPTURE,         /* all stream captures; a recapture's callback may update an executable graph */
     RANK_EXECUTABLE,      /* an executable graph */
     RANK_LIBRARY,         /* a library's code and kernels */

@@ -1,6 +1,7 @@
 #include "libcuda/context/context.h"
 
 #include "libcuda/base/worker.h"
+#include "libcuda/context/green.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@ enum { CONTEXT_MAGIC = 0x74786574 };
 enum { HOLD_POLL_US = 50 };
 
 static struct lock live_lock = LOCK_OF(RANK_LIVE_CONTEXTS);
-static uint64_t last_id;
+static _Atomic uint64_t last_id;
 static struct list live = LIST_EMPTY_VALUE(live); /* by rising id */
 
 /* Destroyed contexts, the oldest first. So many rest here that a stale handle still finds its status. */
@@ -64,10 +65,15 @@ struct context *context_primary(struct device *device)
     return primary;
 }
 
+uint64_t context_new_id(void)
+{
+    return ++last_id;
+}
+
 void context_make_live(struct context *context)
 {
     lock_take(&live_lock);
-    context->id = ++last_id;
+    context->id = context_new_id();
     context->status = CUDA_SUCCESS;
     list_append(&live, &context->link);
     lock_give(&live_lock);
@@ -118,6 +124,9 @@ void context_await_holders(struct context *context)
 struct context *context_of_handle(CUcontext handle)
 {
     struct context *context = (struct context *)handle;
+    const struct green *green = green_of_handle(handle);
+    if (green)
+        return green->context;
     return (uintptr_t)handle >= KMD_HOST_PAGE_BYTES && context->magic == CONTEXT_MAGIC ? context : NULL;
 }
 
@@ -126,6 +135,8 @@ CUresult context_from_handle(CUcontext handle, struct context **context)
     if (!handle)
         return context_current(context);
     *context = context_of_handle(handle);
+    if (green_of_handle(handle))
+        return green_status(green_of_handle(handle));
     return *context ? (*context)->status : fail(CUDA_ERROR_INVALID_CONTEXT, "%p is no context", handle);
 }
 

@@ -36,6 +36,8 @@ struct context_limits {
     bool printf_in_use, malloc_heap_in_use; /* their sizes can change no more */
 };
 
+typedef ARRAY(struct point) point_list;
+
 /* See busy_streams.h. */
 struct busy_streams {
     struct lock lock;
@@ -58,7 +60,7 @@ struct context {
 
     struct lock lock; /* guards the next three, and the making of streams and hooks */
     struct list events, destroyed_streams;
-    ARRAY(struct point) awaited;    /* by all its streams */
+    point_list awaited;             /* by all its streams */
     struct stream *_Atomic streams; /* only grows, so it is read without a lock */
     struct busy_streams busy;
     struct stream *legacy;
@@ -80,7 +82,7 @@ MUST_CHECK static inline CUresult context_current(struct context **context)
     return LIKELY(*context) ? (*context)->status : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-/* NULL for what is no context. */
+/* NULL for what is no context. A green one gives its primary context. */
 struct context *context_of_handle(CUcontext handle);
 
 /* As context_current, for a handle. NULL means the current context. */
@@ -97,9 +99,13 @@ static inline CUcontext context_handle(struct context *context)
     return (CUcontext)context;
 }
 
-/* This thread's stack of contexts. Popping an empty one gives NULL. */
-MUST_CHECK CUresult context_push(struct context *context);
-struct context *context_pop(void);
+/* This thread's stack of contexts. `green` may be NULL. Popping an empty stack gives NULL. */
+struct green;
+MUST_CHECK CUresult context_push(struct context *context, struct green *green);
+CUcontext context_pop(void);
+
+/* A number that no context has had, green or not. */
+uint64_t context_new_id(void);
 
 /* The device's primary context, whether active or not. NULL only if memory runs out. */
 struct context *context_primary(struct device *device);

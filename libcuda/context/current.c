@@ -1,9 +1,15 @@
 /* Each thread's stack of contexts. */
-#include "libcuda/context/context.h"
+#include "libcuda/context/green.h"
 
 _Thread_local struct context *current_context;
+_Thread_local struct green *current_green;
 
-static _Thread_local ARRAY(struct context *) covered; /* under the top */
+struct entry {
+    struct context *context;
+    struct green *green;
+};
+
+static _Thread_local ARRAY(struct entry) covered; /* under the top */
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -22,17 +28,18 @@ static bool watch_for_exit(void)
     return has_exit_key && !pthread_setspecific(exit_key, &covered);
 }
 
-CUresult context_push(struct context *context)
+CUresult context_push(struct context *context, struct green *green)
 {
-    if (current_context && !(watch_for_exit() && ARRAY_PUSH(&covered, current_context)))
+    if (current_context && !(watch_for_exit() && ARRAY_PUSH(&covered, (struct entry){current_context, current_green})))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    current_context = context;
+    context_set_current(context, green);
     return CUDA_SUCCESS;
 }
 
-struct context *context_pop(void)
+CUcontext context_pop(void)
 {
-    struct context *popped = current_context;
-    current_context = covered.count ? covered.items[--covered.count] : NULL;
+    CUcontext popped = handle_within(current_context, current_green);
+    struct entry next = covered.count ? covered.items[--covered.count] : (struct entry){0};
+    context_set_current(next.context, next.green);
     return popped;
 }

@@ -35,6 +35,7 @@ static void set_watches(struct action *action)
 {
     const struct work *work = &action->work;
     action->context_id = action->context ? action->context->id : 0;
+    action->green_watch = action->green ? handle_watch(action->green) : (struct watch){0};
     switch (action->given.type) {
     case CU_GRAPH_NODE_TYPE_KERNEL: action->watches[0] = handle_watch(action->given.kernel.func); break;
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: action->watches[0] = handle_watch(action->given.eventWait.event); break;
@@ -49,8 +50,8 @@ static void set_watches(struct action *action)
 
 static bool context_has_ended(const struct action *action)
 {
-    return action->context &&
-           (action->context->id != action->context_id || action->context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    return action->context && (watch_has_lapsed(action->green_watch) || action->context->id != action->context_id ||
+                               action->context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
 bool action_has_lapsed(const struct action *action)
@@ -112,7 +113,7 @@ static CUresult keep_parameters(struct action *action)
     struct module_function *loaded = CONTAINER_OF(function, struct module_function, function);
     action->given.kernel.func = (CUfunction)loaded;
     action->given.kernel.kern = loaded->binding ? (CUkernel)loaded->binding->kernel : NULL;
-    action->given.kernel.ctx = context_handle(action->context);
+    action->given.kernel.ctx = handle_within(action->context, action->green);
     action->given.kernel.kernelParams = pointers;
     action->given.kernel.extra = NULL;
     return CUDA_SUCCESS;
@@ -174,14 +175,37 @@ static CUresult copy_parts(struct action *made, const struct action *original)
 CUresult action_copy(struct action *action, const struct action *original)
 {
     TRY(action_check(original));
-    struct action made = {
-        .given = original->given, .context = original->context, .work = original->work, .memory = original->memory};
+    struct action made = {.given = original->given,
+                          .context = original->context,
+                          .green = original->green,
+                          .work = original->work,
+                          .memory = original->memory};
     if (made.memory)
         graph_memory_retain(made.memory);
     return deliver(action, &made, copy_parts(&made, original));
 }
 
 /* ---- From the program's description ---- */
+
+static CUresult settle_in(struct action *action, CUcontext handle)
+{
+    action->green = green_meant_by(handle);
+    return context_from_handle(handle, &action->context);
+}
+
+/* A function knows its context, and runs in the current green context if that is within it. `kern` and `ctx` count only
+ * without a function. */
+static CUresult place_kernel(struct action *action)
+{
+    const CUDA_KERNEL_NODE_PARAMS_v3 *given = &action->given.kernel;
+    if (!given->func && !given->kern)
+        return fail(CUDA_ERROR_INVALID_HANDLE, "a kernel node needs a function or a kernel");
+    CUfunction handle = given->func ? given->func : (CUfunction)given->kern;
+    if (!handle_is(handle, MAGIC_FUNCTION))
+        return settle_in(action, given->func ? NULL : given->ctx);
+    struct context *context = ((struct module_function *)handle)->function.context;
+    return settle_in(action, context == current_context ? NULL : context_handle(context));
+}
 
 static CUresult describe_kernel(struct action *action)
 {
@@ -198,16 +222,9 @@ static CUresult describe_kernel(struct action *action)
         .numAttrs = action->attributes.count,
     };
     CUfunction handle = given->func ? given->func : (CUfunction)given->kern;
-    if (!handle)
-        return fail(CUDA_ERROR_INVALID_HANDLE, "a kernel node needs a function or a kernel");
-    /* A function knows its context. `kern` and `ctx` count only without one. */
-    CUcontext context = given->func ? NULL : given->ctx;
-    if (handle_is(handle, MAGIC_FUNCTION))
-        context = context_handle(((struct module_function *)handle)->function.context);
-    TRY(context_from_handle(context, &action->context));
     _Alignas(max_align_t) char parameters[TARGET_MAX_PARAMETER_BYTES];
-    TRY(work_from_launch(action->context, &config, handle, given->kernelParams, given->extra, parameters,
-                         &action->work));
+    TRY(work_from_launch(action->context, partition_of(action->green), &config, handle, given->kernelParams,
+                         given->extra, parameters, &action->work));
     return keep_parameters(action);
 }
 
@@ -216,7 +233,7 @@ static CUresult describe_fill(struct action *action)
     const CUDA_MEMSET_NODE_PARAMS_v2 *given = &action->given.memset;
     CUDA_MEMSET_NODE_PARAMS fill = {given->dst,         given->pitch, given->value,
                                     given->elementSize, given->width, given->height};
-    TRY(context_from_handle(given->ctx, &action->context));
+    TRY(settle_in(action, given->ctx));
     REFUSE_IF(!fill.width || !fill.height, "a memset node cannot be empty");
     return work_from_fill(&fill, &action->work);
 }
@@ -224,7 +241,7 @@ static CUresult describe_fill(struct action *action)
 static CUresult describe_copy(struct action *action)
 {
     const CUDA_MEMCPY_NODE_PARAMS *given = &action->given.memcpy;
-    TRY(context_from_handle(given->copyCtx, &action->context));
+    TRY(settle_in(action, given->copyCtx));
     REFUSE_IF(given->flags, "a copy node has no flags, but got %#x", given->flags);
     REFUSE_IF(!given->copyParams.WidthInBytes || !given->copyParams.Height || !given->copyParams.Depth,
               "a copy node cannot be empty");
@@ -277,7 +294,7 @@ static CUresult describe(struct action *action)
     const CUgraphNodeParams *given = &action->given;
     struct event *event;
     switch (given->type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL: return describe_kernel(action);
+    case CU_GRAPH_NODE_TYPE_KERNEL: return place_kernel(action) ?: describe_kernel(action);
     case CU_GRAPH_NODE_TYPE_MEMCPY: return describe_copy(action);
     case CU_GRAPH_NODE_TYPE_MEMSET: return describe_fill(action);
     case CU_GRAPH_NODE_TYPE_HOST:
@@ -324,7 +341,7 @@ CUresult action_from_parameters(struct action *action, const CUgraphNodeParams *
 CUresult action_set_attributes(struct action *action, const CUlaunchAttribute *attributes, size_t count)
 {
     TRY(action_check(action));
-    struct action made = {.given = action->given}, old = *action;
+    struct action made = {.given = action->given, .context = action->context, .green = action->green}, old = *action;
     CUresult result = put_attributes(&made, old.attributes.items, old.attributes.count);
     if (!result)
         result = put_attributes(&made, attributes, count);
@@ -362,7 +379,8 @@ bool same_but_for_parameters(const struct kernel_work *a, const struct kernel_wo
     return a->function == b->function && !memcmp(x->grid, y->grid, sizeof x->grid) &&
            !memcmp(x->block, y->block, sizeof x->block) && !memcmp(x->cluster, y->cluster, sizeof x->cluster) &&
            x->dynamic_shared_bytes == y->dynamic_shared_bytes && x->stack_bytes == y->stack_bytes &&
-           x->carveout_percent == y->carveout_percent && x->priority == y->priority && x->cooperative == y->cooperative;
+           x->carveout_percent == y->carveout_percent && x->priority == y->priority &&
+           x->cooperative == y->cooperative && x->partition == y->partition;
 }
 
 bool same_parameters(const struct kernel_work *a, const struct kernel_work *b)
@@ -452,7 +470,7 @@ static CUresult recall(struct action *action, int priority)
 {
     const struct work *work = &action->work;
     CUgraphNodeParams *given = &action->given;
-    CUcontext context = context_handle(action->context);
+    CUcontext context = handle_within(action->context, action->green);
     CUstreamBatchMemOpParams operation;
     switch (work->kind) {
     case WORK_KERNEL: TRY(recall_kernel(action, priority)); break;
@@ -473,6 +491,7 @@ static CUresult recall(struct action *action, int priority)
         given->type = CU_GRAPH_NODE_TYPE_HOST;
         given->host = (CUDA_HOST_NODE_PARAMS_v2){work->host.function, work->host.data};
         action->context = NULL;
+        action->green = NULL;
         break;
     case WORK_WAIT_VALUE:
     case WORK_WRITE_VALUE:
@@ -487,6 +506,6 @@ static CUresult recall(struct action *action, int priority)
 
 CUresult action_from_work(struct action *action, const struct work *work, struct stream *stream)
 {
-    struct action made = {.context = stream->context, .work = *work};
+    struct action made = {.context = stream->context, .green = stream->green, .work = *work};
     return deliver(action, &made, recall(&made, stream->priority));
 }

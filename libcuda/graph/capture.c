@@ -501,20 +501,24 @@ CUresult capture_refuse_event(struct event *event)
     return LOCKED(refuse_event(event));
 }
 
-/* Whether the sequence has a stream in the context. `exempt` are stream flags that rule one out. */
-static bool has_stream_in(struct sequence *sequence, const struct context *context, unsigned exempt)
+/* Whether the sequence has a stream in the context, and in `green` if that is set. `exempt` are stream flags that rule
+ * one out. */
+static bool has_stream_in(struct sequence *sequence, const struct context *context, const struct green *green,
+                          unsigned exempt)
 {
     LIST_FOR_EACH (capture, &sequence->streams, struct capture, link)
-        if (capture->stream && capture->stream->context == context && !(capture->stream->flags & exempt))
+        if (capture->stream && capture->stream->context == context && !(capture->stream->flags & exempt) &&
+            (!green || capture->stream->green == green))
             return true;
     return false;
 }
 
-static CUresult invalidate_in(const struct context *context, unsigned exempt, CUresult error, const char *reason)
+static CUresult invalidate_in(const struct context *context, const struct green *green, unsigned exempt, CUresult error,
+                              const char *reason)
 {
     CUresult result = CUDA_SUCCESS;
     LIST_FOR_EACH (sequence, &sequences, struct sequence, link)
-        if (has_stream_in(sequence, context, exempt))
+        if (has_stream_in(sequence, context, green, exempt))
             result = invalidate(sequence, error, reason);
     return result;
 }
@@ -522,13 +526,14 @@ static CUresult invalidate_in(const struct context *context, unsigned exempt, CU
 CUresult capture_check_legacy(struct context *context)
 {
     return LOCKED(
-        invalidate_in(context, CU_STREAM_NON_BLOCKING, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+        invalidate_in(context, NULL, CU_STREAM_NON_BLOCKING, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
                       "the legacy stream was used, which would wait for it. Capture in a non-blocking stream"));
 }
 
-CUresult capture_check_synchronize(struct context *context)
+CUresult capture_check_synchronize(struct context *context, const struct green *green)
 {
-    return LOCKED(invalidate_in(context, 0, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "its context was synchronised"));
+    return LOCKED(
+        invalidate_in(context, green, 0, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "its context was synchronised"));
 }
 
 /* A thread is held back by its own captures that are not relaxed, and in global mode by all that are global. */
@@ -580,7 +585,7 @@ static CUresult report_on(const struct stream *stream, struct capture_report *re
             report->frontier = as_dependencies(&capture->frontier);
     } else if (stream == stream->context->legacy) {
         LIST_FOR_EACH (sequence, &sequences, struct sequence, link)
-            if (has_stream_in(sequence, stream->context, CU_STREAM_NON_BLOCKING))
+            if (has_stream_in(sequence, stream->context, NULL, CU_STREAM_NON_BLOCKING))
                 return fail(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
                             "the legacy stream cannot be used while a blocking stream is captured");
     }

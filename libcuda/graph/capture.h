@@ -37,8 +37,9 @@ MUST_CHECK CUresult capture_refuse_event(struct event *event); /* it was queried
 void capture_forget_event(struct event *event);                /* it is recorded outside a capture, or destroyed */
 
 /* For a context whose `captures` is not 0. Each may return CUDA_SUCCESS to let the call go on. */
-MUST_CHECK CUresult capture_check_legacy(struct context *context);      /* the legacy stream is used */
-MUST_CHECK CUresult capture_check_synchronize(struct context *context); /* the context is synchronised */
+MUST_CHECK CUresult capture_check_legacy(struct context *context); /* the legacy stream is used */
+MUST_CHECK CUresult capture_check_synchronize(struct context *context,
+                                              const struct green *green); /* the context is synchronised */
 
 /* cuMemAllocAsync and cuMemFreeAsync, for a stream whose `capture` is set. */
 MUST_CHECK CUresult capture_allocate(struct stream *stream, struct device *device, size_t bytes, CUdeviceptr *address);

@@ -41,10 +41,12 @@ struct action {
     /* These are large, so they follow what every walk over the nodes reads. */
     CUgraphNodeParams given; /* as the program reads it back; its pointers lead into this action */
     struct context *context; /* where it must run, or NULL for anywhere */
+    struct green *green;     /* within that, or NULL */
     struct work work;        /* of a kernel, a copy, a fill or a host function */
 
     /* The program may destroy these first. See action_check. */
     uint64_t context_id;
+    struct watch green_watch;
     struct watch watches[2]; /* its function, its event, or the arrays that it copies between */
 };
 

@@ -101,7 +101,7 @@ static CUresult check_pair(struct pairing *pairing, struct pair pair)
     TRY(action_check(theirs));
     if (ours->given.type != theirs->given.type)
         return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, pair.theirs, "a node has another type");
-    if (ours->context != theirs->context || ours->bodies.count != theirs->bodies.count)
+    if (ours->context != theirs->context || ours->green != theirs->green || ours->bodies.count != theirs->bodies.count)
         return reject(pairing, CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED, pair.theirs,
                       "a node has another context or number of bodies");
     for (size_t i = 0; i < ours->bodies.count; i++)
@@ -267,7 +267,7 @@ static CUresult set_node(struct executable *executable, struct node *node, const
     }
     struct action action;
     TRY(action_from_parameters(&action, given, &node->action));
-    bool same_context = action.context == node->action.context;
+    bool same_context = action.context == node->action.context && action.green == node->action.green;
     if (differs_only_in_parameters(&node->action, &action))
         take_parameters(node, &action.work.kernel);
     else if (same_context)

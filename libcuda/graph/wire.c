@@ -55,7 +55,7 @@ bool node_can_be_wired(const struct node *node, struct context *context, bool am
 }
 
 /* The kernel that does the work of a kernel, copy or fill node. */
-static CUresult kernel_of(const struct node *node, struct builtin_launch *launch)
+static CUresult describe_kernel_of(const struct node *node, struct builtin_launch *launch)
 {
     const struct action *action = &node->action;
     switch (node_type(node)) {
@@ -66,6 +66,13 @@ static CUresult kernel_of(const struct node *node, struct builtin_launch *launch
     }
     default: launch->kernel = action->work.kernel; return CUDA_SUCCESS;
     }
+}
+
+static CUresult kernel_of(const struct node *node, struct builtin_launch *launch)
+{
+    TRY(describe_kernel_of(node, launch));
+    launch->kernel.grid.partition = partition_of(node->action.green);
+    return CUDA_SUCCESS;
 }
 
 bool wired_node_update(const struct node *node)

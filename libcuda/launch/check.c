@@ -134,18 +134,12 @@ static CUresult check_clusters(const struct target_limits *limits, const struct 
     return CUDA_SUCCESS;
 }
 
-/* A cluster lies within one GPC, so the SMs that are left over there stay empty. */
 static uint64_t resident_on_gpu(const struct kmd_gpu *gpu, const struct kmd_grid *grid)
 {
     unsigned per_sm =
         kmd_resident_blocks(&gpu->target->limits, grid->kernel, volume(grid->block), grid->dynamic_shared_bytes);
-    if (!grid->cluster[0])
-        return (uint64_t)gpu->sm_count * per_sm;
-    uint64_t cluster_blocks = volume(grid->cluster), blocks = 0;
-    for (unsigned gpc = 0; gpc < gpu->gpc_count; gpc++)
-        if (gpu->gpc_sm_counts[gpc] >= cluster_blocks)
-            blocks += gpu->gpc_sm_counts[gpc] * per_sm / cluster_blocks * cluster_blocks;
-    return blocks;
+    uint64_t cluster_blocks = volume(grid->cluster) ?: 1;
+    return kmd_resident_clusters(gpu, grid->partition, per_sm, cluster_blocks) * cluster_blocks;
 }
 
 static CUresult check_shape(const struct function *function, struct launch_modes modes, struct kmd_grid *grid)
@@ -180,8 +174,11 @@ static CUresult check_shape(const struct function *function, struct launch_modes
     if ((uint64_t)grid->kernel->static_shared_bytes + grid->dynamic_shared_bytes > limits->max_shared_bytes)
         return fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "the %u bytes of shared memory in %s do not fit an SM",
                     grid->kernel->static_shared_bytes, function->name);
+    if (UNLIKELY(grid->partition) && grid->cluster[0] && !resident_on_gpu(gpu, grid))
+        return fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "the green context has no %lu SMs in one GPC for a cluster of %s",
+                    volume(grid->cluster), function->name);
     if (UNLIKELY(grid->cooperative) && volume(grid->grid) > resident_on_gpu(gpu, grid))
-        return fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "the GPU holds %lu blocks of %s at once, not %lu",
+        return fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "the SMs hold %lu blocks of %s at once, not %lu",
                     resident_on_gpu(gpu, grid), function->name, volume(grid->grid));
     return CUDA_SUCCESS;
 }
@@ -222,8 +219,8 @@ static CUresult pack_parameters(const struct function *function, void *const *va
     return CUDA_SUCCESS;
 }
 
-CUresult launch_check(struct context *context, const CUlaunchConfig *config, int priority, CUfunction handle,
-                      void **parameters, void **extra, void *buffer, struct work *work)
+CUresult launch_check(struct context *context, const struct kmd_partition *partition, const CUlaunchConfig *config,
+                      int priority, CUfunction handle, void **parameters, void **extra, void *buffer, struct work *work)
 {
     struct function *function;
     TRY(function_resolve(handle, context, &function));
@@ -236,7 +233,8 @@ CUresult launch_check(struct context *context, const CUlaunchConfig *config, int
                                          .dynamic_shared_bytes = config->sharedMemBytes,
                                          .carveout_percent = carveout_of(function),
                                          .priority = -priority,
-                                         .lets_start_early = true}};
+                                         .lets_start_early = true,
+                                         .partition = partition}};
     if (config->numAttrs && !config->attrs)
         return CUDA_ERROR_INVALID_VALUE;
     for (unsigned i = 0; i < config->numAttrs; i++)
@@ -251,9 +249,9 @@ CUresult launch_check_child(const struct function *function, struct kmd_grid *gr
     return check_shape(function, (struct launch_modes){0}, grid);
 }
 
-CUresult work_from_launch(struct context *context, const CUlaunchConfig *config, CUfunction function, void **parameters,
-                          void **extra, void *buffer, struct work *work)
+CUresult work_from_launch(struct context *context, const struct kmd_partition *partition, const CUlaunchConfig *config,
+                          CUfunction function, void **parameters, void **extra, void *buffer, struct work *work)
 {
-    TRY(launch_check(context, config, 0, function, parameters, extra, buffer, work));
+    TRY(launch_check(context, partition, config, 0, function, parameters, extra, buffer, work));
     return work->kernel.function->reference_count ? references_refuse_graph(work->kernel.function) : CUDA_SUCCESS;
 }

@@ -51,19 +51,11 @@ unsigned resident_blocks(const struct module_function *function, unsigned thread
     return resident_blocks_in((struct launch_modes){0}, function, threads, dynamic_bytes);
 }
 
-/* The blocks of a cluster run in one GPC. */
-unsigned clusters_on_gpu(const struct kmd_gpu *gpu, unsigned blocks_per_sm, uint64_t size)
-{
-    unsigned clusters = 0;
-    for (unsigned gpc = 0; gpc < gpu->gpc_count; gpc++)
-        clusters += gpu->gpc_sm_counts[gpc] < size ? 0 : gpu->gpc_sm_counts[gpc] * blocks_per_sm / size;
-    return clusters;
-}
-
-unsigned resident_clusters(const struct module_function *function, const CUlaunchConfig *config, uint64_t size)
+unsigned resident_clusters(const struct module_function *function, const struct kmd_partition *partition,
+                           const CUlaunchConfig *config, uint64_t size)
 {
     uint64_t threads = (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ;
     unsigned blocks =
         resident_blocks_in(modes_of_launch(config), function, MIN(MAX(threads, 1), UINT32_MAX), config->sharedMemBytes);
-    return clusters_on_gpu(function->device->gpu, MIN(blocks, MAX_CLUSTERED_BLOCKS_PER_SM), size);
+    return kmd_resident_clusters(function->device->gpu, partition, MIN(blocks, MAX_CLUSTERED_BLOCKS_PER_SM), size);
 }

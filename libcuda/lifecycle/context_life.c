@@ -1,6 +1,7 @@
 #include "libcuda/lifecycle/context_life.h"
 
 #include "libcuda/base/deferred.h"
+#include "libcuda/device/semaphore.h"
 #include "libcuda/event/event.h"
 #include "libcuda/lifecycle/clock_request.h"
 #include "libcuda/lifecycle/compute_mode.h"
@@ -8,6 +9,7 @@
 #include "libcuda/stream/foreign_wait.h"
 #include "libcuda/stream/queue.h"
 #include "libcuda/stream/synchronize.h"
+#include "libcuda/stream/wait.h"
 
 /* NVIDIA's, since programs are written against them. */
 static const struct context_limits default_limits = {
@@ -49,13 +51,24 @@ CUresult context_start(struct context *context, unsigned flags)
     return CUDA_SUCCESS;
 }
 
+/* A new channel loads its junctions in no stream. To free it meanwhile would be a fault. */
+static CUresult await_channels(struct context *context)
+{
+    const struct engine_queues *engine = &context->queues->engines[KMD_COMPUTE];
+    if (!context->device->gpu->links_grids)
+        return CUDA_SUCCESS;
+    for (const struct queue *queue = engine->queues; queue < engine->queues + engine->count; queue++)
+        TRY(wait_until(context, (struct point){&queue->signals->timeline, queue->signal_count}, false));
+    return CUDA_SUCCESS;
+}
+
 void context_end(struct context *context)
 {
     if (context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED)
         return;
     /* After a fault, groups that it did not hit may still be at work. Freeing them stops them. */
     context->queues->wants_more = false;
-    UNUSED CUresult fault = context_synchronize(context);
+    UNUSED CUresult fault = context_synchronize(context) ?: await_channels(context);
     OBSERVE(context_ends, context, false);
     foreign_waits_pass_faults_now();
     context->status = CUDA_ERROR_CONTEXT_IS_DESTROYED;

@@ -232,6 +232,7 @@ static CUresult submit(struct nest *nest, struct line *line, const struct order 
     struct stream *stream = line->lane->stream;
     char parameters[MAX_CHILD_PARAMETER_BYTES];
     struct work work;
+    stream->partition = family->first.partition;
     if (order->kind != ORDER_LAUNCH)
         return transfer_by_order(order, stream);
     TRY(work_from_order(order, family->module, &family->first, parameters, &work));

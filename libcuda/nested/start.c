@@ -28,7 +28,8 @@ CUresult work_from_order(const struct order *order, const struct module *module,
                                                    .parameters = buffer,
                                                    .dynamic_shared_bytes = order->shared_bytes,
                                                    .stack_bytes = function->uses_stack ? first->stack_bytes : 0,
-                                                   .priority = first->priority}}};
+                                                   .priority = first->priority,
+                                                   .partition = first->partition}}};
     struct kmd_grid *grid = &work->kernel.grid;
     memcpy(grid->grid, order->grid_size, sizeof grid->grid);
     memcpy(grid->block, order->block_size, sizeof grid->block);

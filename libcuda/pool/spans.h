@@ -87,6 +87,5 @@ MUST_CHECK bool spans_gather_large(const struct spans *spans, struct seeker seek
 MUST_CHECK bool spans_gather_all(const struct spans *spans, struct seeker seeker, struct gathering *gathering);
 
 /* Adds the points that the seeker must wait for before it uses a free range. False if memory runs out. */
-typedef ARRAY(struct point) point_list;
 MUST_CHECK bool spans_list_waits(const struct spans *spans, struct seeker seeker, struct range range,
                                  point_list *waits);

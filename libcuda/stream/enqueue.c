@@ -170,18 +170,30 @@ CUresult stream_wait_for_context(struct stream *stream, struct context *context)
     return CUDA_SUCCESS;
 }
 
-CUresult context_wait_for(struct context *context, struct point point)
+/* With `green`, only its streams. */
+static CUresult all_wait_for(struct context *context, struct green *green, struct point point)
 {
+    point_list *awaited = green ? &green->awaited : &context->awaited;
     lock_take(&context->lock);
-    for (size_t i = context->awaited.count; i-- > 0;)
-        if (point_reached(context->awaited.items[i]))
-            ARRAY_SWAP_REMOVE(&context->awaited, i);
-    CUresult result = ARRAY_PUSH(&context->awaited, point) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    for (size_t i = awaited->count; i-- > 0;)
+        if (point_reached(awaited->items[i]))
+            ARRAY_SWAP_REMOVE(awaited, i);
+    CUresult result = ARRAY_PUSH(awaited, point) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
     for (struct stream *stream = context->streams; result == CUDA_SUCCESS && stream; stream = stream->next)
-        if (stream->magic && !stream->is_internal)
+        if (stream->magic && !stream->is_internal && (!green || stream->green == green))
             result = stream_wait_for(stream, point);
     lock_give(&context->lock);
     return result;
+}
+
+CUresult context_wait_for(struct context *context, struct point point)
+{
+    return all_wait_for(context, NULL, point);
+}
+
+CUresult green_wait_for(struct green *green, struct point point)
+{
+    return all_wait_for(green->context, green, point);
 }
 
 CUresult stream_enqueue_bytes(struct stream *stream, uint64_t address, const char *data, size_t bytes)

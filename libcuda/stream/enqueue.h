@@ -30,6 +30,7 @@ MUST_CHECK CUresult stream_wait_for_context(struct stream *stream, struct contex
 
 /* Makes all later work of the program in the context come after the point. */
 MUST_CHECK CUresult context_wait_for(struct context *context, struct point point);
+MUST_CHECK CUresult green_wait_for(struct green *green, struct point point);
 
 /* Sends commands that set the compute engine's state for the whole context, and waits for them alone. The first
  * only gives the point at which they have been carried out. */

@@ -127,7 +127,7 @@ static CUresult call_program(struct stream *stream, const struct host_work *host
     else if (result == CUDA_SUCCESS)
         host->function(host->data);
     calling_stream = NULL;
-    current_context = NULL; /* the thread goes on to other streams */
+    context_set_current(NULL, NULL); /* the thread goes on to other streams */
     return result;
 }
 

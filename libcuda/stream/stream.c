@@ -5,10 +5,11 @@
 #include "libcuda/stream/busy_streams.h"
 #include "libcuda/stream/default_stream.h"
 #include "libcuda/stream/enqueue.h"
+#include "loader/variables.h"
 
 #include <stdlib.h>
 
-enum { STREAM_MAGIC = 0x6d727473, TRIES_BEFORE_GROWING = 8 };
+enum { STREAM_MAGIC = 0x6d727473, DETACHED_MAGIC = 0x68637464, TRIES_BEFORE_GROWING = 8 };
 
 _Thread_local bool submits_late;
 
@@ -67,7 +68,15 @@ static void set_aside(struct stream *stream)
     stream->magic = 0;
 }
 
-static CUresult create(struct context *context, unsigned flags, int priority, bool is_internal, struct stream **created)
+static CUresult wait_for_all(struct stream *stream, const point_list *points)
+{
+    ARRAY_FOR_EACH (point, points)
+        TRY(stream_wait_for(stream, *point));
+    return CUDA_SUCCESS;
+}
+
+static CUresult create(struct context *context, struct green *green, unsigned flags, int priority, bool is_internal,
+                       struct stream **created)
 {
     struct stream *stream;
     lock_take(&context->lock);
@@ -76,14 +85,17 @@ static CUresult create(struct context *context, unsigned flags, int priority, bo
         stream->magic = STREAM_MAGIC;
         stream->id = ++last_id;
         stream->flags = flags;
+        stream->green = green;
+        stream->partition = partition_of(green);
         stream->is_internal = is_internal;
         stream->runs_children = stream->shares_channel = false;
         stream->priority = clamp_priority(priority);
         stream->hints = (struct stream_hints){.synchronization_policy = NO_POLICY, .sync_domain_map = {0, 1}};
         stream->legacy_seen = 0;
         *created = stream;
-        for (size_t i = 0; result == CUDA_SUCCESS && !is_internal && i < context->awaited.count; i++)
-            result = stream_wait_for(stream, context->awaited.items[i]);
+        if (!is_internal)
+            result = wait_for_all(stream, &context->awaited)
+                         ?: (green ? wait_for_all(stream, &green->awaited) : CUDA_SUCCESS);
         if (result != CUDA_SUCCESS)
             set_aside(stream);
     }
@@ -93,12 +105,31 @@ static CUresult create(struct context *context, unsigned flags, int priority, bo
 
 CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **stream)
 {
-    return create(context, flags, priority, false, stream);
+    return create(context, NULL, flags, priority, false, stream);
 }
 
 CUresult stream_create_internal(struct context *context, int priority, struct stream **stream)
 {
-    return create(context, CU_STREAM_NON_BLOCKING, priority, true, stream);
+    return create(context, NULL, CU_STREAM_NON_BLOCKING, priority, true, stream);
+}
+
+CUresult stream_create_green(struct green *green, int priority, struct stream **stream)
+{
+    return create(green->context, green, CU_STREAM_NON_BLOCKING, priority, false, stream);
+}
+
+void streams_detach(const struct green *green)
+{
+    for (struct stream *stream = green->context->streams; stream; stream = stream->next) {
+        if (stream->green == green && stream->capture)
+            capture_hooks.stream_destroyed(stream);
+        lock_take(&green->context->lock);
+        if (stream->green == green) {
+            stream->green = NULL;
+            stream->magic = stream->magic ? DETACHED_MAGIC : 0;
+        }
+        lock_give(&green->context->lock);
+    }
 }
 
 void stream_destroy(struct stream *stream)
@@ -132,19 +163,46 @@ void streams_end(struct context *context)
     ARRAY_FREE(&context->awaited);
 }
 
+static bool has_magic(CUstream handle, uint32_t magic)
+{
+    return (uintptr_t)handle >= KMD_HOST_PAGE_BYTES && (uintptr_t)handle % _Alignof(struct stream) == 0 &&
+           ((struct stream *)handle)->magic == magic;
+}
+
+bool stream_is_detached(CUstream handle)
+{
+    return has_magic(handle, DETACHED_MAGIC);
+}
+
+static CUresult refuse_handle(CUstream handle)
+{
+    if (stream_is_detached(handle))
+        return fail(driver_offers(CUDA_13_1) ? CUDA_ERROR_STREAM_DETACHED : CUDA_ERROR_CONTEXT_IS_DESTROYED,
+                    "the green context of the stream %p has been destroyed", handle);
+    return fail(CUDA_ERROR_INVALID_HANDLE, "%p is no stream; it or its context may have been destroyed", handle);
+}
+
+static CUresult green_default_stream(bool is_per_thread, struct stream **stream)
+{
+    if (is_per_thread)
+        return fail(CUDA_ERROR_INVALID_HANDLE, "a green context has no stream for each thread; create one in it");
+    TRY(green_status(current_green));
+    *stream = current_green->default_stream;
+    return CUDA_SUCCESS;
+}
+
 CUresult stream_from_handle(CUstream handle, struct stream **stream)
 {
     if (handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
         *stream = (struct stream *)handle;
-        bool may_be_one = (uintptr_t)handle >= KMD_HOST_PAGE_BYTES && (uintptr_t)handle % _Alignof(struct stream) == 0;
-        if (UNLIKELY(!may_be_one || (*stream)->magic != STREAM_MAGIC))
-            return fail(CUDA_ERROR_INVALID_HANDLE, "%p is no stream; it or its context may have been destroyed",
-                        handle);
-        return (*stream)->context->status;
+        return LIKELY(has_magic(handle, STREAM_MAGIC)) ? (*stream)->context->status : refuse_handle(handle);
     }
     struct context *context;
     TRY(context_current(&context));
-    if (handle == CU_STREAM_PER_THREAD || (!handle && per_thread_default_stream))
+    bool is_per_thread = handle == CU_STREAM_PER_THREAD || (!handle && per_thread_default_stream);
+    if (UNLIKELY(current_green))
+        return green_default_stream(is_per_thread, stream);
+    if (is_per_thread)
         return thread_default_stream(context, stream);
     *stream = context->legacy;
     return CUDA_SUCCESS;

@@ -4,6 +4,7 @@
 
 #include "journal/write.h"
 #include "kmd-interface/channel.h"
+#include "libcuda/context/green.h"
 #include "libcuda/stream/work.h"
 
 #define NO_POLICY ((CUsynchronizationPolicy)-1)
@@ -30,6 +31,8 @@ struct stream {
     bool runs_children;  /* that kernels have launched */
     bool shares_channel; /* it claims none of its own, and so leaves its work to the host queue */
     struct context *context;
+    struct green *_Atomic green;
+    const struct kmd_partition *partition; /* to which its kernels keep */
     uint64_t id;
     unsigned flags;
     int priority;
@@ -63,6 +66,13 @@ static inline CUstream stream_handle(struct stream *stream)
 }
 
 MUST_CHECK CUresult stream_create(struct context *context, unsigned flags, int priority, struct stream **stream);
+
+/* Such a stream never takes turns with the legacy stream. */
+MUST_CHECK CUresult stream_create_green(struct green *green, int priority, struct stream **stream);
+
+/* For a green context that ends. Its streams can then only be destroyed. */
+void streams_detach(const struct green *green);
+bool stream_is_detached(CUstream handle);
 
 /* One for the driver's own use, which no other stream or context_wait_for holds up. */
 MUST_CHECK CUresult stream_create_internal(struct context *context, int priority, struct stream **stream);

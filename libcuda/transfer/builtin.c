@@ -95,6 +95,7 @@ static CUresult enqueue(struct stream *stream, const struct builtin_launch *laun
 {
     struct work work = {WORK_KERNEL, .kernel = launch->kernel};
     work.kernel.grid.priority = -stream->priority;
+    work.kernel.grid.partition = stream->partition;
     return stream_enqueue(stream, &work, NULL);
 }
 

@@ -61,6 +61,30 @@ static enum outcome read_shape(struct channel *channel, const struct qmd *qmd, s
     return DONE;
 }
 
+/* A card would wait for ever for SMs that the mask has taken away. */
+static enum outcome read_mask(struct channel *channel, const struct qmd *qmd, struct sm_launch *launch)
+{
+    struct chip_tpc tpcs[SM_MAX_TPCS];
+    unsigned sms_of_gpc[SM_MAX_TPCS] = {0}, most_in_gpc = 0;
+    uint32_t words[SM_MAX_TPCS / UINT32_WIDTH], any = 0;
+    for (unsigned word = 0; word < COUNT_OF(words); word++)
+        any |= words[word] = qmd_get(qmd, qmd_element(QMD_TPC_DISABLE_MASK, word));
+    if (!any || !qmd_get(qmd, QMD_TPC_DISABLE_MASK_VALID))
+        return DONE;
+    chip_list_tpcs(settings.chip, tpcs);
+    for (unsigned sm = 0; sm < settings.chip->sm.count; sm++) {
+        const struct chip_tpc *tpc = &tpcs[sm / CHIP_SMS_PER_TPC];
+        if (words[tpc->mask_bit / UINT32_WIDTH] >> tpc->mask_bit % UINT32_WIDTH & 1)
+            continue;
+        launch->sms[launch->sm_count++] = sm;
+        sms_of_gpc[tpc->virtual_gpc]++;
+        most_in_gpc = MAX(most_in_gpc, sms_of_gpc[tpc->virtual_gpc]);
+    }
+    if (most_in_gpc < MAX(volume(launch->cluster), 1))
+        return REJECT(channel, "its mask leaves no GPC more than %u SMs", most_in_gpc);
+    return DONE;
+}
+
 /* The shared memory of an SM under a configuration, which is KiB / 4 + 1; -1 for one that an SM does not have */
 static int64_t configured_shared_bytes(uint64_t configuration)
 {
@@ -91,9 +115,9 @@ static enum outcome check_resources(struct channel *channel, const struct qmd *q
         sm_blocks = MIN(sm_blocks, (uint64_t)most / launch->shared_bytes);
     if (!sm_blocks)
         return REJECT(channel, "%" PRIu64 " warps with %u registers do not fit an SM", warps, launch->registers);
-    if (launch->cooperative && volume(launch->grid) > sm_blocks * settings.chip->sm.count)
-        return REJECT(channel, "only %" PRIu64 " blocks of this cooperative grid fit the GPU at once",
-                      sm_blocks * settings.chip->sm.count);
+    uint64_t all_blocks = sm_blocks * (launch->sm_count ?: settings.chip->sm.count);
+    if (launch->cooperative && volume(launch->grid) > all_blocks)
+        return REJECT(channel, "only %" PRIu64 " blocks of this cooperative grid fit the GPU at once", all_blocks);
     return DONE;
 }
 
@@ -181,7 +205,7 @@ enum outcome launch_from_qmd(struct channel *channel, const struct qmd *qmd, str
         .has_gob_formats = chip_has(CHIP_HAS_GOB_FORMATS),
         .check_hazards = settings.check_hazards,
     };
-    if (read_shape(channel, qmd, launch) == FAILED)
+    if (read_shape(channel, qmd, launch) == FAILED || read_mask(channel, qmd, launch) == FAILED)
         return FAILED;
     if (!volume(launch->grid))
         return DONE;

@@ -340,22 +340,21 @@ HANDLER(rm_preemption_mode)
     return RM_OK;
 }
 
-/* TPCs are numbered in rounds over the GPCs. */
 HANDLER(rm_sm_order)
 {
     const struct rm_release *release = settings.release;
+    struct chip_tpc tpcs[SM_MAX_TPCS];
     unsigned sm = 0;
     memset(parameters, 0, rm_control_bytes(release, RM_GET_SM_ORDER));
-    for (unsigned tpc = 0; tpc < settings.chip->most_tpcs_per_gpc; tpc++) {
-        for (unsigned gpc = 0; gpc < settings.chip->gpcs; gpc++) {
-            for (unsigned half = 0; half < CHIP_SMS_PER_TPC && tpc < settings.chip->tpcs_of_gpc[gpc]; half++, sm++) {
-                uint16_t *fields = &parameters->fields[rm_sm_order_index(release, sm, 0)];
-                fields[RM_SM_GPC] = fields[RM_SM_VIRTUAL_GPC] = gpc;
-                fields[RM_SM_TPC_IN_GPC] = tpc;
-                fields[RM_SM_IN_TPC] = half;
-                fields[RM_SM_GLOBAL_TPC] = sm / CHIP_SMS_PER_TPC;
-            }
-        }
+    chip_list_tpcs(settings.chip, tpcs);
+    for (; sm < settings.chip->sm.count; sm++) {
+        const struct chip_tpc *tpc = &tpcs[sm / CHIP_SMS_PER_TPC];
+        uint16_t *fields = &parameters->fields[rm_sm_order_index(release, sm, 0)];
+        fields[RM_SM_GPC] = tpc->gpc;
+        fields[RM_SM_VIRTUAL_GPC] = tpc->virtual_gpc;
+        fields[RM_SM_TPC_IN_GPC] = tpc->in_gpc;
+        fields[RM_SM_IN_TPC] = sm % CHIP_SMS_PER_TPC;
+        fields[RM_SM_GLOBAL_TPC] = sm / CHIP_SMS_PER_TPC;
     }
     uint16_t *counts = &parameters->fields[rm_sm_order_index(release, RM_MAX_SMS, 0)];
     counts[0] = sm;

@@ -118,8 +118,10 @@ INLINE uint64_t warp_special(struct warp *warp, enum sass_special_register speci
     case SASS_SR_CGACTAID: return block->rank;
     case SASS_SR_NTID: return grid->block_threads;
     case SASS_SR_VIRTCFG: return model_of(grid)->warps << WARP_FIELD_SHIFT | WARP_LANES;
-    case SASS_SR_VIRTUALSMID:
-        return (block->cluster->number * grid->cluster_blocks + block->rank) % model_of(grid)->count;
+    case SASS_SR_VIRTUALSMID: {
+        uint64_t number = block->cluster->number * grid->cluster_blocks + block->rank;
+        return launch->sm_count ? launch->sms[number % launch->sm_count] : number % model_of(grid)->count;
+    }
     case SASS_SR_SWINHI: return launch->shared_window >> 32;
     case SASS_SR_SWINLO: return (uint32_t)launch->shared_window;
     case SASS_SR_LWINHI: return launch->local_window >> 32;

@@ -8,7 +8,7 @@
 #include "target/target.h"
 #include "util/macros.h"
 
-enum { SM_CONSTANT_BANKS = 8 };
+enum { SM_CONSTANT_BANKS = 8, SM_MAX_TPCS = 128 };
 
 /* The SMs of a chip. Of the target they use only the instruction set: their limits check the driver's. */
 struct sm_model {
@@ -85,10 +85,12 @@ struct sm_counts {
 struct sm_launch {
     struct sm_space *space;
     uint64_t program_address;
-    uint32_t grid[3];    /* in blocks, also for a cluster or cooperative launch */
-    uint32_t block[3];   /* in threads */
-    uint32_t cluster[3]; /* in blocks; all 0 for a launch without clusters */
-    bool cooperative;    /* every block is resident at once */
+    uint32_t grid[3];             /* in blocks, also for a cluster or cooperative launch */
+    uint32_t block[3];            /* in threads */
+    uint32_t cluster[3];          /* in blocks; all 0 for a launch without clusters */
+    bool cooperative;             /* every block is resident at once */
+    uint8_t sms[2 * SM_MAX_TPCS]; /* that its blocks take in turn */
+    uint32_t sm_count;            /* of those, or 0 for all that there are */
     uint32_t registers, barriers;
     uint32_t shared_bytes; /* with the reserved first KiB */
 

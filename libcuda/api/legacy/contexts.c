@@ -11,12 +11,12 @@ CUresult api_cuCtxAttach(CUcontext *handle, unsigned flags)
     if (!handle || flags)
         return CUDA_ERROR_INVALID_VALUE;
     context->attachments++;
-    return ANSWER(handle, context_handle(context));
+    return ANSWER(handle, handle_within(context, current_green));
 }
 
 CUresult api_cuCtxDetach(CUcontext handle)
 {
-    if (!handle || handle != context_handle(current_context))
+    if (!handle || handle != handle_within(current_context, current_green))
         return fail(CUDA_ERROR_INVALID_CONTEXT, "only the current context can be detached");
     for (unsigned count = current_context->attachments; count;)
         if (atomic_compare_exchange_weak(&current_context->attachments, &count, count - 1))

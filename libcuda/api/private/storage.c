@@ -52,7 +52,7 @@ static void ending(struct context_hook *hook)
 /* A fault does not count here: the runtime needs its state to report one, and to reset the device. */
 static CUresult storage_context(CUcontext handle, struct context **context)
 {
-    *context = handle ? (struct context *)handle : current_context;
+    *context = handle ? context_of_handle(handle) : current_context;
     return *context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 

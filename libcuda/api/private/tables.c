@@ -96,10 +96,12 @@ static void get_event_subscriptions(uint32_t **flags, size_t *count)
     *count = RUNTIME_EVENTS;
 }
 
-/* Asks whether a context stands for a green context, and for which. None does. */
-static CUresult get_green_context(UNUSED CUcontext handle, uint32_t *is_green, UNUSED void **green)
+/* Asks whether a context stands for a green context, and for which. */
+static CUresult get_green_context(CUcontext handle, uint32_t *is_green, void **green)
 {
-    *is_green = false;
+    *is_green = green_of_handle(handle) != NULL;
+    if (*is_green && green)
+        *green = handle;
     return CUDA_SUCCESS;
 }
 
@@ -111,14 +113,14 @@ static uint32_t get_start_up_flag(void)
 
 static CUresult get_current_context(CUcontext *handle)
 {
-    *handle = context_handle(current_context);
+    *handle = handle_within(current_context, current_green);
     return CUDA_SUCCESS;
 }
 
 /* cuBLAS keys its caches and workspaces by these identities. No context has the number 0. */
 static CUresult get_context_id(CUcontext handle, uint64_t *id)
 {
-    *id = handle ? ((struct context *)handle)->id : 0;
+    *id = context_of_handle(handle) ? context_of_handle(handle)->id : 0;
     return CUDA_SUCCESS;
 }
 

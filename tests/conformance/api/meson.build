@@ -51,7 +51,7 @@ attribute_list = custom_target('attributes.inc', output: 'attributes.inc', captu
 foreach name : ['device_attributes', 'drv_arrays', 'drv_capture', 'drv_capture_rules', 'drv_contexts', 'drv_copies', 'drv_error_names',
                 'drv_events', 'drv_graph_edits', 'drv_graph_memory', 'drv_graphs', 'drv_init', 'drv_jit', 'drv_launch',
                 'drv_library', 'drv_memory', 'drv_modules', 'drv_pools', 'drv_primary_context', 'drv_proc_address',
-                'drv_callers', 'drv_older_launches', 'drv_references', 'drv_wrong',
+                'drv_callers', 'drv_green', 'drv_green_splits', 'drv_older_launches', 'drv_references', 'drv_wrong',
                 'drv_small_calls', 'drv_streams', 'drv_values', 'drv_virtual_memory']
   built += executable(name, name + '.c', attribute_list, dependencies: [cuda_headers_dep, threads_dep], link_with: libcuda)
 endforeach
@@ -102,11 +102,18 @@ endforeach
 objects += {'rt_separate': relocatable + custom_target('rt_separate_link.o', input: relocatable, output: 'rt_separate_link.o',
   command: [nvcc, own_code, '-dlink', '-Xnvlink', '--suppress-stack-size-warning', '-o', '@OUTPUT@', '@INPUT@'])}
 
+nested = custom_target('rt_nested.o', input: 'rt_nested.cu', output: 'rt_nested.o', depend_files: headers,
+                       command: [compile, own_code, '-dc', '-o', '@OUTPUT@', '@INPUT@'])
+device_library = cc.find_library('cudadevrt', static: true, dirs: [toolkit / 'lib64', toolkit / 'lib'])
+objects += {'rt_nested': [nested, custom_target('rt_nested_link.o', input: nested, output: 'rt_nested_link.o',
+                                                command: [nvcc, own_code, '-dlink', '-o', '@OUTPUT@', '@INPUT@'])]}
+
 # Each is linked twice: with our runtime, and with NVIDIA's static one.
 foreach name, inputs : objects
   link_options = {'link_language': 'c', 'link_args': '-lstdc++'}
-  built += executable(name, inputs, link_with: [libcuda, libcudart['13']], dependencies: threads_dep, kwargs: link_options)
-  built += executable(name + '.static', inputs, link_with: libcuda, dependencies: [static_runtime, threads_dep],
+  built += executable(name, inputs, link_with: [libcuda, libcudart['13']], dependencies: [device_library, threads_dep],
+                      kwargs: link_options)
+  built += executable(name + '.static', inputs, link_with: libcuda, dependencies: [device_library, static_runtime, threads_dep],
                       kwargs: link_options)
 endforeach
 

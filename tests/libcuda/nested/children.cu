@@ -113,6 +113,40 @@ static void test_children_needs()
     REQUIRE_EQUAL(take(total), DEEP_WORDS - 1);
 }
 
+enum { PITCH = 16, ROWS = 4, PLANES = 3 };
+static __device__ unsigned char box[PLANES][ROWS][PITCH];
+
+__global__ void weigh_box(char small, long long large)
+{
+    for (unsigned i = 0; i < sizeof box; i++)
+        total += ((unsigned char *)box)[i] * i;
+    trail = small + large;
+}
+
+// NVIDIA's driver 580 does none of these, so they are held to the manual and not to a record.
+__global__ void fills_and_launches_by_hand()
+{
+    cudaMemset3DAsync({box[1], PITCH, PITCH, ROWS}, 7, {9, 3, 2});
+    cudaMemset2DAsync(box[0][1], PITCH, 0x155, 13, 2);
+    cudaMemsetAsync(box[0][0] + 1, 1, 5);
+    long long *buffer = (long long *)cudaGetParameterBuffer(alignof(long long), 2 * sizeof(long long));
+    buffer[0] = 5;
+    buffer[1] = 700;
+    cudaLaunchDevice((void *)weigh_box, buffer, 1, 1, 0, cudaStreamTailLaunch);
+}
+
+static void test_fills()
+{
+    unsigned wanted = 0;
+    for (unsigned i = 0; i < sizeof box; i++) {
+        unsigned x = i % PITCH, y = i / PITCH % ROWS, z = i / PITCH / ROWS;
+        wanted += i * (z ? 7 * (x < 9 && y < 3) : y ? 0x55 * (x < 13 && y < 3) : x >= 1 && x <= 5);
+    }
+    fills_and_launches_by_hand<<<1, 1>>>();
+    REQUIRE_EQUAL(take(total), wanted);
+    REQUIRE_EQUAL(take(trail), 705);
+}
+
 // Whatever came between a parent and its child would see an odd count.
 __global__ void in_pairs()
 {
@@ -200,6 +234,7 @@ int main(int count, char **arguments)
         return run_wrongly(!strcmp(arguments[1], "fault"));
     test_floods();
     test_children_needs();
+    test_fills();
     test_threads_of_one_stream();
     test_loop_in_graph();
     line_up<<<1, 1>>>(); // a reset waits for the children too

@@ -2,7 +2,7 @@
  * launch. Each run is a fresh process. It must get an error code or the right result, leave nothing behind, and then
  * work. Under AddressSanitizer "nothing" includes the heap.
  *
- * Usage: failures requests|allocations job|tour|migration|nesting [NUMBER] */
+ * Usage: failures requests|allocations job|tour|migration|nesting|green [NUMBER] */
 #include "tests/libcuda/robust/job.h"
 #include "tests/softgpu/hooks.h"
 #include "tests/support/check.h"
@@ -111,7 +111,11 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         CUresult (*run)(void);
-    } programs[] = {{"job", job_run}, {"tour", job_tour}, {"migration", job_migration}, {"nesting", job_nesting}};
+    } programs[] = {{"job", job_run},
+                    {"tour", job_tour},
+                    {"migration", job_migration},
+                    {"nesting", job_nesting},
+                    {"green", job_green}};
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
         if (!strcmp(name, programs[i].name))
             program = programs[i].run;

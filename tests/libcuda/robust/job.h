@@ -52,5 +52,8 @@ CUresult job_migration(void);
 CUresult job_prepare_nesting(const char *archive);
 CUresult job_nesting(void);
 
+/* The same kernel in a green context. It is in green.c. */
+CUresult job_green(void);
+
 /* Runs a function in a child process, and gives its exit status, or 128 and the signal. */
 int in_child(int (*function)(unsigned), unsigned argument);

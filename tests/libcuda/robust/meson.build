@@ -1,4 +1,4 @@
-job = static_library('job', 'job.c', 'migration.c', 'nesting.c', 'tour.c', include_directories: root_inc,
+job = static_library('job', 'job.c', 'green.c', 'migration.c', 'nesting.c', 'tour.c', include_directories: root_inc,
                      dependencies: cuda_headers_dep)
 robust = {}
 foreach name : ['crowd', 'failures', 'handles', 'process', 'stress', 'wrap']
@@ -19,6 +19,8 @@ test('failing allocations with the cache', robust['failures'], args: 'allocation
 foreach what : ['requests', 'allocations']
   test(f'failing @what@ on a tour', robust['failures'], args: [what, 'tour'], env: robust_env, kwargs: robust_test)
   test(f'failing @what@ among children', robust['failures'], args: [what, 'nesting'], env: robust_env,
+       kwargs: robust_test)
+  test(f'failing @what@ in a green context', robust['failures'], args: [what, 'green'], env: robust_env,
        kwargs: robust_test)
   test(f'failing @what@ in a migration', robust['failures'], args: [what, 'migration'], env: robust_env,
        kwargs: robust_test)
