@@ -122,6 +122,12 @@ static unsigned surface_source_count(const struct sass_instruction *instruction,
 
 /* ---- Memory ---- */
 
+/* Each half of an access of 32 bytes has registers only for the words that its part of the mask picks. */
+static unsigned picked_words(const struct sass_operand *mask, unsigned half)
+{
+    return mask->kind == SASS_NONE ? QUAD : MAX(__builtin_popcount(mask->value >> half * QUAD & low_bits(QUAD)), 1);
+}
+
 static unsigned memory_source_count(const struct sass_instruction *instruction, unsigned source)
 {
     const struct sass_modifiers *modifiers = &instruction->modifiers;
@@ -136,7 +142,7 @@ static unsigned memory_source_count(const struct sass_instruction *instruction, 
     case SASS_DATA:
     case SASS_SECOND_DATA:
         if (instruction->opcode == SASS_STG_256)
-            return QUAD;
+            return picked_words(&instruction->sources[SASS_SECOND_DATA + 1], source - SASS_DATA);
         if (instruction->opcode == SASS_SYNCS)
             return modifiers->mode == SASS_SYNCS_EXCH ? PAIR : 1;
         if (instruction->opcode == SASS_LDGSTS || !(sass_opcodes[instruction->opcode].properties & SASS_STORES))
@@ -178,7 +184,7 @@ unsigned sass_destination_count(const struct sass_instruction *instruction, unsi
     if (instruction->opcode >= SASS_TEX && instruction->opcode <= SASS_TXQ && destination < PAIR)
         return texel_registers(instruction, destination);
     if (instruction->opcode == SASS_LDG_256)
-        return QUAD;
+        return picked_words(&instruction->sources[SASS_SECOND_DATA], destination);
     if (destination > 0)
         return 1;
     switch (instruction->opcode) {

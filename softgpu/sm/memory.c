@@ -133,7 +133,7 @@ SPECIALISE_SHORTCUT(store_span, 32)
 
 /* ---- The rest ---- */
 
-/* LDG.256 and STG.256, as two quads of registers. A mask picks the words. */
+/* LDG.256 and STG.256, in two halves. A mask picks the words, and those of each half lie in consecutive registers. */
 static void access_256(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     enum { WORDS = 8, QUAD = 4, MASK_OF_LOAD = SASS_SECOND_DATA, MASK_OF_STORE };
@@ -143,9 +143,10 @@ static void access_256(struct warp *warp, const struct step *step, uint32_t lane
     locate_lanes(warp, step, reaching, (struct access){SPACE_GLOBAL, WORDS * sizeof(uint32_t), is_write}, &pointers);
     if (is_write)
         wave_precede_store(warp, step, pointers.lane[first_lane(lanes)]);
+    unsigned taken[WORDS / QUAD] = {0};
     FOR_EACH_BIT (word, immediate(step, is_write ? MASK_OF_STORE : MASK_OF_LOAD)) {
         unsigned first = is_write ? step->sources[SASS_DATA + word / QUAD].row : step->destinations[word / QUAD].row;
-        uint32_t *values = warp->rows[first + word % QUAD].lane;
+        uint32_t *values = warp->rows[first + taken[word / QUAD]++].lane;
         FOR_EACH_BIT (lane, lanes) {
             if (is_write)
                 ((uint32_t *)pointers.lane[lane])[word] = values[lane];

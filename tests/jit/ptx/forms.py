@@ -306,6 +306,15 @@ def since_blackwell():
         "and.b64 %wide, %in, -32; ld(|.global|.global.nc)(|.L2::evict_last)"
         f"(.v8.b32 {vector('out', 'b32', 8)}|.v4.b64 {vector('out', 'b64', 4)}), [%wide]"
     )
+    # A sink leaves its word alone, and the others move up in the registers.
+    yield "and.b64 %wide, %in, -32; ld.global.v8.b32 {_, %out0_b32, _, %out1_b32, %out2_b32, _, _, %out3_b32}, [%wide]"
+    yield "and.b64 %wide, %in, -32; ld.global.v4.b64 {_, _, _, %out_b64}, [%wide]"
+    for data in ".v8.b32 [%wide], {%a_b32, _, _, %b_b32, _, %c_b32, _, _}", ".v4.b64 [%wide], {_, %a_b64, %b_b64, _}":
+        yield (
+            "st.global.v2.b64 [%global], {%d_b64, %e_b64}; bar.warp.sync -1; and.b64 %wide, %global, -32; "
+            f"setp.eq.b64 %out_pred, %wide, %global; @%out_pred st.global{data}; bar.warp.sync -1; "
+            "ld.global.v2.b64 {%out1_b64, %out2_b64}, [%global]; bar.warp.sync -1"
+        )
     yield (
         f"and.b64 %wide, %global, -32; setp.eq.b64 %out_pred, %wide, %global; @%out_pred st.v4.b64 [%wide], "
         f"{vector('a', 'b64', 4)}; bar.warp.sync -1; ld.b64 %out1_b64, [%global+8]; bar.warp.sync -1"
