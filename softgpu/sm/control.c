@@ -129,7 +129,8 @@ INLINE void bssy(struct warp *warp, const struct step *step, uint32_t lanes, UNU
         *claim = (struct barrier_claim){0};
     warp->claimed |= 1U << barrier;
     bool again = claim->address == step->address;
-    uint32_t pending = warp->rows[ROW_CONVERGENCE + barrier].lane[first_lane(lanes)];
+    /* A lane that has not come by before may hold anything. */
+    uint32_t pending = lanes & ~claim->lanes ? 0 : warp->rows[ROW_CONVERGENCE + barrier].lane[first_lane(lanes)];
     if (UNLIKELY(warp->history) && !again)
         check_barrier_is_free(warp, barrier, lanes);
     *claim = (struct barrier_claim){step->address, again ? claim->lanes | lanes : lanes};
