@@ -14,7 +14,8 @@
 enum {
     CUBIN_BANK_KERNEL = 2,    /* one for each kernel: jump tables and literals */
     CUBIN_BANK_VARIABLES = 3, /* __constant__ data */
-    CUBIN_BANK_ADDRESSES = 4, /* addresses of globals and externals, filled in by relocations */
+    CUBIN_BANK_ADDRESSES =
+        4, /* addresses of globals and externals, filled in by relocations; the JIT's f64 constants */
     CUBIN_BANK_COUNT = 18,
     CUBIN_CODE_ALIGNMENT = 128,
 };
@@ -149,6 +150,7 @@ struct cubin_kernel {
     /* For the writer only, and optional: the offsets of its EXIT instructions, which NVIDIA's tools like to know. */
     uint32_t exit_count;
     const uint32_t *exits;
+    bool shares_registers; /* its warps use setmaxnreg */
 
     /* From the reader only: two lists of words, which may be unaligned. They give the offset of each instruction that
      * has a mask of lanes in PTX, and the register that holds the mask there. */

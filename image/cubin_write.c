@@ -340,6 +340,8 @@ static void describe_kernel(struct writer *writer, uint32_t index)
         put_bytes(writer, list, ATTRIBUTE_EXIT_INSTR_OFFSETS, kernel->exits, kernel->exit_count * WORD);
     put_shape(writer, list, ATTRIBUTE_MAX_THREADS, kernel->max_threads);
     put_shape(writer, list, ATTRIBUTE_REQNTID, kernel->required_threads);
+    if (kernel->shares_registers)
+        put_value(writer, list, FORMAT_NONE, ATTRIBUTE_REG_RECONFIG, 0);
     if (kernel->blocks_are_clusters)
         put_value(writer, list, FORMAT_NONE, ATTRIBUTE_BLOCKS_ARE_CLUSTERS, 0);
     if (kernel->explicit_cluster)

@@ -5,6 +5,8 @@
 /* The bank's last slots are kept for the externals, which have no other way to their addresses. */
 #define VARIABLE_ADDRESS_BYTES (32 * KIB)
 
+enum { MOST_LITERALS = 1024, LITERAL_SLOTS = 2039 /* a prime */ };
+
 uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
 {
     uint32_t index = module->symbols.count;
@@ -18,7 +20,7 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
     } else if (symbol.kind == IR_CONSTANT_SYMBOL) {
         symbol.bank_offset = align_up(module->constant_bytes, symbol.alignment);
         module->constant_bytes = align_up(module->constant_bytes, symbol.alignment) + symbol.size;
-    } else if (!module->options->export_functions &&
+    } else if (!module->options->export_functions && !module->literals.count &&
                (symbol.kind == IR_EXTERNAL_SYMBOL
                     ? !device_api_routine(symbol.name)
                     : symbol.kind == IR_GLOBAL_SYMBOL && module->address_bytes < VARIABLE_ADDRESS_BYTES)) {
@@ -28,6 +30,34 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
     }
     ARENA_PUSH(module->arena, &module->symbols, symbol);
     return index;
+}
+
+static uint16_t *literal_slot(const struct ir_module *module, uint64_t bits)
+{
+    for (uint64_t slot = bits % LITERAL_SLOTS;; slot = (slot + 1) % LITERAL_SLOTS)
+        if (!module->literal_table[slot] || module->literals.items[module->literal_table[slot] - 1] == bits)
+            return &module->literal_table[slot];
+}
+
+void ir_add_literal(struct ir_module *module, uint64_t bits)
+{
+    /* An instruction has room for the high word. A load that needs a scoreboard is no gain. */
+    if (!(uint32_t)bits || module->literals.count == MOST_LITERALS || module->options->export_functions ||
+        module->address_bytes > VARIABLE_ADDRESS_BYTES || sass_is_waited(module->target, SASS_ULDC))
+        return;
+    if (!module->literal_table)
+        module->literal_table = ARENA_NEW_ARRAY(module->arena, uint16_t, LITERAL_SLOTS);
+    uint16_t *slot = literal_slot(module, bits);
+    if (!*slot) {
+        ARENA_PUSH(module->arena, &module->literals, bits);
+        *slot = module->literals.count;
+    }
+}
+
+struct ir_operand ir_literal(const struct ir_module *module, uint64_t bits)
+{
+    uint32_t found = module->literal_table ? *literal_slot(module, bits) : 0;
+    return found ? ir_constant(CUBIN_BANK_ADDRESSES, (found - 1) * sizeof bits + module->address_bytes) : IR_NOTHING;
 }
 
 void ir_claim_function(struct ir_function *function, jmp_buf *on_failure)

@@ -114,7 +114,9 @@ enum ir_opcode {
     IR_STACK_RESTORE,   /* <- what IR_STACK_SAVE gave */
     IR_PHI,             /* d <- one source for each predecessor */
     IR_PARAMETERS,      /* words and pairs <- . The first instruction of a function that is no kernel */
-    IR_CALL,            /* words and pairs <- #symbol or an address pair, then the arguments */
+    IR_CALL,            /* words and pairs <- #symbol or an address pair, then the arguments. One with a guard is a
+                           repair: it mends the results of a quick sequence, has no other effect, and may run for any
+                           lane */
 
     /* Each block ends with one of these, unguarded. */
     IR_JUMP,   /* to the one successor */
@@ -131,17 +133,21 @@ enum ir_opcode {
 enum ir_flag {
     IR_VOLATILE = 1 << 7, /* an access that other threads may watch or change: never merged, moved or dropped */
     IR_AWAITED = 1 << 5,  /* an atomic whose answer an acquire may wait for, though nothing reads it */
-    IR_MAY_FUSE = 1 << 0, /* a floating-point product or sum whose rounding the source left open */
+    IR_MAY_FUSE = 1 << 0, /* a floating-point product, sum or approximation whose rounding the source left open */
     IR_ALIGNED = 1 << 1,  /* the whole warp executes it together: bar.sync, mma, ldmatrix, wgmma */
     IR_MEMBERS = 1 << 2,  /* source IR_MEMBER_MASK names the lanes that must meet for it: shfl.sync, barrier.sync */
+    IR_AGREED = 1 << 6,   /* from the pass `converge` on: all lanes of the warp get the same result */
 
     /* The passes' own. */
     IR_LASTING = 1 << 4,     /* the whole warp is here, so its uniform results may take any register */
+    IR_IN_VECTOR = 1 << 8,   /* a move that puts a word beside its neighbours */
+    IR_AWAITS_TURN = 1 << 9, /* the test whether a lower lane has yet to run what runs once for the warp */
     IR_ABOVE_FRAME = 1 << 3, /* a stack access whose offset counts from the frame's end */
 };
 
 enum {
     IR_MEMBER_MASK = 3,
+    IR_COPY_ZEROS = 8,       /* the source of LDGSTS that repeats the low bits of its address, until `legalize` */
     IR_TRAP_CODE = 1,        /* the source of BPT */
     IR_ASYNC_SCOREBOARD = 0, /* counts LDGDEPBAR and UTMACMDFLUSH, so DEPBAR names it */
 };
@@ -149,9 +155,9 @@ enum {
 struct ir_instruction {
     struct ir_instruction *previous, *next;
     struct ir_block *block;
-    uint16_t opcode; /* enum sass_opcode or enum ir_opcode */
-    uint8_t flags;   /* enum ir_flag */
-    bool has_fallbacks;
+    uint16_t opcode;     /* enum sass_opcode or enum ir_opcode */
+    uint16_t flags : 15; /* enum ir_flag */
+    bool has_fallbacks : 1;
     uint32_t result_count, source_count;
     uint32_t position; /* each pass's own */
     uint32_t place;    /* in the module's `lines`, or 0 */
@@ -199,6 +205,7 @@ struct ir_block {
     uint32_t edge;     /* which predecessor of its one successor it is, and so which source of a phi there is its own */
     bool is_converged; /* all live threads of a warp run it together */
     bool is_cold;      /* it goes after all others */
+    uint32_t register_ceiling; /* at its start, where warps share their registers; else 0. See jit/passes/pool.c */
 };
 
 enum { IR_SET_WORDS = 4 };
@@ -229,7 +236,7 @@ struct ir_code {
     /* What a call to it may change. */
     struct ir_register_set clobbered[IR_FILE_COUNT];
     uint16_t clobbered_barriers;
-    bool may_yield, may_reach_frames;
+    bool may_yield, may_reach_frames, counts_groups;
 };
 
 struct ir_function {
@@ -253,9 +260,11 @@ struct ir_function {
     uint32_t min_blocks; /* .minnctapersm */
 
     /* From ir_prepare_module. */
+    uint32_t size;           /* in instructions */
     bool is_needed;          /* it is to be compiled */
     bool is_private_leaf;    /* it calls nothing and only we call it, so it saves no register and tells which it uses */
     uint32_t register_limit; /* the least of the kernels that may reach it */
+    bool has_exact_limit;    /* it is a kernel whose own bounds give that limit */
     bool moves_stack;        /* it has an alloca */
     bool is_address_taken;   /* or exported */
     ARENA_ARRAY(uint32_t) callees; /* symbols, or IR_ANY_CALLEE */
@@ -294,7 +303,8 @@ struct ir_symbol {
     /* A variable. */
     uint64_t size;
     uint32_t alignment;
-    const void *data;                                 /* `size` bytes, or NULL for zeros */
+    const void *data; /* its first `data_bytes`; the rest is zeros */
+    uint64_t data_bytes;
     ARENA_ARRAY(struct cubin_relocation) relocations; /* offsets in `data`; symbols are indices of the module's */
 
     /* From ir_add_symbol. */
@@ -313,7 +323,9 @@ struct ir_module {
     ARENA_ARRAY(struct ir_symbol) symbols;
     uint64_t constant_bytes; /* the caller checks that they fit a bank */
     uint32_t address_bytes;
-    uint32_t local_bytes; /* that each kernel leaves free at the top of its frame */
+    ARENA_ARRAY(uint64_t) literals; /* doubles that follow the addresses in their bank */
+    uint16_t *literal_table;        /* by hash: an index of those plus one, or 0 */
+    uint32_t local_bytes;           /* that each kernel leaves free at the top of its frame */
 };
 
 static inline const struct target *ir_target(const struct ir_function *function)
@@ -324,6 +336,11 @@ static inline const struct target *ir_target(const struct ir_function *function)
 /* Returns the symbol's index. A function symbol gets an empty function. Add all symbols before threads start; a
  * variable's data and relocations may be filled in later. */
 uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol);
+
+/* One instruction loads a double from a bank, where two would make it. Add these before threads start too. The bank
+ * may decline one, and then ir_literal gives IR_NOTHING in place of its low word. */
+void ir_add_literal(struct ir_module *module, uint64_t bits);
+struct ir_operand ir_literal(const struct ir_module *module, uint64_t bits);
 
 /* Whoever works on a function names their own jump buffer, for when memory runs out or compiling fails. */
 void ir_claim_function(struct ir_function *function, jmp_buf *on_failure);

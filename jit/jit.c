@@ -16,7 +16,9 @@
 #include <string.h>
 
 enum {
-    INSTRUCTIONS_FOR_A_THREAD = 1000, /* fewer take less time than starting one */
+    /* Fewer instructions take less time than starting a thread. */
+    LOWERED_BY_A_THREAD = 1500,
+    COMPILED_BY_A_THREAD = 250,
     MAX_THREADS = 64,
 };
 
@@ -47,15 +49,23 @@ struct worker {
     struct ir_function *function;
 };
 
+/* NULL if the item has no part in the step. */
+static struct ir_function *function_in_step(const struct compilation *compilation, uint32_t item)
+{
+    if (compilation->step == LOWER)
+        return lowered(&compilation->lowered, compilation->ptx.functions.items[item]);
+    struct ir_function *function = compilation->ir.symbols.items[item].function;
+    bool is_due = function && function->is_needed && function->is_private_leaf == (compilation->step == COMPILE_LEAVES);
+    return is_due ? function : NULL;
+}
+
 static void work_on_item(struct worker *worker)
 {
     struct compilation *compilation = worker->compilation;
     const struct ptx_function *source =
         compilation->step == LOWER ? compilation->ptx.functions.items[worker->item] : NULL;
-    struct ir_function *function =
-        source ? lowered(&compilation->lowered, source) : compilation->ir.symbols.items[worker->item].function;
-    if (!function ||
-        (!source && (!function->is_needed || function->is_private_leaf != (compilation->step == COMPILE_LEAVES))))
+    struct ir_function *function = function_in_step(compilation, worker->item);
+    if (!function)
         return;
     worker->function = function;
     ir_claim_function(function, &worker->failure.jump);
@@ -121,12 +131,32 @@ static unsigned start_workers(struct worker *workers, unsigned wanted)
     return count;
 }
 
+static unsigned count_threads(const struct compilation *compilation)
+{
+    size_t instructions = 0, largest = 0;
+    for (uint32_t item = 0; item < compilation->item_count; item++) {
+        const struct ir_function *function = function_in_step(compilation, item);
+        size_t size = !function                    ? 0
+                      : compilation->step == LOWER ? compilation->ptx.functions.items[item]->instruction_count
+                                                   : function->size;
+        instructions += size;
+        largest = MAX(largest, size);
+    }
+    size_t share = compilation->step == LOWER ? LOWERED_BY_A_THREAD : COMPILED_BY_A_THREAD;
+    size_t useful = MIN(1 + (instructions - largest) / share, MAX_THREADS);
+    if (useful == 1 || compilation->options.threads)
+        return MIN(useful, MAX(compilation->options.threads, 1));
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? useful : MIN(useful, (size_t)CPU_COUNT(&cores));
+}
+
 /* Items are handed out in order and each one that starts is finished, so the first that fails is always found. */
 static void run_step(struct compilation *compilation, enum step step)
 {
     compilation->step = step;
     compilation->item_count = step == LOWER ? compilation->ptx.functions.count : compilation->ir.symbols.count;
     compilation->next_item = 0;
+    compilation->thread_count = count_threads(compilation);
     struct worker *workers = ARENA_NEW_ARRAY(&compilation->arena, struct worker, compilation->thread_count),
                   *first = NULL;
     for (unsigned index = 0; index < compilation->thread_count; index++)
@@ -147,20 +177,6 @@ static void run_step(struct compilation *compilation, enum step step)
         compilation->failure.message = first->failure.message;
         longjmp(compilation->failure.jump, 1);
     }
-}
-
-static unsigned count_threads(const struct compilation *compilation)
-{
-    size_t instructions = 0, largest = 0;
-    ARRAY_FOR_EACH (function, &compilation->ptx.functions) {
-        instructions += (*function)->instruction_count;
-        largest = MAX(largest, (*function)->instruction_count);
-    }
-    size_t useful = MIN(1 + (instructions - largest) / INSTRUCTIONS_FOR_A_THREAD, MAX_THREADS);
-    if (useful == 1 || compilation->options.threads)
-        return MIN(useful, MAX(compilation->options.threads, 1));
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) ? useful : MIN(useful, (size_t)CPU_COUNT(&cores));
 }
 
 static void describe_kernel(FILE *stream, const struct ir_symbol *symbol)
@@ -271,7 +287,6 @@ static void translate(struct compilation *compilation, const struct jit_source *
     const struct ptx_lines *lines = &compilation->ptx.lines;
     compilation->ir.lines = (struct cubin_lines){lines->places.count, lines->files.count, lines->names.count,
                                                  lines->places.items, lines->files.items, lines->names.items};
-    compilation->thread_count = count_threads(compilation);
     lower_declarations(&compilation->lowered, is_complete);
     run_step(compilation, LOWER);
 }

@@ -212,7 +212,7 @@ static void add_variables(struct writer *writer, enum data_section which)
             continue;
         uint64_t offset = writer->symbols.items[writer->numbers[i]].offset;
         if (variable->data)
-            memcpy(data + offset, variable->data, variable->size);
+            memcpy(data + offset, variable->data, variable->data_bytes);
         for (uint32_t j = 0; j < variable->relocations.count; j++) {
             struct cubin_relocation relocation = variable->relocations.items[j];
             relocation.offset += offset;
@@ -236,11 +236,15 @@ static void add_addresses(struct writer *writer)
             ARENA_PUSH(module->arena, &relocations,
                        (struct cubin_relocation){module->symbols.items[i].address_slot, CUBIN_RELOCATE_64,
                                                  writer->numbers[i]});
-    if (relocations.count)
-        add_section(writer, (struct cubin_section){CUBIN_CONSTANT, CUBIN_BANK_ADDRESSES, CUBIN_NONE,
-                                                   ARENA_NEW_ARRAY(module->arena, char, module->address_bytes),
-                                                   module->address_bytes, sizeof(uint64_t), relocations.count,
-                                                   relocations.items});
+    size_t literal_bytes = module->literals.count * sizeof *module->literals.items;
+    if (!relocations.count && !literal_bytes)
+        return;
+    char *data = ARENA_NEW_ARRAY(module->arena, char, module->address_bytes + literal_bytes);
+    if (literal_bytes)
+        memcpy(data + module->address_bytes, module->literals.items, literal_bytes);
+    add_section(writer, (struct cubin_section){CUBIN_CONSTANT, CUBIN_BANK_ADDRESSES, CUBIN_NONE, data,
+                                               module->address_bytes + literal_bytes, sizeof(uint64_t),
+                                               relocations.count, relocations.items});
 }
 
 static void add_symbol(struct writer *writer, uint32_t index)
@@ -279,7 +283,8 @@ bool ir_write_cubin(struct ir_module *module, void **image, size_t *size, struct
     if (writer.refusals.count)
         add_symbol(&writer, ir_add_symbol(module, (struct ir_symbol){CUBIN_REFUSALS_NAME, IR_GLOBAL_SYMBOL,
                                                                      .is_local = true, .size = writer.refusals.count,
-                                                                     .data = writer.refusals.items}));
+                                                                     .data = writer.refusals.items,
+                                                                     .data_bytes = writer.refusals.count}));
     for (enum data_section which = 0; which < DATA_SECTION_COUNT; which++)
         add_variables(&writer, which);
     add_addresses(&writer);

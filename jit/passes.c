@@ -16,6 +16,7 @@ static const struct {
 } PASSES[] = {
     {"shape", shape_flow},
     {"promote", promote_locals, OPTIMIZES},
+    {"factors", keep_factors},
     {"ssa", build_ssa, LEAVES_SSA},
     {"pack", pack, LEAVES_SSA},
     {"calls", lower_calls, LEAVES_SSA},
@@ -24,6 +25,7 @@ static const struct {
     {"simplify", simplify, LEAVES_SSA},
     {"dead", remove_dead_code, LEAVES_SSA},
     {"offsets", gather_offsets, OPTIMIZES | LEAVES_SSA},
+    {"turns", drop_turns, OPTIMIZES | LEAVES_SSA},
     {"wide", lower_wide, LEAVES_SSA},
     {"simplify", simplify, LEAVES_SSA},
     {"dead", remove_dead_code, LEAVES_SSA},
@@ -38,6 +40,7 @@ static const struct {
     {"dead", remove_dead_code, OPTIMIZES | LEAVES_SSA},
     {"lift", lift_loads, OPTIMIZES | LEAVES_SSA},
     {"textures", fit_textures, LEAVES_SSA},
+    {"pool", share_register_pool, LEAVES_SSA},
     {"converge", converge, LEAVES_SSA},
     {"uniform", use_uniform_registers, OPTIMIZES | LEAVES_SSA},
     {"legalize", legalize, LEAVES_SSA},

@@ -1,7 +1,7 @@
 /* Work on the whole module before its functions go their own ways: the call graph, inlining and register limits. */
 #include "jit/backend.h"
 #include "jit/inline.h"
-#include "jit/passes/pass.h"
+#include "jit/passes/occupancy.h"
 
 enum {
     SMALL_FUNCTION = 150,   /* instructions; so much is inlined everywhere */
@@ -106,11 +106,6 @@ static void inline_from(struct graph *graph, uint32_t root)
     }
 }
 
-static uint32_t thread_count(const uint32_t shape[3])
-{
-    return shape[0] * MAX(shape[1], 1) * MAX(shape[2], 1);
-}
-
 /* The most registers with which so many threads fit a multiprocessor. */
 static uint32_t registers_for(const struct target_limits *limits, uint32_t threads_per_block, uint32_t blocks)
 {
@@ -122,7 +117,7 @@ static uint32_t limit_of_root(const struct ir_function *function)
     const struct jit_options *options = function->module->options;
     const struct target_limits *limits = &ir_target(function)->limits;
     const struct cubin_kernel *kernel = &function->kernel;
-    uint32_t threads = thread_count(kernel->required_threads[0] ? kernel->required_threads : kernel->max_threads);
+    uint32_t threads = block_threads_of(function);
     uint32_t limit = kernel->register_limit ? kernel->register_limit : threads ? 0 : options->max_registers;
     if (!limit)
         limit = MOST_REGISTERS;
@@ -134,6 +129,15 @@ static uint32_t limit_of_root(const struct ir_function *function)
         limit = MIN(limit, registers_for(limits, options->threads_per_block, 1));
     }
     return MIN(MAX(limit, LEAST_REGISTER_LIMIT), MOST_REGISTERS);
+}
+
+/* What the kernel's directives alone allow, if they say how many registers it starts with; or 0. */
+static uint32_t own_limit(const struct ir_function *function)
+{
+    return function->kernel.register_limit
+               ?: block_threads_of(function) && function->min_blocks
+                  ? registers_for(&ir_target(function)->limits, block_threads_of(function), function->min_blocks)
+                  : 0;
 }
 
 static void reach(struct graph *graph, uint32_t symbol, uint32_t limit)
@@ -196,6 +200,8 @@ void ir_prepare_module(struct ir_module *module)
         struct ir_function *function = function_of(&graph, symbol);
         if (!function)
             continue;
+        function->size = graph.nodes[symbol].size;
+        function->has_exact_limit = function->is_kernel && function->register_limit == own_limit(function);
         function->is_address_taken = graph.nodes[symbol].is_address_taken;
         function->is_private_leaf =
             !function->is_kernel && !function->is_address_taken && !function->callees.count && !function->moves_stack;

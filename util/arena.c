@@ -14,6 +14,8 @@
 #define LARGEST_CHUNK_BYTES (256 * MIB)
 #endif
 
+#define HUGE_BYTES (32 * MIB) /* calloc maps so much afresh, and pages that nobody writes cost nothing */
+
 struct arena_chunk {
     struct arena_chunk *older;
     size_t bytes;
@@ -26,11 +28,11 @@ static _Noreturn void run_out(struct arena *arena)
 }
 
 /* Chunks double, so that a small job stays small and a large one makes few calls. */
-static void add_chunk(struct arena *arena, size_t wanted)
+static void add_chunk(struct arena *arena, size_t wanted, bool clears)
 {
     size_t usual = arena->chunks ? MIN(2 * arena->chunks->bytes, LARGEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
     size_t bytes = MAX(usual, wanted);
-    struct arena_chunk *chunk = malloc(sizeof *chunk + bytes);
+    struct arena_chunk *chunk = clears ? calloc(1, sizeof *chunk + bytes) : malloc(sizeof *chunk + bytes);
     if (!chunk)
         run_out(arena);
     chunk->older = arena->chunks;
@@ -46,11 +48,12 @@ void *arena_allocate(struct arena *arena, size_t count, size_t item_bytes)
     if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > PTRDIFF_MAX / 2)
         run_out(arena);
     bytes = align_up(bytes, alignof(max_align_t));
+    bool is_clear = false;
     if (UNLIKELY(!arena->chunks || bytes > (size_t)(arena->end - arena->next)))
-        add_chunk(arena, bytes);
+        add_chunk(arena, bytes, is_clear = bytes >= HUGE_BYTES);
     void *memory = arena->next;
     arena->next += bytes;
-    return memset(memory, 0, bytes);
+    return is_clear ? memory : memset(memory, 0, bytes);
 }
 
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)

@@ -11,7 +11,9 @@ enum { UPSCALE_EXPONENT = 24, F64_UPSCALE_EXPONENT = 54 };
 
 static datum unit(struct lowering *self, enum sass_mufu_mode mode, datum a)
 {
-    return WORD(self, MUFU, IR_WITH(.mode = mode), a);
+    datum value = WORD(self, MUFU, IR_WITH(.mode = mode), a);
+    self->builder.block->last->flags |= IR_MAY_FUSE;
+    return value;
 }
 
 static datum is_below_normal(struct lowering *self, datum a)

@@ -341,13 +341,13 @@ void lower_call(struct lowering *self)
     }
 }
 
-void call_routine(struct lowering *self, unsigned routine, const datum *results, unsigned result_count,
-                  const datum *arguments, unsigned argument_count)
+struct ir_instruction *call_routine(struct lowering *self, unsigned routine, const datum *results,
+                                    unsigned result_count, const datum *arguments, unsigned argument_count)
 {
     enum { MOST_ARGUMENTS = 2 };
     datum sources[1 + MOST_ARGUMENTS] = {ir_immediate(self->module->first_routine + routine)};
     for (unsigned index = 0; index < argument_count; index++)
         sources[1 + index] = arguments[index];
     atomic_fetch_or(&self->module->wanted_routines, 1U << routine);
-    ir_emit(&self->builder, IR_CALL, IR_PLAIN, results, result_count, sources, 1 + argument_count);
+    return ir_emit(&self->builder, IR_CALL, IR_PLAIN, results, result_count, sources, 1 + argument_count);
 }

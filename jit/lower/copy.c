@@ -29,7 +29,7 @@ static bool manage_groups(struct lowering *self, bool is_bulk)
 }
 
 /* The source is aligned, so the low bits of its address are free to count the bytes that are zeros instead. */
-static datum limit_source(struct lowering *self, struct address *from, unsigned bytes, struct sass_modifiers *modifiers)
+static datum limit_source(struct lowering *self, struct address *from, unsigned bytes, datum *zeros)
 {
     const struct ptx_operand *limit = take_operand(self, 3);
     if (limit->kind == OPERAND_REGISTER && limit->symbol->type == TYPE_PRED)
@@ -37,9 +37,8 @@ static datum limit_source(struct lowering *self, struct address *from, unsigned 
     datum read = read_operand(self, limit, TYPE_U32);
     if (limit->kind == OPERAND_INTEGER && constant_of(self, limit, 0, bytes) == bytes)
         return IR_NOTHING;
-    modifiers->flags |= SASS_ZFILL;
-    datum zeros = masked(self, negative(self, read), bytes - 1);
-    from->base = add(self, from->base, ir_extend(&self->builder, zeros, false));
+    *zeros = masked(self, negative(self, read), bytes - 1);
+    from->base = add(self, from->base, ir_extend(&self->builder, *zeros, false));
     return compare(self, SASS_COMPARE_NE, read, ZERO, false);
 }
 
@@ -59,10 +58,12 @@ static void copy_for_thread(struct lowering *self)
     bool has_policy =
         has(self, DOT_L2_CACHE_HINT) && operand_count(self) > 3 &&
         (operand_count(self) > 4 || last->kind != OPERAND_REGISTER || type_words(last->symbol->type) == 2);
-    datum reads = operand_count(self) > 3U + has_policy ? limit_source(self, &from, bytes, &modifiers) : IR_NOTHING;
+    datum zeros = IR_NOTHING;
+    datum reads = operand_count(self) > 3U + has_policy ? limit_source(self, &from, bytes, &zeros) : IR_NOTHING;
+    modifiers.flags |= zeros.kind != IR_NONE ? SASS_ZFILL : 0;
     datum policy = take_policy(self, operand_count(self) - has_policy);
     emit(self, SASS_LDGSTS, modifiers, IR_EMPTY,
-         IR_LIST(AT_WITH(from, policy), to.base, ir_immediate(to.offset), reads));
+         IR_LIST(AT_WITH(from, policy), to.base, ir_immediate(to.offset), reads, IR_NOTHING, zeros));
 }
 
 static datum flat_operand(struct lowering *self, unsigned index, enum place place)

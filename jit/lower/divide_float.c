@@ -5,6 +5,7 @@
  * of range, and the other rounding modes, go to a routine that scales them first. */
 #include "jit/lower/lowering.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Of the word that holds the exponent. */
@@ -46,8 +47,31 @@ static datum product(struct lowering *self, datum a, datum b)
     return float_multiply(self, IR_PLAIN, a, b);
 }
 
+/* The number that an immediate stands for, or 0. */
+static double known_number(datum value)
+{
+    if (low_word(value).kind != IR_IMMEDIATE || high_word(value).kind != IR_IMMEDIATE)
+        return 0;
+    union {
+        uint32_t words[2];
+        float narrow;
+        double wide;
+    } number = {{low_word(value).number, high_word(value).number}};
+    return is_long(value) ? number.wide : number.narrow;
+}
+
+/* It and its reciprocal are normal in both formats. */
+static bool is_moderate(double number)
+{
+    return fabs(number) >= FLT_MIN && fabs(number) <= 1 / FLT_MIN;
+}
+
+/* Rounded to nearest, unless it is out of range. */
 static datum inverse_of(struct lowering *self, datum b)
 {
+    double known = known_number(b);
+    if (is_moderate(known))
+        return float_like(self, b, is_long(b) ? 1 / known : 1 / (float)known);
     datum one = float_like(self, b, 1);
     datum inverse = WORD(self, MUFU, IR_WITH(.mode = is_long(b) ? SASS_MUFU_RCP64H : SASS_MUFU_RCP), high_word(b));
     if (is_long(b)) { /* the low bit breaks the tie for a divisor whose fraction is all ones */
@@ -205,12 +229,19 @@ void build_float_root(struct lowering *self, unsigned words, enum sass_round rou
 /* The high word of a double, read as a float, orders as the double does; from 2^1017 on it reads as infinite or NaN. */
 static datum quotient_is_sound(struct lowering *self, datum a, datum b, datum quotient)
 {
+    const struct format *format = format_of(a);
+    bool is_reciprocal = known_number(a) == 1;
+    if (!is_long(a) && is_reciprocal)
+        return TEST(self, FSETP, IR_WITH(.compare = SASS_COMPARE_LT), ir_absolute(b), float_like(self, b, 1 / FLT_MIN),
+                    float_compare(self, SASS_COMPARE_GE, ir_absolute(b), float_like(self, b, FLT_MIN)));
     if (!is_long(a))
         return ir_inverted(TEST(self, FCHK, IR_PLAIN, a, b));
-    const struct format *format = format_of(a);
-    datum sound = float_compare(self, SASS_COMPARE_GE, ir_absolute(high_word(a)), ir_immediate(format->least_safe));
-    sound = TEST(self, FSETP, IR_WITH(.compare = SASS_COMPARE_LT), ir_absolute(high_word(b)),
-                 ir_immediate(formats[1].infinity), sound);
+    datum sound = ALWAYS;
+    if (!is_moderate(known_number(a)))
+        sound = float_compare(self, SASS_COMPARE_GE, ir_absolute(high_word(a)), ir_immediate(format->least_safe));
+    if (!is_moderate(known_number(b)))
+        sound = TEST(self, FSETP, IR_WITH(.compare = SASS_COMPARE_LT), ir_absolute(high_word(b)),
+                     ir_immediate(formats[1].infinity), sound);
     return TEST(self, FSETP, IR_WITH(.compare = SASS_COMPARE_GT), ir_absolute(high_word(quotient)),
                 ir_immediate(1U << format->fraction_bits), sound);
 }
@@ -231,6 +262,11 @@ static struct rounding need_rounding(struct lowering *self, enum ptx_type type)
 static datum finish_in_routine(struct lowering *self, unsigned routine, struct rounding rounding, datum value,
                                datum is_sound, datum *arguments, unsigned count)
 {
+    if (rounding.mode == SASS_RN && !rounding.flushes) {
+        *ir_guard(call_routine(self, routine + rounding.mode, IR_LIST(value), arguments, count)) =
+            ir_inverted(is_sound);
+        return value;
+    }
     struct ir_block *end = rounding.mode == SASS_RN ? begin_if(self, ir_inverted(is_sound)) : NULL;
     for (unsigned index = 0; rounding.flushes && index < count; index++)
         arguments[index] = float_flushed(self, arguments[index]);
@@ -249,7 +285,7 @@ void lower_float_divide(struct lowering *self)
     datum first = source(self, 1, type);
     bool is_reciprocal = self->opcode == PTX_RCP;
     datum a = is_reciprocal ? float_like(self, first, 1) : first, b = is_reciprocal ? first : source(self, 2, type);
-    datum quotient = nearest_quotient(self, a, b).value;
+    datum quotient = known_number(a) == 1 ? copy_of(self, inverse_of(self, b)) : nearest_quotient(self, a, b).value;
     result(self, type,
            finish_in_routine(self, type == TYPE_F32 ? ROUTINE_DIVIDE_F32 : ROUTINE_DIVIDE_F64, rounding, quotient,
                              quotient_is_sound(self, a, b, quotient), (datum[]){a, b}, 2));

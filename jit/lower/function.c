@@ -214,7 +214,7 @@ static const struct {
     [PTX_SAD] = {lower_absolute_difference},
     [PTX_SELP] = {lower_select},
     [PTX_SET] = {lower_set},
-    [PTX_SETMAXNREG] = {lower_register_request},
+    [PTX_SETMAXNREG] = {lower_register_request, BRANCHED},
     [PTX_SETP] = {lower_set_predicate},
     [PTX_SHF] = {lower_funnel_shift},
     [PTX_SHFL] = {lower_shuffle, BRANCHED},
@@ -304,7 +304,8 @@ static void lower_instruction(struct lowering *self, const struct ptx_instructio
     if (!is_open(self->builder.block))
         enter_block(self, new_block(self));
 
-    self->builder.block->is_never_unrolled |= instruction->forbids_unrolling;
+    self->builder.block->is_never_unrolled |= instruction->forbids_unrolling || self->function->forbids_unrolling ||
+                                              self->function->declared.source->forbids_unrolling;
     if (instruction->guard) {
         self->guard = register_of(self, instruction->guard);
         self->guard.invert = instruction->guard_is_negated;

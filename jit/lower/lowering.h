@@ -371,8 +371,8 @@ void store_to_words(struct lowering *self, const struct ptx_operand *address, un
 
 /* ---- Routines (module.c, and the files of the divisions) ---- */
 
-void call_routine(struct lowering *self, unsigned routine, const datum *results, unsigned result_count,
-                  const datum *arguments, unsigned argument_count);
+struct ir_instruction *call_routine(struct lowering *self, unsigned routine, const datum *results,
+                                    unsigned result_count, const datum *arguments, unsigned argument_count);
 void build_routine(struct lowered_module *module, unsigned routine);
 void build_float_divide(struct lowering *self, unsigned words, enum sass_round round);
 void build_float_root(struct lowering *self, unsigned words, enum sass_round round);

@@ -232,9 +232,8 @@ static void fill_variable(struct lowered_module *module, const struct ptx_variab
         return;
     struct ir_symbol *symbol = &module->ir->symbols.items[index];
     uint8_t *data = variable->initializer.items;
-    if (variable->initializer.capacity < variable->bytes)
-        data = memcpy(arena_allocate(module->ptx->arena, variable->bytes, 1), data, variable->initializer.count);
     symbol->data = data;
+    symbol->data_bytes = MIN(variable->initializer.count, symbol->size);
 
     ARRAY_FOR_EACH (relocation, &variable->relocations) {
         const struct ptx_symbol *target = relocation->symbol;
@@ -287,6 +286,8 @@ void lower_declarations(struct lowered_module *module, bool is_complete)
     ARRAY_FOR_EACH (variable, &ptx->variables)
         add_variable(module, *variable);
     add_routines(module);
+    ARRAY_FOR_EACH (bits, &ptx->doubles)
+        ir_add_literal(module->ir, *bits);
     ARRAY_FOR_EACH (variable, &ptx->variables)
         fill_variable(module, *variable, is_complete);
     if (is_complete)

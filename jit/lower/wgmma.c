@@ -131,13 +131,22 @@ void lower_group_product(struct lowering *self)
     }
 }
 
-/* It is a hint. Every warp keeps the registers that it was launched with, and the kernel is compiled to fit them. */
+/* The pool may be short until other warps have given registers back. The pass `pool` drops what is not needed. */
 void lower_register_request(struct lowering *self)
 {
     need_warpgroup_products(self);
     need_whole_warp(self);
-    need_one(self, DOT_INC, DOT_DEC);
+    bool wants_more = need_one(self, DOT_INC, DOT_DEC) == DOT_INC;
     take_type(self, TYPE_SET(U32));
-    if (constant_of(self, take_operand(self, 0), FEWEST_REGISTERS, MOST_REGISTERS) % REGISTER_STEP)
+    int64_t count = constant_of(self, take_operand(self, 0), FEWEST_REGISTERS, MOST_REGISTERS);
+    if (count % REGISTER_STEP)
         reject(self, take_operand(self, 0), "registers come in eights");
+    struct ir_block *start = new_block(self);
+    enter_block(self, start);
+    datum is_granted = wants_more ? new_predicate(self) : IR_NOTHING;
+    emit_for_group(self, SASS_USETMAXREG,
+                   IR_WITH(.mode = wants_more ? SASS_SETMAXREG_TRY_ALLOC : SASS_SETMAXREG_DEALLOC), is_granted,
+                   IR_LIST(ir_immediate(count)));
+    if (wants_more)
+        branch_if(self, ir_inverted(is_granted), start);
 }

@@ -1,8 +1,11 @@
 #include "jit/passes/allocate.h"
+#include "jit/passes/occupancy.h"
 
 enum {
     QUAD_WORDS = 4,
-    MOST_DOUBLINGS = 10, /* more slack than there are registers */
+    GENEROUS_ROUNDS = 2,
+    SHARE_FOR_LOADS = 10, /* one register in so many */
+    MOST_DOUBLINGS = 10,  /* more slack than there are registers */
     MOST_SPILL_ROUNDS = 4 * MOST_DOUBLINGS,
 };
 
@@ -12,7 +15,7 @@ static void find_allowed(struct allocation *allocation)
     /* A private leaf saves nothing, and its caller may have a frame pointer. */
     bool spares_frame_pointer = function->moves_stack || function->is_private_leaf;
     for (unsigned number = 0; number + HARDWARE_REGISTERS < function->register_limit; number++)
-        if (number != STACK_POINTER && !(number == FRAME_POINTER && spares_frame_pointer))
+        if (!(number == STACK_POINTER && has_stack(function)) && !(number == FRAME_POINTER && spares_frame_pointer))
             set_add(&allocation->allowed[IR_REGISTER], number, 1);
     set_add(&allocation->allowed[IR_PREDICATE], 0, SASS_TRUE_PREDICATE);
     set_add(&allocation->allowed[IR_UNIFORM], FIRST_SCRATCH_UNIFORM, SASS_FEWEST_UNIFORMS - FIRST_SCRATCH_UNIFORM);
@@ -35,6 +38,30 @@ static void find_clobbers(struct allocation *allocation)
                 if (clobbered_by(compilation, instruction, file, &clobber.registers))
                     ARENA_PUSH(compilation->scratch, &allocation->clobbers[file], clobber);
         }
+    }
+}
+
+static void add_ceiling(struct allocation *allocation, struct range range, uint32_t registers)
+{
+    struct ceiling ceiling = {range};
+    set_add(&ceiling.lacking, registers - HARDWARE_REGISTERS, MOST_REGISTERS + HARDWARE_REGISTERS - 1 - registers);
+    if (registers < allocation->compilation->function->register_limit)
+        ARENA_PUSH(allocation->compilation->scratch, &allocation->ceilings, ceiling);
+}
+
+static void find_ceilings(struct allocation *allocation)
+{
+    const uint32_t *starts = allocation->liveness.block_starts;
+    FOR_EACH_BLOCK (block, allocation->compilation->function) {
+        uint32_t from = starts[block->index], registers = block->register_ceiling;
+        FOR_EACH_INSTRUCTION (instruction, block) {
+            if (instruction->opcode != SASS_USETMAXREG)
+                continue;
+            add_ceiling(allocation, (struct range){from, instruction->position + CLOBBER_SLOT}, registers);
+            from = instruction->position + CLOBBER_SLOT;
+            registers = ceiling_after(instruction, registers);
+        }
+        add_ceiling(allocation, (struct range){from, starts[block->index + 1]}, registers);
     }
 }
 
@@ -116,6 +143,8 @@ static void analyze(struct allocation *allocation)
     allocation->taken = allocation->lingering = new_timeline(compilation->scratch, fresh.liveness.slot_count);
     find_allowed(allocation);
     find_clobbers(allocation);
+    if (compilation->function->kernel.shares_registers)
+        find_ceilings(allocation);
     coalesce(allocation);
 }
 
@@ -154,13 +183,21 @@ void allocate_registers(struct compilation *compilation)
         if (all_fit)
             break;
         can_reschedule = false;
-        if (!failures[file])
+        /* What a generous round has kept in registers, the next may spill. */
+        unsigned generous_rounds = file == IR_REGISTER && compilation->optimize ? GENEROUS_ROUNDS : 0;
+        if (failures[file] <= generous_rounds)
             allocation.first_temporary[file] = function->value_count;
         /* Slack grows fast, so that there are few rounds. Loads need some room from the start. */
-        unsigned slack = ((1U << MIN(failures[file], MOST_DOUBLINGS)) - 1) / 2 + (file == IR_REGISTER);
-        if (!spill(&allocation, file, slack) && slack > MOST_REGISTERS)
+        unsigned slack = ((1U << MIN(failures[file], MOST_DOUBLINGS)) - 1) / 2;
+        if (file == IR_REGISTER)
+            slack += 1 + (failures[file] || !generous_rounds || function->kernel.shares_registers
+                              ? 0
+                              : function->register_limit / SHARE_FOR_LOADS);
+        if (!spill(&allocation, file, slack, failures[file] < generous_rounds) && slack > MOST_REGISTERS)
             pass_fail(compilation, "one of its instructions needs more than the %u registers allowed",
                       function->register_limit);
+        if (generous_rounds && !failures[file] && !is_too_long_to_retry(&allocation) && function->code.spill_bytes)
+            schedule_again(compilation);
         if (++failures[file] > MOST_SPILL_ROUNDS)
             pass_fail(compilation, "spilling does not make it fit, which is a fault of this compiler");
     }

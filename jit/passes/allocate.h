@@ -13,6 +13,7 @@ struct column {
     /* The spiller's. */
     bool is_spillable, is_spilled, is_active, is_remade, has_phi;
     const struct ir_block *read_on_edge_from;
+    struct column *sibling; /* the other half of an aligned pair, which goes to the frame with it */
     uint32_t value_count;
     float cost;
     uint32_t frame_offset;
@@ -58,6 +59,12 @@ struct clobber {
     struct ir_register_set registers;
 };
 
+/* Where a warp has fewer registers than the function's limit. */
+struct ceiling {
+    struct range range;
+    struct ir_register_set lacking;
+};
+
 struct allocation {
     struct compilation *compilation;
     struct liveness liveness;
@@ -66,6 +73,7 @@ struct allocation {
     ARENA_ARRAY(struct gathering) gatherings;
     struct ir_register_set allowed[IR_FILE_COUNT];
     ARENA_ARRAY(struct clobber) clobbers[IR_FILE_COUNT]; /* by slot */
+    ARENA_ARRAY(struct ceiling) ceilings;                /* by slot */
     uint32_t first_temporary[IR_FILE_COUNT];             /* values from here on were made in spilling that file */
 
     /* Each file has these in its turn. */
@@ -86,7 +94,7 @@ static inline struct column *column_of(struct allocation *allocation, uint32_t v
 bool assign_registers(struct allocation *allocation, enum ir_file file);
 
 /* Frees `slack` registers more than the count of live values asks for. False if there was nothing to spill. */
-bool spill(struct allocation *allocation, enum ir_file file, unsigned slack);
+bool spill(struct allocation *allocation, enum ir_file file, unsigned slack, bool uses_spare_registers);
 
 /* Another try at the goal repeats all the work, and must succeed at every place at once. In a huge function only a
  * spill is worth that. */

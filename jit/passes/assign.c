@@ -9,13 +9,14 @@ enum {
     HOPEFUL_EXCESS = 8,     /* another order may save so many registers */
     NO_GOAL = 0,
     LATE_READ_SLOTS = 12 * SLOTS, /* for so long a late reader may still need its source */
+    SHORTEST_REST = 3 * SLOTS,
 };
 
 struct assigner {
     struct allocation *allocation;
     enum ir_file file;
-    bool minds_lingering;
-    unsigned end; /* of the registers that are in use */
+    unsigned lingering_slots; /* how long registers rest after a late reader; 0 to pack them tightly */
+    unsigned end;             /* of the registers that are in use */
     uint32_t failures;
 };
 
@@ -24,7 +25,7 @@ static struct range range_on(const struct assigner *assigner, const struct timel
 {
     struct range range = column->ranges.items[index];
     if (timeline == &assigner->allocation->lingering && column->is_read_late)
-        range.to = MIN(range.to + LATE_READ_SLOTS, assigner->allocation->liveness.slot_count);
+        range.to = MIN(range.to + assigner->lingering_slots, assigner->allocation->liveness.slot_count);
     return range;
 }
 
@@ -115,7 +116,7 @@ static int choose(struct assigner *assigner, const struct bundle *bundle)
         if (number >= 0 && !set_has(&blocked, number))
             return number;
     }
-    if (assigner->minds_lingering) {
+    if (assigner->lingering_slots) {
         struct ir_register_set unwise = blocked_starts(assigner, &allocation->lingering, bundle);
         uint64_t crowded = crowded_bank(allocation, bundle);
         set_unite(&unwise, &(struct ir_register_set){{crowded, crowded, crowded, crowded}});
@@ -193,6 +194,8 @@ static bool assign_all(struct assigner *assigner, const struct turn *turns, uint
         struct clobber *clobber = &allocation->clobbers[assigner->file].items[i];
         timeline_take(&allocation->taken, (struct range){clobber->slot, clobber->slot + 1}, &clobber->registers);
     }
+    for (uint32_t i = 0; assigner->file == IR_REGISTER && i < allocation->ceilings.count; i++)
+        timeline_take(&allocation->taken, allocation->ceilings.items[i].range, &allocation->ceilings.items[i].lacking);
     for (uint32_t i = 0; i < count; i++)
         turns[i].bundle->number = -1;
     for (uint32_t i = 0; i < count; i++) {
@@ -206,7 +209,7 @@ static bool assign_all(struct assigner *assigner, const struct turn *turns, uint
             continue;
         assigner->end = MAX(assigner->end, (unsigned)bundle->number + bundle->width);
         take(assigner, &allocation->taken, bundle);
-        if (assigner->minds_lingering)
+        if (assigner->lingering_slots)
             take(assigner, &allocation->lingering, bundle);
     }
     return !assigner->failures;
@@ -230,10 +233,11 @@ bool assign_registers(struct allocation *allocation, enum ir_file file)
 
     /* Spreading out saves waits, but is not worth a warp. */
     unsigned goal = file == IR_UNIFORM ? SASS_FEWEST_UNIFORMS : compilation->register_goal - HARDWARE_REGISTERS;
-    assigner.minds_lingering = true;
-    if (assign_all(&assigner, turns.items, turns.count, goal))
-        return true;
-    assigner.minds_lingering = false;
+    for (assigner.lingering_slots = LATE_READ_SLOTS; assigner.lingering_slots >= SHORTEST_REST;
+         assigner.lingering_slots /= 2)
+        if (assign_all(&assigner, turns.items, turns.count, goal))
+            return true;
+    assigner.lingering_slots = 0;
     bool all_fit = assign_all(&assigner, turns.items, turns.count, NO_GOAL);
     if ((all_fit && (assigner.end <= goal || is_too_long_to_retry(allocation))) || assigner.failures > HOPEFUL_EXCESS ||
         assigner.end > goal + HOPEFUL_EXCESS)

@@ -1,16 +1,6 @@
 /* Which bits of a word may be set. The answer looks at the word's maker, and at what has been noted of its sources. */
 #include "jit/passes/fold.h"
 
-static uint32_t noted_bits(const struct compilation *compilation, struct ir_operand word)
-{
-    if (has_modifier(word))
-        return UINT32_MAX;
-    if (word.kind == IR_IMMEDIATE)
-        return word.number;
-    bool is_noted = word.kind == IR_VALUE && word.number < compilation->values.count;
-    return is_noted ? ~compilation->values.items[word.number].zeros : word.kind == IR_NONE ? 0 : UINT32_MAX;
-}
-
 /* The bits of all numbers up to `most` that are multiples of 1 << low_zeros. */
 static uint32_t bits_up_to(uint64_t most, unsigned low_zeros)
 {
@@ -21,6 +11,18 @@ static uint32_t bits_up_to(uint64_t most, unsigned low_zeros)
 static unsigned low_zeros_of(uint32_t bits)
 {
     return __builtin_ctzll(bits | UINT64_C(1) << WORD_BITS);
+}
+
+static uint32_t noted_bits(const struct compilation *compilation, struct ir_operand word)
+{
+    if (word.negate && !word.invert && !word.absolute && !word.swizzle)
+        return bits_up_to(UINT32_MAX, low_zeros_of(noted_bits(compilation, ir_negated(word))));
+    if (has_modifier(word))
+        return UINT32_MAX;
+    if (word.kind == IR_IMMEDIATE)
+        return word.number;
+    bool is_noted = word.kind == IR_VALUE && word.number < compilation->values.count;
+    return is_noted ? ~compilation->values.items[word.number].zeros : word.kind == IR_NONE ? 0 : UINT32_MAX;
 }
 
 static uint32_t bits_of_logic(unsigned table, uint32_t a, uint32_t b, uint32_t c)

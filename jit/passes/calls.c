@@ -26,12 +26,27 @@ unsigned fixed_register(const struct ir_instruction *instruction, bool is_result
     return index ? FIRST_ARGUMENT + index - 1 : CALL_TARGET;
 }
 
+const struct ir_function *private_leaf(const struct ir_module *module, uint32_t symbol)
+{
+    const struct ir_function *callee = symbol == IR_ANY_CALLEE ? NULL : module->symbols.items[symbol].function;
+    return callee && callee->is_private_leaf ? callee : NULL;
+}
+
 const struct ir_function *known_callee(const struct compilation *compilation, const struct ir_instruction *call)
 {
-    if (call->sources[0].kind != IR_IMMEDIATE)
-        return NULL;
-    const struct ir_function *callee = compilation->function->module->symbols.items[call->sources[0].number].function;
-    return callee && callee->is_private_leaf ? callee : NULL;
+    return private_leaf(compilation->function->module,
+                        call->sources[0].kind == IR_IMMEDIATE ? call->sources[0].number : IR_ANY_CALLEE);
+}
+
+/* Only a kernel's barrier is safe from an unknown callee. */
+void gather_after_call(struct compilation *compilation, const struct ir_instruction *call,
+                       struct ir_instruction *set_before, struct ir_instruction *wait_before)
+{
+    const struct ir_function *callee = known_callee(compilation, call);
+    if (compilation->function->is_kernel)
+        emit_barrier(compilation, CALL_BARRIER, set_before, wait_before);
+    else if (callee && !(callee->code.clobbered_barriers & 1U << COLLECTIVE_BARRIER))
+        emit_barrier(compilation, COLLECTIVE_BARRIER, set_before, wait_before);
 }
 
 static void clobbered_by_call(const struct compilation *compilation, const struct ir_instruction *call,
@@ -41,7 +56,9 @@ static void clobbered_by_call(const struct compilation *compilation, const struc
     if (callee) {
         set_unite(set, &callee->code.clobbered[file]);
         if (file == IR_REGISTER) {
-            set_add(set, FIRST_ARGUMENT, MAX(call->source_count - 1, call->result_count));
+            set_add(set, FIRST_ARGUMENT,
+                    MAX(call->source_count - 1 - (call->sources[call->source_count - 1].file == IR_PREDICATE),
+                        call->result_count));
             set_add(set, RETURN_ADDRESS, RETURN_ADDRESS_WORDS);
         }
     } else if (file == IR_REGISTER) {
@@ -118,8 +135,14 @@ static void replace(struct compilation *compilation, struct ir_instruction *inst
                     const struct placement *results, const struct placement *sources)
 {
     struct ir_builder builder = builder_before(compilation, instruction);
-    ir_emit(&builder, instruction->opcode, IR_PLAIN, results->operands, results->count, sources->operands,
-            sources->count);
+    struct ir_instruction *placed = ir_emit(&builder, instruction->opcode, IR_PLAIN, results->operands, results->count,
+                                            sources->operands, sources->count);
+    if (is_repair(instruction)) {
+        *ir_guard(placed) = *ir_guard(instruction);
+        add_fallbacks(compilation, placed);
+        for (unsigned i = 0; i < results->count; i++)
+            ir_fallbacks(placed)[i] = ir_word(ir_fallbacks(instruction)[0], i);
+    }
     remove_instruction(instruction);
 }
 

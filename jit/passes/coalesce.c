@@ -247,7 +247,7 @@ static void note_wishes(struct allocation *allocation, struct ir_instruction *in
     if (is_warpgroup_product(instruction))
         FOR_EACH_RESULT (result, instruction)
             allocation->bundles.items[place_of(allocation, result->number).bundle].is_accumulator = true;
-    if (opcode != IR_CALL && opcode != IR_PARAMETERS && opcode != IR_RETURN)
+    if ((opcode != IR_CALL && opcode != IR_PARAMETERS && opcode != IR_RETURN) || is_repair(instruction))
         return;
     for (unsigned i = 0; i < instruction->result_count + instruction->source_count; i++) {
         bool is_result = i < instruction->result_count;

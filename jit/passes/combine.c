@@ -65,13 +65,19 @@ static bool fuse_into_pair(struct compilation *compilation, struct ir_instructio
         }
     }
     const struct ir_instruction *shift = own_maker(compilation, sum, term, SASS_SHF);
-    if (shift && shift->modifiers.flags == (SASS_RIGHT | SASS_HI) && shift->modifiers.type == SASS_U32 &&
-        is_number(shift->sources[1]) && shift->sources[1].number - 1 < WORD_BITS - 1 && !other.negate) {
-        rewrite(compilation, sum, SASS_LEA, IR_WITH(.flags = SASS_HI), 1,
-                IR_LIST(shift->sources[2], other, ir_immediate(0), ir_immediate(WORD_BITS - shift->sources[1].number)));
-        return true;
-    }
-    return false;
+    if (!shift || shift->modifiers.type != SASS_U32 || !is_number(shift->sources[1]) ||
+        shift->sources[1].number - 1 >= WORD_BITS - 1 || other.negate)
+        return false;
+    /* LEA.HI adds to the high word of a pair that is shifted to the left. */
+    uint64_t kind = shift->modifiers.flags & ~SASS_WRAP;
+    struct ir_operand low = shift->sources[0], high = ir_source(shift, 2);
+    if (kind == (SASS_RIGHT | SASS_HI))
+        low = high, high = ir_immediate(0);
+    if (!kind || has_modifier(low) || has_modifier(high) || count_non_registers(IR_LIST(low, high)))
+        return false;
+    unsigned count = kind & SASS_RIGHT ? WORD_BITS - shift->sources[1].number : shift->sources[1].number;
+    rewrite(compilation, sum, SASS_LEA, IR_WITH(.flags = SASS_HI), 1, IR_LIST(low, other, high, ir_immediate(count)));
+    return true;
 }
 
 static void combine_sum(struct compilation *compilation, struct ir_instruction *sum)
@@ -304,7 +310,17 @@ static void combine_bit_test(struct compilation *compilation, struct ir_instruct
         return;
     struct ir_builder builder = builder_before(compilation, test);
     struct ir_operand is_set = ir_new_value(compilation->function, IR_PREDICATE);
-    ir_emit(&builder, SASS_LOP3, IR_PLAIN, IR_LIST(IR_NOTHING, is_set), logic->sources, LOGIC_INPUTS + 1);
+    struct ir_operand *inputs =
+        ir_emit(&builder, SASS_LOP3, IR_PLAIN, IR_LIST(IR_NOTHING, is_set), logic->sources, LOGIC_INPUTS + 1)->sources;
+    /* The mask can move instead of the word. */
+    const struct ir_instruction *shift = made_by(compilation, inputs[0], SASS_SHF);
+    if (shift && inputs[LOGIC_INPUTS].number == (TABLE_A & TABLE_B) && is_number(inputs[1]) &&
+        !has_modifier(inputs[0]) && shift->modifiers.flags == (SASS_RIGHT | SASS_HI) && is_number(shift->sources[1]) &&
+        shift->sources[1].number < WORD_BITS &&
+        !((uint64_t)inputs[1].number << shift->sources[1].number >> WORD_BITS)) {
+        inputs[0] = shift->sources[2];
+        inputs[1].number <<= shift->sources[1].number;
+    }
     become_copy(compilation, test, compare == SASS_COMPARE_NE ? is_set : ir_inverted(is_set));
 }
 
@@ -350,6 +366,19 @@ static bool fuse_saturation(struct compilation *compilation, struct ir_instructi
     modifiers.flags |= SASS_SAT;
     rewrite(compilation, sum, SASS_FFMA, modifiers, 1, product->sources, product->source_count);
     return true;
+}
+
+/* 1 / 2^x is 2^-x, and the unit has 1 / sqrt(x) too. */
+static void fuse_reciprocal(struct compilation *compilation, struct ir_instruction *reciprocal)
+{
+    const struct ir_instruction *inner = own_maker(compilation, reciprocal, reciprocal->sources[0], SASS_MUFU);
+    if (reciprocal->modifiers.mode != SASS_MUFU_RCP || !inner || has_modifier(reciprocal->sources[0]) ||
+        !(reciprocal->flags & inner->flags & IR_MAY_FUSE))
+        return;
+    if (inner->modifiers.mode == SASS_MUFU_EX2)
+        rewrite(compilation, reciprocal, SASS_MUFU, inner->modifiers, 1, IR_LIST(ir_negated(inner->sources[0])));
+    else if (inner->modifiers.mode == SASS_MUFU_SQRT)
+        rewrite(compilation, reciprocal, SASS_MUFU, IR_WITH(.mode = SASS_MUFU_RSQ), 1, inner->sources, 1);
 }
 
 /* An instruction on halves can pick the high one itself. */
@@ -404,6 +433,29 @@ static bool fuse_half_test(struct compilation *compilation, struct ir_instructio
 
 /* ---- Choices ---- */
 
+/* A choice between 1.0 and 0 by a comparison of floats is what FSET gives. */
+static bool fuse_float_test(struct compilation *compilation, struct ir_instruction *choice)
+{
+    enum { F32_ONE = 0x3f800000 };
+    const struct ir_instruction *test = own_maker(compilation, choice, ir_source(choice, 2), SASS_FSETP);
+    bool zero_is_first = is_zero(choice->sources[0]);
+    if (!is_bare_test(test) || !is_zero(choice->sources[!zero_is_first]) ||
+        !equals_number(choice->sources[zero_is_first], F32_ONE))
+        return false;
+    struct sass_modifiers modifiers = test->modifiers;
+    modifiers.compare ^= zero_is_first != choice->sources[2].invert ? SASS_COMPARE_T : 0;
+    rewrite(compilation, choice, SASS_FSET, modifiers, 1, test->sources, 2);
+    return true;
+}
+
+/* FSEL can change the signs of its sources. */
+static void choose_with_signs(struct compilation *compilation, struct ir_instruction *choice)
+{
+    take_in_signs(compilation, choice, SASS_FADD, 2);
+    if (has_modifier(choice->sources[0]) || has_modifier(choice->sources[1]))
+        rewrite(compilation, choice, SASS_FSEL, IR_PLAIN, 1, choice->sources, choice->source_count);
+}
+
 /* A choice between a value and what one instruction makes of it is that instruction, guarded. */
 static void combine_choice(struct compilation *compilation, struct ir_instruction *choice)
 {
@@ -457,6 +509,7 @@ static void combine_instruction(struct combiner *combiner, struct ir_instruction
     switch (opcode) {
     case SASS_IMAD:
     case SASS_IMAD_HI: join_halves(compilation, instruction); break;
+    case SASS_MUFU: fuse_reciprocal(compilation, instruction); break;
     case SASS_PRMT: join_conversions(compilation, instruction); break;
     case SASS_IADD3: combine_sum(compilation, instruction); break;
     case SASS_IMAD_WIDE: narrow_product(compilation, instruction); break;
@@ -475,8 +528,11 @@ static void combine_instruction(struct combiner *combiner, struct ir_instruction
         break;
     case SASS_SEL:
     case SASS_FSEL:
-        if (!instruction->modifiers.flags)
+        if (!instruction->modifiers.flags && !fuse_float_test(compilation, instruction))
             combine_choice(compilation, instruction);
+        if (instruction->opcode == SASS_SEL && !has_modifier(instruction->sources[0]) &&
+            !has_modifier(instruction->sources[1]))
+            choose_with_signs(compilation, instruction);
         break;
     case SASS_ATOMG:
     case SASS_ATOMS: drop_atomic_result(compilation, instruction); break;
@@ -491,8 +547,8 @@ void combine(struct compilation *compilation)
     FOR_EACH_BLOCK (block, compilation->function)
         FOR_EACH_INSTRUCTION (instruction, block)
             if (product_for(instruction))
-                FOR_EACH_VALUE(term, instruction->sources, 2)
-    combiner.fusing_uses[term->number]++;
+                FOR_EACH_VALUE (term, instruction->sources, 2)
+                    combiner.fusing_uses[term->number]++;
     FOR_EACH_BLOCK (block, compilation->function)
         FOR_EACH_INSTRUCTION (instruction, block)
             combine_instruction(&combiner, instruction);

@@ -39,6 +39,14 @@ static inline unsigned collective_registers(const struct target *target)
     return COLLECTIVE_REGISTERS + (sass_has(target, SASS_ENDCOLLECTIVE) ? 0 : 2);
 }
 
+/* A kernel without one has the stack pointer's register for other uses. */
+static inline bool has_stack(const struct ir_function *function)
+{
+    return !function->is_kernel || function->callees.count || function->moves_stack || function->local_bytes ||
+           function->module->local_bytes || function->code.spill_bytes || function->may_have[SASS_LDL] ||
+           function->may_have[SASS_STL];
+}
+
 /* ---- Sets of registers ---- */
 
 static inline bool set_has(const struct ir_register_set *set, unsigned number)
@@ -52,6 +60,14 @@ static inline void set_add(struct ir_register_set *set, unsigned first, unsigned
         set->bits[number / 64] |= UINT64_C(1) << number % 64;
 }
 
+static inline unsigned set_count(const struct ir_register_set *set)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < COUNT_OF(set->bits); i++)
+        count += __builtin_popcountll(set->bits[i]);
+    return count;
+}
+
 static inline void set_unite(struct ir_register_set *set, const struct ir_register_set *other)
 {
     for (unsigned i = 0; i < COUNT_OF(set->bits); i++)
@@ -61,7 +77,12 @@ static inline void set_unite(struct ir_register_set *set, const struct ir_regist
 /* ---- Calls ---- */
 
 /* The callee, if it is a private leaf, whose code is then known. */
+const struct ir_function *private_leaf(const struct ir_module *module, uint32_t symbol);
 const struct ir_function *known_callee(const struct compilation *compilation, const struct ir_instruction *call);
+
+/* Threads may return by different ways. */
+void gather_after_call(struct compilation *compilation, const struct ir_instruction *call,
+                       struct ir_instruction *set_before, struct ir_instruction *wait_before);
 
 /* The registers of a file that the instruction destroys after it has read its sources. False if there are none. */
 bool clobbered_by(const struct compilation *compilation, const struct ir_instruction *instruction, enum ir_file file,

@@ -6,6 +6,7 @@ struct convergence {
     struct compilation *compilation;
     struct divergence divergence;
     bool *leaves_together; /* for each block */
+    bool *yields;          /* for each block: it polls, and must let the other paths of its warp run */
     bool *may_wait;        /* for each block: threads may stop in it until others have done something, or break out */
     bool *has_events;      /* for each block: threads may meet or part in it */
 
@@ -29,7 +30,8 @@ static bool wants_whole_warp(const struct ir_instruction *instruction)
 static void survey(struct convergence *convergence, struct ir_block *block)
 {
     struct compilation *compilation = convergence->compilation;
-    bool agrees = convergence->divergence.agrees[block->index], waits = false;
+    bool agrees = convergence->divergence.agrees[block->index], waits = convergence->yields[block->index];
+    convergence->has_events[block->index] = waits;
     FOR_EACH_INSTRUCTION (instruction, block) {
         unsigned opcode = instruction->opcode;
         if (instruction->flags & IR_MEMBERS && !(agrees && wants_whole_warp(instruction))) {
@@ -120,16 +122,6 @@ static void find_who_is_together(struct convergence *convergence)
 
 /* ---- The instructions ---- */
 
-static void emit_barrier(struct compilation *compilation, unsigned barrier, struct ir_instruction *set_before,
-                         struct ir_instruction *wait_before)
-{
-    struct ir_builder at_join = builder_before(compilation, wait_before),
-                      at_start = builder_before(compilation, set_before);
-    struct ir_instruction *wait = ir_emit(&at_join, SASS_BSYNC, IR_PLAIN, IR_EMPTY, IR_LIST(barrier_register(barrier)));
-    ir_emit(&at_start, SASS_BSSY, IR_PLAIN, IR_LIST(barrier_register(barrier)), IR_LIST(label_after(wait)));
-    compilation->function->code.clobbered_barriers |= 1U << barrier;
-}
-
 static struct ir_instruction *emit_meeting(struct compilation *compilation, struct ir_instruction *before,
                                            struct ir_operand mask, enum sass_warpsync_mode mode)
 {
@@ -200,14 +192,16 @@ static void gather_members(struct convergence *convergence, struct ir_instructio
     *met = mask;
 }
 
-/* Threads may return by different ways. Only a kernel's barrier is safe from an unknown callee. */
-static void gather_after_call(struct compilation *compilation, struct ir_instruction *call)
+/* If one lane needs the slow path all turn to it, so that the quick one needs no barrier. They part there, by the
+ * lane's own condition, which becomes the last source. */
+static void repair_together(const struct convergence *convergence, struct ir_instruction *repair)
 {
-    const struct ir_function *callee = known_callee(compilation, call);
-    if (compilation->function->is_kernel)
-        emit_barrier(compilation, CALL_BARRIER, call, call->next);
-    else if (callee && !(callee->code.clobbered_barriers & 1U << COLLECTIVE_BARRIER))
-        emit_barrier(compilation, COLLECTIVE_BARRIER, call, call->next);
+    struct ir_builder builder = builder_before(convergence->compilation, repair);
+    struct ir_operand *guard = ir_guard(repair), any = ir_new_value(builder.function, IR_PREDICATE);
+    ir_emit(&builder, SASS_VOTE, IR_WITH(.mode = SASS_VOTE_ANY), IR_LIST(IR_NOTHING, any), guard, 1);
+    struct ir_operand own = *guard;
+    *guard = any;
+    set_source(convergence->compilation, repair, repair->source_count, own);
 }
 
 static void converge_block(struct convergence *convergence, struct ir_block *block)
@@ -227,11 +221,25 @@ static void converge_block(struct convergence *convergence, struct ir_block *blo
             met = ir_immediate(ALL_LANES);
         } else if (may_switch_paths(instruction)) {
             met = IR_NOTHING;
-            if (instruction->opcode == IR_CALL)
-                gather_after_call(compilation, instruction);
+            if (is_repair(instruction))
+                repair_together(convergence, instruction);
+            else if (instruction->opcode == IR_CALL)
+                gather_after_call(compilation, instruction, instruction, instruction->next);
         }
         together = afterwards;
         block->is_converged &= together;
+    }
+}
+
+/* The pass `uniform` has a use for these only where operands must be uniform. */
+static void mark_agreed_results(const struct convergence *convergence)
+{
+    FOR_EACH_BLOCK (block, convergence->compilation->function) {
+        FOR_EACH_INSTRUCTION (instruction, block) {
+            struct ir_operand result = ir_result(instruction, 0);
+            if (result.kind == IR_VALUE && is_uniform(&convergence->divergence, result))
+                instruction->flags |= IR_AGREED;
+        }
     }
 }
 
@@ -240,19 +248,26 @@ void converge(struct compilation *compilation)
     struct ir_function *function = compilation->function;
     index_values(compilation);
     struct convergence *convergence = SCRATCH(compilation, struct convergence, 1);
-    convergence->compilation = compilation;
-    convergence->divergence = analyze_divergence(compilation);
+    *convergence = (struct convergence){compilation, analyze_divergence(compilation)};
     convergence->leaves_together = SCRATCH(compilation, bool, function->blocks.count);
-    convergence->may_wait = SCRATCH(compilation, bool, function->blocks.count);
+    convergence->yields = SCRATCH(compilation, bool, function->blocks.count);
     convergence->has_events = SCRATCH(compilation, bool, function->blocks.count);
-    add_yields(compilation, &convergence->divergence, convergence->may_wait);
+    find_yields(compilation, &convergence->divergence, convergence->yields);
+    convergence->may_wait = arena_copy(compilation->scratch, convergence->yields, function->blocks.count);
     FOR_EACH_BLOCK (block, function) {
         survey(convergence, block);
         distrust_breaks(convergence, block);
     }
     find_who_is_together(convergence);
-    FOR_EACH_BLOCK (block, function)
+    if (has_warpgroup_products(function))
+        mark_agreed_results(convergence);
+    FOR_EACH_BLOCK (block, function) {
+        if (convergence->yields[block->index]) {
+            struct ir_builder builder = builder_before(compilation, first_after_phis(block));
+            ir_emit(&builder, SASS_YIELD, IR_PLAIN, IR_EMPTY, IR_EMPTY);
+        }
         converge_block(convergence, block);
+    }
 
     struct region **regions = convergence->divergence.regions;
     FOR_EACH_BLOCK (block, function) {

@@ -210,6 +210,7 @@ static bool results_vary(const struct divergence *divergence, struct ir_instruct
         if (!agrees || properties & SASS_STORES)
             return true;
         break;
+    case SASS_USETMAXREG: return false;
     case IR_PHI:
         if (!entered_as_one)
             return true;

@@ -49,7 +49,9 @@ unsigned properties_of(const struct ir_instruction *instruction)
     if (instruction->opcode >= SASS_OPCODE_COUNT) {
         if (instruction->opcode >= IR_JUMP)
             return SASS_JUMPS;
-        return instruction->opcode <= IR_FRAME_ADDRESS || instruction->opcode == IR_PHI ? 0 : SASS_ORDERS;
+        return instruction->opcode <= IR_FRAME_ADDRESS || instruction->opcode == IR_PHI || is_repair(instruction)
+                   ? 0
+                   : SASS_ORDERS;
     }
     unsigned properties = sass_opcodes[instruction->opcode].properties;
     if (instruction->flags & IR_MEMBERS || instruction->opcode == IR_AWAIT_READS)
@@ -245,6 +247,16 @@ void add_fallbacks(struct compilation *compilation, struct ir_instruction *instr
         *fallback = instruction->results[i];
         fallback->words = ARENA_NEW_ARRAY(&compilation->function->instructions, struct ir_operand, fallback->width);
     }
+}
+
+void emit_barrier(struct compilation *compilation, unsigned barrier, struct ir_instruction *set_before,
+                  struct ir_instruction *wait_before)
+{
+    struct ir_builder at_join = builder_before(compilation, wait_before),
+                      at_start = builder_before(compilation, set_before);
+    struct ir_instruction *wait = ir_emit(&at_join, SASS_BSYNC, IR_PLAIN, IR_EMPTY, IR_LIST(barrier_register(barrier)));
+    ir_emit(&at_start, SASS_BSSY, IR_PLAIN, IR_LIST(barrier_register(barrier)), IR_LIST(label_after(wait)));
+    compilation->function->code.clobbered_barriers |= 1U << barrier;
 }
 
 static struct sass_operand machine_operand(struct ir_operand operand)

@@ -15,10 +15,17 @@ static inline bool is_pure(const struct ir_instruction *instruction)
     return !(properties_of(instruction) & ~(SASS_WAITED | SASS_COMMUTES));
 }
 
+/* The slow path of a division or a root. As one instruction it leaves its block whole, until the expansion. */
+static inline bool is_repair(const struct ir_instruction *instruction)
+{
+    return instruction->opcode == IR_CALL && ir_guard(instruction)->kind != IR_NONE;
+}
+
 /* It may also run where the source does not ask for it. */
 static inline bool is_speculable(const struct ir_instruction *instruction)
 {
-    return is_pure(instruction) && instruction->opcode != SASS_LDC && instruction->opcode != IR_PHI;
+    return is_pure(instruction) && instruction->opcode != SASS_LDC && instruction->opcode != IR_PHI &&
+           instruction->opcode != IR_CALL;
 }
 
 static inline bool is_guarded(const struct ir_instruction *instruction)
@@ -29,6 +36,19 @@ static inline bool is_guarded(const struct ir_instruction *instruction)
 /* Its first sources are those of enum sass_memory_source. */
 bool has_address(const struct ir_instruction *instruction);
 bool is_warpgroup_product(const struct ir_instruction *instruction);
+
+/* Its further sources are the factors that the products before it may still read. */
+static inline bool is_warpgroup_wait(const struct ir_instruction *instruction)
+{
+    return instruction->opcode == SASS_WARPGROUP && instruction->modifiers.mode == SASS_WARPGROUP_DEPBAR;
+}
+
+/* It tells whether the phase of an mbarrier is over. */
+static inline bool tests_phase(const struct ir_instruction *instruction)
+{
+    unsigned mode = instruction->modifiers.mode;
+    return instruction->opcode == SASS_SYNCS && (mode == SASS_SYNCS_TRYWAIT || mode == SASS_SYNCS_PHASECHK);
+}
 
 enum space { GLOBAL_SPACE = 1, SHARED_SPACE = 2, LOCAL_SPACE = 4, ANY_SPACE = 7 };
 
@@ -72,6 +92,10 @@ void add_fallbacks(struct compilation *compilation, struct ir_instruction *instr
 
 /* Emits the machine's move between any two files. `to` is one word. */
 void emit_move(struct ir_builder *builder, struct ir_operand to, struct ir_operand from);
+
+/* The threads that come to the first instruction wait for each other in front of the second. */
+void emit_barrier(struct compilation *compilation, unsigned barrier, struct ir_instruction *set_before,
+                  struct ir_instruction *wait_before);
 
 struct move {
     struct ir_operand to, from;

@@ -122,15 +122,45 @@ static void emit_slow_collective(struct ir_builder *builder, const struct ir_ins
     emit_parallel_moves(builder, moves, COUNT_OF(results));
 }
 
+/* Replaces the instruction by a branch to a slow and a fast block, which have only their jumps to the rest. */
+static void make_detour(struct ir_function *function, struct ir_instruction *instruction, struct ir_operand condition,
+                        struct ir_builder *slow, struct ir_builder *fast)
+{
+    struct ir_block *block = instruction->block, *rest = split_block(function, instruction);
+    remove_instruction(instruction);
+    struct ir_builder *arms[] = {fast, slow};
+    for (unsigned i = 0; i < COUNT_OF(arms); i++) {
+        *arms[i] = (struct ir_builder){function, ir_new_block(function), .place = instruction->place};
+        ir_jump(arms[i], rest);
+        arms[i]->before = arms[i]->block->last;
+        arms[i]->block->edge = i;
+        ARENA_PUSH(&function->arena, &arms[i]->block->predecessors, block);
+        ARENA_PUSH(&function->arena, &rest->predecessors, arms[i]->block);
+    }
+    ir_branch(&(struct ir_builder){function, block}, condition, slow->block, fast->block);
+    slow->block->is_cold = true;
+    block->edge = 0;
+}
+
+static void expand_repair(struct compilation *compilation, struct ir_instruction *repair)
+{
+    struct ir_builder some = builder_before(compilation, repair), slow, fast;
+    make_detour(compilation->function, repair, *ir_guard(repair), &some, &fast);
+    uint32_t own = repair->source_count - 1;
+    struct ir_instruction *call =
+        ir_emit(&some, IR_CALL, IR_PLAIN, repair->results, repair->result_count, repair->sources, own);
+    gather_after_call(compilation, call, call, call->next);
+    make_detour(compilation->function, call, repair->sources[own], &slow, &fast);
+    fast.block->is_cold = fast.block->successors.items[0]->is_cold = true;
+    expand_call(&slow, call);
+}
+
 static void expand_collective(struct ir_function *function, struct ir_instruction *collective)
 {
-    struct ir_block *block = collective->block, *rest = split_block(function, collective);
-    struct ir_builder fast = {function, ir_new_block(function)}, slow = {function, ir_new_block(function)};
+    struct ir_builder slow, fast;
     struct ir_operand check = collective->sources[COLLECTIVE_CHECK];
-    remove_instruction(collective);
-    ir_branch(&(struct ir_builder){function, block}, check, slow.block, fast.block);
+    make_detour(function, collective, check, &slow, &fast);
     emit_collective(&fast, collective, collective->results, collective->sources);
-    ir_jump(&fast, rest);
 
     /* Groups with masks of their own go through one after another, and should go on together. */
     struct ir_operand barrier = barrier_register(COLLECTIVE_BARRIER);
@@ -140,14 +170,6 @@ static void expand_collective(struct ir_function *function, struct ir_instructio
     emit_slow_collective(&slow, collective);
     if (start)
         start->sources[0] = label_after(ir_emit(&slow, SASS_BSYNC, IR_PLAIN, IR_EMPTY, IR_LIST(barrier)));
-    ir_jump(&slow, rest);
-    slow.block->is_cold = true;
-    ARENA_PUSH(&function->arena, &fast.block->predecessors, block);
-    ARENA_PUSH(&function->arena, &slow.block->predecessors, block);
-    ARENA_PUSH(&function->arena, &rest->predecessors, fast.block);
-    ARENA_PUSH(&function->arena, &rest->predecessors, slow.block);
-    slow.block->edge = 1;
-    block->edge = 0;
 }
 
 /* ptxas puts idle loads before an asynchronous copy that may follow a use of shared memory, and before each fence of a
@@ -210,7 +232,9 @@ static void find_clobbered(struct compilation *compilation)
             }
         }
     }
-    code->registers = MAX(end, FRAME_POINTER + (unsigned)compilation->function->moves_stack) + HARDWARE_REGISTERS;
+    code->registers =
+        compilation->function->blocks.items[0]->register_ceiling
+            ?: MAX(end, FRAME_POINTER + (unsigned)compilation->function->moves_stack) + HARDWARE_REGISTERS;
 }
 
 static struct frame plan_frame(struct compilation *compilation)
@@ -280,6 +304,10 @@ static void expand(struct compilation *compilation, const struct frame *frame, s
     switch (instruction->opcode) {
     case IR_PARAMETERS: move_fixed(&builder, instruction, true); break;
     case IR_CALL:
+        if (is_repair(instruction)) {
+            expand_repair(compilation, instruction);
+            return;
+        }
         expand_call(&builder, instruction);
         /* Such calls are mostly the slow paths of arithmetic. */
         instruction->block->is_cold = known_callee(compilation, instruction) &&

@@ -186,6 +186,9 @@ static bool fold_logic(struct compilation *compilation, struct ir_instruction *l
     if (table == (TABLE_A & TABLE_B) && is_number(inputs[1]) &&
         !(possible_bits(compilation, inputs[0]) & ~inputs[1].number))
         return become_copy(compilation, logic, inputs[0]);
+    if (table == (TABLE_A & TABLE_B) && !on_predicates &&
+        !(possible_bits(compilation, inputs[0]) & possible_bits(compilation, inputs[1])))
+        return become_copy(compilation, logic, ir_immediate(0));
     if (count == 1 && (table == TABLE_A || on_predicates) && inputs[0].file == logic->results[0].file)
         return become_copy(compilation, logic, table == TABLE_A ? inputs[0] : ir_inverted(inputs[0]));
     rewrite(compilation, logic, logic->opcode, IR_PLAIN, 1,
@@ -217,6 +220,14 @@ static bool fold_comparison(struct compilation *compilation, struct ir_instructi
     if (is_number(sources[0]))
         return become_copy(compilation, test,
                            ir_boolean(compare_numbers(&test->modifiers, sources[0].number, sources[1].number)));
+
+    /* A lone bit is set if it is not zero, which logic can tell by itself. */
+    unsigned compare = test->modifiers.compare;
+    if ((compare == SASS_COMPARE_EQ || compare == SASS_COMPARE_NE) && is_power_of_two(sources[1].number) &&
+        possible_bits(compilation, sources[0]) == sources[1].number) {
+        sources[1] = ir_immediate(0);
+        test->modifiers.compare ^= SASS_COMPARE_NUM;
+    }
 
     /* A predicate that went through a register. */
     const struct ir_instruction *choice = made_by(compilation, sources[0], SASS_SEL);
@@ -290,9 +301,7 @@ static bool is_negative_zero(struct ir_operand operand)
            (operand.kind != IR_VECTOR || is_zero(operand.words[0]));
 }
 
-/* Adding -0 is how a bare change of sign is written. */
-static void take_in_signs(struct compilation *compilation, struct ir_instruction *user, unsigned sum_opcode,
-                          unsigned count)
+void take_in_signs(struct compilation *compilation, struct ir_instruction *user, unsigned sum_opcode, unsigned count)
 {
     for (unsigned i = 0; i < MIN(count, user->source_count); i++) {
         struct ir_operand source = user->sources[i];
@@ -360,6 +369,8 @@ static bool fold_constant_load(struct compilation *compilation, struct ir_instru
 bool fold(struct compilation *compilation, struct ir_instruction *instruction)
 {
     if (instruction->opcode == SASS_LDGSTS) {
+        if (equals_number(ir_source(instruction, IR_COPY_ZEROS), 0))
+            instruction->modifiers.flags &= ~SASS_ZFILL;
         if (!(instruction->modifiers.flags & SASS_ZFILL))
             fold_offset(compilation, instruction, SASS_ADDRESS_BASE, SASS_ADDRESS_OFFSET, COPY_OFFSET_BITS);
         fold_offset(compilation, instruction, SASS_DATA, SASS_SECOND_DATA, COPY_SHARED_OFFSET_BITS);
@@ -391,6 +402,7 @@ bool fold(struct compilation *compilation, struct ir_instruction *instruction)
         return false;
     case SASS_DADD:
     case SASS_DMUL:
+    case SASS_DSETP:
     case SASS_DFMA: take_in_signs(compilation, instruction, SASS_DADD, 3); return false;
     case SASS_LDC: return !is_guarded(instruction) && fold_constant_load(compilation, instruction);
     case IR_MULTIPLY_ADD_64: return !is_guarded(instruction) && fold_wide(compilation, instruction);

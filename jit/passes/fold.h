@@ -19,6 +19,9 @@ bool fold_wide(struct compilation *compilation, struct ir_instruction *instructi
 /* Always true, for `return become_copy(...)`. */
 bool become_copy(struct compilation *compilation, struct ir_instruction *instruction, struct ir_operand source);
 
+/* Adding -0 is how a bare change of sign is written. This puts it on so many of the user's first sources. */
+void take_in_signs(struct compilation *compilation, struct ir_instruction *user, unsigned sum_opcode, unsigned count);
+
 /* A truth table applied to three words, or to three other tables. */
 uint32_t apply_table(unsigned table, uint32_t a, uint32_t b, uint32_t c);
 

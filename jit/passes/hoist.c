@@ -5,24 +5,28 @@ enum { DEEPEST = 6, LOOK_BACK = 16, REGISTERS_TO_SPARE = 6, PREDICATES_TO_SPARE 
 
 struct hoister {
     struct compilation *compilation;
-    uint32_t (*pressure)[IR_UNIFORM]; /* for each header, the most in its loop */
-    uint32_t limit[IR_UNIFORM];
-    struct ir_operand *replacements; /* for each value; NULL until there is one */
+    uint32_t (*pressure)[IR_FILE_COUNT]; /* for each header, the most in its loop */
+    struct ir_operand *replacements;     /* for each value; NULL until there is one */
 };
 
 static bool is_invariant(const struct compilation *compilation, struct ir_instruction *instruction)
 {
     const struct ir_block *header = instruction->block->loop;
-    if (!is_speculable(instruction) || is_guarded(instruction))
+    /* The whole warp can exchange values and write uniform registers in either place. */
+    bool stays_together = instruction->block->is_converged && header->dominator->is_converged;
+    bool exchanges =
+        (instruction->opcode == SASS_SHFL || instruction->opcode == SASS_R2UR) && !(instruction->flags & IR_MEMBERS);
+    if (!(is_speculable(instruction) || (exchanges && stays_together)) || is_guarded(instruction))
         return false;
     FOR_EACH_USE (use, instruction)
         if (is_in_loop(definition_of(compilation, *use)->block, header))
             return false;
     FOR_EACH_RESULT (result, instruction)
-        if (result->file >= IR_UNIFORM)
+        if (result->file == IR_UNIFORM_PREDICATE || (result->file == IR_UNIFORM && !stays_together))
             return false;
-    /* What only some trips do is not worth a register. */
-    return dominates(instruction->block, latch_of(header));
+    /* What only some trips do is worth a register only if it is slow. */
+    return dominates(instruction->block, latch_of(header)) ||
+           (properties_of(instruction) == SASS_WAITED && header->dominator->loop_depth == 0);
 }
 
 /* The legalizer makes the same move in many places. */
@@ -30,7 +34,9 @@ static bool reuse_move(struct hoister *hoister, struct ir_instruction *move, con
 {
     struct compilation *compilation = hoister->compilation;
     struct ir_instruction *other = before->last->previous;
-    for (unsigned i = 0; move->opcode == SASS_MOV && other && i < LOOK_BACK; i++, other = other->previous) {
+    if (move->opcode != SASS_MOV || move->flags & IR_IN_VECTOR)
+        return false;
+    for (unsigned i = 0; other && i < LOOK_BACK; i++, other = other->previous) {
         if (other->opcode == SASS_MOV && !is_guarded(other) && same_operand(other->sources[0], move->sources[0])) {
             if (!hoister->replacements)
                 hoister->replacements = SCRATCH(compilation, struct ir_operand, compilation->function->value_count);
@@ -43,19 +49,33 @@ static bool reuse_move(struct hoister *hoister, struct ir_instruction *move, con
     return false;
 }
 
+/* Some room is left to the scheduler. */
+static uint32_t limit_in(const struct compilation *compilation, const struct ir_block *header, enum ir_file file)
+{
+    uint32_t room = room_under(goal_under(compilation->register_goal, header->register_ceiling));
+    /* Warps that have given registers away need the rest for what the uniform ones cannot hold. */
+    if (header->register_ceiling && header->register_ceiling < compilation->function->kernel.register_limit)
+        return 0;
+    if (file == IR_UNIFORM)
+        return SASS_FEWEST_UNIFORMS - FIRST_LASTING_UNIFORM;
+    return file == IR_REGISTER ? room - MIN(room, MAX(room / 8, REGISTERS_TO_SPARE))
+                               : SASS_TRUE_PREDICATE - PREDICATES_TO_SPARE;
+}
+
 static void hoist(struct hoister *hoister, struct ir_instruction *instruction)
 {
     struct ir_block *header = instruction->block->loop, *before = header->dominator;
-    uint32_t *pressure = hoister->pressure[header->index], added[IR_UNIFORM] = {0};
+    uint32_t *pressure = hoister->pressure[header->index], added[IR_FILE_COUNT] = {0};
     if (reuse_move(hoister, instruction, before))
         return;
     FOR_EACH_RESULT (result, instruction)
         added[result->file]++;
-    for (enum ir_file file = 0; file < IR_UNIFORM; file++)
-        if (added[file] && pressure[file] + added[file] > hoister->limit[file])
+    for (enum ir_file file = 0; file < IR_FILE_COUNT; file++)
+        if (added[file] && pressure[file] + added[file] > limit_in(hoister->compilation, header, file))
             return;
-    for (enum ir_file file = 0; file < IR_UNIFORM; file++)
+    for (enum ir_file file = 0; file < IR_FILE_COUNT; file++)
         pressure[file] += added[file];
+    instruction->flags |= added[IR_UNIFORM] ? IR_LASTING : 0;
     struct ir_instruction *end = before->last;
     while (end->previous && end->previous->opcode == SASS_BSSY)
         end = end->previous;
@@ -66,13 +86,10 @@ static void find_loop_pressure(struct hoister *hoister)
 {
     struct compilation *compilation = hoister->compilation;
     struct liveness liveness = analyze_liveness(compilation);
-    for (enum ir_file file = 0; file < IR_UNIFORM; file++) {
+    for (enum ir_file file = 0; file < IR_FILE_COUNT; file++) {
         const uint32_t *pressure = find_pressure(compilation, &liveness, file);
         if (file == IR_REGISTER)
             plan_registers(compilation, &liveness, pressure);
-        /* Some room is left to the scheduler. */
-        uint32_t room = file == IR_REGISTER ? room_under(compilation->register_goal) : SASS_TRUE_PREDICATE;
-        hoister->limit[file] = room - (file == IR_REGISTER ? MAX(room / 8, REGISTERS_TO_SPARE) : PREDICATES_TO_SPARE);
         FOR_EACH_BLOCK (block, compilation->function) {
             uint32_t *most = block->loop ? &hoister->pressure[block->loop->index][file] : NULL;
             for (uint32_t slot = liveness.block_starts[block->index];
@@ -101,7 +118,7 @@ void hoist_invariants(struct compilation *compilation)
                     if (is_invariant(compilation, instruction))
                         hoist(&hoister, instruction);
         FOR_EACH_BLOCK (block, function)
-            for (enum ir_file file = 0; block->loop_depth == depth && block->outer_loop && file < IR_UNIFORM; file++)
+            for (enum ir_file file = 0; block->loop_depth == depth && block->outer_loop && file < IR_FILE_COUNT; file++)
                 hoister.pressure[block->outer_loop->index][file] =
                     MAX(hoister.pressure[block->outer_loop->index][file], hoister.pressure[block->index][file]);
         if (!hoister.replacements)

@@ -8,9 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    PAIR_BYTES = 2 * WORD_BYTES,
     LASTING_PAIRS = 11,
-    RECENT_COUNT = 6,
+    RECENT_COUNT = 8,
     RECENT_REACH = 40, /* instructions */
 };
 
@@ -35,7 +34,7 @@ struct legalizer {
     uint32_t position;
     struct constant_pair *lasting;
     unsigned lasting_count;
-    struct recent recent_uniforms, recent_registers;
+    struct recent recent_uniforms, recent_registers, recent_vectors;
 };
 
 /* ---- Constants and immediates ---- */
@@ -84,6 +83,39 @@ static int by_weight(const void *a, const void *b)
 {
     const struct constant_pair *x = a, *y = b;
     return x->weight != y->weight ? (x->weight < y->weight) - (x->weight > y->weight) : by_key(a, b);
+}
+
+static bool is_on_doubles(const struct ir_instruction *instruction)
+{
+    return instruction->opcode >= SASS_DADD && instruction->opcode <= SASS_DSETP;
+}
+
+/* A double comes from its bank only if it can stay in uniform registers, which one source of an instruction can. */
+static void take_literal(struct compilation *compilation, struct ir_instruction *instruction)
+{
+    struct ir_operand *chosen = NULL, low = IR_NOTHING;
+    for (unsigned i = 0; i < instruction->source_count; i++) {
+        struct ir_operand *source = &instruction->sources[i];
+        uint64_t bits;
+        if (source->kind != IR_VECTOR || (source->words[1].kind == IR_VALUE && source->words[1].file == IR_REGISTER))
+            continue;
+        if (!is_number_64(without_modifiers(*source), &bits) || (bits && !(uint32_t)bits))
+            return;
+        if (bits)
+            chosen = source, low = ir_literal(compilation->function->module, bits);
+    }
+    if (low.kind != IR_NONE) {
+        chosen->words[0] = low;
+        chosen->words[1] = ir_constant(low.bank, low.number + WORD_BYTES);
+    }
+}
+
+static void take_literals(struct compilation *compilation)
+{
+    FOR_EACH_BLOCK (block, compilation->function)
+        FOR_EACH_INSTRUCTION (instruction, block)
+            if (is_on_doubles(instruction))
+                take_literal(compilation, instruction);
 }
 
 static void load_lasting_constants(struct legalizer *legalizer)
@@ -199,7 +231,7 @@ static void apply_modifiers(const struct ir_instruction *instruction, struct ir_
 /* The source of an instruction on doubles that becomes its immediate, which holds only the high word; or NULL. */
 static const struct ir_operand *find_short_double(const struct ir_instruction *instruction)
 {
-    if (instruction->opcode < SASS_DADD || instruction->opcode > SASS_DSETP)
+    if (!is_on_doubles(instruction))
         return NULL;
     for (unsigned i = 1; i < instruction->source_count; i++) {
         const struct ir_operand *source = &instruction->sources[i];
@@ -352,8 +384,8 @@ static void legalize_address(struct legalizer *legalizer, struct ir_instruction 
     base = access->sources[SASS_ADDRESS_BASE];
     /* As instructions of their own, these moves can leave a loop. */
     if (base.kind == IR_VECTOR && !runs_once_per_warp(access) && base.words[0].file == IR_UNIFORM)
-        FOR_EACH_VALUE(word, &base, 1)
-    put_in_register(legalizer, word);
+        FOR_EACH_VALUE (word, &base, 1)
+            put_in_register(legalizer, word);
     if (runs_once_per_warp(access) && base.kind != IR_NONE) {
         set_source(compilation, access, SASS_ADDRESS_UNIFORM, base);
         access->sources[SASS_ADDRESS_BASE] = IR_NOTHING;
@@ -366,7 +398,7 @@ static bool demote_one(struct legalizer *legalizer, struct ir_instruction *instr
     for (unsigned round = 0; round < 3; round++) {
         for (unsigned i = 0; i < MIN(instruction->source_count, SASS_MAX_SOURCES); i++) {
             struct ir_operand *source = &instruction->sources[i];
-            bool is_double = instruction->opcode >= SASS_DADD && instruction->opcode <= SASS_DSETP;
+            bool is_double = is_on_doubles(instruction);
             unsigned rank = source->kind == IR_IMMEDIATE ? 2 * is_double : source->kind == IR_VECTOR ? 2 : 1;
             if (rank != round || is_in_register(*source) || is_predicate_file(source->file) ||
                 !(sass_source_accepts(legalizer->compilation->target, instruction->opcode, i) & 1 << SASS_REGISTER))
@@ -378,6 +410,46 @@ static bool demote_one(struct legalizer *legalizer, struct ir_instruction *instr
         }
     }
     return false;
+}
+
+/* Whether a word is part of another vector, and has other neighbours there. */
+static bool is_misplaced(const struct compilation *compilation, struct ir_operand vector, unsigned index)
+{
+    const struct ir_instruction *maker = definition_of(compilation, vector.words[index]);
+    if (!maker || maker->results[0].kind != IR_VECTOR)
+        return false;
+    struct ir_operand whole = maker->results[0];
+    unsigned place = 0;
+    while (place < whole.width && !same_operand(whole.words[place], vector.words[index]))
+        place++;
+    for (unsigned i = 0; i < vector.width; i++)
+        if (place + i - index < whole.width && !same_operand(whole.words[place + i - index], vector.words[i]))
+            return true;
+    return false;
+}
+
+/* The allocator would move these words just before each use. As instructions, the moves are shared and scheduled. */
+static void gather_early(struct legalizer *legalizer, struct ir_operand *vector)
+{
+    uint32_t moved = 0;
+    for (unsigned i = 0; i < vector->width; i++) {
+        struct ir_operand word = vector->words[i];
+        if (word.kind == IR_IMMEDIATE || word.file == IR_UNIFORM || is_misplaced(legalizer->compilation, *vector, i))
+            moved |= 1U << i;
+    }
+    if (!moved)
+        return;
+    struct ir_function *function = legalizer->compilation->function;
+    struct ir_operand *gathered =
+        look_up(legalizer, &legalizer->recent_vectors, ir_vector(function, vector->words, vector->width));
+    if (gathered->kind == IR_NONE) {
+        *gathered = ir_vector(function, vector->words, vector->width);
+        FOR_EACH_BIT (i, moved) {
+            gathered->words[i] = moved_to(legalizer, IR_REGISTER, vector->words[i]);
+            legalizer->builder.before->previous->flags |= IR_IN_VECTOR;
+        }
+    }
+    memcpy(vector->words, gathered->words, vector->width * sizeof *vector->words);
 }
 
 /* ---- Results ---- */
@@ -438,7 +510,7 @@ static void legalize_uniform_instruction(struct legalizer *legalizer, struct ir_
 
 static void legalize_machine_instruction(struct legalizer *legalizer, struct ir_instruction *instruction)
 {
-    if (may_become_uniform(instruction->opcode) && instruction->results[0].file == IR_UNIFORM) {
+    if (may_become_uniform(instruction->opcode) && instruction->results[0].file >= IR_UNIFORM) {
         legalize_uniform_instruction(legalizer, instruction);
         return;
     }
@@ -465,25 +537,18 @@ static void legalize_machine_instruction(struct legalizer *legalizer, struct ir_
     /* What can never be encoded is reported when that is tried in earnest. */
     while (!is_plain && !can_encode(legalizer, instruction) && demote_one(legalizer, instruction))
         continue;
-}
-
-/* A product reads its factor until it is waited for. As sources of that wait, the words keep their registers. */
-static void keep_factors_alive(struct compilation *compilation, struct ir_instruction *wait)
-{
-    enum { MOST_KEPT = 64 };
-    for (struct ir_instruction *earlier = wait->previous; earlier; earlier = earlier->previous) {
-        if (earlier->opcode == SASS_WARPGROUP && earlier->modifiers.mode == SASS_WARPGROUP_DEPBAR)
-            return;
-        FOR_EACH_VALUE(word, earlier->sources, is_warpgroup_product(earlier))
-        if (word->file == IR_REGISTER && wait->source_count < MOST_KEPT)
-            set_source(compilation, wait, wait->source_count, *word);
-    }
+    bool multiplies = instruction->opcode >= SASS_HMMA && instruction->opcode <= SASS_DMMA;
+    for (unsigned i = 0; i < (multiplies ? ADDEND : is_on_doubles(instruction) ? count : 0); i++)
+        if (instruction->sources[i].kind == IR_VECTOR && instruction->sources[i].file == IR_REGISTER)
+            gather_early(legalizer, &instruction->sources[i]);
 }
 
 static void legalize_instruction(struct legalizer *legalizer, struct ir_instruction *instruction)
 {
     struct compilation *compilation = legalizer->compilation;
     legalizer->builder = builder_before(compilation, instruction);
+    if (instruction->opcode == SASS_LDGSTS && instruction->source_count > IR_COPY_ZEROS)
+        rewrite(compilation, instruction, SASS_LDGSTS, instruction->modifiers, 0, instruction->sources, IR_COPY_ZEROS);
     unsigned skipped = instruction->opcode == SASS_LDC || instruction->opcode == SASS_ULDC;
     FOR_EACH_WORD (word, instruction->sources + skipped, read_count(instruction) - skipped)
         if (word->kind == IR_CONSTANT)
@@ -501,8 +566,6 @@ static void legalize_instruction(struct legalizer *legalizer, struct ir_instruct
     }
     if (instruction->opcode < SASS_OPCODE_COUNT)
         legalize_machine_instruction(legalizer, instruction);
-    if (instruction->opcode == SASS_WARPGROUP && instruction->modifiers.mode == SASS_WARPGROUP_DEPBAR)
-        keep_factors_alive(compilation, instruction);
     if (may_switch_paths(instruction))
         legalizer->recent_uniforms = (struct recent){0};
 }
@@ -510,13 +573,17 @@ static void legalize_instruction(struct legalizer *legalizer, struct ir_instruct
 void legalize(struct compilation *compilation)
 {
     struct legalizer legalizer = {compilation};
+    if (compilation->function->module->literals.count)
+        take_literals(compilation);
     if (compilation->function->is_kernel)
         load_lasting_constants(&legalizer);
+    if (may_have_any(compilation->function, SASS_HMMA, SASS_DMMA))
+        index_values(compilation);
     FOR_EACH_BLOCK (block, compilation->function) {
-        legalizer.recent_uniforms = legalizer.recent_registers = (struct recent){0};
+        legalizer.recent_uniforms = legalizer.recent_registers = legalizer.recent_vectors = (struct recent){0};
         FOR_EACH_INSTRUCTION (instruction, block) {
             legalizer.position++;
-            if (instruction->opcode != IR_PHI)
+            if (instruction->opcode != IR_PHI && !is_warpgroup_wait(instruction))
                 legalize_instruction(&legalizer, instruction);
         }
         if (block->last->opcode != IR_JUMP || block->successors.items[0]->first->opcode != IR_PHI)

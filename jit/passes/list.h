@@ -33,10 +33,16 @@ void balance_pipes(struct compilation *compilation);
 void lay_out(struct compilation *compilation);
 void outline_collectives(struct compilation *compilation);
 void guard_hazards(struct compilation *compilation);
+void keep_factors(struct compilation *compilation);
+void share_register_pool(struct compilation *compilation);
+void drop_turns(struct compilation *compilation);
 void encode(struct compilation *compilation);
 
 /* Schedules again from the old order, for so many registers. No instruction may have come or gone. */
 void schedule_tighter(struct compilation *compilation, uint32_t registers);
+
+/* Schedules from the present order, for all the registers that the function may have. */
+void schedule_again(struct compilation *compilation);
 
 /* Fails if the function is not in well-formed SSA. */
 void verify_ssa(struct compilation *compilation, const char *after);

@@ -1,9 +1,12 @@
-/* In SSA form a walk back from a value's uses to its definition finds all blocks that it lives in. The cost is the
- * size of the answer. */
+/* In SSA form a walk back from a value's uses to its definition finds all blocks that it lives in. That costs a
+ * step for each value and block. Once a budget of steps is spent, a long-lived value gets one range that covers them.
+ */
 #include "jit/passes/liveness.h"
 #include "util/array.h"
 
 #include <stdlib.h>
+
+enum { STEPS_PER_SLOT = 16, SHORT_WALK = 64 /* blocks */ };
 
 struct far_use {
     uint32_t block, end;
@@ -21,6 +24,8 @@ struct walk {
     /* Each value walks the graph anew, so its edges lie close together here. */
     uint32_t *first_predecessors; /* for each block and one more, an index of `predecessors` */
     ARENA_ARRAY(uint32_t) predecessors;
+    int64_t budget;
+    uint32_t **last_predecessors; /* [n][b]: the last block that leads to any of the 2^n from b on */
 };
 
 static void list_predecessors(struct walk *walk)
@@ -105,6 +110,43 @@ static void sort_reached(struct walk *walk, uint32_t first, uint32_t last)
             walk->reached.items[walk->reached.count++] = block;
 }
 
+static void tabulate_predecessors(struct walk *walk)
+{
+    struct compilation *compilation = walk->compilation;
+    uint32_t count = compilation->function->blocks.count;
+    uint32_t **rows = walk->last_predecessors = SCRATCH(compilation, uint32_t *, WORD_BITS);
+    rows[0] = SCRATCH(compilation, uint32_t, count);
+    for (uint32_t block = 0; block < count; block++)
+        for (uint32_t i = walk->first_predecessors[block]; i < walk->first_predecessors[block + 1]; i++)
+            rows[0][block] = MAX(rows[0][block], walk->predecessors.items[i]);
+    for (uint32_t level = 1, half = 1; 2 * half <= count; level++, half *= 2) {
+        rows[level] = SCRATCH(compilation, uint32_t, count);
+        for (uint32_t block = 0; block + 2 * half <= count; block++)
+            rows[level][block] = MAX(rows[level - 1][block], rows[level - 1][block + half]);
+    }
+}
+
+/* One range from the definition to the last use, and on to each jump that comes back into it. */
+static void cover(struct walk *walk, uint32_t value)
+{
+    if (!walk->last_predecessors)
+        tabulate_predecessors(walk);
+    struct range *range = walk->liveness.ranges[value].items;
+    uint32_t first = walk->homes[value] + 1, last = first;
+    ARRAY_FOR_EACH (use, walk->far_uses[value])
+        last = MAX(last, use->block), range->to = MAX(range->to, use->end);
+    for (uint32_t covered = 0; covered < last;) {
+        unsigned level = WORD_BITS - 1 - __builtin_clz(last + 1 - first);
+        const uint32_t *row = walk->last_predecessors[level];
+        uint32_t latest = MAX(row[first], row[last + 1 - (1U << level)]);
+        range->to = MAX(range->to, walk->liveness.block_starts[latest + 1]);
+        covered = last;
+        last = MAX(last, latest);
+    }
+    ARRAY_FOR_EACH (block, &walk->reached)
+        walk->ends[*block] = 0;
+}
+
 static void find_ranges(struct walk *walk, uint32_t value)
 {
     const uint32_t *starts = walk->liveness.block_starts;
@@ -115,6 +157,10 @@ static void find_ranges(struct walk *walk, uint32_t value)
     ARRAY_FOR_EACH (use, walk->far_uses[value])
         reach(walk, use->block, use->end);
     for (uint32_t next = 1; next < walk->reached.count; next++) {
+        if (--walk->budget < 0 && next > SHORT_WALK) {
+            cover(walk, value);
+            return;
+        }
         uint32_t block = walk->reached.items[next];
         last = MAX(last, block);
         for (uint32_t i = walk->first_predecessors[block]; i < walk->first_predecessors[block + 1]; i++)
@@ -147,6 +193,7 @@ struct liveness analyze_liveness(struct compilation *compilation)
     };
     list_predecessors(&walk);
     number_slots(&walk);
+    walk.budget = (int64_t)STEPS_PER_SLOT * walk.liveness.slot_count;
     FOR_EACH_BLOCK (block, function) {
         FOR_EACH_PHI (phi, block) {
             FOR_EACH_USE (use, phi) {
@@ -173,6 +220,16 @@ uint32_t *find_pressure(struct compilation *compilation, const struct liveness *
     }
     for (uint32_t slot = 1; slot <= liveness->slot_count; slot++)
         pressure[slot] += pressure[slot - 1];
+    if (file >= IR_UNIFORM || !compilation->function->may_have[IR_CALL])
+        return pressure;
+    FOR_EACH_BLOCK (block, compilation->function) {
+        FOR_EACH_INSTRUCTION (call, block) {
+            struct ir_register_set clobbered;
+            if (call->opcode == IR_CALL && known_callee(compilation, call) &&
+                clobbered_by(compilation, call, file, &clobbered))
+                pressure[call->position + CLOBBER_SLOT] += set_count(&clobbered);
+        }
+    }
     return pressure;
 }
 

@@ -22,7 +22,7 @@ struct liveness {
 
 struct liveness analyze_liveness(struct compilation *compilation);
 
-/* For each slot, how many values of the file are live. */
+/* For each slot, how many values of the file are live. What a known callee uses counts at its call. */
 uint32_t *find_pressure(struct compilation *compilation, const struct liveness *liveness, enum ir_file file);
 
 /* The first range that ends after the slot, or the count. */

@@ -4,6 +4,7 @@ enum {
     OVERHEAD = HARDWARE_REGISTERS + 1,
     FRAGMENTS = 2, /* the gaps that vectors leave; more in larger kernels */
     FRAGMENT_SHARE = 32,
+    ELBOW_ROOM = 1, /* without it the allocator mostly fails to meet a goal */
     FOR_1024_THREADS = 64,
     FOR_512_THREADS = 128,
 };
@@ -19,7 +20,11 @@ static uint32_t step_from(const struct ir_function *function, uint32_t least)
     unsigned step = 0;
     while (step + 1 < COUNT_OF(STEPS) && STEPS[step] < least)
         step++;
-    return MIN(STEPS[step], function->register_limit);
+    /* Warps come in whole blocks. */
+    uint32_t warps = divide_up(block_threads_of(function), TARGET_WARP_THREADS), goal = STEPS[step];
+    for (uint32_t blocks = 1; warps && target_registers_for(limits, blocks * warps) >= STEPS[step]; blocks++)
+        goal = target_registers_for(limits, blocks * warps);
+    return MIN(goal, function->register_limit);
 }
 
 /* With more, a large block that could have been launched no longer fits. */
@@ -38,8 +43,11 @@ uint32_t least_register_goal(const struct compilation *compilation, const struct
     /* Who says how many blocks must fit has chosen the occupancy. */
     if (function->min_blocks > 1)
         return function->register_limit;
-    uint32_t tight = step_from(function, most + OVERHEAD);
-    return decides_block_size(tight) ? tight : step_from(function, most + OVERHEAD + FRAGMENTS);
+    /* What a leaf takes, each caller must leave free. */
+    if (function->is_private_leaf)
+        return MIN(most + OVERHEAD + FRAGMENTS + ELBOW_ROOM, function->register_limit);
+    uint32_t needed = most + HARDWARE_REGISTERS + has_stack(function), tight = step_from(function, needed);
+    return decides_block_size(tight) ? tight : step_from(function, needed + ELBOW_ROOM);
 }
 
 void plan_registers(struct compilation *compilation, const struct liveness *liveness, const uint32_t *pressure)

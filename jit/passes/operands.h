@@ -5,6 +5,7 @@
 
 enum {
     WORD_BYTES = 4,
+    PAIR_BYTES = 2 * WORD_BYTES,
     WORD_BITS = 32,
 
     ADDEND = 2, /* the source of a product that is added to it */

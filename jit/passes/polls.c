@@ -88,24 +88,30 @@ static bool *find_counted_loops(struct compilation *compilation)
     return is_counted;
 }
 
-void add_yields(struct compilation *compilation, const struct divergence *divergence, bool *yields)
+/* The test of an mbarrier mostly succeeds, if need be after a pause. Its loop need yield only when it fails. */
+static bool waits_by_itself(const struct ir_block *block)
+{
+    FOR_EACH_INSTRUCTION (instruction, block)
+        if (tests_phase(instruction))
+            return true;
+    return false;
+}
+
+void find_yields(struct compilation *compilation, const struct divergence *divergence, bool *yields)
 {
     const bool *is_counted = NULL;
     FOR_EACH_BLOCK (block, compilation->function) {
-        struct ir_block *place = place_of_poll(compilation, block);
+        const struct ir_block *place = place_of_poll(compilation, block);
         compilation->function->code.may_yield |= place != NULL;
         if (place && !divergence->is_irreducible) {
             is_counted = is_counted ? is_counted : find_counted_loops(compilation);
             for (place = place->loop; place && is_counted[place->index];)
                 place = place->outer_loop;
         }
-        if (place && !divergence->agrees[place->index])
-            yields[place->index] = true;
-    }
-    FOR_EACH_BLOCK (block, compilation->function) {
-        if (yields[block->index]) {
-            struct ir_builder builder = builder_before(compilation, first_after_phis(block));
-            ir_emit(&builder, SASS_YIELD, IR_PLAIN, IR_EMPTY, IR_EMPTY);
-        }
+        if (!place || divergence->agrees[place->index])
+            continue;
+        if (place == block && waits_by_itself(block) && !divergence->is_irreducible)
+            place = latch_of(place);
+        yields[place->index] = true;
     }
 }

@@ -7,5 +7,5 @@
 /* The callee is known, and never lets other paths run. */
 bool calls_quietly(const struct compilation *compilation, const struct ir_instruction *call);
 
-/* Adds the YIELDs, and marks their blocks in `yields`. */
-void add_yields(struct compilation *compilation, const struct divergence *divergence, bool *yields);
+/* Marks the blocks that need one in `yields`. */
+void find_yields(struct compilation *compilation, const struct divergence *divergence, bool *yields);

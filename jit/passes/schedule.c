@@ -8,10 +8,16 @@ enum {
     MEMORY_HISTORY = 96, /* how many accesses are compared with each other */
     FILES = IR_FILE_COUNT,
     GUARD_LATENCY = 13,
+    UNIFORM_LATENCY = 4, /* within that pipe */
+    BRANCH_CYCLES = 5,
     SLOW_LATENCY = 200,
     SCRATCH_UNIFORMS_AHEAD = 12,
     REUSE_BONUS = 24, /* the cycles of slack that are given for an operand which need not be fetched */
 };
+
+/* Instructions that most others may pass. */
+enum gate { FENCES, REPAIRS, GATE_COUNT };
+enum bond { FREE, BEHIND, PINNED, IS_GATE };
 
 struct edge {
     struct node *to;
@@ -31,7 +37,7 @@ struct node {
     uint32_t awaited, earliest, height;
     int16_t pressure[FILES]; /* after it, if the rest keeps the old order */
     uint8_t pipe, interval, spaces;
-    bool stores, is_done;
+    bool stores, is_done, is_pinned[GATE_COUNT];
     int16_t results[FILES], relief[FILES];
     uint32_t latency;
     struct ir_instruction *instruction;
@@ -59,6 +65,8 @@ struct scheduler {
     int limit[FILES], live[FILES], spill_limit;
     struct value *values;
     const struct ir_instruction **carriers; /* for each value, a phi that takes it round a loop */
+    const bool *is_held; /* for each value: a warpgroup's product may be using its register. NULL if there are none */
+    struct node *nodes, *gates[GATE_COUNT]; /* of the stretch: all, and the last of each kind */
     uint32_t stretch, end_slot;
     struct node *accesses[MEMORY_HISTORY];
     unsigned access_count;
@@ -70,12 +78,24 @@ struct scheduler {
 
 /* ---- The graph ---- */
 
+static bool is_block_fence(const struct ir_instruction *instruction)
+{
+    return instruction->opcode == SASS_FENCE ||
+           (instruction->opcode == SASS_MEMBAR && instruction->modifiers.scope == SASS_SCOPE_CTA);
+}
+
+static bool belongs_to_warpgroup(const struct ir_instruction *instruction)
+{
+    return instruction->opcode == SASS_WARPGROUP || is_warpgroup_product(instruction);
+}
+
 /* Arithmetic, and loads of what never changes, may pass these. */
 static bool orders_only_memory(const struct ir_instruction *instruction)
 {
     unsigned opcode = instruction->opcode;
+    bool waits_for_warps = opcode == SASS_BAR || belongs_to_warpgroup(instruction) || is_block_fence(instruction);
     return opcode == SASS_LDGDEPBAR || opcode == SASS_DEPBAR || opcode == SASS_B2R ||
-           (opcode == SASS_BAR && instruction->block->is_converged && !(instruction->flags & IR_MEMBERS));
+           (waits_for_warps && instruction->block->is_converged && !(instruction->flags & IR_MEMBERS));
 }
 
 static bool ends_stretch(const struct ir_instruction *instruction)
@@ -150,9 +170,57 @@ static void follow_readers(struct scheduler *scheduler, struct node *node, const
             add_edge(scheduler, reader->node, node, 1);
 }
 
+/* The gates of one kind keep their order, and a pinned node its place among them. */
+static void order_at_gate(struct scheduler *scheduler, enum gate gate, struct node *node, enum bond bond)
+{
+    struct node *last = scheduler->gates[gate];
+    node->is_pinned[gate] = bond == PINNED;
+    if (last && bond != FREE)
+        add_edge(scheduler, last, node, is_warpgroup_wait(node->instruction) ? last->latency : 1);
+    if (bond != IS_GATE)
+        return;
+    for (struct node *earlier = last ? last + 1 : scheduler->nodes; earlier < node; earlier++)
+        if (earlier->is_pinned[gate])
+            add_edge(scheduler, earlier, node, gate == FENCES ? earlier->latency : 1);
+    scheduler->gates[gate] = node;
+}
+
+/* What touches the registers of a warpgroup's products is pinned. A fence waits for all results that are under way, so
+ * nothing slow moves in front of one. */
+static enum bond bond_to_fences(const struct scheduler *scheduler, const struct ir_instruction *instruction)
+{
+    if (belongs_to_warpgroup(instruction) || is_block_fence(instruction))
+        return IS_GATE;
+    uint32_t count = scheduler->is_held ? instruction->result_count + read_count(instruction) : 0;
+    FOR_EACH_VALUE (word, instruction->results, count)
+        if (scheduler->is_held[word->number])
+            return PINNED;
+    return scheduler->gates[FENCES] && properties_of(instruction) & SASS_WAITED ? BEHIND : FREE;
+}
+
+/* Only the lasting uniform registers outlive a call. */
+static enum bond bond_to_repairs(const struct scheduler *scheduler, const struct ir_instruction *instruction)
+{
+    if (is_repair(instruction))
+        return IS_GATE;
+    FOR_EACH_VALUE (word, instruction->results, instruction->result_count + read_count(instruction))
+        if (word->file == IR_UNIFORM_PREDICATE ||
+            (word->file == IR_UNIFORM && !(definition_of(scheduler->compilation, *word)->flags & IR_LASTING)))
+            return PINNED;
+    return FREE;
+}
+
 static int slow_words_of(const struct node *node)
 {
     return node->latency >= SLOW_LATENCY ? node->results[IR_REGISTER] : 0;
+}
+
+static uint32_t latency_between(const struct node *maker, const struct node *user, const struct ir_operand *use)
+{
+    if (use == ir_guard(user->instruction) || user->instruction->opcode == SASS_VOTE ||
+        maker->instruction->opcode == SASS_R2UR)
+        return MAX(maker->latency, GUARD_LATENCY);
+    return maker->pipe == SASS_PIPE_UNIFORM && user->pipe == SASS_PIPE_UNIFORM ? UNIFORM_LATENCY : maker->latency;
 }
 
 static void add_node(struct scheduler *scheduler, struct node *node, struct ir_instruction *instruction)
@@ -163,15 +231,19 @@ static void add_node(struct scheduler *scheduler, struct node *node, struct ir_i
     node->pipe = sass_opcodes[sass.opcode].pipe;
     node->interval = sass_issue_interval(scheduler->compilation->target, &sass);
     node->latency = sass_typical_latency(scheduler->compilation->target, &sass);
-    for (enum ir_file file = 0; file < (enum ir_file)FILES; file++)
-        node->pressure[file] = MIN(scheduler->pressure[file][instruction->position + WRITE_SLOT], INT16_MAX / 2);
+    for (enum ir_file file = 0; file < (enum ir_file)FILES; file++) {
+        const uint32_t *pressure = &scheduler->pressure[file][instruction->position];
+        node->pressure[file] = MIN(MAX(pressure[CLOBBER_SLOT], pressure[WRITE_SLOT]), INT16_MAX / 2);
+    }
+    if (is_repair(instruction))
+        node->pipe = SASS_PIPE_CONTROL, node->latency = BRANCH_CYCLES;
     FOR_EACH_USE (use, instruction) {
         struct value *value = value_of(scheduler, use->number);
         if (value->readers && value->readers->node == node)
             continue;
-        if (value->maker)
-            add_edge(scheduler, value->maker, node,
-                     MAX(value->maker->latency, use == ir_guard(instruction) ? GUARD_LATENCY : 0U));
+        /* What reads a sum is pinned behind its product. */
+        if (value->maker && !is_warpgroup_product(value->maker->instruction))
+            add_edge(scheduler, value->maker, node, latency_between(value->maker, node, use));
         struct reader *reader = SCRATCH(scheduler->compilation, struct reader, 1);
         *reader = (struct reader){node, value->readers, node->readers, use->number};
         value->readers = node->readers = reader;
@@ -186,6 +258,9 @@ static void add_node(struct scheduler *scheduler, struct node *node, struct ir_i
     }
     scheduler->slow_words += slow_words_of(node);
     order_access(scheduler, node);
+    order_at_gate(scheduler, FENCES, node, bond_to_fences(scheduler, instruction));
+    if (scheduler->compilation->function->may_have[IR_CALL])
+        order_at_gate(scheduler, REPAIRS, node, bond_to_repairs(scheduler, instruction));
 }
 
 /* ---- The order ---- */
@@ -203,6 +278,14 @@ static bool has_room(struct scheduler *scheduler, const struct node *node, const
         change[file] = node->results[file];
     for (const struct reader *reader = node->readers; reader; reader = reader->next_of_node)
         change[file_of(scheduler, reader->value)] -= scheduler->values[reader->value].reader_count == 1;
+    for (enum ir_file file = 0; node->pipe == SASS_PIPE_CONTROL && is_repair(node->instruction) && file < IR_UNIFORM;
+         file++) {
+        struct ir_register_set clobbered;
+        clobbered_by(scheduler->compilation, node->instruction, file, &clobbered);
+        if (scheduler->live[file] + change[file] - node->results[file] + (int)set_count(&clobbered) >
+            scheduler->limit[file])
+            return false;
+    }
     /* A source that will be spilled frees nothing. */
     if (peak[IR_REGISTER] > scheduler->spill_limit)
         change[IR_REGISTER] = node->results[IR_REGISTER];
@@ -283,7 +366,7 @@ static void take(struct scheduler *scheduler, struct node **list, struct node *n
     *list = node->next;
 
     uint32_t start = start_of(scheduler, node);
-    scheduler->cycle = start + 1;
+    scheduler->cycle = start + (is_repair(node->instruction) ? BRANCH_CYCLES : 1);
     scheduler->pipe_free[node->pipe] = start + node->interval;
     for (const struct edge *edge = node->edges; edge; edge = edge->next) {
         edge->to->awaited--;
@@ -300,6 +383,8 @@ static void schedule_stretch(struct scheduler *scheduler, struct ir_instruction 
     scheduler->stretch++;
     scheduler->end_slot = end->position + READ_SLOT;
     scheduler->access_count = 0;
+    scheduler->nodes = nodes;
+    memset(scheduler->gates, 0, sizeof scheduler->gates);
     for (unsigned file = 0; file < FILES; file++)
         scheduler->live[file] = scheduler->pressure[file][first->position + READ_SLOT];
     scheduler->limit[IR_UNIFORM] = scheduler->live[IR_UNIFORM] + SCRATCH_UNIFORMS_AHEAD;
@@ -333,15 +418,16 @@ static struct plan make_plan(struct scheduler *scheduler, uint32_t goal)
 {
     scheduler->plan = (struct plan){0};
     ARENA_RESERVE(scheduler->compilation->scratch, &scheduler->plan.order, scheduler->liveness.slot_count / SLOTS);
-    scheduler->limit[IR_REGISTER] = room_under(goal);
     FOR_EACH_BLOCK (block, scheduler->compilation->function) {
         struct ir_instruction *first = block->first;
-        uint32_t count = 0;
+        uint32_t count = 0, ceiling = block->register_ceiling;
         FOR_EACH_INSTRUCTION (instruction, block) {
             if (!ends_stretch(instruction)) {
                 count++;
                 continue;
             }
+            scheduler->limit[IR_REGISTER] = room_under(goal_under(goal, ceiling));
+            ceiling = ceiling_after(instruction, ceiling);
             if (count > 1)
                 schedule_stretch(scheduler, first, instruction, count);
             first = instruction->next;
@@ -370,6 +456,25 @@ static const struct ir_instruction **find_carriers(struct compilation *compilati
     return carriers;
 }
 
+static bool *find_held_values(struct compilation *compilation)
+{
+    enum { ROUNDS = 3 }; /* of spreading through phis. What is missed costs a wait */
+    bool *is_held = SCRATCH(compilation, bool, compilation->function->value_count);
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        FOR_EACH_BLOCK (block, compilation->function) {
+            FOR_EACH_INSTRUCTION (instruction, block) {
+                uint32_t count = instruction->result_count + instruction->source_count;
+                bool holds = is_warpgroup_product(instruction);
+                FOR_EACH_VALUE (word, instruction->results, instruction->opcode == IR_PHI ? count : 0)
+                    holds |= is_held[word->number];
+                FOR_EACH_VALUE (word, instruction->results, holds ? count : 0)
+                    is_held[word->number] |= word->file == IR_REGISTER;
+            }
+        }
+    }
+    return is_held;
+}
+
 static struct scheduler new_scheduler(struct compilation *compilation)
 {
     struct scheduler scheduler = {compilation, analyze_liveness(compilation),
@@ -377,6 +482,10 @@ static struct scheduler new_scheduler(struct compilation *compilation)
                                   .carriers = find_carriers(compilation)};
     for (unsigned file = 0; file < FILES; file++)
         scheduler.pressure[file] = find_pressure(compilation, &scheduler.liveness, file);
+    if (has_warpgroup_products(compilation->function))
+        scheduler.is_held = find_held_values(compilation);
+    if (compilation->function->may_have[IR_CALL])
+        index_values(compilation);
     scheduler.spill_limit = (int)compilation->function->register_limit - HARDWARE_REGISTERS;
     scheduler.limit[IR_PREDICATE] = scheduler.limit[IR_UNIFORM_PREDICATE] = SASS_TRUE_PREDICATE - 1;
     return scheduler;
@@ -407,10 +516,20 @@ void schedule(struct compilation *compilation)
     follow_order(&plan.order);
 }
 
-void schedule_tighter(struct compilation *compilation, uint32_t registers)
+static void schedule_for(struct compilation *compilation, uint32_t registers)
 {
-    follow_order(&compilation->unscheduled);
     struct scheduler scheduler = new_scheduler(compilation);
     struct plan plan = make_plan(&scheduler, registers);
     follow_order(&plan.order);
+}
+
+void schedule_tighter(struct compilation *compilation, uint32_t registers)
+{
+    follow_order(&compilation->unscheduled);
+    schedule_for(compilation, registers);
+}
+
+void schedule_again(struct compilation *compilation)
+{
+    schedule_for(compilation, compilation->function->register_limit);
 }

@@ -39,7 +39,8 @@ struct planner {
 /* These let the next instruction issue, and tell by a scoreboard when they have taken effect. */
 static bool signals_as_write(const struct sass_instruction *sass)
 {
-    return sass->opcode == SASS_FENCE || (sass->opcode == SASS_SYNCS && sass->modifiers.mode == SASS_SYNCS_CCTL_IV);
+    return sass->opcode == SASS_FENCE || sass->opcode == SASS_USETMAXREG ||
+           (sass->opcode == SASS_SYNCS && sass->modifiers.mode == SASS_SYNCS_CCTL_IV);
 }
 
 static bool signals_as_read(const struct sass_instruction *sass)
@@ -126,7 +127,7 @@ static bool waits_for_all(const struct planner *planner, uint32_t index)
     const struct machine_instruction *machine = planner->compilation->machine.items;
     unsigned opcode = machine[index].sass.opcode;
     return needs_quiet(&machine[index].sass) || opcode == SASS_MEMBAR || opcode == SASS_CCTL || opcode == SASS_FENCE ||
-           opcode == IR_AWAIT_READS ||
+           opcode == IR_AWAIT_READS || opcode == SASS_USETMAXREG ||
            (opcode == SASS_WARPGROUP && machine[index].sass.modifiers.mode == SASS_WARPGROUP_ARRIVE) ||
            (index && (signals_as_write(&machine[index - 1].sass) || signals_as_read(&machine[index - 1].sass))) ||
            planner->compilation->function->module->options->serialize;
@@ -214,12 +215,17 @@ void set_scoreboards(struct compilation *compilation, const struct footprint *fo
     uint32_t count = compilation->machine.count;
     struct planner planner = {compilation, footprints, .arriving = SCRATCH(compilation, struct pending *, count),
                               .deadlines = SCRATCH(compilation, struct deadlines, count), .usable = ALL_SCOREBOARDS};
-    bool counts_groups = !function->is_kernel || function->callees.count;
+    bool counts_groups = false;
+    for (uint32_t i = 0; i < function->callees.count; i++) {
+        const struct ir_function *callee = private_leaf(function->module, function->callees.items[i]);
+        counts_groups |= !callee || callee->code.counts_groups;
+    }
     for (uint32_t index = 0; index < count; index++) {
         unsigned opcode = compilation->machine.items[index].sass.opcode;
         counts_groups |= opcode == SASS_LDGDEPBAR || opcode == SASS_UTMACMDFLUSH || opcode == SASS_DEPBAR;
     }
-    if (counts_groups)
+    function->code.counts_groups = counts_groups;
+    if (counts_groups || !function->is_kernel)
         planner.usable &= ~(1U << IR_ASYNC_SCOREBOARD);
     /* Another compiler's caller may have left anything in flight. */
     if (!function->is_kernel && function->module->options->export_functions)

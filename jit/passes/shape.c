@@ -76,7 +76,8 @@ static void take_turns(struct ir_function *function, struct ir_instruction *inst
     struct ir_operand lower = ir_compute(&builder, SASS_S2R, IR_PLAIN, 1, IR_LIST(ir_special(SASS_SR_LTMASK)));
     struct ir_operand waits = ir_new_value(function, IR_PREDICATE);
     ir_emit(&builder, SASS_LOP3, IR_PLAIN, IR_LIST(IR_NOTHING, waits),
-            IR_LIST(here, lower, ir_immediate(0), ir_immediate(TABLE_A & TABLE_B)));
+            IR_LIST(here, lower, ir_immediate(0), ir_immediate(TABLE_A & TABLE_B)))
+        ->flags |= IR_AWAITS_TURN;
     ir_branch(&builder, waits, next, run);
     move_instruction(instruction, run, NULL);
     ir_jump(&(struct ir_builder){function, run}, next);

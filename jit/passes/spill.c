@@ -1,25 +1,18 @@
-/* Takes whole columns out of a register file: registers go to the frame, and the other files to registers. Each
- * definition is followed by a store and each use gets a load, so the phis within a column cost nothing. A value that
- * one instruction makes from nothing is made again instead. */
-#include "jit/passes/allocate.h"
+/* Chooses whole columns to take out of a register file: registers go to the frame, and the other files to registers. A
+ * value that one instruction makes from nothing is made again instead. reload.c then changes the code. */
+#include "jit/passes/spill.h"
+#include "util/array.h"
 
 #include <stdlib.h>
 
-struct spiller {
-    struct allocation *allocation;
-    struct compilation *compilation;
-    enum ir_file file;
-    bool *is_spillable;       /* for each value */
-    struct ir_operand *twins; /* for each value of another file, the register that stands in for it */
-    ARENA_ARRAY(struct column *) heap, chosen;
-};
+enum { GAPS = 2 }; /* registers that stay free, since pairs do not fit everywhere */
 
 /* ---- The choice ---- */
 
 static bool can_remake(const struct ir_instruction *definition)
 {
     if (!is_speculable(definition) || is_guarded(definition) || !has_one_result(definition) ||
-        definition->results[0].kind != IR_VALUE)
+        (definition->results[0].kind != IR_VALUE && definition->opcode != SASS_ULDC))
         return false;
     FOR_EACH_USE (use, definition)
         return false;
@@ -120,10 +113,14 @@ static void choose_by_pressure(struct spiller *spiller, unsigned slack)
                 add_event(spiller, &ends[column->ranges.items[j].to], column);
             }
             column->cost /= MAX(length, 1);
+            if (spiller->file == IR_REGISTER && (i ^ 1) < bundle->width)
+                column->sibling = &bundle->columns[i ^ 1];
         }
     }
     const struct ir_register_set *allowed = &allocation->allowed[spiller->file], none = {0};
     const struct clobber *clobbers = allocation->clobbers[spiller->file].items;
+    const struct ceiling *ceiling = allocation->ceilings.items;
+    uint32_t ceilings = spiller->file == IR_REGISTER ? allocation->ceilings.count : 0;
     unsigned live = 0, usual = count_outside(allowed, &none);
     for (uint32_t slot = 0, next = 0; slot < slots; slot++) {
         for (const struct event *event = ends[slot]; event; event = event->next) {
@@ -138,15 +135,43 @@ static void choose_by_pressure(struct spiller *spiller, unsigned slack)
         unsigned room = usual;
         if (next < allocation->clobbers[spiller->file].count && clobbers[next].slot == slot)
             room = count_outside(allowed, &clobbers[next++].registers);
+        if (ceilings && ceiling->range.to == slot)
+            ceiling++, ceilings--;
+        if (ceilings && ceiling->range.from <= slot)
+            room -= MIN(room, usual - count_outside(allowed, &ceiling->lacking));
+        if (spiller->spare)
+            spiller->spare[slot] = (int)room - (int)slack - GAPS;
         while (live && live + slack > room && spiller->heap.count) {
             struct column *column = pop_cheapest(spiller);
-            if (column->is_active) {
-                choose(spiller, column);
-                column->is_active = false;
-                live--;
+            if (!column->is_active)
+                continue;
+            struct column *pair[] = {column, column->sibling};
+            for (unsigned i = 0; i < COUNT_OF(pair); i++) {
+                if (pair[i] && pair[i]->is_spillable && !pair[i]->is_spilled) {
+                    choose(spiller, pair[i]);
+                    live -= pair[i]->is_active;
+                    pair[i]->is_active = false;
+                }
             }
         }
     }
+}
+
+/* Takes the columns that stay from the room at each slot. */
+static void count_spare_registers(struct spiller *spiller)
+{
+    const struct allocation *allocation = spiller->allocation;
+    int *changes = SCRATCH(spiller->compilation, int, allocation->liveness.slot_count + 1), live = 0;
+    for (uint32_t number = 0; number < allocation->bundles.count; number++) {
+        const struct bundle *bundle = &allocation->bundles.items[number];
+        for (unsigned i = 0; bundle->parent == number && bundle->file == spiller->file && i < bundle->width; i++) {
+            const struct column *column = &bundle->columns[i];
+            for (uint32_t j = 0; !column->is_spilled && j < column->ranges.count; j++)
+                changes[column->ranges.items[j].from]++, changes[column->ranges.items[j].to]--;
+        }
+    }
+    for (uint32_t slot = 0; slot < allocation->liveness.slot_count; slot++)
+        spiller->spare[slot] -= live += changes[slot];
 }
 
 static void choose_failed(struct spiller *spiller)
@@ -161,203 +186,84 @@ static void choose_failed(struct spiller *spiller)
 
 /* ---- The frame ---- */
 
-static uint32_t new_frame_word(struct compilation *compilation)
+uint32_t new_frame_words(struct compilation *compilation, unsigned count)
 {
     struct ir_function *function = compilation->function;
-    function->code.spill_bytes += WORD_BYTES;
-    return compilation->outgoing_bytes + align_up(function->local_bytes, WORD_BYTES) + function->code.spill_bytes -
-           WORD_BYTES;
+    uint32_t first = compilation->outgoing_bytes + align_up(function->local_bytes, WORD_BYTES);
+    uint32_t offset = align_up(first + function->code.spill_bytes, count * WORD_BYTES);
+    function->code.spill_bytes = offset + count * WORD_BYTES - first;
+    return offset;
 }
+
+/* One or two columns that lie side by side in the frame. */
+struct tenant {
+    struct column *columns;
+    unsigned count;
+    struct range span;
+};
 
 static int by_start(const void *a, const void *b)
 {
-    uint32_t x = (*(struct column *const *)a)->ranges.items[0].from,
-             y = (*(struct column *const *)b)->ranges.items[0].from;
-    return (x > y) - (x < y);
+    const struct tenant *x = a, *y = b;
+    return (x->span.from > y->span.from) - (x->span.from < y->span.from);
 }
 
-/* Columns whose spans lie apart share a word. One with a phi is also written on edges where it is not live. */
+static bool needs_frame(const struct column *column)
+{
+    return column && column->is_spilled && !column->is_remade;
+}
+
+/* A column with a phi is also written on edges where it is not live. */
+static struct tenant tenant_from(struct column *columns)
+{
+    struct tenant tenant = {columns, 1 + needs_frame(columns->sibling), {UINT32_MAX, 0}};
+    for (const struct column *column = columns; column < columns + tenant.count; column++) {
+        tenant.span.from = MIN(tenant.span.from, column->has_phi ? 0 : column->ranges.items[0].from);
+        tenant.span.to =
+            MAX(tenant.span.to, column->has_phi ? UINT32_MAX : column->ranges.items[column->ranges.count - 1].to);
+    }
+    return tenant;
+}
+
+/* Tenants of one size whose spans lie apart share their words. */
 static void place_in_frame(struct spiller *spiller)
 {
     enum { LOOK_BACK = 64 };
-    struct word {
+    struct room {
         uint32_t offset, busy_until;
     };
-    ARENA_ARRAY(struct word) words = {0};
-    qsort(spiller->chosen.items, spiller->chosen.count, sizeof *spiller->chosen.items, by_start);
-    for (uint32_t i = 0, next = 0; i < spiller->chosen.count; i++) {
+    ARENA_ARRAY(struct tenant) tenants = {0};
+    ARENA_ARRAY(struct room) sizes[2] = {0};
+    uint32_t cursors[COUNT_OF(sizes)] = {0};
+    for (uint32_t i = 0; i < spiller->chosen.count; i++) {
         struct column *column = spiller->chosen.items[i];
-        if (column->is_remade)
-            continue;
-        uint32_t tries = column->has_phi ? 0 : MIN(words.count, LOOK_BACK);
-        for (; tries && words.items[next].busy_until > column->ranges.items[0].from; tries--)
-            next = (next + 1) % words.count;
+        if (needs_frame(column) && !(needs_frame(column->sibling) && column->sibling < column))
+            ARENA_PUSH(spiller->compilation->scratch, &tenants, tenant_from(column));
+    }
+    if (tenants.count)
+        qsort(tenants.items, tenants.count, sizeof *tenants.items, by_start);
+    ARRAY_FOR_EACH (tenant, &tenants) {
+        typeof(*sizes) *rooms = &sizes[tenant->count - 1];
+        uint32_t *next = &cursors[tenant->count - 1], tries = MIN(rooms->count, LOOK_BACK);
+        for (; tries && rooms->items[*next].busy_until > tenant->span.from; tries--)
+            *next = (*next + 1) % rooms->count;
         if (!tries) {
-            next = words.count;
-            ARENA_PUSH(spiller->compilation->scratch, &words, (struct word){new_frame_word(spiller->compilation)});
+            *next = rooms->count;
+            ARENA_PUSH(spiller->compilation->scratch, rooms,
+                       (struct room){new_frame_words(spiller->compilation, tenant->count)});
         }
-        words.items[next].busy_until = column->has_phi ? UINT32_MAX : column->ranges.items[column->ranges.count - 1].to;
-        column->frame_offset = words.items[next].offset;
+        rooms->items[*next].busy_until = tenant->span.to;
+        for (unsigned i = 0; i < tenant->count; i++)
+            tenant->columns[i].frame_offset = rooms->items[*next].offset + i * WORD_BYTES;
     }
 }
 
-/* ---- The code ---- */
-
-static struct column *spilled_column(struct spiller *spiller, struct ir_operand operand)
-{
-    if (operand.kind != IR_VALUE || operand.number >= spiller->allocation->value_count ||
-        !spiller->is_spillable[operand.number])
-        return NULL;
-    struct column *column = column_of(spiller->allocation, operand.number);
-    return column->is_spilled ? column : NULL;
-}
-
-static struct ir_operand twin_of(struct spiller *spiller, struct ir_operand value)
-{
-    if (spiller->twins[value.number].kind == IR_NONE)
-        spiller->twins[value.number] = ir_new_value(spiller->compilation->function, IR_REGISTER);
-    return spiller->twins[value.number];
-}
-
-static struct ir_operand load_word(struct ir_builder *builder, uint32_t offset)
-{
-    return ir_compute(builder, SASS_LDL, IR_PLAIN, 1,
-                      IR_LIST(frame_base(builder->function), IR_NOTHING, ir_immediate(offset)));
-}
-
-static void store_word(struct ir_builder *builder, uint32_t offset, struct ir_operand word)
-{
-    if (is_zero(word)) {
-        word = zero_register();
-    } else if (word.kind != IR_VALUE || word.file != IR_REGISTER) {
-        struct ir_operand value = ir_new_value(builder->function, IR_REGISTER);
-        emit_move(builder, value, word);
-        word = value;
-    }
-    ir_emit(builder, SASS_STL, IR_PLAIN, IR_EMPTY,
-            IR_LIST(frame_base(builder->function), IR_NOTHING, ir_immediate(offset), IR_NOTHING, word));
-}
-
-/* The operand, or if it is spilled a new value that is loaded with it. */
-static struct ir_operand reloaded(struct spiller *spiller, struct ir_builder *builder, struct ir_operand operand)
-{
-    const struct column *column = spilled_column(spiller, operand);
-    if (!column)
-        return operand;
-    if (!column->is_remade && spiller->file == IR_REGISTER)
-        return substituted(operand, load_word(builder, column->frame_offset));
-    struct ir_operand value = ir_new_value(builder->function, spiller->file);
-    const struct ir_instruction *definition = definition_of(spiller->compilation, operand);
-    if (column->is_remade)
-        ir_emit(builder, definition->opcode, definition->modifiers, IR_LIST(value), definition->sources,
-                definition->source_count);
-    else
-        emit_move(builder, value, twin_of(spiller, operand));
-    return substituted(operand, value);
-}
-
-static void rewrite_instruction(struct spiller *spiller, struct ir_instruction *instruction)
-{
-    struct ir_builder before = builder_before(spiller->compilation, instruction);
-    struct ir_builder after = builder_after(spiller->compilation, instruction);
-    FOR_EACH_USE (use, instruction)
-        *use = reloaded(spiller, &before, *use);
-    FOR_EACH_RESULT (result, instruction) {
-        const struct column *column = spilled_column(spiller, *result);
-        if (!column)
-            continue;
-        if (column->is_remade) {
-            remove_instruction(instruction);
-            return;
-        }
-        struct ir_operand spilled = *result;
-        *result = ir_new_value(before.function, spiller->file);
-        if (spiller->file == IR_REGISTER)
-            store_word(&after, column->frame_offset, *result);
-        else
-            emit_move(&after, twin_of(spiller, spilled), *result);
-    }
-}
-
-/* On one edge, all sources are read before a column is written. If a column is both, its new value goes by way of
- * a word of its own. */
-static void rewrite_register_edge(struct spiller *spiller, struct ir_block *from)
-{
-    struct ir_builder builder = builder_before(spiller->compilation, from->last);
-    struct detour {
-        uint32_t from, to;
-    };
-    ARENA_ARRAY(struct detour) detours = {0};
-    FOR_EACH_PHI (phi, from->successors.items[0]) {
-        struct column *source = spilled_column(spiller, phi->sources[from->edge]);
-        if (source)
-            source->read_on_edge_from = from;
-    }
-    FOR_EACH_PHI (phi, from->successors.items[0]) {
-        struct ir_operand *source = &phi->sources[from->edge];
-        const struct column *column = spilled_column(spiller, phi->results[0]);
-        if (!column || source->kind == IR_NONE || spilled_column(spiller, *source) == column)
-            continue;
-        uint32_t offset = column->frame_offset;
-        if (column->read_on_edge_from == from) {
-            offset = new_frame_word(spiller->compilation);
-            ARENA_PUSH(spiller->compilation->scratch, &detours, (struct detour){offset, column->frame_offset});
-        }
-        store_word(&builder, offset, reloaded(spiller, &builder, *source));
-    }
-    FOR_EACH_PHI (phi, from->successors.items[0])
-        if (!spilled_column(spiller, phi->results[0]))
-            phi->sources[from->edge] = reloaded(spiller, &builder, phi->sources[from->edge]);
-    for (uint32_t i = 0; i < detours.count; i++)
-        store_word(&builder, detours.items[i].to, load_word(&builder, detours.items[i].from));
-}
-
-static void rewrite_other_edge(struct spiller *spiller, struct ir_block *from)
-{
-    struct ir_builder builder = builder_before(spiller->compilation, from->last);
-    FOR_EACH_PHI (phi, from->successors.items[0]) {
-        struct ir_operand *source = &phi->sources[from->edge];
-        const struct column *column = spilled_column(spiller, *source);
-        /* An ordinary register's phi can have uniform sources. If those came back together, they might never fit. */
-        bool goes_to_register =
-            spilled_column(spiller, phi->results[0]) || (column && phi->results[0].file == IR_REGISTER);
-        if (!goes_to_register) {
-            *source = reloaded(spiller, &builder, *source);
-        } else if (column && !column->is_remade && !source->invert) {
-            *source = twin_of(spiller, *source);
-        } else if (source->kind != IR_NONE) {
-            struct ir_operand value = ir_new_value(builder.function, IR_REGISTER);
-            emit_move(&builder, value, reloaded(spiller, &builder, *source));
-            *source = value;
-        }
-    }
-}
-
-static void rewrite_code(struct spiller *spiller)
-{
-    struct ir_function *function = spiller->compilation->function;
-    FOR_EACH_BLOCK (block, function) {
-        FOR_EACH_INSTRUCTION (instruction, block)
-            if (instruction->opcode != IR_PHI)
-                rewrite_instruction(spiller, instruction);
-        if (block->last->opcode == IR_JUMP)
-            (spiller->file == IR_REGISTER ? rewrite_register_edge : rewrite_other_edge)(spiller, block);
-    }
-    FOR_EACH_BLOCK (block, function) {
-        FOR_EACH_PHI (phi, block) {
-            if (spilled_column(spiller, phi->results[0]) && spiller->file == IR_REGISTER)
-                remove_instruction(phi);
-            else if (spilled_column(spiller, phi->results[0]))
-                phi->results[0] = twin_of(spiller, phi->results[0]);
-        }
-    }
-}
-
-bool spill(struct allocation *allocation, enum ir_file file, unsigned slack)
+bool spill(struct allocation *allocation, enum ir_file file, unsigned slack, bool uses_spare_registers)
 {
     struct compilation *compilation = allocation->compilation;
-    struct spiller spiller = {allocation, compilation, file, SCRATCH(compilation, bool, allocation->value_count),
-                              SCRATCH(compilation, struct ir_operand, allocation->value_count)};
+    struct spiller spiller = {allocation, compilation, file, SCRATCH(compilation, bool, allocation->value_count)};
+    if (uses_spare_registers)
+        spiller.spare = SCRATCH(compilation, int, allocation->liveness.slot_count + 1);
     index_values(compilation);
     weigh(&spiller);
     choose_by_pressure(&spiller, slack);
@@ -367,6 +273,8 @@ bool spill(struct allocation *allocation, enum ir_file file, unsigned slack)
         return false;
     if (file == IR_REGISTER)
         place_in_frame(&spiller);
-    rewrite_code(&spiller);
+    if (spiller.spare)
+        count_spare_registers(&spiller);
+    emit_spill_code(&spiller);
     return true;
 }

@@ -9,6 +9,9 @@ struct variable {
     bool is_exposed; /* a use may see an assignment from another block */
     bool needs_phis;
 
+    /* It is assigned here before anything else, and this dominates all its uses, so no phi elsewhere is read. */
+    const struct ir_block *scope;
+
     struct ir_block *whole_in;   /* the last block that assigned it with no guard */
     struct ir_instruction *last; /* the last assignment */
     struct ir_operand current;   /* while renaming */
@@ -43,6 +46,8 @@ static void survey(struct ssa *ssa, struct ir_instruction *instruction)
     struct ir_block *block = instruction->block;
     FOR_EACH_USE (use, instruction) {
         struct variable *variable = &ssa->variables[use->number];
+        if (!variable->scope || !dominates(variable->scope, block))
+            variable->scope = ssa->compilation->function->blocks.items[0];
         if (variable->whole_in == block || (use != ir_guard(instruction) && shares_guard(ssa, variable, instruction)))
             continue;
         variable->is_exposed = true;
@@ -51,6 +56,11 @@ static void survey(struct ssa *ssa, struct ir_instruction *instruction)
     }
     FOR_EACH_RESULT (result, instruction) {
         struct variable *variable = &ssa->variables[result->number];
+        /* A guarded assignment reads the variable too. */
+        if (!variable->scope && !is_guarded(instruction))
+            variable->scope = block;
+        else if (is_guarded(instruction) && !(variable->scope && dominates(variable->scope, block)))
+            variable->scope = ssa->compilation->function->blocks.items[0];
         if (!variable->last || variable->last->block != block)
             ARENA_PUSH(ssa->compilation->scratch, &variable->assigned_in, block);
         variable->last = instruction;
@@ -94,7 +104,8 @@ static void place_phis(struct ssa *ssa)
             const block_list *frontier = &frontiers[work->items[--work->count]->index];
             for (uint32_t i = 0; i < frontier->count; i++) {
                 struct ir_block *block = frontier->items[i];
-                if (has_phi_for[block->index] == number + 1)
+                if (has_phi_for[block->index] == number + 1 || block == variable->scope ||
+                    !dominates(variable->scope, block))
                     continue;
                 has_phi_for[block->index] = number + 1;
                 struct ir_builder builder = {function, block, block->first};

@@ -40,7 +40,7 @@ static int64_t earliest(const struct timer *timer, uint32_t index, int64_t cycle
     if (cycle >= timer->horizon)
         return cycle;
     /* The jump's own stall passes before the unknown code starts. */
-    if (needs_quiet(sass))
+    if (needs_quiet(sass) || sass->opcode == SASS_USETMAXREG)
         cycle = MAX(cycle, timer->horizon - sass_least_stall(timer->compilation->target, sass, SASS_SAFE));
     FOR_EACH_BIT (number, sass->control.wait_mask)
         cycle = MAX(cycle, timer->scoreboard_set[number] + SASS_SCOREBOARD_DISTANCE);

@@ -13,8 +13,9 @@ enum { MOST_ROUNDS = 6, MOST_KEPT = 12 };
 
 struct planner {
     struct compilation *compilation;
-    uint8_t *grades; /* for each value */
-    bool *is_chosen; /* for each value */
+    uint8_t *grades;  /* for each value */
+    bool *is_fetched; /* for each value: its grade is that of a move from the ordinary register that it is made in */
+    bool *is_chosen;  /* for each value */
     ARENA_ARRAY(struct ir_instruction *) work;
     unsigned kept; /* values that were chosen to free a register */
 };
@@ -29,6 +30,8 @@ bool may_become_uniform(unsigned opcode)
     case SASS_LOP3:
     case SASS_SHF:
     case SASS_SGXT:
+    case SASS_SEL:
+    case SASS_ISETP:
     case SASS_LDC:
     case SASS_S2R: return true;
     default: return false;
@@ -52,8 +55,8 @@ static enum grade own_grade(const struct planner *planner, const struct ir_instr
 {
     const struct ir_operand *sources = instruction->sources;
     unsigned opcode = instruction->opcode;
-    if (!may_become_uniform(opcode) || is_guarded(instruction) || instruction->results[0].kind == IR_NONE ||
-        instruction->modifiers.mode)
+    if (!may_become_uniform(opcode) || opcode == SASS_ISETP || is_guarded(instruction) ||
+        instruction->results[0].kind == IR_NONE || instruction->modifiers.mode)
         return NOWHERE;
     /* These would need help with their signs. */
     if (opcode == SASS_IADD3 ? sources[0].negate && ir_source(instruction, 1).negate
@@ -68,10 +71,20 @@ static enum grade own_grade(const struct planner *planner, const struct ir_instr
 
 static bool reads(const struct ir_instruction *instruction, struct ir_operand value)
 {
-    FOR_EACH_VALUE(use, instruction->sources, instruction->source_count)
-    if (use->number == value.number)
-        return true;
+    FOR_EACH_VALUE (use, instruction->sources, instruction->source_count)
+        if (use->number == value.number)
+            return true;
     return false;
+}
+
+/* A choice takes a copy of its comparison along, so that other users keep the ordinary predicate. */
+static enum grade grade_condition(const struct planner *planner, const struct ir_instruction *choice)
+{
+    const struct ir_instruction *test = made_by(planner->compilation, ir_source(choice, 2), SASS_ISETP);
+    if (!test || test->modifiers.flags || !has_one_result(test) || !is_true(ir_source(test, 2)) ||
+        test->modifiers.logic != SASS_AND || has_modifier(test->sources[0]) || has_modifier(test->sources[1]))
+        return NOWHERE;
+    return MIN(grade_of(planner, test->sources[0]), grade_of(planner, test->sources[1]));
 }
 
 /* The two halves of a sum go together or not at all. */
@@ -80,8 +93,10 @@ static enum grade grade_instruction(const struct planner *planner, const struct 
     enum grade grade = own_grade(planner, instruction);
     if (!grade)
         return NOWHERE;
-    FOR_EACH_VALUE(use, instruction->sources, instruction->source_count)
-    {
+    bool chooses = instruction->opcode == SASS_SEL;
+    if (chooses)
+        grade = MIN(grade, grade_condition(planner, instruction));
+    FOR_EACH_VALUE (use, instruction->sources, chooses ? 0 : instruction->source_count) {
         if (use->file == IR_PREDICATE && !has_one_result(instruction))
             return NOWHERE;
         grade = MIN(grade, planner->grades[use->number]);
@@ -92,9 +107,9 @@ static enum grade grade_instruction(const struct planner *planner, const struct 
         if (instruction->result_count > 2 || uses_of(planner->compilation, carry) != 1 || !reads(next, carry) ||
             !has_one_result(next) || reads(next, ir_word(instruction->results[0], 0)))
             return NOWHERE;
-        FOR_EACH_VALUE(use, next->sources, next->source_count)
-        if (use->file == IR_PREDICATE && use->number != carry.number)
-            return NOWHERE;
+        FOR_EACH_VALUE (use, next->sources, next->source_count)
+            if (use->file == IR_PREDICATE && use->number != carry.number)
+                return NOWHERE;
         grade = MIN(grade, own_grade(planner, next));
     }
     return grade == ANYWHERE || instruction->block->is_converged ? grade : NOWHERE;
@@ -110,6 +125,14 @@ static enum grade grade_phi(const struct planner *planner, const struct ir_instr
     return IN_PLACE;
 }
 
+/* What only the ordinary registers can make may still be the same in all lanes, and then it can be fetched from one. */
+static bool can_fetch(const struct ir_instruction *instruction)
+{
+    return instruction->flags & IR_AGREED && instruction->block->is_converged && instruction->opcode != IR_PHI &&
+           has_one_result(instruction) && instruction->results[0].kind == IR_VALUE &&
+           instruction->results[0].file == IR_REGISTER;
+}
+
 /* It starts from the hope that all can, and the last round trusts no phi. */
 static void find_grades(struct planner *planner)
 {
@@ -122,8 +145,10 @@ static void find_grades(struct planner *planner)
                 enum grade grade = instruction->opcode != IR_PHI ? grade_instruction(planner, instruction)
                                    : round < MOST_ROUNDS         ? grade_phi(planner, instruction)
                                                                  : NOWHERE;
-                FOR_EACH_RESULT (result, instruction)
-                    planner->grades[result->number] = grade;
+                FOR_EACH_RESULT (result, instruction) {
+                    planner->is_fetched[result->number] = !grade && can_fetch(instruction);
+                    planner->grades[result->number] = planner->is_fetched[result->number] ? IN_PLACE : grade;
+                }
             }
         }
         is_settled = true;
@@ -140,6 +165,27 @@ static bool is_chosen(const struct planner *planner, struct ir_operand word)
     return word.kind == IR_VALUE && planner->is_chosen[word.number];
 }
 
+/* The instruction gets a new result, and a move makes the old one. */
+static void fetch(struct compilation *compilation, struct ir_instruction *maker)
+{
+    struct ir_builder builder = builder_after(compilation, maker);
+    struct ir_operand value = maker->results[0];
+    maker->results[0] = ir_new_value(compilation->function, IR_REGISTER);
+    index_results(compilation, maker);
+    index_results(compilation, ir_emit(&builder, SASS_R2UR, IR_PLAIN, IR_LIST(value), maker->results, 1));
+}
+
+static void copy_condition(struct planner *planner, struct ir_instruction *choice)
+{
+    struct compilation *compilation = planner->compilation;
+    struct ir_builder builder = builder_before(compilation, choice);
+    const struct ir_instruction *test = definition_of(compilation, choice->sources[2]);
+    struct ir_operand copy = ir_test(&builder, SASS_ISETP, test->modifiers, test->sources, 2);
+    index_results(compilation, choice->previous);
+    planner->grades[copy.number] = planner->grades[choice->results[0].number];
+    choice->sources[2].number = copy.number;
+}
+
 static void add_work(struct planner *planner, struct ir_operand word)
 {
     if (word.kind != IR_VALUE || !planner->grades[word.number] || is_chosen(planner, word))
@@ -147,6 +193,12 @@ static void add_work(struct planner *planner, struct ir_operand word)
     struct ir_instruction *maker = definition_of(planner->compilation, word);
     FOR_EACH_RESULT (result, maker)
         planner->is_chosen[result->number] = true;
+    if (planner->is_fetched[word.number]) {
+        fetch(planner->compilation, maker);
+        return;
+    }
+    if (maker->opcode == SASS_SEL)
+        copy_condition(planner, maker);
     ARENA_PUSH(planner->compilation->scratch, &planner->work, maker);
 }
 
@@ -199,8 +251,8 @@ static void choose_operands(struct planner *planner, struct ir_instruction *inst
         for (unsigned i = 0; i < instruction->source_count; i++)
             if (runs_once_per_warp(instruction) ||
                 !(sass_source_accepts(planner->compilation->target, instruction->opcode, i) & 1 << SASS_REGISTER))
-                FOR_EACH_VALUE(word, &instruction->sources[i], 1)
-    choose(planner, *word);
+                FOR_EACH_VALUE (word, &instruction->sources[i], 1)
+                    choose(planner, *word);
 }
 
 /* An instruction has room for one source that is no register. */
@@ -226,9 +278,9 @@ static void choose_invariant(struct planner *planner, const struct ir_instructio
 
 static void change_files(const struct planner *planner, struct ir_instruction *instruction)
 {
-    FOR_EACH_VALUE(word, instruction->results, instruction->result_count + read_count(instruction))
-    if (is_chosen(planner, *word))
-        word->file = word->file == IR_PREDICATE ? IR_UNIFORM_PREDICATE : IR_UNIFORM;
+    FOR_EACH_VALUE (word, instruction->results, instruction->result_count + read_count(instruction))
+        if (is_chosen(planner, *word))
+            word->file = word->file == IR_PREDICATE ? IR_UNIFORM_PREDICATE : IR_UNIFORM;
     if (has_uniform_offset(instruction) && is_chosen(planner, instruction->sources[SASS_ADDRESS_BASE])) {
         set_source(planner->compilation, instruction, SASS_ADDRESS_UNIFORM, instruction->sources[SASS_ADDRESS_BASE]);
         instruction->sources[SASS_ADDRESS_BASE] = ir_immediate(0);
@@ -236,19 +288,19 @@ static void change_files(const struct planner *planner, struct ir_instruction *i
     struct ir_operand result = ir_word(ir_result(instruction, 0), 0);
     if (!is_chosen(planner, result))
         return;
-    instruction->results[0].file = IR_UNIFORM;
+    instruction->results[0].file = result.file;
     instruction->flags |= IR_LASTING;
 }
 
 void use_uniform_registers(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
-    struct ir_block *entry = function->blocks.items[0];
-    if (!entry->is_converged)
+    if (!function->blocks.items[0]->is_converged)
         return;
     index_values(compilation);
-    struct planner planner = {compilation, SCRATCH(compilation, uint8_t, function->value_count),
-                              SCRATCH(compilation, bool, function->value_count)};
+    size_t values = 2 * (size_t)function->value_count; /* each that is chosen may bring a new one */
+    struct planner planner = {compilation, SCRATCH(compilation, uint8_t, values), SCRATCH(compilation, bool, values),
+                              SCRATCH(compilation, bool, values)};
     find_grades(&planner);
     FOR_EACH_BLOCK (block, function)
         FOR_EACH_INSTRUCTION (instruction, block)
@@ -258,13 +310,16 @@ void use_uniform_registers(struct compilation *compilation)
             if (block->loop && (block->loop_depth == 1) == is_outer)
                 FOR_EACH_INSTRUCTION (instruction, block)
                     choose_invariant(&planner, instruction);
+    struct ir_block **homes = SCRATCH(compilation, struct ir_block *, function->blocks.count);
     FOR_EACH_BLOCK (block, function) {
+        /* Out of loops and of divergent code. */
+        struct ir_block *home = homes[block->index] =
+            block->is_converged && !block->loop ? block : homes[block->dominator->index];
         FOR_EACH_INSTRUCTION (instruction, block) {
             change_files(&planner, instruction);
             struct ir_operand result = ir_word(ir_result(instruction, 0), 0);
-            /* This takes it out of loops and of divergent code. */
-            if (block != entry && is_chosen(&planner, result) && grade_of(&planner, result) == ANYWHERE)
-                move_instruction(instruction, entry, entry->last);
+            if (block != home && is_chosen(&planner, result) && grade_of(&planner, result) == ANYWHERE)
+                move_instruction(instruction, home, home->last);
         }
     }
 }

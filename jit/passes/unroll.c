@@ -12,6 +12,15 @@ enum {
     SMALL_BODY = 12, /* in which the counting and the jump are a large share */
     COPIES = 4,
     LARGEST_STEP = 1 << 24, /* so that a few of them cannot overflow */
+    MOST_POINTERS = 6,
+    LARGEST_STRIDE = 1 << 16, /* so that a few of them fit an access's offset */
+};
+
+/* A pair of phis that grows by a fixed number of bytes. All copies of the body count from its value in the first. */
+struct pointer {
+    const struct ir_instruction *sums[2]; /* that make its next low and high word */
+    int32_t stride;
+    struct ir_operand first[2];
 };
 
 struct loop {
@@ -19,6 +28,8 @@ struct loop {
     struct ir_operand counter, step, bound; /* the counter is a phi */
     struct ir_operand goes_on;
     unsigned compare, type; /* under which it goes on */
+    struct pointer pointers[MOST_POINTERS];
+    unsigned pointer_count;
 };
 
 struct unroller {
@@ -34,20 +45,79 @@ static bool is_invariant(const struct compilation *compilation, const struct loo
     return !has_modifier(operand) && (!definition || definition->block != loop->body);
 }
 
-static bool is_worth_unrolling(const struct ir_block *body)
+/* Of a sum of a value and a number. */
+static struct ir_operand *value_in(const struct ir_instruction *sum)
 {
+    return &sum->sources[sum->sources[0].kind != IR_VALUE];
+}
+
+static struct ir_operand *number_in(const struct ir_instruction *sum)
+{
+    return &sum->sources[sum->sources[0].kind == IR_VALUE];
+}
+
+static bool feeds_own_phi(const struct compilation *compilation, const struct loop *loop,
+                          const struct ir_instruction *sum)
+{
+    const struct ir_instruction *phi = definition_of(compilation, *value_in(sum));
+    return phi && phi->opcode == IR_PHI && phi->block == loop->body && sum->block == loop->body && !is_guarded(sum) &&
+           !has_modifier(*value_in(sum)) && same_operand(phi->sources[loop->latch->edge], sum->results[0]);
+}
+
+static void find_pointers(const struct compilation *compilation, struct loop *loop)
+{
+    enum { CARRY = 3 };
+    FOR_EACH_INSTRUCTION (high, loop->body) {
+        if (high->opcode != SASS_IADD3 || high->modifiers.flags != SASS_X || high->source_count != CARRY + 1 ||
+            !has_one_result(high) || !is_zero(high->sources[2]) || loop->pointer_count == MOST_POINTERS)
+            continue;
+        const struct ir_instruction *low = definition_of(compilation, high->sources[CARRY]);
+        if (!low || low->opcode != SASS_IADD3 || low->modifiers.flags || low->source_count != 2 ||
+            has_modifier(high->sources[CARRY]) || uses_of(compilation, high->sources[CARRY]) != 1 ||
+            !is_number(*number_in(low)) || !feeds_own_phi(compilation, loop, low) ||
+            !feeds_own_phi(compilation, loop, high))
+            continue;
+        int32_t stride = number_in(low)->number;
+        if (stride >= -LARGEST_STRIDE && stride <= LARGEST_STRIDE &&
+            equals_number(*number_in(high), stride < 0 ? -1 : 0))
+            loop->pointers[loop->pointer_count++] = (struct pointer){{low, high}, stride};
+    }
+}
+
+/* The pointer that is the base of a global access, and whether it has made this trip's step by then. */
+static const struct pointer *pointer_of(const struct loop *loop, const struct ir_instruction *access, bool *has_stepped)
+{
+    if ((access->opcode != SASS_LDG && access->opcode != SASS_STG) ||
+        ir_width(&access->sources[SASS_ADDRESS_BASE]) != 2 ||
+        !fits_offset((int32_t)ir_source(access, SASS_ADDRESS_OFFSET).number, OFFSET_BITS - 1))
+        return NULL;
+    const struct ir_operand *base = access->sources[SASS_ADDRESS_BASE].words;
+    for (const struct pointer *pointer = loop->pointers; pointer < loop->pointers + loop->pointer_count; pointer++) {
+        const struct ir_instruction *low = pointer->sums[0], *high = pointer->sums[1];
+        *has_stepped = same_operand(base[0], low->results[0]) && same_operand(base[1], high->results[0]);
+        if (*has_stepped || (same_operand(base[0], *value_in(low)) && same_operand(base[1], *value_in(high))))
+            return pointer;
+    }
+    return NULL;
+}
+
+static bool is_worth_unrolling(const struct loop *loop)
+{
+    const struct ir_block *body = loop->body;
     unsigned size = 0, loaded = 0, stored = 0;
-    bool loads_constants = false;
+    bool loads_constants = false, has_one_base = loop->pointer_count, has_stepped;
     FOR_EACH_INSTRUCTION (instruction, body) {
         unsigned properties = properties_of(instruction);
         if (properties & (SASS_ORDERS | SASS_VOLATILE) || (properties & SASS_LOADS && properties & SASS_STORES))
             return false;
         loads_constants |= properties & SASS_LOADS && !spaces_of(instruction);
         *(properties & SASS_STORES ? &stored : &loaded) |= spaces_of(instruction);
+        has_one_base &= !spaces_of(instruction) || pointer_of(loop, instruction, &has_stepped) == loop->pointers;
         size += instruction->opcode != IR_PHI;
     }
-    /* A load seldom passes a store to the same space. */
-    return size <= (loads_constants || loaded & ~stored ? LARGEST_BODY : SMALL_BODY) && !body->is_never_unrolled;
+    /* A load passes a store to the same space only if both have one base. */
+    bool overlaps_loads = loads_constants || loaded & ~stored || (loaded && has_one_base);
+    return size <= (overlaps_loads ? LARGEST_BODY : SMALL_BODY) && !body->is_never_unrolled;
 }
 
 /* Whether `tested` is a phi that grows by a fixed step, or that phi's next value. */
@@ -77,8 +147,10 @@ static bool recognize(const struct compilation *compilation, struct ir_block *bo
     loop->goes_on = leaves_if_true ? ir_inverted(body->last->sources[0]) : body->last->sources[0];
     const struct ir_instruction *test = made_by(compilation, loop->goes_on, SASS_ISETP);
     if (loop->latch->first->opcode != IR_JUMP || loop->latch->successors.items[0] != body || !test ||
-        test->modifiers.flags || test->modifiers.logic != SASS_AND || !is_true(ir_source(test, 2)) ||
-        !is_worth_unrolling(body))
+        test->modifiers.flags || test->modifiers.logic != SASS_AND || !is_true(ir_source(test, 2)))
+        return false;
+    find_pointers(compilation, loop);
+    if (!is_worth_unrolling(loop))
         return false;
     bool bound_is_first = is_invariant(compilation, loop, test->sources[0]);
     loop->bound = test->sources[!bound_is_first];
@@ -125,7 +197,27 @@ static struct ir_operand latest(const struct unroller *unroller, struct ir_opera
     return is_copied ? substituted(operand, unroller->current[operand.number]) : operand;
 }
 
-static void copy_body(struct unroller *unroller, const struct loop *loop, struct ir_builder *builder)
+static void count_from_first(struct compilation *compilation, const struct loop *loop,
+                             const struct ir_instruction *original, struct ir_instruction *copy, int32_t trip)
+{
+    bool has_stepped;
+    const struct pointer *pointer = pointer_of(loop, original, &has_stepped);
+    if (pointer) {
+        uint32_t offset = ir_source(original, SASS_ADDRESS_OFFSET).number + (trip + has_stepped) * pointer->stride;
+        copy->sources[SASS_ADDRESS_BASE] = ir_vector(compilation->function, pointer->first, 2);
+        set_source(compilation, copy, SASS_ADDRESS_OFFSET, ir_immediate(offset));
+    }
+    for (pointer = loop->pointers; pointer < loop->pointers + loop->pointer_count; pointer++) {
+        for (unsigned word = 0; word < 2; word++) {
+            if (original == pointer->sums[word]) {
+                copy->sources[1] = word ? *number_in(original) : ir_immediate((trip + 1) * pointer->stride);
+                copy->sources[0] = pointer->first[word];
+            }
+        }
+    }
+}
+
+static void copy_body(struct unroller *unroller, const struct loop *loop, struct ir_builder *builder, int32_t trip)
 {
     for (struct ir_instruction *original = first_after_phis(loop->body); original != loop->body->last;
          original = original->next) {
@@ -141,6 +233,7 @@ static void copy_body(struct unroller *unroller, const struct loop *loop, struct
                 ir_words(&ir_fallbacks(copy)[i])[j] = ir_word(ir_fallbacks(original)[i], j);
         FOR_EACH_USE (use, copy)
             *use = latest(unroller, *use);
+        count_from_first(unroller->compilation, loop, original, copy, trip);
         FOR_EACH_RESULT (result, copy) {
             struct ir_operand *current = &unroller->current[result->number];
             *result = *current = ir_new_value(builder->function, result->file);
@@ -187,7 +280,7 @@ static struct ir_operand defined(struct ir_operand operand, enum ir_file file)
 }
 
 /* Fills `main` with the copies. Returns, for each phi of the body, what it would be in the next trip. */
-static struct ir_operand *emit_main(struct unroller *unroller, const struct loop *loop, struct ir_builder *main)
+static struct ir_operand *emit_main(struct unroller *unroller, struct loop *loop, struct ir_builder *main)
 {
     unsigned count = 0;
     FOR_EACH_PHI (phi, loop->body)
@@ -204,7 +297,10 @@ static struct ir_operand *emit_main(struct unroller *unroller, const struct loop
         cursor = next;
         FOR_EACH_PHI (phi, loop->body)
             unroller->current[phi->results[0].number] = *cursor++;
-        copy_body(unroller, loop, main);
+        for (unsigned i = 0; !copy && i < loop->pointer_count; i++)
+            for (unsigned word = 0; word < 2; word++)
+                loop->pointers[i].first[word] = latest(unroller, *value_in(loop->pointers[i].sums[word]));
+        copy_body(unroller, loop, main, (int32_t)copy);
         cursor = next;
         FOR_EACH_PHI (phi, loop->body)
             *cursor++ = defined(latest(unroller, phi->sources[loop->latch->edge]), phi->results[0].file);
@@ -214,7 +310,7 @@ static struct ir_operand *emit_main(struct unroller *unroller, const struct loop
     return next;
 }
 
-static void unroll(struct unroller *unroller, const struct loop *loop)
+static void unroll(struct unroller *unroller, struct loop *loop)
 {
     struct ir_function *function = unroller->compilation->function;
     struct ir_block *body = loop->body, *enter, *skip, *repeat, *leave, *resume, *finish;

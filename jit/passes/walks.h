@@ -33,6 +33,11 @@ static inline bool may_have_any(const struct ir_function *function, unsigned fir
     return memchr(&function->may_have[first], true, last - first + 1);
 }
 
+static inline bool has_warpgroup_products(const struct ir_function *function)
+{
+    return may_have_any(function, SASS_HGMMA, SASS_BGMMA);
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared here */
 #define FOR_EACH_BLOCK(block, function) \
     for (struct ir_block *block = (function)->blocks.items[0]; block; block = block_after(function, block))
@@ -56,8 +61,9 @@ static inline bool may_have_any(const struct ir_function *function, unsigned fir
 #define FOR_EACH_VALUE(word, operands, count) \
     FOR_EACH_WORD (word, operands, count)     \
         for (bool word##_due = word->kind == IR_VALUE; word##_due; word##_due = false)
-#define FOR_EACH_USE(use, instruction) FOR_EACH_VALUE(use, (instruction)->sources, read_count(instruction))
-#define FOR_EACH_RESULT(result, instruction) FOR_EACH_VALUE(result, (instruction)->results, (instruction)->result_count)
+#define FOR_EACH_USE(use, instruction) FOR_EACH_VALUE (use, (instruction)->sources, read_count(instruction))
+#define FOR_EACH_RESULT(result, instruction) \
+    FOR_EACH_VALUE (result, (instruction)->results, (instruction)->result_count)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The sources, the guard and the fallbacks. */

@@ -47,11 +47,11 @@ static unsigned find_conflict(const struct state *state, const struct ir_instruc
     for (unsigned number = 0; instruction->opcode == SASS_CALL && number < MOST_REGISTERS; number++)
         youngest = MAX(youngest, MAX(state->written[number], state->read[number]));
     for (unsigned i = 0; i < instruction->result_count; i++)
-        FOR_EACH_REGISTER(number, instruction->results[i])
-    youngest = MAX(youngest, MAX(is_product ? IDLE : state->written[number], state->read[number]));
+        FOR_EACH_REGISTER (number, instruction->results[i])
+            youngest = MAX(youngest, MAX(is_product ? IDLE : state->written[number], state->read[number]));
     for (unsigned i = 0; i < instruction->source_count && instruction->opcode != SASS_WARPGROUP; i++)
-        FOR_EACH_REGISTER(number, instruction->sources[i])
-    youngest = MAX(youngest, is_product && i == ADDEND ? IDLE : state->written[number]);
+        FOR_EACH_REGISTER (number, instruction->sources[i])
+            youngest = MAX(youngest, is_product && i == ADDEND ? IDLE : state->written[number]);
     return youngest;
 }
 
@@ -62,14 +62,12 @@ static void start_product(struct compilation *compilation, struct state *state, 
     for (unsigned i = 0; i < product->source_count; i++) {
         if (product->result_count && same_operand(product->sources[i], product->results[0]))
             continue;
-        FOR_EACH_REGISTER(number, product->sources[i])
-        {
+        FOR_EACH_REGISTER (number, product->sources[i]) {
             needs_arrival |= state->is_fresh[number];
             state->read[number] = OPEN;
         }
     }
-    FOR_EACH_REGISTER(number, ir_result(product, 0))
-    {
+    FOR_EACH_REGISTER (number, ir_result(product, 0)) {
         needs_arrival |= state->is_fresh[number];
         state->written[number] = OPEN;
     }
@@ -105,8 +103,8 @@ static void follow(struct compilation *compilation, struct state *state, struct 
             start_product(compilation, state, instruction, repairs);
         } else if (instruction->opcode != SASS_WARPGROUP) {
             for (unsigned i = 0; i < instruction->result_count; i++)
-                FOR_EACH_REGISTER(number, instruction->results[i])
-            state->is_fresh[number] = true;
+                FOR_EACH_REGISTER (number, instruction->results[i])
+                    state->is_fresh[number] = true;
         } else if (instruction->modifiers.mode == SASS_WARPGROUP_ARRIVE) {
             memset(state->is_fresh, false, sizeof state->is_fresh);
         } else {
@@ -132,7 +130,7 @@ static bool take_worst(struct state *into, const struct state *from)
 void guard_warpgroup_products(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
-    if (!may_have_any(function, SASS_HGMMA, SASS_BGMMA))
+    if (!has_warpgroup_products(function))
         return;
     struct state *entries = SCRATCH(compilation, struct state, function->blocks.count);
     for (bool changed = true; changed;) {

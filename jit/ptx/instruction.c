@@ -416,6 +416,8 @@ void ptx_parse_instruction(struct parser *parser)
     struct ptx_instruction *instruction = append(parser, &head);
     for (unsigned index = 0; index < head.operand_count; index++) {
         instruction->operands[index] = operands[index];
+        if (operands[index].kind == OPERAND_F64)
+            ARENA_PUSH(parser->arena, &parser->module->doubles, operands[index].value);
         if (operands[index].kind >= OPERAND_SYMBOL)
             note_use(parser, &instruction->operands[index], opcode == PTX_CALL);
         else if (opcode == PTX_CALL)

@@ -77,25 +77,25 @@ static void expect_string(struct parser *parser)
         ptx_fail_expected(parser, "a string");
 }
 
-static void parse_pragma(struct parser *parser)
+static void parse_pragma(struct parser *parser, bool *forbids_unrolling)
 {
     static const char no_unroll[] = "\"nounroll\"";
     do {
-        parser->forbids_unrolling |= !strncmp(parser->token.start, no_unroll, strlen(no_unroll));
+        *forbids_unrolling |= !strncmp(parser->token.start, no_unroll, strlen(no_unroll));
         expect_string(parser);
     } while (accept_token(parser, ','));
     expect(parser, ';');
 }
 
-/* Pragmas and debug information may stand anywhere, and change no result. */
-static bool accept_annotation(struct parser *parser)
+/* Pragmas and debug information may stand anywhere, and change no result. The flag is that of the scope. */
+static bool accept_annotation(struct parser *parser, bool *forbids_unrolling)
 {
     if (accept_directive(parser, DIRECTIVE_LOC)) {
         ptx_parse_place(parser, true);
     } else if (accept_directive(parser, DIRECTIVE_LOC_INTERMEDIATE)) {
         ptx_parse_place(parser, false);
     } else if (accept_directive(parser, DIRECTIVE_PRAGMA)) {
-        parse_pragma(parser);
+        parse_pragma(parser, forbids_unrolling);
     } else if (accept_directive(parser, DIRECTIVE_FILE)) {
         ptx_parse_file(parser);
     } else if (accept_directive(parser, DIRECTIVE_SECTION)) {
@@ -156,7 +156,7 @@ static void parse_function_directives(struct parser *parser, struct ptx_function
             skip_languages(parser);
         else if (accept_directive(parser, DIRECTIVE_BLOCKSARECLUSTERS))
             bounds->blocks_are_clusters = true;
-        else if (!accept_annotation(parser))
+        else if (!accept_annotation(parser, &parser->function->forbids_unrolling))
             return;
     }
 }
@@ -248,7 +248,7 @@ static void parse_body(struct parser *parser)
         case ';': ptx_advance(parser); break;
         case TOKEN_END: ptx_fail_expected(parser, "'}'");
         case TOKEN_DOTTED:
-            if (!accept_annotation(parser))
+            if (!accept_annotation(parser, &parser->forbids_unrolling))
                 parse_declaration(parser);
             break;
         default:
@@ -375,7 +375,7 @@ static void parse_alias(struct parser *parser)
 
 static void parse_top_level(struct parser *parser, unsigned architecture)
 {
-    if (accept_annotation(parser) || accept_token(parser, ';'))
+    if (accept_annotation(parser, &parser->source->forbids_unrolling) || accept_token(parser, ';'))
         return;
     if (accept_directive(parser, DIRECTIVE_TARGET)) {
         parse_target(parser, architecture);

@@ -39,6 +39,7 @@ struct ptx_source {
     unsigned version;        /* 10 * major + minor */
     unsigned target;         /* such as 90 */
     bool target_is_specific; /* as sm_90a and sm_100f are */
+    bool forbids_unrolling;  /* `.pragma "nounroll"` stands outside its functions */
     bool narrows_doubles;    /* map_f64_to_f32 */
 };
 
@@ -229,6 +230,7 @@ struct ptx_function {
     struct ptx_function *definition; /* itself, until linking or .alias finds the one that stands for it */
     bool is_kernel, calls_indirectly;
     bool makes_calls, has_acquiring_fence;
+    bool forbids_unrolling; /* `.pragma "nounroll"` follows its parameters */
     ptx_parameter_list results, parameters;
     struct ptx_launch_bounds bounds;
     struct jit_refusal refusal; /* with one, it is not lowered */
@@ -258,6 +260,7 @@ struct ptx_module {
     struct ptx_modifier_set modifiers;     /* of all its instructions */
     bool kernels_acquire, callees_acquire; /* one of them has an acquiring fence */
 
+    ARENA_ARRAY(uint64_t) doubles; /* each that an instruction has as an operand, with repeats */
     struct ptx_lines lines;
 
     struct ptx_name_slot *names; /* a hash table */

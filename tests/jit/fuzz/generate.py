@@ -21,6 +21,7 @@ RESULTS_OFFSET = 128
 TABLE_WORDS = 16
 DEEPEST = 3  # of nested control flow
 MOST_TRIPS = 15  # of a sweep
+LADDER_RUNGS = 400
 
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
 FEATURES = [*operations.FAMILIES, "branches", "loops", "jumps", "memory", "collectives", "calls", "pressure"]
@@ -199,6 +200,8 @@ class Function:
         """Single words side by side, which a compiler may join, among accesses that may overlap them."""
         space, base = self.chance.choice([(".global", "%out"), (".shared", "%shared"), (".local", "%local")])
         start = f"and.b64 %at, <D>, (0|4|8|12|16|24); add.u64 %at, %at, {base};"
+        if space == ".global":  # a wide access tells the alignment
+            start = f"ld.global.v2.u64 {{<=d>, %w0}}, [{base}+48]; {start}"
         load, store = f"ld{space}.u32 <=r>, [%at+#];", f"st{space}.u32 [%at+#], <r>;"
         others = [load, store, f"st{space}.u8 [{base}+<0-63>], <R>;", "ld.u32 <=r>, [%own+#];", "st.u32 [%own+#], <R>;"]
         usual, offsets = self.chance.choice([load, store]), list(range(0, 4 * self.chance.randint(2, 9), 4))
@@ -218,6 +221,10 @@ class Function:
             templates += [
                 "cvta.(1:global|shared|local).u64 %own, (1:%out|%shared|%local);",
                 "cvta.(1:global|shared|local).u64 %w0, (1:%out|%shared|%local); selp.b64 %own, %own, %w0, <P>;",
+                f"and.b32 %t0, %same, 7; setp.{operations.SIGNED_COMPARE}.(u|s)32 %q0, %t0, <0-7>; "
+                f"shl.b32 %t0, %t0, 3; selp.b32 %t0, (1:%t0|4), (1:60|%t0), %q0; mov.u32 %t1, {self.table}; "
+                "add.u32 %t0, %t0, %t1; ld.const.u32 <=r>, [%t0];",
+                "and.b32 %t0, <R>, 1020; cvt.u64.u32 %at, %t0; add.u64 %at, %at, %in; ld.global.u32 <=r>, [%at];",
                 "isspacep.(global|shared|local) <=p>, %own;",
                 "red.global.(1:add.u32|xor.b32|max.s32) [%totals+(1:0|4|8)], <R>;",
                 "mul.lo.u32 %t0, <R>, 3; red.global.add.u32 [%totals+12], (1|%t0);",
@@ -277,6 +284,17 @@ class Function:
         parts: list[str | list[Statement]] = [f"{test} @!%q0 bra {otherwise};", self.body(taken)]
         return Statement([*parts, f"bra {end};\n{otherwise}:", self.body(other), f"{end}:"])
 
+    def chain(self, place: Place) -> Statement:
+        """Tests that all skip one short arm, as `a && b` and nested ifs do."""
+        end = self.new_name("skip")
+        tests = [self.line(f"{self.condition(place)[0]} @(|!)%q0 bra {end};") for _ in range(self.chance.randint(2, 4))]
+        return Statement([tests, self.body(Place(DEEPEST), self.chance.choice([1, 1, 1, 5])), f"{end}:"])
+
+    def ladder(self, _: Place) -> Statement:
+        """So many branches that the compiler does not follow each value through all of them."""
+        ends = [self.new_name("rung") for _ in range(LADDER_RUNGS)]
+        return Statement([[self.line(f"@<P> bra {end}; nanosleep.u32 0; {end}:") for end in ends]])
+
     def loop(self, place: Place) -> Statement:
         counter, top, latch, end = (self.new_name(prefix) for prefix in ("%n", "loop", "next", "done"))
         inner = replace(place, depth=place.depth + 1)
@@ -327,6 +345,11 @@ class Function:
         ]
         body = [self.line(use) for use in self.chance.choices(uses, k=self.chance.randint(1, 3))]
         body += self.body(Place(DEEPEST), self.chance.randint(1, 3))
+        if self.is_kernel and "memory" in self.features and self.chance.random() < 0.5:
+            corner, stride = self.chance.choice([(0, 4), (4 * MOST_TRIPS, -4)])
+            start = start.replace("%cursor;", f"%cursor, %walk; add.s64 %walk, %out, {corner};", 1)
+            walk = ["ld.global.u32 <=r>, [%walk];", "st.global.u32 [%walk], <R>;", f"add.s64 %walk, %walk, {stride};"]
+            body += map(self.line, walk)
         self.chance.shuffle(body)
         latch = f"add.s64 %cursor, %cursor, (4|8|128); add.{type_} %i, %i, {step}; "
         latch += f"setp.{relation}.{type_} %q0, %i, %end; @%q0 bra {top};"
@@ -365,6 +388,8 @@ class Function:
             (self.call, 1, self.callees and place.depth < 2),
             (self.leave, 1.5, place.exits),
             (self.branch, 2.5, nests and "branches" in self.features),
+            (self.chain, 1, nests and "branches" in self.features),
+            (self.ladder, 0.1, not place.depth and {"branches", "pressure"} <= self.features),
             (self.loop, 1.5, nests and "loops" in self.features),
             (self.sweep, 1.5, nests and "loops" in self.features),
             (self.jumps, 0.7, place.depth < 2 and "jumps" in self.features),

@@ -115,6 +115,7 @@ BITS = [
     "prmt.b32.(f4e|b4e|rc8|ecl|ecr|rc16) <=r>, <R>, <r>, (<R>|<0-3>);",
     "lop3.b32 <=r>, <R>, <r>, <r>, <0-255>;",
     "shf.(l|r).(wrap|clamp).b32 <=r>, <r>, <r>, (<R>|<0-40>);",
+    "shf.(l|r).(wrap|clamp).b32 %t0, <R>, <r>, <0-33>; (add|sub).s32 <=r>, <r>, %t0;",
     "szext.(wrap|clamp).(u|s)32 <=r>, <R>, (<R>|<0-40>);",
     "and.b32 %t0, <R>, 63; bmsk.(wrap|clamp).b32 <=r>, %t0, <0-32>;",
     "fns.b32 <=r>, <R>, <0-31>, (0|1|2|-1|-3);",
@@ -141,6 +142,8 @@ PREDICATES = for_each_width(
     f"setp.{SIGNED_COMPARE}.{LOGIC}.(u|s)# <=p>, <^>, <_>, (|!)<P>;",
     f"setp.{SIGNED_COMPARE}.(u|s)# %q0, <^>, <_>; selp.b# <=_>, <_>, <_>, %q0;",
     "and.b# %T0, <^>, (1|2|3|<1-255>); setp.(eq|ne).b# <=p>, %T0, 0;",
+    "shr.(u|s)# %T0, <^>, <0-#>; and.b# %T0, %T0, (1:1|4|6|0x4000); setp.(eq|ne).b# <=p>, %T0, (1:1|4|0|0x4000);",
+    "neg.s# %T0, <^>; shl.b# %T0, %T0, <0-5>; neg.s# %T0, %T0; and.b# <=_>, %T0, (3|15|31);",
     f"set.{SIGNED_COMPARE}.(1:u32|f32).(u|s)# (1:<=r>|<=f>), <^>, <_>;",
 ) + [
     f"{LOGIC}.pred <=p>, <P>, <P>;",
@@ -168,6 +171,11 @@ FLOAT = for_each_float(
 ) + [
     "mov.(1:b32|b64) (1:<=f>|<=g>), (1:<R>|<D>);",
     "(neg|abs).f32 %e, <F>; (add|mul).rn.f32 <=f>, %e, <f>;",
+    "(neg|abs).f32 %e, <F>; selp.f32 <=f>, (1:%e|<f>), (1:<f>|%e), <P>;",
+    f"setp.{FLOAT_COMPARE}{FTZ}.f32 %q0, <F>, <f>; "
+    "selp.f32 <=f>, (1:0f3f800000|0f00000000), (1:0f00000000|0f3f800000), %q0;",
+    f"(neg|abs).f64 %z, <G>; setp.{FLOAT_COMPARE}.f64 <=p>, %z, <g>;",
+    "fma.rn.f64 <=g>, <g>, <g>, <g>;",
     "(neg|abs).f64 %z, <G>; fma.rn.f64 <=g>, <G>, %z, <g>;",
     "(min|max).NaN.f32 <=f>, <F>, <f>;",
     "slct.f32.f32 <=f>, <f>, <f>, <F>;",
@@ -181,6 +189,7 @@ FLOAT = for_each_float(
 FLOAT_DIVISION = for_each_float(
     f"div.{ROUND}FTZ.f# <=_>, <_>, <^>;",
     "div.rn.f# <=_>, <^>, <_>;",
+    "(rcp|sqrt).rn.f# <=_>, <^>;",
     f"(rcp|sqrt).{ROUND}FTZ.f# <=_>, <^>;",
 )
 

@@ -8,19 +8,25 @@ enum { TEXT_BYTES = 16 << 10 };
 static struct jit_result result;
 
 /* In the body, `out` points to global memory, `own` to the thread's word of it, and t is the thread's index. */
-static void compile(const char *body)
+static void compile_with(const char *of_module, const char *of_kernel, const char *body)
 {
     char text[TEXT_BYTES];
-    snprintf(text, sizeof text,
-             ".version 8.0 .target sm_90 .address_size 64 .entry main(.param .u64 pointer, .param .u32 count) {\n"
-             ".reg .b32 t, n, i, j, x, y; .reg .b64 out, own, a, b; .reg .pred p; .shared .u32 cells[64];\n"
-             "ld.param.u64 out, [pointer]; ld.param.u32 n, [count]; mov.u32 t, %%tid.x; mad.wide.u32 own, t, 4, out;\n"
-             "mov.u32 i, t; mov.u32 x, 0; mov.u32 y, 0;\n%s\nst.global.v2.u32 [own], {x, y}; END: ret; }",
-             body);
+    snprintf(
+        text, sizeof text,
+        ".version 8.0 .target sm_90a .address_size 64 %s .entry main(.param .u64 pointer, .param .u32 count) %s {\n"
+        ".reg .b32 t, n, i, j, x, y; .reg .b64 out, own, a, b; .reg .pred p; .shared .u32 cells[64];\n"
+        "ld.param.u64 out, [pointer]; ld.param.u32 n, [count]; mov.u32 t, %%tid.x; mad.wide.u32 own, t, 4, out;\n"
+        "mov.u32 i, t; mov.u32 x, 0; mov.u32 y, 0;\n%s\nst.global.v2.u32 [own], {x, y}; END: ret; }",
+        of_module, of_kernel, body);
     jit_result_free(&result);
     struct jit_options options = {.print = true};
     if (!CHECK_EQUAL(jit_compile(&(struct jit_source){NULL, text, SIZE_MAX}, 1, &options, &result), JIT_SUCCESS))
         fputs(result.error_log, stderr);
+}
+
+static void compile(const char *body)
+{
+    compile_with("", "", body);
 }
 
 static const char *find(const char *part)
@@ -176,6 +182,105 @@ static void test_meeting_after_breaks(void)
     CHECK(find("SHFL") && !find("WARPSYNC"));
 }
 
+static unsigned count_of(const char *part)
+{
+    unsigned count = 0;
+    for (const char *at = find(part); at; at = strstr(at + 1, part))
+        count++;
+    return count;
+}
+
+static void test_nounroll(void)
+{
+    static const char NO[] = ".pragma \"nounroll\";";
+    static const char *const places[][3] = {{"", "", ""}, {NO, "", ""}, {"", NO, ""}, {"", "", NO}};
+    for (unsigned i = 0; i < COUNT_OF(places); i++) {
+        char body[TEXT_BYTES];
+        sprintf(body,
+                "mov.u32 i, 0; L: %s ld.shared.u32 j, [x]; xor.b32 x, j, t; add.u32 i, i, 1;"
+                "setp.lt.u32 p, i, n; @p bra L;",
+                places[i][2]);
+        compile_with(places[i][0], places[i][1], body);
+        CHECK_EQUAL(count_of("LDS") == 1, i > 0);
+    }
+}
+
+#define TWO_WORDS "st.global.u32 [own+16], t; st.global.u32 [own+20], n;"
+
+static void test_widening(void)
+{
+    compile(TWO_WORDS);
+    CHECK_EQUAL(count_of("STG.E.64"), 2);
+    compile(TWO_WORDS "setp.eq.u32 p, t, 0; @p bra END; activemask.b32 x;");
+    CHECK_EQUAL(count_of("STG.E.64"), 1);
+}
+
+/* Rare operands take a detour, and the others neither a barrier nor a call. */
+static void test_division(void)
+{
+    compile("div.rn.f32 x, t, n;");
+    CHECK(comes_before("EXIT", "BSSY") && comes_before("EXIT", "CALL"));
+    compile("ex2.approx.ftz.f32 j, t; rcp.approx.ftz.f32 x, j;");
+    CHECK_EQUAL(count_of("MUFU"), 1);
+}
+
+#define STORE_IN_BULK(to) "cp.async.bulk.global.shared::cta.bulk_group [" to "], [cells], 16;"
+
+static void test_turns(void)
+{
+    compile(STORE_IN_BULK("own"));
+    CHECK(find("VOTE"));
+    compile(STORE_IN_BULK("out"));
+    CHECK(!find("VOTE"));
+    compile("elect.sync _|p, -1; @!p bra END;" STORE_IN_BULK("own"));
+    CHECK(!find("VOTE"));
+    compile("elect.sync _|p, -1; @p bra END;" STORE_IN_BULK("own"));
+    CHECK(find("VOTE"));
+    compile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [out], [cells], 16;");
+    CHECK(find("VOTE"));
+}
+
+#define PRODUCT(a) "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {x, y, v8, v9}, " a ", b, 1, 1, 1, 0;"
+
+/* The second factor is loaded while the first product runs. */
+static void test_factors_in_registers(void)
+{
+    compile(
+        ".reg .b32 v<10>; mov.u32 v8, 0; mov.u32 v9, 0; mov.u64 b, out;"
+        "ld.global.v4.u32 {v0, v1, v2, v3}, [own]; wgmma.fence.sync.aligned;" PRODUCT(
+            "{v0, v1, v2, v3}") "wgmma.commit_group.sync.aligned; ld.volatile.global.v4.u32 {v4, v5, v6, v7}, [own+64];"
+                                "wgmma.fence.sync.aligned;" PRODUCT(
+                                    "{v4, v5, v6, v7}") "wgmma.commit_group.sync.aligned; "
+                                                        "wgmma.wait_group.sync.aligned 0;");
+    CHECK_EQUAL(count_of("WARPGROUP.DEPBAR"), 1);
+}
+
+/* One group of warps gives up registers, and the other holds `values` at once. */
+static void compile_with_pool(const char *bounds, int values)
+{
+    char body[TEXT_BYTES];
+    char *end = body + sprintf(body, ".reg .b32 v<%d>; setp.lt.u32 p, t, 128; @p bra MORE;", values);
+    end = stpcpy(end, "setmaxnreg.dec.sync.aligned.u32 24; bra END; MORE: setmaxnreg.inc.sync.aligned.u32 104;");
+    for (int i = 0; i < values; i++)
+        end += sprintf(end, "ld.volatile.global.u32 v%d, [own+%d];", i, i * 4);
+    for (int i = 0; i < values; i++)
+        end += sprintf(end, "st.volatile.global.u32 [out+%d], v%d;", i * 4, i);
+    compile_with("", bounds, body);
+}
+
+static void test_register_pool(void)
+{
+    compile_with_pool(".maxnreg 64", 90);
+    CHECK(count_of("USETMAXREG") == 2 && !find("STL") && find("R90"));
+    compile_with_pool(".maxnreg 64", 110);
+    CHECK(find("STL") && !find("R102"));
+    compile_with_pool(".maxnreg 64", 20);
+    CHECK(!find("USETMAXREG"));
+    /* Nothing says how many registers the kernel must start with. */
+    compile_with_pool("", 90);
+    CHECK(!find("USETMAXREG") && !find("STL"));
+}
+
 int main(void)
 {
     test_yields();
@@ -187,6 +292,12 @@ int main(void)
     test_promotion();
     test_barriers();
     test_meeting_after_breaks();
+    test_nounroll();
+    test_widening();
+    test_division();
+    test_turns();
+    test_factors_in_registers();
+    test_register_pool();
     jit_result_free(&result);
     return check_summary();
 }
