@@ -10,7 +10,7 @@ import sys
 import time
 
 WORKLOADS = ["saxpy", "sparse", "product", "reduction", "histogram", "arithmetic", "launches"]
-RUNS = 3
+RUNS = 2
 
 
 def measure(command: list[str]) -> tuple[float, float, int]:
