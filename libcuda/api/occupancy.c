@@ -143,7 +143,12 @@ CUresult api_cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, cons
         return count_clusters_of_whole_sms(clusters, config);
     TRY(function_from_handle(handle, &function));
     memcpy(shape, function->function.required_cluster, sizeof shape);
-    TRY(read_cluster(config, shape, cluster_limit(&function->function, modes_of_launch(config)), &size));
+    /* With non-portable clusters NVIDIA's driver answers for any size, even one that cannot be launched. cuBLAS asks up
+     * to 32, and if one is refused it forgets all the answers and chooses slower kernels. */
+    const struct target_limits *limits = &function->device->gpu->target->limits;
+    unsigned limit = cluster_limit(&function->function, modes_of_launch(config));
+    bool is_unbounded = limit > limits->portable_cluster_blocks && !function->function.max_cluster_blocks;
+    TRY(read_cluster(config, shape, is_unbounded ? UINT32_MAX : limit, &size));
     *clusters = size ? resident_clusters(function, partition_in(config->hStream), config, size) : 0;
     return CUDA_SUCCESS;
 }

@@ -68,6 +68,8 @@ static void test_clusters(int multiprocessors)
     REQUIRE(cuFuncSetAttribute(empty, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, true));
     int largest = clusters_for(16, 16, MAX_SHARED_BYTES); /* it depends on which units of this chip work */
     CHECK(largest > 0 && largest <= multiprocessors / 16);
+    CHECK(clusters_for(17, 17, MAX_SHARED_BYTES) >= 0);
+    CHECK_EQUAL(clusters_for(32, 32, MAX_SHARED_BYTES), 0);
 }
 
 int main(void)
