@@ -18,6 +18,10 @@
 
 enum { MAX_RUN = JOURNAL_CHUNKS / 4 };
 
+/* Chunks are made ready in groups, since the fixed cost of pinning is that of many pages. */
+enum { GROUP_CHUNKS = 16, GROUP_BYTES = GROUP_CHUNKS * CHUNK_BYTES };
+enum readiness { GROUP_HAS_PAGES = 1, GROUP_IS_PINNED = 2 };
+
 _Atomic bool recording;
 unsigned journal_epoch = 1;
 _Thread_local uint32_t this_correlation, known_thread_id;
@@ -26,7 +30,7 @@ _Thread_local bool leaves_no_records;
 static _Thread_local struct journal_lane own_lane __attribute__((tls_model("initial-exec")));
 static pthread_key_t lane_key;
 static struct sockaddr_un tool_address;
-static bool is_pinned[JOURNAL_CHUNKS]; /* only the holder of a chunk looks */
+static _Atomic uint8_t groups[JOURNAL_CHUNKS / GROUP_CHUNKS]; /* their readiness */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest, and the taking of chunks */
 static struct journal *_Atomic journal;
@@ -75,7 +79,7 @@ static void leave_parent(void)
     journal = NULL;
     own_lane = (struct journal_lane){0};
     known_thread_id = 0;
-    memset(is_pinned, 0, sizeof is_pinned);
+    memset(groups, 0, sizeof groups);
     journal_epoch++;
     recording = recording && journal_is_for_tool();
     give_lock();
@@ -201,13 +205,18 @@ static int take_chunks(unsigned run, bool lowest)
     return first;
 }
 
-static bool pin_chunks(int first, unsigned run, chunk_pin_fn *pin)
+/* Two threads may prepare one group at once, which does no harm. */
+static bool prepare_chunks(int first, unsigned run, chunk_pin_fn *pin)
 {
-    for (unsigned i = first; i < first + run; i++) {
-        if (!is_pinned[i] && !(is_pinned[i] = pin(journal->chunks[i]))) {
+    for (size_t group = first / GROUP_CHUNKS; group <= (first + run - 1) / GROUP_CHUNKS; group++) {
+        char *start = journal->chunks[group * GROUP_CHUNKS];
+        if (!groups[group])
+            madvise(start, GROUP_BYTES, MADV_POPULATE_WRITE);
+        if (pin && !(groups[group] & GROUP_IS_PINNED) && !pin(start, GROUP_BYTES)) {
             set_roles(first, run, CHUNK_FREE);
             return false;
         }
+        groups[group] |= pin ? GROUP_IS_PINNED : GROUP_HAS_PAGES;
     }
     return true;
 }
@@ -222,7 +231,7 @@ bool lane_grow(struct journal_lane *lane, size_t bytes, chunk_pin_fn *pin)
     }
     size_t run = divide_up(bytes, CHUNK_BYTES);
     int first = run <= MAX_RUN ? take_chunks(run, pin) : -1;
-    if (first < 0 || (pin && !pin_chunks(first, run, pin))) {
+    if (first < 0 || !prepare_chunks(first, run, pin)) {
         journal->dropped++;
         return false;
     }

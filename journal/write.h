@@ -30,8 +30,8 @@ struct journal_lane {
     struct chunk_state *state;
 };
 
-/* Makes a chunk reachable for the GPU. It is asked once for each. */
-typedef bool chunk_pin_fn(void *chunk);
+/* Makes chunks reachable for the GPU, for good. */
+typedef bool chunk_pin_fn(void *chunks, size_t bytes);
 
 bool lane_grow(struct journal_lane *lane, size_t bytes, chunk_pin_fn *pin);
 

@@ -21,12 +21,22 @@ static CUpti_CallbackDomain domain_of(const struct call_site *site)
     return site->is_of_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
 }
 
+static const uint32_t news_ids[] = {
+    [NEWS_GRAPH_CLONED] = CUPTI_CBID_RESOURCE_GRAPH_CLONED,
+    [NEWS_NODE_MADE] = CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+    [NEWS_NODE_CLONED] = CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+    [NEWS_EXECUTABLE_MADE] = CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATED,
+};
+
+/* Kineto leaves the callbacks of contexts enabled for good. They never come, so they must not slow the calls. */
 bool callbacks_are_wanted(void)
 {
-    for (unsigned domain = CUPTI_CB_DOMAIN_DRIVER_API; domain <= CUPTI_CB_DOMAIN_RESOURCE; domain++)
-        for (unsigned id = 0; id < CALL_IDS; id++)
-            if (only.enabled[domain][id])
-                return true;
+    for (unsigned id = 0; id < CALL_IDS; id++)
+        if (only.enabled[CUPTI_CB_DOMAIN_DRIVER_API][id] || only.enabled[CUPTI_CB_DOMAIN_RUNTIME_API][id])
+            return true;
+    for (size_t i = 0; i < COUNT_OF(news_ids); i++)
+        if (only.enabled[CUPTI_CB_DOMAIN_RESOURCE][news_ids[i]])
+            return true;
     return false;
 }
 
@@ -76,19 +86,13 @@ void callback_tell(struct call *call, uint32_t moment)
 
 void callback_tell_news(const struct news *news)
 {
-    static const uint32_t ids[] = {
-        [NEWS_GRAPH_CLONED] = CUPTI_CBID_RESOURCE_GRAPH_CLONED,
-        [NEWS_NODE_MADE] = CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-        [NEWS_NODE_CLONED] = CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-        [NEWS_EXECUTABLE_MADE] = CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATED,
-    };
     CUpti_CallbackFunc *callback = only.callback;
-    if (!only.enabled[CUPTI_CB_DOMAIN_RESOURCE][ids[news->kind]] || !callback)
+    if (!only.enabled[CUPTI_CB_DOMAIN_RESOURCE][news_ids[news->kind]] || !callback)
         return;
     CUpti_GraphData graph = {news->graph, news->original_graph, NULL, news->original, news->node_type};
     *(news->kind == NEWS_EXECUTABLE_MADE ? &graph.graphExec : &graph.node) = news->object;
     const CUpti_ResourceData facts = {(CUcontext)identity_or_0(HANDLE_OF_CONTEXT, NULL), NULL, &graph};
-    callback(only.data, CUPTI_CB_DOMAIN_RESOURCE, ids[news->kind], &facts);
+    callback(only.data, CUPTI_CB_DOMAIN_RESOURCE, news_ids[news->kind], &facts);
 }
 
 /* ---- Subscribing ---- */

@@ -5,7 +5,7 @@
 #include "libcuda/stream/host_queue.h"
 
 /* Behind so many grids, work reaches the GPU before its turn comes, so the time of its arrival would tell nothing. */
-enum { LONG_BACKLOG = 8 };
+enum { LONG_BACKLOG = 3 };
 enum { FIRST_SERIAL = 1 };
 
 _Static_assert(sizeof(struct stamp) == sizeof(struct kmd_timestamp) &&
@@ -32,11 +32,10 @@ void stamp_on_host(struct kmd_time_request time)
         stamp_at((struct stamp *)time.address, time.serial, ticks_now());
 }
 
-/* The pinning stays for the life of the process, as the chunk does. */
-static bool pin_chunk(void *chunk)
+static bool pin_chunks(void *chunks, size_t bytes)
 {
     struct pinning *pinning;
-    return pinning_create((uint64_t)chunk, CHUNK_BYTES, false, &pinning) == CUDA_SUCCESS;
+    return pinning_create((uint64_t)chunks, bytes, false, &pinning) == CUDA_SUCCESS;
 }
 
 /* The stream's lock is held. */
@@ -45,7 +44,7 @@ static struct work_record *start_record(const struct timed_span *span, const str
     struct stream *stream = span->stream;
     const struct context *context = stream->context;
     uint64_t bytes = align_up(work_layout_of(&span->facts, journal->has_counts).bytes, RECORD_ALIGNMENT);
-    struct work_record *record = lane_claim(&stream->lane, bytes, pin_chunk);
+    struct work_record *record = lane_claim(&stream->lane, bytes, pin_chunks);
     if (!record)
         return NULL;
     *record = (struct work_record){
@@ -146,7 +145,7 @@ static CUresult submit_piece(struct timed_span *span, struct queue *queue, const
     if (journal && (span->record = start_record(span, journal))) {
         if (order == ORDER_DEPEND && stream->last_timed != done.value - 1) /* else nothing would tell of its turn */
             order = ORDER_ACQUIRE;
-        if (order != ORDER_DEPEND || done.value - *done.timeline <= LONG_BACKLOG)
+        if (order != ORDER_DEPEND || done.value - *done.timeline - 1 < LONG_BACKLOG)
             times.start = (struct kmd_time_request){(uint64_t)&span->record->start, FIRST_SERIAL};
     }
     if (span->record && work->kind != WORK_NETWORK) {

@@ -1,4 +1,5 @@
 /* The callback API, the numbers of objects, and what is refused. */
+#include "journal/table.h"
 #include "libcupti/cupti.h"
 #include "tests/support/traced_work.h"
 
@@ -98,6 +99,19 @@ static void nodes_can_be_followed(CUpti_SubscriberHandle subscriber)
     }
 }
 
+static void nothing_remains(CUpti_SubscriberHandle subscriber)
+{
+    enum { CONTEXT_CREATED = 1 };
+    const struct journal_table *table;
+    REQUIRE(cuGetExportTable((const void **)&table, &(CUuuid){JOURNAL_UUID}));
+    CHECK_EQUAL(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER), CUPTI_SUCCESS);
+    CHECK(*table->recording && *table->calls_are_watched);
+    CHECK_EQUAL(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_DRIVER), CUPTI_SUCCESS);
+    CHECK_EQUAL(cuptiEnableAllDomains(false, subscriber), CUPTI_SUCCESS);
+    CHECK_EQUAL(cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CONTEXT_CREATED), CUPTI_SUCCESS);
+    CHECK(!*table->recording && !*table->calls_are_watched);
+}
+
 static void the_rest_is_refused(CUpti_SubscriberHandle subscriber)
 {
     const char *text = NULL;
@@ -123,6 +137,7 @@ int main(void)
     load_traced_kernels();
     launches_are_heard(subscriber, context);
     the_drivers_calls_lie_within_the_runtimes(subscriber);
+    nothing_remains(subscriber);
     nodes_can_be_followed(subscriber);
     the_rest_is_refused(subscriber);
     CHECK_EQUAL(cuptiUnsubscribe(subscriber), CUPTI_SUCCESS);

@@ -8,7 +8,7 @@
 
 enum {
     FIRST_MADE_UP_ID = 1 << 22, /* Linux gives no process or thread a number this high */
-    CALIBRATION_NS = 20000000,  /* finds the rate of the ticks to two parts in a million */
+    CALIBRATION_NS = 5000000,   /* finds the rate of the ticks to a few parts in a million */
     NS_PER_US = 1000,
 };
 
