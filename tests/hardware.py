@@ -107,10 +107,20 @@ def all_checks(build: Path) -> Iterator[Check]:
     yield Check("clients", "NVIDIA's libraries and Python", clients, False, shown=True)
     for program in ("cublas_sweep", "cudnn_sweep"):
         yield Check("sweeps", program, [built / CLIENTS / program])
+    for program in ("activities", "callbacks"):
+        yield Check("tracing", f"libcupti/{program}", [built / "libcupti" / program])
+    yield Check("tracing", "activities, plain path", ["env", "DOORBELL_DEBUG=plain", built / "libcupti/activities"])
+    traced: list[str | Path] = [doorbell, "trace", "-o", "/dev/null", "--"]
+    order: list[str | Path] = [built / "libcuda/order/order", "--devices", "1", "--count", "100"]
+    yield Check("tracing", "order test under trace", [*traced, *order], False)
+    yield Check("tracing", "JAX's profiler", [python, TESTS / CLIENTS / "jax_profile.py"])
+    profiles: list[str | Path] = [python, TESTS / CLIENTS / "profiles.py", doorbell]
+    yield Check("tracing", "torch.profiler on both stacks", profiles, False, shown=True)
     speed: list[str | Path] = [python, TESTS.parent / "bench/compare.py", build]
     parts = ["first_use", "patterns", "features", "runtime", "driver", "overheads", "torch", "cache", "kernels"]
     yield Check("speed", "benchmarks beside NVIDIA's stack", [*speed, *parts], False, shown=True)
     yield Check("jobs", "whole jobs beside NVIDIA's stack", [*speed, "jobs"], False, shown=True)
+    yield Check("profiling", "what profiling costs", [*speed, "profiler", "tracing"], False, shown=True)
     yield from api_checks(built, "faults", ["fault_*"])
 
 

@@ -25,8 +25,7 @@ check_tree() {
     folder=$(dirname "$(find "$prefix" -name libcuda.so.1)")
     [ "$(basename "$folder")" = doorbell ]
     for name in libcuda.so libcudart.so libcudart.so.13 libcudart.so.12 libcupti.so.13 libcupti.so.12 \
-        libsoftgpu.so libsoftgpu-symbols.so \
-        libdoorbell-audit.so; do
+        libsoftgpu.so libsoftgpu-symbols.so libdoorbell-audit.so; do
         ls -L "$folder/$name"
     done
     "$prefix/bin/doorbell" run --soft -- nvidia-smi -L | grep 'GPU 0: Doorbell'
@@ -41,4 +40,6 @@ check_tree() {
         "$prefix/bin/doorbell" run --soft -- ./$name | grep PASS
         LD_PRELOAD=$folder/libsoftgpu.so ./$name | grep PASS
     done
+    "$prefix/bin/doorbell" trace --soft -o trace.json -- ./vector_add
+    grep '"cat":"kernel"' trace.json
 }
