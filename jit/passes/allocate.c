@@ -27,7 +27,7 @@ static void find_clobbers(struct allocation *allocation)
     struct compilation *compilation = allocation->compilation;
     FOR_EACH_BLOCK (block, compilation->function) {
         struct clobber clobber = {allocation->liveness.block_starts[block->index]};
-        set_add(&clobber.registers, 0, FIRST_LASTING_UNIFORM);
+        set_add(&clobber.registers, 0, scratch_uniforms(compilation->function));
         for (enum ir_file file = IR_UNIFORM; file < IR_FILE_COUNT && !block->is_converged && block->index; file++)
             ARENA_PUSH(compilation->scratch, &allocation->clobbers[file], clobber);
         FOR_EACH_INSTRUCTION (instruction, block) {

@@ -53,7 +53,7 @@ static struct ir_register_set blocked_starts(struct assigner *assigner, struct t
         blocked.bits[i] = ~aligned;
     }
     if (assigner->file == IR_UNIFORM && bundle->is_scratch)
-        outside.bits[0] |= UINT64_MAX << FIRST_LASTING_UNIFORM;
+        outside.bits[0] |= UINT64_MAX << scratch_uniforms(assigner->allocation->compilation->function);
     if (bundle->is_accumulator)
         set_add(&outside, 0, FIRST_ACCUMULATOR);
     for (unsigned i = 0; i < bundle->width; i++) {

@@ -84,7 +84,7 @@ bool clobbered_by(const struct compilation *compilation, const struct ir_instruc
         set_add(set, file == IR_REGISTER ? FIRST_ARGUMENT : 0,
                 file == IR_REGISTER ? collective_registers(compilation->target) : 1);
     if (file >= IR_UNIFORM && (is_call || is_collective || !instruction->block->is_converged))
-        set_add(set, 0, file == IR_UNIFORM ? FIRST_LASTING_UNIFORM : SASS_TRUE_PREDICATE);
+        set_add(set, 0, file == IR_UNIFORM ? scratch_uniforms(compilation->function) : SASS_TRUE_PREDICATE);
     return set->bits[0] || is_call;
 }
 

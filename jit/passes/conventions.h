@@ -106,3 +106,10 @@ static inline enum sass_warpsync_mode exclusive_meeting(const struct target *tar
                ? SASS_WARPSYNC_EXCLUSIVE
                : SASS_WARPSYNC_PLAIN;
 }
+
+/* Warps that give registers away need more uniform ones that last. A callee counts on the usual share. */
+static inline unsigned scratch_uniforms(const struct ir_function *function)
+{
+    enum { FEWER = 24 };
+    return function->kernel.shares_registers && !function->callees.count ? FEWER : FIRST_LASTING_UNIFORM;
+}

@@ -13,6 +13,8 @@ test('language', executable('language', 'language.c', dependencies: [jit_dep, cu
 additions = executable('additions', 'additions.c', include_directories: root_inc, link_with: libcuda,
                        dependencies: cuda_headers_dep)
 test('additions of PTX 9', additions, args: files('additions.ptx'), kwargs: ptx_test)
+test('register pool', executable('pool', 'pool.c', include_directories: root_inc, link_with: libcuda,
+                                 dependencies: cuda_headers_dep), kwargs: ptx_test)
 test('producers', executable('producers', 'producers.c', dependencies: [jit_dep, cuda_headers_dep], link_with: libcuda),
      kwargs: ptx_test)
 
