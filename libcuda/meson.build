@@ -96,6 +96,7 @@ libcuda_sources = files(
   'module/kernel.c',
   'module/library.c',
   'module/link.c',
+  'module/listening.c',
   'module/managed_variables.c',
   'module/module.c',
   'module/nesting.c',

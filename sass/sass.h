@@ -226,6 +226,9 @@ struct sass_shape_size sass_shape_size(enum sass_shape shape);
  * memory. */
 bool sass_uses_stack(const struct target *target, const void *code, size_t count);
 
+/* Whether any of them is a load or an atomic of system scope, as a volatile load is. */
+bool sass_listens(const struct target *target, const void *code, size_t count);
+
 /* ---- Dependences ---- */
 
 enum { SASS_SLOT_GUARD = SASS_MAX_SOURCES, SASS_MAX_ACCESSES = 16 };

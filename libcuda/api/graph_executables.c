@@ -80,14 +80,25 @@ static CUresult find_both(CUgraphExec handle, CUstream stream_given, struct exec
     return stream_check_capture(*stream);
 }
 
+static CUresult launch_among_managed(struct executable *executable, struct stream *stream)
+{
+    if (!executable_listens(executable)) {
+        managed_note_graph();
+        return executable_launch(executable, stream);
+    }
+    managed_before_listener();
+    CUresult result = executable_launch(executable, stream);
+    managed_after_listener(stream);
+    return result;
+}
+
 CUresult api_cuGraphLaunch(CUgraphExec handle, CUstream stream_given)
 {
     struct executable *executable;
     struct stream *stream;
     TRY(find_both(handle, stream_given, &executable, &stream));
-    if (UNLIKELY(managed_may_move) && !stream->capture)
-        managed_note_graph();
-    return executable_launch(executable, stream);
+    return UNLIKELY(managed_may_move) && !stream->capture ? launch_among_managed(executable, stream)
+                                                          : executable_launch(executable, stream);
 }
 
 CUresult api_cuGraphUpload(CUgraphExec handle, CUstream stream_given)

@@ -28,6 +28,24 @@ static CUresult submit_with_references(struct stream *stream, const struct work 
     return references_launch(stream, work, parameters);
 }
 
+static inline CUresult submit_kernel(struct stream *stream, const struct work *work, char *parameters)
+{
+    return UNLIKELY(work->kernel.function->reference_count) ? submit_with_references(stream, work, parameters)
+                                                            : stream_submit(stream, work);
+}
+
+static CUresult submit_among_managed(struct stream *stream, const struct work *work, char *parameters)
+{
+    if (!function_listens(work->kernel.function)) {
+        managed_note_kernel(work->kernel.grid.parameters, work->kernel.grid.kernel->parameter_bytes);
+        return submit_kernel(stream, work, parameters);
+    }
+    managed_before_listener();
+    CUresult result = submit_kernel(stream, work, parameters);
+    managed_after_listener(stream);
+    return result;
+}
+
 CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)
 {
     char buffer[TARGET_MAX_PARAMETER_BYTES];
@@ -40,10 +58,8 @@ CUresult api_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                                    extra, buffer, &work);
     if (UNLIKELY(result))
         return stream->capture ? capture_spoil(stream, result) : result;
-    if (UNLIKELY(managed_may_move) && !stream->capture)
-        managed_note_kernel(work.kernel.grid.parameters, work.kernel.grid.kernel->parameter_bytes);
-    TRY(UNLIKELY(work.kernel.function->reference_count) ? submit_with_references(stream, &work, buffer)
-                                                        : stream_submit(stream, &work));
+    TRY(UNLIKELY(managed_may_move) && !stream->capture ? submit_among_managed(stream, &work, buffer)
+                                                       : submit_kernel(stream, &work, buffer));
     TRY(record_launch_events(config));
     return UNLIKELY(launches_block) && !stream->capture ? stream_synchronize(stream) : CUDA_SUCCESS;
 }

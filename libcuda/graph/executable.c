@@ -186,6 +186,26 @@ CUresult executable_launch(struct executable *executable, struct stream *stream)
     return result;
 }
 
+static bool has_listener(const struct graph *graph)
+{
+    ARRAY_FOR_EACH (node, &graph->nodes) {
+        if (node_is_running_kernel(*node) && function_listens((*node)->action.work.kernel.function))
+            return true;
+        ARRAY_FOR_EACH (body, &(*node)->action.bodies)
+            if (has_listener(*body))
+                return true;
+    }
+    return false;
+}
+
+bool executable_listens(struct executable *executable)
+{
+    lock_take(&executable->lock);
+    bool listens = !graph_check_actions(executable->graph) && has_listener(executable->graph);
+    lock_give(&executable->lock);
+    return listens;
+}
+
 CUresult executable_upload(struct executable *executable, struct stream *stream)
 {
     lock_take(&executable->lock);

@@ -24,6 +24,9 @@ MUST_CHECK CUresult executable_create(CUgraphExec *handle, struct graph *graph, 
 void executable_destroy(struct executable *executable);
 MUST_CHECK CUresult executable_launch(struct executable *executable, struct stream *stream);
 
+/* Whether one of its kernels may hear from the host; see function_listens. */
+bool executable_listens(struct executable *executable);
+
 /* Does ahead all that a launch in the stream would have to do first. */
 MUST_CHECK CUresult executable_upload(struct executable *executable, struct stream *stream);
 

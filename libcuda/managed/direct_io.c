@@ -1,7 +1,6 @@
 #include "libcuda/managed/direct_io.h"
 
 #include "util/file.h"
-#include "util/log.h"
 #include "util/numbers.h"
 
 #include <dirent.h>
@@ -38,9 +37,5 @@ static bool has_direct_file(void)
 
 bool direct_io_is_possible(void)
 {
-    bool is_possible = has_registered_buffers() || has_direct_file();
-    if (is_possible)
-        log_note("managed memory stays on the host while the process has a file open with O_DIRECT, has buffers "
-                 "registered for RDMA or io_uring, or cannot read /proc/self");
-    return is_possible;
+    return has_registered_buffers() || has_direct_file();
 }

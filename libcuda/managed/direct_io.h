@@ -3,5 +3,5 @@
 
 #include "util/macros.h"
 
-/* Whether one may be under way. Linux does not tell which pages it uses. The reason is logged. */
+/* Whether one may be under way. Linux does not tell which pages it uses. */
 bool direct_io_is_possible(void);

@@ -23,6 +23,8 @@ enum {
     /* How long one piece of work may keep a call waiting that fails otherwise. Programs expect an allocation to. */
     EVICTION_PATIENCE_SECONDS = 10,
     RECALL_PATIENCE_SECONDS = 60,
+
+    LISTENER_PATIENCE_SECONDS = 1, /* the same for one that goes on without */
 };
 
 _Atomic bool managed_may_move;
@@ -30,6 +32,7 @@ _Atomic bool managed_may_move;
 /* With the lock of moves it guards `regions`. Launches take only this one. */
 static struct rwlock lock = RWLOCK_OF(RANK_REGIONS);
 static _Atomic uint64_t launches;
+static _Atomic unsigned starting_listeners;
 
 /* ---- Bringing memory home for the driver's own needs ---- */
 
@@ -93,6 +96,42 @@ CUresult managed_keep_on_host(uint64_t address)
     }
     moves_unlock();
     return is_away ? recall_or_fail("a stream waits for a value in it or writes one") : CUDA_SUCCESS;
+}
+
+/* ---- Listeners ---- */
+
+static void visit_away(void (*visit)(struct chunk *chunk))
+{
+    moves_lock();
+    FOR_EACH_REGION (region)
+        FOR_EACH_CHUNK (chunk, region)
+            if (chunk->is_away)
+                visit(chunk);
+    moves_unlock();
+}
+
+/* A later pause sees the count, and moves nothing. What cannot come home is stranded, so only one launch waits for it.
+ */
+void managed_before_listener(void)
+{
+    starting_listeners++;
+    if (LIKELY(!pause_is_on() && !away_count))
+        return;
+    managed_take_in_childs_writes();
+    visit_away(policy_note_listener);
+    if (!recall_all(away_count > stranded_count ? LISTENER_PATIENCE_SECONDS : 0))
+        visit_away(chunk_strand);
+}
+
+void managed_after_listener(struct stream *stream)
+{
+    pause_note_listener(stream);
+    starting_listeners--;
+}
+
+static bool has_listener(void)
+{
+    return starting_listeners || streams_have_listener();
 }
 
 /* ---- Allocating ---- */
@@ -165,8 +204,11 @@ static bool can_move(void)
     return is_power_of_two(wanted_devices) && touches_start();
 }
 
+/* A listener may have come meanwhile, and stand still behind a host function. */
 static void send_due(uint64_t patience_ns)
 {
+    if (has_listener())
+        return;
     moves_lock();
     bool is_paused = can_move();
     moves_unlock();
@@ -176,7 +218,7 @@ static void send_due(uint64_t patience_ns)
     forks_catch_up();
     FOR_EACH_REGION (region)
         if (region->uses >= region->due)
-            policy_send(region, is_paused && can_move());
+            policy_send(region, is_paused && can_move() && !has_listener());
     moves_unlock();
     if (is_paused)
         pause_end();

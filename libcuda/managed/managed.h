@@ -5,6 +5,8 @@
 
 #include "libcuda/memory/allocation.h"
 
+struct stream;
+
 /* Set while the program has managed memory that may move. */
 extern _Atomic bool managed_may_move;
 
@@ -14,7 +16,13 @@ MUST_CHECK CUresult managed_allocate(struct context *context, size_t bytes, unsi
 void managed_note_kernel(const void *parameters, size_t bytes);
 void managed_note_graph(void);
 
-/* The same for a prefetch. */
+/* A listener is work that may hear from the host while it runs. A window would not keep the host's stores in order, so
+ * all memory comes home first, and stays until the work has ended. These two stand around its launch, in place of the
+ * two above. */
+void managed_before_listener(void);
+void managed_after_listener(struct stream *stream);
+
+/* Like a launch, a prefetch may wait and move memory. */
 void managed_prefetch(struct range range, CUmemLocation location);
 
 /* Memory that is not attached globally may be the host's while kernels run, so only launches that name it count. */

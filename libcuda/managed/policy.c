@@ -6,6 +6,7 @@
 enum {
     FIRST_WAIT = 2, /* uses */
     WAIT_GROWTH = 4,
+    WAIT_AFTER_TWO_VAIN_MOVES = FIRST_WAIT * WAIT_GROWTH * WAIT_GROWTH,
     LONGEST_WAIT = 1024,
 
     /* How long a kernel reads a region is not known. A stay that is shorter than this cannot have paid for its moves,
@@ -120,6 +121,12 @@ void policy_send(struct region *region, bool may_move)
         chunk->is_asked_for = false;
         region->due = MIN(region->due, chunk->due);
     }
+}
+
+/* A program that prefetches before each listener would have it go back and forth. */
+void policy_note_listener(struct chunk *chunk)
+{
+    chunk->is_contended |= chunk->wait >= WAIT_AFTER_TWO_VAIN_MOVES;
 }
 
 bool policy_recall(struct chunk *chunk)

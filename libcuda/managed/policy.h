@@ -14,6 +14,9 @@ bool policy_ask_for(struct region *region, struct range range);
 /* Sends what is due, in a pause. With `may_move` false it only puts that off, and needs none. */
 void policy_send(struct region *region, bool may_move);
 
+/* The chunk is about to come home for a listener. */
+void policy_note_listener(struct chunk *chunk);
+
 /* chunk_bring_home, after which the chunk waits for its next turn. */
 bool policy_recall(struct chunk *chunk);
 

@@ -215,7 +215,11 @@ void region_send(struct region *region, bool (*wanted)(const struct chunk *chunk
 {
     if (!ferry_open(region->device) || !prepare_chunks(region, wanted))
         return;
-    bool goes_well = !direct_io_is_possible() && split(region);
+    bool may_be_written = direct_io_is_possible();
+    if (may_be_written)
+        log_note("managed memory stays on the host while the process has a file open with O_DIRECT, has buffers "
+                 "registered for RDMA or io_uring, or cannot read /proc/self");
+    bool goes_well = !may_be_written && split(region);
     FOR_EACH_CHUNK (chunk, region) {
         if (chunk->video.handle && !chunk->is_away && !(goes_well = goes_well && send_chunk(chunk))) {
             free_video(chunk);

@@ -1,6 +1,7 @@
 #include "libcuda/managed/touches.h"
 
 #include "libcuda/base/clock.h"
+#include "libcuda/managed/direct_io.h"
 #include "libcuda/managed/fork.h"
 #include "libcuda/managed/policy.h"
 #include "libcuda/managed/traps.h"
@@ -12,8 +13,10 @@
 #include <unistd.h>
 
 enum {
-    TOUCH_PATIENCE_NS = 1000000, /* a short kernel ends sooner than a window pays */
-    LOOK_NS = 2000000,           /* between looks for an idle moment, while a chunk is stranded */
+    CONTENTION_NS = 1000000,       /* a touch that waits longer has met the GPU at work */
+    TOUCH_PATIENCE_NS = 100000000, /* for one piece of work; to read through a window takes as long */
+    DIRECT_PATIENCE_SECONDS = 10,
+    LOOK_NS = 2000000, /* between looks for an idle moment, while a chunk is stranded */
     DRAIN_LOOK_NS = 100000,
     RESCUE_GROWTH = 4,
     LONGEST_RESCUE_NS = NS_PER_SECOND,
@@ -35,9 +38,11 @@ static void recall_streak(struct chunk *touched)
 }
 
 /* False if the thread would only be stopped again. */
-static bool serve_locked(uint64_t address, bool is_paused)
+static bool serve_locked(uint64_t address, bool is_paused, bool is_contended)
 {
     struct chunk *chunk = chunk_at(address);
+    if (chunk && chunk->is_away)
+        chunk->is_contended |= is_contended;
     if (chunk && chunk->is_away && is_paused)
         recall_streak(chunk);
     if (!chunk || !chunk->is_away)
@@ -59,12 +64,21 @@ static bool is_away_at(uint64_t address)
     return is_away;
 }
 
+/* A window is the last resort: its stores are not in order, and Linux cannot pin it for a direct transfer. */
+static bool pause_rather_than_strand(void)
+{
+    return !stranded_count && !streams_have_listener() &&
+           (pause_unless_stuck(TOUCH_PATIENCE_NS) ||
+            (direct_io_is_possible() && pause_unless_stuck(DIRECT_PATIENCE_SECONDS * (uint64_t)NS_PER_SECOND)));
+}
+
 static void serve(uint64_t address)
 {
     if (is_away_at(address)) {
-        bool is_paused = pause_within(stranded_count ? 0 : TOUCH_PATIENCE_NS);
+        bool is_contended = !pause_within(stranded_count ? 0 : CONTENTION_NS);
+        bool is_paused = !is_contended || pause_rather_than_strand();
         moves_lock();
-        bool is_served = serve_locked(address, is_paused);
+        bool is_served = serve_locked(address, is_paused, is_contended);
         moves_unlock();
         if (is_paused)
             pause_end();

@@ -43,3 +43,6 @@ struct function {
 /* Finds the function of a CUfunction or CUkernel handle in `context`, and loads it at its first use.
  * Once it is loaded this takes no lock. */
 MUST_CHECK CUresult function_resolve(CUfunction handle, struct context *context, struct function **function);
+
+/* Whether it, or code that it names, has a load of system scope, by which it may hear from the host while it runs. */
+bool function_listens(const struct function *function);

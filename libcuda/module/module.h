@@ -55,11 +55,14 @@ struct module {
     managed_variables own_managed;
 };
 
+enum hearing { HEARING_UNKNOWN, HEARING_DEAF, HEARING_LISTENS };
+
 /* A CUfunction. One without a module holds the attributes of a CUkernel on one device. */
 struct module_function {
     _Atomic uint32_t magic;
     _Atomic bool is_loaded;
-    unsigned services; /* enum device_service */
+    _Atomic uint8_t hearing; /* enum hearing */
+    unsigned services;       /* enum device_service */
     struct function function;
     struct module *module;
     struct device *device;

@@ -99,7 +99,7 @@ static CUresult find_moving(struct context *context, const void *progress)
 {
     for (struct stream *stream = context->streams; stream && context->status == CUDA_SUCCESS; stream = stream->next) {
         uint64_t reached = *stream->timeline;
-        *(uint64_t *)progress += reached;
+        *(uint64_t *)progress += stream->runs_children ? 0 : reached;
         if (!stands_still(stream, reached))
             return FOUND;
     }
@@ -119,6 +119,28 @@ bool streams_stand_still(void)
     return look_twice(&(uint64_t){0});
 }
 
+/* ---- Listeners ---- */
+
+void pause_note_listener(struct stream *stream)
+{
+    lock_take(&stream->lock);
+    stream->last_listener = stream->submitted;
+    lock_give(&stream->lock);
+}
+
+static CUresult find_listener(struct context *context, UNUSED const void *data)
+{
+    for (struct stream *stream = context->streams; stream && context->status == CUDA_SUCCESS; stream = stream->next)
+        if (*stream->timeline < stream->last_listener)
+            return FOUND;
+    return NOT_FOUND;
+}
+
+bool streams_have_listener(void)
+{
+    return contexts_visit(find_listener, NULL) == FOUND;
+}
+
 /* ---- Pausing ---- */
 
 void pause_begin(void)
@@ -129,6 +151,11 @@ void pause_begin(void)
 void pause_end(void)
 {
     pauses--;
+}
+
+bool pause_is_on(void)
+{
+    return pauses;
 }
 
 static bool pause_if_in_time(uint64_t patience_ns, bool counts_from_progress)

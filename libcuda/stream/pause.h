@@ -12,6 +12,7 @@ extern _Atomic bool pauses_may_come;
 /* Several threads may pause at once. None of them may enqueue work meanwhile. */
 void pause_begin(void);
 void pause_end(void);
+bool pause_is_on(void);
 
 /* Whether every stream is idle, runs work on the host, or waits for one that does. In a pause they then stay so. */
 bool streams_stand_still(void);
@@ -19,8 +20,12 @@ bool streams_stand_still(void);
 /* Begins a pause and waits that long for the streams. If they do not stand still by then, there is no pause. */
 MUST_CHECK bool pause_within(uint64_t patience_ns);
 
-/* The same, but the time starts anew whenever some work ends. */
+/* The same, but the time starts anew whenever some work ends. Children do not count: a family may never end. */
 MUST_CHECK bool pause_unless_stuck(uint64_t patience_ns);
+
+/* The stream's last work may go on until the host does something, so it is no use to wait for it. */
+void pause_note_listener(struct stream *stream);
+bool streams_have_listener(void);
 
 /* ---- What the streams do for it ---- */
 

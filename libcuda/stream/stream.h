@@ -42,6 +42,7 @@ struct stream {
     _Atomic uint64_t *timeline;
     _Atomic uint64_t submitted;
     _Atomic uint64_t last_gate;       /* the point of the program's last wait for a value in host memory */
+    _Atomic uint64_t last_listener;   /* see pause_note_listener */
     _Atomic uint64_t running_on_host; /* the point of the host function or the task that is running, or 0 */
     uint64_t joined;                  /* its last point that the legacy stream is behind; under that stream's lock */
 

@@ -3,6 +3,7 @@
 #include "libcuda/launch/network.h"
 #include "libcuda/launch/recorded.h"
 #include "libcuda/launch/stacks.h"
+#include "libcuda/managed/managed.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/observed.h"
 #include "libcuda/transfer/transfer.h"
@@ -10,10 +11,15 @@
 static CUresult wait_for_value(struct stream *stream, const struct work *work)
 {
     struct point passed;
-    TRY(stream_enqueue(stream, work, &passed));
-    if (work->value.on_host)
+    bool listens = work->value.on_host && managed_may_move;
+    if (listens)
+        managed_before_listener();
+    CUresult result = stream_enqueue(stream, work, &passed);
+    if (listens)
+        managed_after_listener(stream);
+    if (result == CUDA_SUCCESS && work->value.on_host)
         stream->last_gate = passed.value;
-    return CUDA_SUCCESS;
+    return result;
 }
 
 static inline CUresult dispatch(struct stream *stream, const struct work *work)

@@ -17,8 +17,20 @@ enum {
     POLLS = 60000,
 };
 
-/* `add` adds one to each probe. `answer` sets a pinned word, waits until word 0 is set, and then sets word 1 to word 0
- * plus word 2. */
+/* It sets a pinned word, waits until word 0 is set, and then sets word 1 to word 0 plus word 2. */
+#define ANSWER_PTX(name, poll)                                                                                        \
+    ".visible .entry " name "(.param .u64 words, .param .u64 started, .param .u64 limit) {\n"                         \
+    "  .reg .pred %p; .reg .u32 %v, %w; .reg .u64 %a, %now, %end;\n"                                                  \
+    "  ld.param.u64 %a, [started]; st.volatile.global.u32 [%a], 1;\n"                                                 \
+    "  ld.param.u64 %a, [words]; ld.param.u64 %end, [limit]; mov.u64 %now, %globaltimer; add.u64 %end, %end, %now;\n" \
+    "spin:\n"                                                                                                         \
+    "  membar.sys; nanosleep.u32 100000; " poll "; mov.u64 %now, %globaltimer;\n"                                     \
+    "  setp.eq.u32 %p, %v, 0; setp.lt.and.u64 %p, %now, %end, %p; @%p bra spin;\n"                                    \
+    "  membar.sys; ld.relaxed.gpu.global.u32 %w, [%a+8]; add.u32 %v, %v, %w; st.volatile.global.u32 [%a+4], %v;\n"    \
+    "  ret;\n}\n"
+
+/* `add` adds one to each probe. The driver does not take `answer` for a listener, so the host needs windows to ask it.
+ */
 static const char managed_ptx[] =
     ".version 7.0\n.target sm_75\n.address_size 64\n"
     ".visible .entry add(.param .u64 words, .param .u32 stride) {\n"
@@ -29,16 +41,10 @@ static const char managed_ptx[] =
     "  .reg .u32 %t, %s; .reg .u64 %a;\n"
     "  ld.param.u64 %a, [pointer]; ld.global.u64 %a, [%a];\n"
     "  ld.param.u32 %s, [stride]; mov.u32 %t, %tid.x; mad.wide.u32 %a, %t, %s, %a;\n"
-    "  red.global.add.u32 [%a], 1; ret;\n}\n"
-    ".visible .entry answer(.param .u64 words, .param .u64 started, .param .u64 limit) {\n"
-    "  .reg .pred %p; .reg .u32 %v, %w; .reg .u64 %a, %now, %end;\n"
-    "  ld.param.u64 %a, [started]; st.volatile.global.u32 [%a], 1; membar.sys;\n"
-    "  ld.param.u64 %a, [words]; ld.param.u64 %end, [limit]; mov.u64 %now, %globaltimer; add.u64 %end, %end, %now;\n"
-    "spin:\n"
-    "  nanosleep.u32 100000; ld.volatile.global.u32 %v, [%a]; mov.u64 %now, %globaltimer;\n"
-    "  setp.eq.u32 %p, %v, 0; setp.lt.and.u64 %p, %now, %end, %p; @%p bra spin;\n"
-    "  membar.sys; ld.volatile.global.u32 %w, [%a+8]; add.u32 %v, %v, %w; st.volatile.global.u32 [%a+4], %v;\n"
-    "  ret;\n}\n";
+    "  red.global.add.u32 [%a], 1; ret;\n}\n" ANSWER_PTX("answer", "ld.relaxed.gpu.global.u32 %v, [%a]")
+        ANSWER_PTX("listen", "ld.volatile.global.u32 %v, [%a]")
+            ANSWER_PTX("listen_by_acquire", "ld.acquire.sys.u32 %v, [%a]")
+                ANSWER_PTX("listen_by_atomic", "atom.sys.global.cas.b32 %v, [%a], 7, 7");
 
 static CUmodule module;
 static bool can_move; /* as far as the system goes */
@@ -150,15 +156,26 @@ static inline bool await_word(const volatile uint32_t *word)
 
 enum { QUESTION, ANSWER, ADDEND };
 
+static volatile uint32_t *started;
+
+static inline uint64_t spin_ms(void)
+{
+    return getenv("MANAGED_SPIN_MS") ? strtoull(getenv("MANAGED_SPIN_MS"), NULL, 10) : SPIN_MS;
+}
+
+static inline void launch_answer(const char *name, const volatile uint32_t *words, uint64_t limit_ms, CUstream stream)
+{
+    uint64_t limit_ns = limit_ms * 1000000;
+    started = started ?: pinned_words(1);
+    *started = 0;
+    REQUIRE(cuLaunchKernel(function_in(module, name), 1, 1, 1, 1, 1, 1, 0, stream,
+                           (void *[]){&words, &started, &limit_ns}, NULL));
+}
+
 /* Returns when the kernel runs. */
 static inline void start_answering(const volatile uint32_t *words, CUstream stream)
 {
-    static volatile uint32_t *started;
-    uint64_t limit_ns = (getenv("MANAGED_SPIN_MS") ? strtoull(getenv("MANAGED_SPIN_MS"), NULL, 10) : SPIN_MS) * 1000000;
-    started = started ?: pinned_words(1);
-    *started = 0;
-    REQUIRE(cuLaunchKernel(function_in(module, "answer"), 1, 1, 1, 1, 1, 1, 0, stream,
-                           (void *[]){&words, &started, &limit_ns}, NULL));
+    launch_answer("answer", words, spin_ms(), stream);
     CHECK(await_word(started));
 }
 

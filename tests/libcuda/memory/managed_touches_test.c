@@ -2,6 +2,7 @@
 #include "tests/libcuda/memory/managed.h"
 #include "tests/support/gate.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -121,12 +122,99 @@ static void test_host_function(void)
     REQUIRE(cuStreamDestroy(second));
 }
 
+/* With no fence, which is right only in the host's own pages. The stream has work that would move the memory. */
+static void ask_listener(volatile uint32_t *words, CUstream stream)
+{
+    volatile uint32_t *mail = words + SPARE;
+    CHECK(await_word(started));
+    prefetch_to(words, BYTES, CU_MEM_LOCATION_TYPE_DEVICE);
+    add(words, stream);
+    CHECK_AWAY(words, 0);
+    mail[ADDEND] = MARK;
+    CHECK(is_host_memory(mail));
+    atomic_store_explicit((volatile _Atomic uint32_t *)&mail[QUESTION], 1, memory_order_release);
+    REQUIRE(cuCtxSynchronize());
+    add_and_wait(words);
+    CHECK_AWAY(words, CHUNKS);
+    CHECK_EQUAL(mail[ANSWER], MARK + 1);
+    check_and_free(words, 3);
+}
+
+static void test_listener(const char *name)
+{
+    volatile uint32_t *words = new_managed_away();
+    launch_answer(name, words + SPARE, spin_ms(), NULL);
+    ask_listener(words, NULL);
+}
+
+static void test_listener_in_a_graph(void)
+{
+    volatile uint32_t *words = new_managed_away();
+    CUstream stream = new_stream();
+    CUgraph graph;
+    CUgraphExec executable;
+    REQUIRE(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    launch_answer("listen", words + SPARE, spin_ms(), stream);
+    REQUIRE(cuStreamEndCapture(stream, &graph));
+    REQUIRE(cuGraphInstantiate(&executable, graph, 0));
+    REQUIRE(cuGraphLaunch(executable, stream));
+    ask_listener(words, stream);
+    REQUIRE(cuGraphExecDestroy(executable));
+    REQUIRE(cuGraphDestroy(graph));
+    REQUIRE(cuStreamDestroy(stream));
+}
+
+/* The streams stand still there, so a pause could be had. */
+static void test_listener_behind_a_host_function(void)
+{
+    volatile uint32_t *words = new_managed_away();
+    sem_t gate;
+    hold(NULL, &gate);
+    launch_answer("listen", words + SPARE, spin_ms(), NULL);
+    prefetch_to(words, BYTES, CU_MEM_LOCATION_TYPE_DEVICE);
+    sem_post(&gate);
+    ask_listener(words, NULL);
+}
+
+static void test_prefetches_for_listeners(void)
+{
+    enum { TURNS = 6 };
+    volatile uint32_t *words = new_managed_away();
+    for (unsigned turn = 0; turn < TURNS; turn++) {
+        launch_answer("listen", words + SPARE, 0, NULL);
+        REQUIRE(cuCtxSynchronize());
+        prefetch_to(words, BYTES, CU_MEM_LOCATION_TYPE_DEVICE);
+    }
+    CHECK_AWAY(words, 0);
+    check_and_free(words, 1);
+}
+
+/* A direct transfer must pin the pages, which Linux refuses for a window. A pipe stands for the file here. */
+static void test_pinning_during_a_kernel(void)
+{
+    enum { KERNEL_MS = 400 };
+    volatile uint32_t *words = new_managed_away();
+    int ends[2];
+    uint32_t seen = 0;
+    CHECK(!pipe2(ends, O_DIRECT));
+    launch_answer("answer", words + SPARE, KERNEL_MS, NULL);
+    CHECK(await_word(started));
+    if (CHECK_EQUAL(vmsplice(ends[1], &(struct iovec){(void *)words, sizeof seen}, 1, 0), sizeof seen))
+        CHECK(read(ends[0], &seen, sizeof seen) == sizeof seen && seen == 1);
+    CHECK(is_host_memory(words));
+    close(ends[0]);
+    close(ends[1]);
+    REQUIRE(cuCtxSynchronize());
+    check_and_free(words, 1);
+}
+
 static void test_wait_for_a_value(void)
 {
     volatile uint32_t *words = new_managed_away();
     REQUIRE(cuStreamWaitValue32(NULL, (uintptr_t)&words[SPARE], 1, CU_STREAM_WAIT_VALUE_EQ));
     add(words, NULL);
     REQUIRE(cuStreamWriteValue32(NULL, (uintptr_t)&words[SPARE + 1], MARK, 0));
+    CHECK_AWAY(words, 0);
     ask(words + SPARE, 1);
     REQUIRE(cuCtxSynchronize());
     CHECK_EQUAL(words[SPARE + 1], MARK);
@@ -285,6 +373,13 @@ int main(void)
     test_signal_to_a_kernel();
     test_many_windows();
     test_host_function();
+    test_listener("listen");
+    test_listener("listen_by_acquire");
+    test_listener("listen_by_atomic");
+    test_listener_in_a_graph();
+    test_listener_behind_a_host_function();
+    test_prefetches_for_listeners();
+    test_pinning_during_a_kernel();
     test_wait_for_a_value();
     test_fork();
     test_fork_during_a_kernel(true);
