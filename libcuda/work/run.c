@@ -4,6 +4,7 @@
 #include "libcuda/launch/recorded.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/managed/managed.h"
+#include "libcuda/stream/pause.h"
 #include "libcuda/transfer/builtin.h"
 #include "libcuda/transfer/observed.h"
 #include "libcuda/transfer/transfer.h"
@@ -17,6 +18,8 @@ static CUresult wait_for_value(struct stream *stream, const struct work *work)
     CUresult result = stream_enqueue(stream, work, &passed);
     if (listens)
         managed_after_listener(stream);
+    else if (managed_may_move) /* the host may end this one too, by a copy */
+        pause_note_listener(stream);
     if (result == CUDA_SUCCESS && work->value.on_host)
         stream->last_gate = passed.value;
     return result;

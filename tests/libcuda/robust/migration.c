@@ -9,7 +9,9 @@
 enum { PAGE_WORDS = (2 << 20) / sizeof(unsigned), PAGES = 2, FILL = 1000, AMOUNT = 7 };
 
 static struct job job;
-static volatile unsigned *words, *gate;
+static volatile unsigned *words;
+static CUdeviceptr gate; /* in video memory, since a wait on the host would bring the managed memory home */
+static CUstream held;
 static unsigned wanted;
 
 static int count_wrong(void)
@@ -42,6 +44,13 @@ static CUresult step_in_video_memory(void)
     return cuCtxSynchronize();
 }
 
+/* Only one call fails in a run, and the context cannot end before the gate opens. */
+static CUresult open_gate(void)
+{
+    const unsigned one = 1;
+    return cuMemcpyHtoD(gate, &one, sizeof one) ? cuMemcpyHtoD(gate, &one, sizeof one) : CUDA_SUCCESS;
+}
+
 static CUresult migrate(void)
 {
     words[0] = words[PAGE_WORDS] = wanted = FILL;
@@ -49,12 +58,11 @@ static CUresult migrate(void)
     require_right(count_wrong());
 
     TRY(step_in_video_memory());
-    *gate = 0;
-    TRY(cuStreamWaitValue32(NULL, (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
+    TRY(cuStreamWaitValue32(held, gate, 1, CU_STREAM_WAIT_VALUE_EQ));
     require_right(count_wrong());
     words[0] = words[PAGE_WORDS] = ++wanted;
     require_right(in_child(look_as_child, 0));
-    *gate = 1;
+    TRY(open_gate());
     TRY(step_in_video_memory());
     require_right(count_wrong());
     return CUDA_SUCCESS;
@@ -64,7 +72,10 @@ CUresult job_prepare_migration(void)
 {
     TRY(job_open(&job));
     TRY(job_compute(&job));
-    return cuMemHostAlloc((void **)&gate, sizeof *gate, CU_MEMHOSTALLOC_DEVICEMAP);
+    TRY(cuStreamCreate(&held, CU_STREAM_NON_BLOCKING));
+    TRY(cuMemAlloc(&gate, sizeof(unsigned)));
+    TRY(cuMemsetD32(gate, 0, 1));
+    return cuCtxSynchronize();
 }
 
 CUresult job_migration(void)
