@@ -22,7 +22,7 @@ struct kmd_kernel {
     uint32_t static_shared_bytes;              /* the kernel's own, without the reserved bytes in front of them */
     uint32_t parameter_base, parameter_bytes;  /* in bank 0 */
     struct kmd_bank banks[KMD_CONSTANT_BANKS]; /* but bank 0, which belongs to the launch */
-    bool has_constant_variables;               /* a bank that the program can write */
+    bool has_constant_variables;               /* a bank that the program can write, or global memory as one */
 
     /* Made from the above by kmd_kernel_prepare, so that a launch only patches them. */
     uint32_t resident_warps;

@@ -229,6 +229,9 @@ bool sass_uses_stack(const struct target *target, const void *code, size_t count
 /* Whether any of them is a load or an atomic of system scope, as a volatile load is. */
 bool sass_listens(const struct target *target, const void *code, size_t count);
 
+/* Whether any of them loads global memory as it would a constant, and so through the constant cache. */
+bool sass_loads_global_constants(const struct target *target, const void *code, size_t count);
+
 /* ---- Dependences ---- */
 
 enum { SASS_SLOT_GUARD = SASS_MAX_SOURCES, SASS_MAX_ACCESSES = 16 };

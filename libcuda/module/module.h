@@ -26,7 +26,7 @@ extern struct lock modules_lock;
 
 /* What calling a stretch of code asks of a launch. */
 struct code_needs {
-    bool stack;
+    bool stack, fresh_constants;
     unsigned services; /* enum device_service */
 };
 

@@ -8,6 +8,7 @@
 #include "libcuda/module/device_runtime.h"
 #include "libcuda/module/nesting.h"
 #include "sass/label.h"
+#include "sass/sass.h"
 
 #include <string.h>
 
@@ -128,6 +129,9 @@ static CUresult upload(const struct part *part, uint32_t index)
         TRY(write_label(part->piece, offset, section->size, label));
     if (section->kind == CUBIN_CODE && !part->needs->stack)
         part->needs->stack = code_moves_stack_pointer(module, section);
+    if (section->kind == CUBIN_CODE && section->data)
+        part->needs->fresh_constants |= sass_loads_global_constants(module->context->device->gpu->target, section->data,
+                                                                    section->size / SASS_INSTRUCTION_BYTES);
 
     void *relocated = NULL;
     CUresult result = section->relocation_count ? relocate(module, section, part->needs, &relocated) : CUDA_SUCCESS;
@@ -333,6 +337,7 @@ CUresult function_place(struct module_function *function)
 
     struct kmd_kernel *kernel = &function->function.kernel;
     kernel->code_address = module->sections[source->code].address;
+    kernel->has_constant_variables = needs.fresh_constants;
     bind_banks(module, source, kernel);
     if (needs.services) {
         kernel->registers = MAX(kernel->registers, DEVICE_RUNTIME_REGISTERS);

@@ -130,11 +130,38 @@ static void test_safe_is_never_below_least(void)
     CHECK_EQUAL(wrong, 0);
 }
 
+static bool finds(bool (*look)(const struct target *, const void *, size_t), unsigned architecture,
+                  struct sass_instruction instruction)
+{
+    const struct target *target = target_find(architecture);
+    struct sass_word code[2] = {0};
+    CHECK(sass_encode(target, &instruction, &code[1], NULL));
+    return look(target, code, COUNT_OF(code));
+}
+
+static void test_kinds_of_load(void)
+{
+    static const unsigned architectures[] = {75, 80, 90, 100, 120};
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        struct sass_instruction load = INSTRUCTION(LDG, TO(R(0)), FROM(R(2)), WITH(.type = SASS_U32, .flags = SASS_E));
+        CHECK(!finds(sass_listens, architectures[i], load));
+        load.modifiers.order = SASS_STRONG_GPU;
+        CHECK(!finds(sass_listens, architectures[i], load));
+        load.modifiers.order = SASS_STRONG_SYS;
+        CHECK(finds(sass_listens, architectures[i], load));
+    }
+    CHECK(!finds(sass_loads_global_constants, 90,
+                 INSTRUCTION(ULDC, TO(UR(4)), FROM(CONSTANT(0, 0)), WITH(.type = SASS_U32))));
+    CHECK(finds(sass_loads_global_constants, 90,
+                INSTRUCTION(ULDC_GLOBAL, TO(UR(4)), FROM(NO_OPERAND, UR(6)), WITH(.type = SASS_U32))));
+}
+
 int main(void)
 {
     test_defaults();
     test_refusals();
     test_accesses();
+    test_kinds_of_load();
     test_safe_is_never_below_least();
     return check_summary();
 }
