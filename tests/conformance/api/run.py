@@ -146,7 +146,7 @@ def find_setting(options: argparse.Namespace) -> Setting:
 
 
 def applies(case: Case, architecture: int) -> bool:
-    if case.program.startswith(("selection_", "drv_green")):
+    if case.program.startswith(("selection_", "drv_green", "rt_nested")):
         return architecture == RECORDED_ARCHITECTURE
     return case.program not in CLUSTER_PROGRAMS or architecture >= RECORDED_ARCHITECTURE
 
