@@ -4,9 +4,9 @@
 
 #include "kmd-interface/channel.h"
 
-/* Makes a channel's first junctions, or more if fewer than half are free. They can be used once `done` is reached. */
+/* Makes a new channel's junctions. They can be used once `done` is reached. */
 void kmd_push_junctions(struct kmd_channel *channel, struct kmd_fence done);
-bool kmd_has_junction(struct kmd_channel *channel);
+bool kmd_has_junction(const struct kmd_channel *channel);
 
 /* A submission that follows a grid, and tells the waiter's next junction of its end. It counts as a grid itself. */
 void kmd_push_signal(struct kmd_channel *channel, struct kmd_channel *waiter, struct kmd_fence done);

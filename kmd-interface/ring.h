@@ -97,12 +97,9 @@ struct kmd_channel {
     struct entry_state states[RING_SLOTS];
     uint32_t commands[MAX_COMMAND_WORDS];
 
-    unsigned junction_count, first_junction_turn;
+    unsigned next_junction;
     bool signal_needs_flush; /* the grid that the next junction waits for leaves its flush to its release */
-    struct junction_turn {
-        unsigned index;
-        struct kmd_fence free_at;
-    } junction_turns[RING_JUNCTIONS];
+    struct kmd_fence junctions_free_at[RING_JUNCTIONS];
 };
 
 /* The GPU's address of something in the channel's memory. */

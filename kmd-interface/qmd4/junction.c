@@ -8,43 +8,31 @@
  *     waiter:     grid --> junction --> exit, which writes the wait's fence and leads on
  *
  * Nothing orders the commands of two channels, so a junction must have its count before either uses it. It is loaded
- * once, some waits ahead, and loads itself again each time that it opens. */
+ * once, when the channel is made, and loads itself again each time that it opens. */
 #include "kmd-interface/junction.h"
 
 #include "kmd-interface/qmd4/chain.h"
 
-enum { LOADED_AT_ONCE = 32 };
-_Static_assert(RING_JUNCTIONS % LOADED_AT_ONCE == 0, "the last batch is whole");
-
-/* The junctions stand in a queue, and one that has been used goes to its end. */
-static struct junction_turn *turn_at(struct kmd_channel *channel, unsigned place)
+static struct junction *next_junction(const struct kmd_channel *channel)
 {
-    return &channel->junction_turns[(channel->first_junction_turn + place) % RING_JUNCTIONS];
-}
-
-static struct junction *next_junction(struct kmd_channel *channel)
-{
-    return &channel->memory->junctions[turn_at(channel, 0)->index];
+    return &channel->memory->junctions[channel->next_junction];
 }
 
 void kmd_push_junctions(struct kmd_channel *channel, struct kmd_fence done)
 {
-    unsigned count = channel->junction_count;
-    if (count == RING_JUNCTIONS || (count && kmd_fence_reached(turn_at(channel, count / 2)->free_at)))
-        return;
-    for (unsigned index = count; index < count + LOADED_AT_ONCE; index++) {
-        struct junction *junction = &channel->memory->junctions[index];
+    for (unsigned i = 0; i < RING_JUNCTIONS; i++) {
+        struct junction *junction = &channel->memory->junctions[i];
         store_gate(&junction->gate, ring_address(channel, &junction->exit));
         push_scheduler_action(channel, ring_address(channel, &junction->gate), PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
-        *turn_at(channel, index) = (struct junction_turn){index, done};
+        channel->junctions_free_at[i] = done;
     }
-    channel->junction_count += LOADED_AT_ONCE;
 }
 
-/* The submission after a wait still writes to its exit. That has happened once a later one has ended. */
-bool kmd_has_junction(struct kmd_channel *channel)
+/* The submission after a wait still writes to its exit. That has happened once the next wait has ended. */
+bool kmd_has_junction(const struct kmd_channel *channel)
 {
-    return kmd_fence_reached(turn_at(channel, 0)->free_at) && kmd_fence_reached(turn_at(channel, 1)->free_at);
+    return kmd_fence_reached(channel->junctions_free_at[channel->next_junction]) &&
+           kmd_fence_reached(channel->junctions_free_at[(channel->next_junction + 1) % RING_JUNCTIONS]);
 }
 
 void kmd_push_signal(struct kmd_channel *channel, struct kmd_channel *waiter, struct kmd_fence done)
@@ -87,6 +75,6 @@ void kmd_push_junction(struct kmd_channel *channel, struct kmd_fence done, bool 
         push_scheduler_action(channel, ring_address(channel, &junction->gate), PCAS_DECREMENT_DEPENDENCE);
     remember_last(channel, &exit, ring_address(channel, &junction->exit));
     channel->pre_exit_word = 0;
-    *turn_at(channel, channel->junction_count) = (struct junction_turn){turn_at(channel, 0)->index, done};
-    channel->first_junction_turn++;
+    channel->junctions_free_at[channel->next_junction] = done;
+    channel->next_junction = (channel->next_junction + 1) % RING_JUNCTIONS;
 }

@@ -30,19 +30,14 @@ static void submit_signal(struct queue *queue, struct kmd_channel *waiter)
 
 bool linked_wait_submit(struct stream *stream, struct queue *queue, const struct value_work *wait, struct point done)
 {
-    if (!stream->context->device->gpu->links_grids || observer)
+    if (!stream->context->device->gpu->links_grids || observer || !kmd_has_junction(queue->channel))
         return false;
     struct stream *signaller = take_signaller(stream, wait);
     if (!signaller)
         return false;
-    bool has_junction = kmd_has_junction(queue->channel);
-    if (has_junction)
-        submit_signal(signaller->last_queue, queue->channel);
+    submit_signal(signaller->last_queue, queue->channel);
     lock_give(&signaller->lock);
-
-    kmd_push_junctions(queue->channel, fence_of(done));
-    if (has_junction)
-        queue_submit(stream->context, queue, &(struct work){WORK_JUNCTION},
-                     order_behind_last(stream, queue, WORK_JUNCTION), done);
-    return has_junction;
+    queue_submit(stream->context, queue, &(struct work){WORK_JUNCTION}, order_behind_last(stream, queue, WORK_JUNCTION),
+                 done);
+    return true;
 }

@@ -3,6 +3,6 @@
 
 #include "libcuda/stream/encode.h"
 
-/* Sends a wait for a value that way, if it can: it then counts as a grid. Else it only prepares the channel, in the
- * commands that the caller goes on with. The stream's lock is held, and the channel has room. */
+/* Sends a wait for a value that way, if it can: it then counts as a grid. The stream's lock is held, and the channel
+ * has room. */
 bool linked_wait_submit(struct stream *stream, struct queue *queue, const struct value_work *wait, struct point done);
