@@ -69,6 +69,15 @@ class Run(Case):
         size = max(path.stat().st_size for path in (self.folder / "roomy/doorbell").iterdir())
         self.assertRegex(self.doorbell(*run, CUDA_CACHE_MAXSIZE=str(size)), r"evicted 1 .*CUDA_CACHE_MAXSIZE")
 
+    def test_only_nvjpeg_misses_the_video_library(self):
+        source = '#include <dlfcn.h>\nint finds(void) { return dlopen("libnvcuvid.so.1", RTLD_NOW) != 0; }\n'
+        self.execute("cc", "-shared", "-fPIC", self.write("finds.c", source), "-o", "libnvcuvid.so.1")
+        self.write("main.c", 'int finds(void), puts(const char *);\nint main(void) { puts(finds() ? "y" : "n"); }\n')
+        for name, wanted in ("libnvjpeg.so.13", "n"), ("libnvjpeg.36e11081.so.13", "n"), ("libplayer.so", "y"):
+            self.execute("cc", "-shared", "-fPIC", "finds.c", "-o", name)
+            self.execute("cc", "main.c", self.folder / name, "-o", "main")
+            self.assertEqual(self.doorbell("run", "--", "./main", LD_LIBRARY_PATH=str(self.folder)).strip(), wanted)
+
     def test_wins_over_rpath(self):
         moved = self.copy_stack("moved")
         pinned = BUILD / "tests/tools/pinned"

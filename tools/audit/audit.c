@@ -96,6 +96,13 @@ static const char *choose_profiler(const char *name, const char *suffix)
                                                  : name;
 }
 
+/* The library for the video engines cannot start on our driver. nvJPEG then fails as a whole, although it decodes with
+ * kernels where that library is missing. Wheels put a hash into nvJPEG's name. */
+static bool is_better_missing(const char *name, const struct link_map *requester)
+{
+    return version_suffix(name, "libnvcuvid.so") && text_after(text_basename(requester->l_name), "libnvjpeg");
+}
+
 /* The loader's header names the parameters as no program may. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter) */
 
@@ -112,6 +119,8 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage)
         return (char *)name;
     if (version_suffix(name, "libcuda.so"))
         return (char *)ours("libcuda.so.1");
+    if (is_better_missing(name, (const struct link_map *)*cookie))
+        return NULL;
     const char *suffix = version_suffix(name, "libcupti.so");
     if (suffix)
         return (char *)choose_profiler(name, suffix);
