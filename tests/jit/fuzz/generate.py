@@ -346,9 +346,9 @@ class Function:
         body = [self.line(use) for use in self.chance.choices(uses, k=self.chance.randint(1, 3))]
         body += self.body(Place(DEEPEST), self.chance.randint(1, 3))
         if self.is_kernel and "memory" in self.features and self.chance.random() < 0.5:
-            corner, stride = self.chance.choice([(0, 4), (4 * MOST_TRIPS, -4)])
+            corner, stride = self.chance.choice([(0, 2), (2 * (MOST_TRIPS + 1), -2)])  # `le` adds a trip
             start = start.replace("%cursor;", f"%cursor, %walk; add.s64 %walk, %out, {corner};", 1)
-            walk = ["ld.global.u32 <=r>, [%walk];", "st.global.u32 [%walk], <R>;", f"add.s64 %walk, %walk, {stride};"]
+            walk = ["ld.global.u16 <=r>, [%walk];", "st.global.u16 [%walk], <R>;", f"add.s64 %walk, %walk, {stride};"]
             body += map(self.line, walk)
         self.chance.shuffle(body)
         latch = f"add.s64 %cursor, %cursor, (4|8|128); add.{type_} %i, %i, {step}; "
