@@ -3,6 +3,7 @@
 
 Both compile the same PTX, and both cubins run on NVIDIA's driver. ptxas's results are recorded first, and ours must
 agree with them. It needs nvcc, and `ninja -C build stack tests/conformance/kernels/harness`.
+It takes some minutes, since one core makes gigabytes of input and hashes the output.
 """
 
 import argparse
@@ -13,8 +14,6 @@ from pathlib import Path
 
 from compare import BENCH, CORPUS, KERNELS, Command, rows_of, vendor_driver
 
-ROUNDS = 2
-
 
 def compile_both(source: Path, doorbell: Path, folder: Path) -> None:
     text = folder / f"{source.stem}.ptx"
@@ -24,7 +23,7 @@ def compile_both(source: Path, doorbell: Path, folder: Path) -> None:
 
 
 def measure(harness: Command, folder: Path) -> list[dict[str, float]]:
-    """The best milliseconds of each kernel, for ptxas and for us."""
+    """The milliseconds of each kernel, for ptxas and for us."""
     own = folder / "own.txt"
     own.write_text("".join(f"{row[0]}\n" for row in rows_of([CORPUS / "manifest.sh", BENCH / "kernels"])))
     theirs, ours = (sorted(folder.glob(f"*.{compiler}.cubin")) for compiler in ("ptxas", "ours"))
@@ -33,12 +32,8 @@ def measure(harness: Command, folder: Path) -> list[dict[str, float]]:
     manifest.write_text((CORPUS / "manifest.txt").read_text() + own.read_text())
     for record in (CORPUS / "expected").glob("apps_*"):
         (folder / record.name).write_text(record.read_text())
-    best: list[dict[str, float]] = [{}, {}]
-    for _ in range(ROUNDS):
-        for cubins, times in zip((theirs, ours), best, strict=True):
-            for _, kernel, milliseconds, *_ in rows_of([*harness, "time", manifest, folder, *cubins])[1:]:
-                times[kernel] = min(float(milliseconds), times.get(kernel, float("inf")))
-    return best
+    timed = (rows_of([*harness, "time", manifest, folder, *cubins])[1:] for cubins in (theirs, ours))
+    return [{row[1]: float(row[2]) for row in rows} for rows in timed]
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ enum {
     UNIFORM_LATENCY = 4, /* within that pipe */
     BRANCH_CYCLES = 5,
     SLOW_LATENCY = 200,
+    COPY_WAIT = 150, /* a warp mostly idles at a wait for copies, so arithmetic goes first */
     SCRATCH_UNIFORMS_AHEAD = 12,
     REUSE_BONUS = 24, /* the cycles of slack that are given for an operand which need not be fetched */
 };
@@ -235,6 +236,8 @@ static void add_node(struct scheduler *scheduler, struct node *node, struct ir_i
         const uint32_t *pressure = &scheduler->pressure[file][instruction->position];
         node->pressure[file] = MIN(MAX(pressure[CLOBBER_SLOT], pressure[WRITE_SLOT]), INT16_MAX / 2);
     }
+    if (instruction->opcode == SASS_DEPBAR)
+        node->earliest = scheduler->cycle + COPY_WAIT;
     if (is_repair(instruction))
         node->pipe = SASS_PIPE_CONTROL, node->latency = BRANCH_CYCLES;
     FOR_EACH_USE (use, instruction) {

@@ -295,7 +295,9 @@ static void change_files(const struct planner *planner, struct ir_instruction *i
 void use_uniform_registers(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
-    if (!function->blocks.items[0]->is_converged)
+    /* On the chip, products that wait for an mbarrier have given wrong sums with this pass; see docs/jit.md. */
+    if (!function->blocks.items[0]->is_converged ||
+        (function->may_have[SASS_SYNCS] && has_warpgroup_products(function)))
         return;
     index_values(compilation);
     size_t values = 2 * (size_t)function->value_count; /* each that is chosen may bring a new one */
