@@ -207,6 +207,12 @@ static struct queue *idle_queue(struct engine_queues *engine, enum kmd_engine ki
     return NULL;
 }
 
+static void note_shortage(struct queues *queues, bool waits_on_host)
+{
+    if (++queues->shortages > BORNE_SHORTAGES || waits_on_host)
+        queues->wants_more = queues->starved = queues->engines[KMD_COMPUTE].count < MAX_QUEUES;
+}
+
 static CUresult find_queue(struct context *context, enum kmd_engine kind, struct queue **found)
 {
     struct queues *queues = context->queues;
@@ -214,6 +220,8 @@ static CUresult find_queue(struct context *context, enum kmd_engine kind, struct
     if (kind == KMD_COMPUTE && !engine->spare)
         TRY(grow_compute(context));
     *found = idle_queue(engine, kind);
+    if (kind == KMD_COMPUTE && *found && (*found)->holder && queues->stream_count >= engine->count)
+        note_shortage(queues, false); /* that stream may merely have been quick */
     if (*found || kind == KMD_COMPUTE)
         return CUDA_SUCCESS;
     if (engine->count + !engine->spare < MAX_QUEUES)
@@ -247,8 +255,7 @@ void queues_note_shortage(struct context *context, bool waits_on_host)
 {
     struct queues *queues = context->queues;
     lock_take(&queues->lock);
-    if (++queues->shortages > BORNE_SHORTAGES || waits_on_host)
-        queues->wants_more = queues->starved = queues->engines[KMD_COMPUTE].count < MAX_QUEUES;
+    note_shortage(queues, waits_on_host);
     lock_give(&queues->lock);
 }
 
