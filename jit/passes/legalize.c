@@ -553,7 +553,10 @@ static void legalize_instruction(struct legalizer *legalizer, struct ir_instruct
     FOR_EACH_WORD (word, instruction->sources + skipped, read_count(instruction) - skipped)
         if (word->kind == IR_CONSTANT)
             *word = uniform_of(legalizer, *word);
-    if (instruction->opcode == IR_COPY)
+    if (instruction->opcode == IR_COPY && instruction->results[0].file == IR_PREDICATE)
+        rewrite(compilation, instruction, SASS_PLOP3, IR_PLAIN, 1,
+                IR_LIST(instruction->sources[0], ir_boolean(true), ir_boolean(true), ir_immediate(TABLE_A)));
+    else if (instruction->opcode == IR_COPY)
         instruction->opcode = SASS_MOV;
     if (instruction->opcode == IR_SWITCH || instruction->opcode == IR_ALLOCA || instruction->opcode == IR_STACK_RESTORE)
         if (instruction->sources[0].kind != IR_VALUE || instruction->sources[0].file != IR_REGISTER)
