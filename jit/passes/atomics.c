@@ -50,9 +50,9 @@ static void share_answer(struct compilation *compilation, struct ir_instruction 
 
 static bool merge(struct compilation *compilation, const struct divergence *divergence, struct ir_instruction *atomic)
 {
-    FOR_EACH_VALUE(word, atomic->sources, SASS_DATA)
-    if (!is_uniform(divergence, *word))
-        return false;
+    FOR_EACH_VALUE (word, atomic->sources, SASS_DATA)
+        if (!is_uniform(divergence, *word))
+            return false;
     struct ir_operand data = atomic->sources[SASS_DATA], step = ir_word(data, 0);
     bool is_long = ir_width(&data) > 1, has_answer = false;
     bool counts = atomic->modifiers.mode == SASS_ATOMIC_ADD && is_uniform(divergence, step);

@@ -36,8 +36,8 @@ static void move_to_new_memory(struct packer *packer, struct ir_instruction *old
             ARENA_PUSH(packer->compilation->scratch, &packer->labels, operand);
         }
     }
-    FOR_EACH_VALUE(value, copy->results, slots)
-    value->number = renumbered(packer, value->number);
+    FOR_EACH_VALUE (value, copy->results, slots)
+        value->number = renumbered(packer, value->number);
     *(copy->previous ? &copy->previous->next : &copy->block->first) = copy;
     *(copy->next ? &copy->next->previous : &copy->block->last) = copy;
     old->next = copy;

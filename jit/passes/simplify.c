@@ -137,8 +137,8 @@ static struct ir_instruction **find_slot(const struct simplifier *simplifier, co
 {
     enum { NEAR_TRIES = 2 };
     size_t slot = 0, step = 1;
-    FOR_EACH_VALUE(source, instruction->sources, instruction->source_count)
-    slot = MAX(slot, NEAR_TRIES * (size_t)source->number);
+    FOR_EACH_VALUE (source, instruction->sources, instruction->source_count)
+        slot = MAX(slot, NEAR_TRIES * (size_t)source->number);
     for (unsigned tries = 1;; tries++) {
         struct ir_instruction **entry = &simplifier->table[slot & simplifier->table_mask];
         if (!*entry || computes_the_same(*entry, instruction))

@@ -179,8 +179,7 @@ static void emit_wide(struct compilation *compilation, struct ir_builder *builde
 static uint32_t depth_of(const struct compilation *compilation, struct ir_operand pair)
 {
     uint32_t depth = 0;
-    FOR_EACH_VALUE(word, &pair, 1)
-    {
+    FOR_EACH_VALUE (word, &pair, 1) {
         const struct ir_instruction *maker = definition_of(compilation, *word);
         depth = MAX(depth, maker ? maker->block->loop_depth : UINT32_MAX);
     }

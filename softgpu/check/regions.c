@@ -267,15 +267,13 @@ void regions_report_leaks(const void *context, const char *when)
 {
     check_lock();
     streams_catch_up();
-    FOR_EACH_REGION(region, 0)
-    {
+    FOR_EACH_REGION (region, 0) {
         const struct stack *stack = region->made_by;
         if (!is_leaked(region, context) || !report_is_new(FINDING_LEAK, (uintptr_t)stack, 0) ||
             !report_is_wanted(FINDING_LEAK, stack_is_of_library(stack)))
             continue;
         uint64_t bytes = 0, count = 0;
-        FOR_EACH_REGION(other, region->node.range.start)
-        {
+        FOR_EACH_REGION (other, region->node.range.start) {
             if (other->made_by == stack && is_leaked(other, context)) {
                 bytes += other->node.range.bytes;
                 count++;
