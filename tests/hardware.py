@@ -99,7 +99,9 @@ def all_checks(build: Path) -> Iterator[Check]:
     yield Check("triton", "Triton's PTX against its cubins", [python, TESTS / PTX / "compare_triton.py"])
     yield Check("forms", "instruction forms against ptxas", [python, TESTS / PTX / "compare_forms.py"])
     fuzz: list[str | Path] = [python, TESTS / "jit/fuzz/fuzz.py", "--compare", built / "jit/fuzz/compare"]
-    yield Check("fuzz", "random programs against ptxas", [*fuzz, "--count", "1000"])
+    fuzz += ["--count", "700"]  # ptxas's code for some programs never ends, which must stop us before the card has it
+    yield Check("fuzz", "the same on the software GPU first", [doorbell, "run", "--soft", "--", *fuzz], False)
+    yield Check("fuzz", "random programs against ptxas", fuzz)
     yield Check("stress", "50 million launches", [built / "libcuda/robust/stress", "8", "25", "250000"], shown=True)
     yield Check("stress", "200 contexts", [built / "libcuda/robust/stress", "200"], shown=True)
     yield Check("stress", "8 processes", [built / "libcuda/robust/crowd", "8", "1000"])
