@@ -188,11 +188,20 @@ static enum jit_status run_jit(const struct job *job, struct jit_result *output)
     return status;
 }
 
+/* NVIDIA's compiler would leave that call to the driver, and then none of the module's kernels would load. */
+static bool calls_what_driver_lacks(const struct job *job)
+{
+    for (size_t i = 0; i < job->count; i++)
+        if (device_api_lack_in(job->inputs[i].data, job->inputs[i].size))
+            return true;
+    return false;
+}
+
 /* The job holds a cubin that lacks some of its kernels. If the fallback fails too, the cache remembers that under both
  * compilers' builds, so that it is not tried at each start. */
 static void complete_partial(struct job *job, const char *reason)
 {
-    if (!may_fall_back())
+    if (!may_fall_back() || calls_what_driver_lacks(job))
         return;
     struct job other = *job;
     struct cache_key both_failed = vendor_key_of(job);
