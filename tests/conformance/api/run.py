@@ -25,6 +25,8 @@ RECORDED_VERSION = "13.0"
 VERSIONED = {
     "device_attributes",
     "drv_error_names",
+    "drv_green",
+    "drv_green_splits",
     "drv_init",
     "drv_jit",
     "drv_proc_address",
