@@ -84,8 +84,10 @@ CUresult library_kernel_at(struct library *library, uint32_t index, CUkernel *ha
 {
     lock_take(&library->lock);
     struct kernel *kernel = library->kernels[index];
-    if (!kernel)
-        kernel = library->kernels[index] = kernel_create(library, library->directory->kernels[index].name);
+    if (!kernel) {
+        kernel = kernel_create(library, library->directory->kernels[index].name);
+        library->kernels[index] = kernel;
+    }
     lock_give(&library->lock);
     *handle = (CUkernel)kernel;
     return kernel ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
