@@ -10,7 +10,8 @@ driver     more features, through the driver API: bench/driver_features.cu
 overheads  the driver's costs: bench/overheads.c
 torch      what they come to under PyTorch: bench/torch_overheads.py
 profiler   a small PyTorch operation under torch.profiler: bench/torch_profiler.py
-tracing    what `doorbell trace` adds, on this stack alone
+tracing    what `doorbell trace` adds to launches, on this stack alone
+decoding   what it adds to a token of a language model
 cache      a small module from the compute cache: bench/cache_hit.c
 kernels    the JIT's code and its compile time, on the apps of the kernel corpus
 """
@@ -22,20 +23,23 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
+from subprocess import PIPE
 
 BENCH = Path(__file__).resolve().parent
 KERNELS = "tests/conformance/kernels"
 CORPUS = BENCH.parent / KERNELS
 TIMEOUT_SECONDS = 120
 FULL_CACHE_ENTRIES = 50_000
+DECODING_PAIRS = 4
 # The programs at which the stacks take turns, and their rounds. The shortest figures vary by half on either stack.
 PROGRAMS = {
     "jobs": ("torch_jobs.py", 1), "first_use": ("first_use", 3), "patterns": ("patterns", 5),
     "features": ("features", 2), "overheads": ("overheads", 9), "torch": ("torch_overheads.py", 3),
     "runtime": ("runtime_features", 2), "driver": ("driver_features", 2), "profiler": ("torch_profiler.py", 2),
 }  # fmt: skip
-PARTS = (*PROGRAMS, "tracing", "cache", "kernels")
+PARTS = (*PROGRAMS, "tracing", "decoding", "cache", "kernels")
 
 # How many times better than NVIDIA's stack the project means to be.
 TARGETS = {
@@ -135,15 +139,34 @@ def endure(stack: Command, build: Path) -> Figures:
     return {"launch_enduring": (found["launch_enduring"], "us"), "memory_growth": (growth, "MiB")}
 
 
-def compare_tracing(ours: Command, build: Path, rounds: int | None) -> list[bool]:
-    """The trace of ten million launches takes 5 GB of the temporary folder. Says of each limit whether it was kept."""
-    with tempfile.TemporaryDirectory() as folder:
-        stacks: list[Command] = [[build / "doorbell", "trace", "-o", Path(folder, "trace.json"), "--"], ours]
-        parts = [
-            take_turns(stacks, [build / "bench/overheads", "launches"], rounds or 9),
-            take_turns(stacks, [sys.executable, BENCH / "torch_jobs.py", "decode"], rounds or 3),
-            [endure(stack, build) for stack in stacks],
+def decode_once(process: "subprocess.Popen[str]") -> float:
+    assert process.stdin and process.stdout
+    print(file=process.stdin, flush=True)
+    return float(process.stdout.readline().split("\t")[1])
+
+
+def decode_in_turns(traced: Command, plain: Command, rounds: int) -> list[Figures]:
+    """Runs of this job differ by far more than tracing adds, so several of each kind live at once and take turns."""
+    job: Command = ["env", "PYTHONHASHSEED=0", sys.executable, BENCH / "torch_jobs.py", "decode"]
+    with ExitStack() as started:
+        processes = [
+            started.enter_context(subprocess.Popen([*stack, *job], stdin=PIPE, stdout=PIPE, text=True))
+            for stack in [traced, plain] * DECODING_PAIRS
         ]
+        turns = [[decode_once(process) for process in processes] for _ in range(rounds + 1)][1:]
+    medians = [statistics.median(times) for times in zip(*turns, strict=True)]
+    print("decode_token of each process, traced and plain in turn:", *medians)
+    return [{"decode_token": (statistics.mean(medians[kind::2]), "ms")} for kind in range(2)]
+
+
+def compare_tracing(ours: Command, build: Path, part: str, rounds: int | None) -> list[bool]:
+    """Says of each limit whether it was kept."""
+    stacks: list[Command] = [[build / "doorbell", "trace", "-o", os.devnull, "--"], ours]
+    if part == "decoding":
+        parts = [decode_in_turns(stacks[0], ours, rounds or 9)]
+    else:
+        launches = take_turns(stacks, [build / "bench/overheads", "launches"], rounds or 9)
+        parts = [launches, [endure(stack, build) for stack in stacks]]
     met = []
     print(f"{'figure':<32}{'traced':>10}{'plain':>10}{'added':>14}{'limit':>7}")
     for traced, plain in parts:
@@ -196,8 +219,9 @@ def main() -> None:
         met += print_table(*compare_caches(ours, theirs, build))
     if "kernels" in options.parts:
         met += print_table(*compare_kernels(ours, theirs, build))
-    if "tracing" in options.parts:
-        met += compare_tracing(ours, build, options.rounds)
+    for part in ("tracing", "decoding"):
+        if part in options.parts:
+            met += compare_tracing(ours, build, part, options.rounds)
     print(f"{met.count(True)} targets met, {met.count(False)} missed")
 
 

@@ -1,5 +1,9 @@
-"""Whole PyTorch jobs, with random weights. Prints "name<TAB>value<TAB>unit" lines. `decode` runs only that one."""
+"""Whole PyTorch jobs, with random weights. Prints "name<TAB>value<TAB>unit" lines.
 
+With the argument `decode` it runs only that job, once for each line of its input, and always on the same core.
+"""
+
+import os
 import statistics
 import sys
 import time
@@ -37,8 +41,13 @@ def time_inference(*, only_decodes: bool = False) -> None:
         llama.generate(short, min_new_tokens=NEW_TOKENS, max_new_tokens=NEW_TOKENS, pad_token_id=0)
 
     with torch.no_grad():
-        report("decode_token", decode, count=15 if only_decodes else 7, parts=NEW_TOKENS)
-        if not only_decodes:
+        if only_decodes:
+            decode()
+            os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+            for _ in sys.stdin:
+                report("decode_token", decode, count=1, parts=NEW_TOKENS)
+        else:
+            report("decode_token", decode, count=7, parts=NEW_TOKENS)
             report("prefill_after_pause", lambda: llama(long), count=5, pause=PAUSE_SECONDS)
 
 

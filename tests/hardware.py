@@ -122,7 +122,7 @@ def all_checks(build: Path) -> Iterator[Check]:
     parts = ["first_use", "patterns", "features", "runtime", "driver", "overheads", "torch", "cache", "kernels"]
     yield Check("speed", "benchmarks beside NVIDIA's stack", [*speed, *parts], False, shown=True)
     yield Check("jobs", "whole jobs beside NVIDIA's stack", [*speed, "jobs"], False, shown=True)
-    yield Check("profiling", "what profiling costs", [*speed, "profiler", "tracing"], False, shown=True)
+    yield Check("profiling", "what profiling costs", [*speed, "profiler", "tracing", "decoding"], False, shown=True)
     yield from api_checks(built, "faults", ["fault_*"])
 
 
