@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    BORNE_SHORTAGES = 3, /* a channel takes 2 ms to make, which a few kernels on the spare do not repay */
+    BORNE_SHORTAGES = 6, /* a channel takes 2 ms to make, which a few kernels on the spare do not repay */
     STANDSTILL_NS = 200 * 1000000,
     MAX_PENDING_WORK = 1 << 17, /* of a stream that stands still, so that an endless loop of launches is held too */
 };
