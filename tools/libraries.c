@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LARGEST_READ = 32 * MIB }; /* ours and the stub are smaller */
+enum { LARGEST_READ = 256 << 20 }; /* ours and the stub are smaller */
 
 char *find_in_output(const char *command, const char *marker)
 {

@@ -85,6 +85,7 @@ class Tracing(Case):
 
     def build_annotated(self):
         self.needing("nvcc", "-arch=sm_90", HERE / "annotated.cu", "-o", "annotated")
+        self.environment |= {"LD_PRELOAD": os.environ["SANITIZER"], "ASAN_OPTIONS": "detect_leaks=0"}
 
     def test_shows_each_kind_of_work_with_its_call(self):
         for gpu in ("sm_90", "sm_86"):

@@ -20,7 +20,7 @@ cc -Iinclude examples/fatbin_by_hand.c -o fatbin_by_hand -L"$build" -lcudart
 expect() {
     local status=0
     "${@:3}" >output 2>&1 || status=$?
-    if [ $status != "$1" ] || ! xargs -d '\n' <output | grep -qaE -- "$2"; then
+    if [ $status != "$1" ] || ! xargs -d '\n' <output | grep -aE -- "$2" >/dev/null; then
         echo "'${*:3}' gave status $status, and should give $1 and say '$2':"
         cat output
         exit 1
