@@ -223,8 +223,8 @@ struct sass_shape_size {
 struct sass_shape_size sass_shape_size(enum sass_shape shape);
 
 /* Whether any of these instructions, which need not be aligned or known, computes the stack pointer or stores to local
- * memory. */
-bool sass_uses_stack(const struct target *target, const void *code, size_t count);
+ * memory. A kernel has a stack pointer only if it loads one from bank 0. */
+bool sass_uses_stack(const struct target *target, const void *code, size_t count, bool is_kernel);
 
 /* Whether any of them is a load or an atomic of system scope, as a volatile load is. */
 bool sass_listens(const struct target *target, const void *code, size_t count);

@@ -286,7 +286,7 @@ struct place {
 };
 static const struct place first_place = {24, 72, 73, 74}, wide_place = {32, 63, 62, 60}, third_place = {64, 75, 74},
                           third_place_of_halves = {64, 84, 83, 81};
-enum { CONSTANT_BIT = 38, IMMEDIATE_BITS = 32 };
+enum { IMMEDIATE_BITS = 32 };
 
 static void place_alu_source(struct field *field, enum layout layout)
 {
@@ -304,7 +304,7 @@ static void place_alu_source(struct field *field, enum layout layout)
                                                   : third_place;
 
     field->kind = is_wide ? wide_kinds[layout] : SASS_REGISTER;
-    field->bit = field->kind == SASS_CONSTANT ? CONSTANT_BIT : place.bit;
+    field->bit = field->kind == SASS_CONSTANT ? CONSTANT_OFFSET_BIT : place.bit;
     switch (field->kind) {
     case SASS_IMMEDIATE:
         field->width = IMMEDIATE_BITS;

@@ -28,6 +28,7 @@ enum {
     PREDICATE_BITS = 3,
     REGISTER_FIELD_BITS = 8,
     NARROW_UNIFORM_BITS = 6, /* with more uniform registers, their fields are as wide as those of the others */
+    CONSTANT_OFFSET_BIT = 38,
     CONSTANT_OFFSET_BITS = 16,
     LONG_CONSTANT_OFFSET_BITS = 17, /* of LDCU */
     CONSTANT_BANK_BITS = 5,

@@ -138,7 +138,18 @@ static void test_a_functions_attribute_beats_its_kernels(void)
     REQUIRE(cuLibraryUnload(library));
 }
 
-/* Nearly every kernel of PyTorch can assert. Stacks for all the GPU's threads take hundreds of MiB. */
+/* Stacks for all the GPU's threads take hundreds of MiB. */
+static void check_needs_no_stack(const char *ptx, const char *name, unsigned expected)
+{
+    CUmodule module;
+    size_t before = free_bytes();
+    REQUIRE(cuModuleLoadData(&module, ptx));
+    CHECK_EQUAL(result_of(function_in(module, name)), expected);
+    CHECK(free_bytes() + (64 << 20) > before);
+    REQUIRE(cuModuleUnload(module));
+}
+
+/* Nearly every kernel of PyTorch can assert. */
 static void test_an_assertion_needs_no_stack(void)
 {
     static const char ptx[] = PTX_HEADER
@@ -150,12 +161,23 @@ static void test_an_assertion_needs_no_stack(void)
         "  @is_null call __assertfail, (address, address, 0, address, address);\n"
         "  st.u32 [address], 5;\n"
         "}\n";
-    CUmodule module;
-    size_t before = free_bytes();
-    REQUIRE(cuModuleLoadData(&module, ptx));
-    CHECK_EQUAL(result_of(function_in(module, "checked")), 5);
-    CHECK(free_bytes() + (64 << 20) > before);
-    REQUIRE(cuModuleUnload(module));
+    check_needs_no_stack(ptx, "checked", 5);
+}
+
+/* The JIT keeps one of these values in the stack pointer's register. */
+static void test_plain_arithmetic_needs_no_stack(void)
+{
+    static const char ptx[] = PTX_HEADER ".entry plain(.param .u64 out) {\n"
+                                         "  .reg .u64 address; .reg .u32 lane, a, b, c;\n"
+                                         "  mov.u32 lane, %laneid;\n"
+                                         "  add.u32 a, lane, 2;\n"
+                                         "  mad.lo.u32 b, a, a, a;\n"
+                                         "  mad.lo.u32 c, b, a, b;\n"
+                                         "  mad.lo.u32 c, c, b, a;\n"
+                                         "  ld.param.u64 address, [out];\n"
+                                         "  st.u32 [address], c;\n"
+                                         "}\n";
+    check_needs_no_stack(ptx, "plain", 110);
 }
 
 static void *launch_next(void *library)
@@ -250,6 +272,9 @@ int main(void)
 {
     capture_log();
     use_primary_context();
+    /* These come first, since a context keeps its stacks. */
+    test_an_assertion_needs_no_stack();
+    test_plain_arithmetic_needs_no_stack();
     test_code_at_the_end_of_a_page();
     test_kernels_load_one_by_one();
     test_a_library_outlives_the_callers_image();
@@ -257,7 +282,6 @@ int main(void)
     test_contexts_share_managed_variables_only();
     test_managed_variables_start_as_addresses();
     test_a_functions_attribute_beats_its_kernels();
-    test_an_assertion_needs_no_stack();
     test_threads_that_race_get_one_module();
     test_failures_name_their_cause();
     return check_summary();
