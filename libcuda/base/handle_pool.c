@@ -1,5 +1,6 @@
 #include "libcuda/base/handle_pool.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,8 +72,8 @@ void handle_end(struct handle_pool *pool, void *object)
 {
     struct header *header = CONTAINER_OF(object, struct header, object);
     _Atomic uint32_t *magic = object;
-    *magic = 0;
-    header->life++;
+    atomic_store_explicit(magic, 0, memory_order_release);
+    atomic_store_explicit(&header->life, header->life + 1, memory_order_release);
     if (header->is_watched) {
         header->is_watched = false;
         watched_handles_ended++;
@@ -87,6 +88,7 @@ void handle_end(struct handle_pool *pool, void *object)
 struct watch handle_watch(const void *object)
 {
     struct header *header = CONTAINER_OF(object, struct header, object);
-    header->is_watched = true;
+    if (!header->is_watched)
+        header->is_watched = true;
     return (struct watch){&header->life, header->life};
 }

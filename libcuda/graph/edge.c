@@ -60,14 +60,34 @@ struct edge *edge_find(const struct node *from, const struct node *to)
     return edge ? twin_of(edge, TO_DEPENDENTS) : NULL;
 }
 
+static bool make_room(edge_list *edges)
+{
+    if (edges->capacity)
+        return ARRAY_RESERVE(edges, edges->count + 1);
+    edges->items = edges->few;
+    if (edges->count < FEW_EDGES)
+        return true;
+    struct edge *items = NULL;
+    if (!array_reserve(&items, &edges->capacity, edges->count + 1, sizeof *items))
+        return false;
+    edges->items = memcpy(items, edges->few, sizeof edges->few);
+    return true;
+}
+
+void node_free_edges(struct node *node)
+{
+    for (enum direction direction = TO_DEPENDENCIES; direction <= TO_DEPENDENTS; direction++)
+        if (edges_of(node, direction)->capacity)
+            free(edges_of(node, direction)->items);
+}
+
 CUresult edge_link(struct node *from, struct node *to, CUgraphEdgeData data)
 {
-    if (!ARRAY_PUSH(&from->dependents, (struct edge){to, data, to->dependencies.count}))
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    if (ARRAY_PUSH(&to->dependencies, (struct edge){from, data, from->dependents.count - 1}))
-        return CUDA_SUCCESS;
-    from->dependents.count--;
-    return CUDA_ERROR_OUT_OF_MEMORY;
+    edge_list *leaving = &from->dependents, *entering = &to->dependencies;
+    TRY(enough_memory(make_room(leaving) && make_room(entering)));
+    leaving->items[leaving->count] = (struct edge){to, data, entering->count};
+    entering->items[entering->count++] = (struct edge){from, data, leaving->count++};
+    return CUDA_SUCCESS;
 }
 
 /* Edges with data let a kernel start before the one in front of it ends. Here it never does, which they allow. */

@@ -153,8 +153,7 @@ CUresult graph_check_removal(struct graph *graph)
 static void node_free(struct node *node)
 {
     action_free(&node->action);
-    ARRAY_FREE(&node->dependencies);
-    ARRAY_FREE(&node->dependents);
+    node_free_edges(node);
     handle_end(&node_handles, node);
 }
 

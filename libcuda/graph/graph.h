@@ -56,10 +56,13 @@ struct edge {
     size_t twin; /* where the edge stands in that node's list */
 };
 
-/* An ARRAY, in the order in which the edges were made. An update pairs nodes by that. */
+enum { FEW_EDGES = 2 };
+
+/* In the order in which the edges were made. An update pairs nodes by that. */
 typedef struct {
-    struct edge *items;
+    struct edge *items; /* `few` while the capacity is 0, and then on the heap */
     size_t count, capacity, gaps;
+    struct edge few[FEW_EDGES];
 } edge_list;
 
 struct node {
@@ -191,6 +194,9 @@ static inline CUgraphEdgeData edge_data_at(const CUgraphEdgeData *data, size_t i
 
 /* The edge as it stands in the list of `to`, or NULL. The shorter of the two lists is searched. */
 struct edge *edge_find(const struct node *from, const struct node *to);
+
+/* Frees its lists, and leaves the other ends of their edges as they are. */
+void node_free_edges(struct node *node);
 
 /* Adding checks the edge, and linking does not. Removing one that is not there does nothing. */
 MUST_CHECK CUresult edge_add(struct node *from, struct node *to, CUgraphEdgeData data);
