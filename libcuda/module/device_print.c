@@ -119,34 +119,45 @@ static void print_record(FILE *output, struct record record)
     }
 }
 
+/* The size of the ring's next record, or 0. A kernel with a stray pointer can write anything there. */
+static uint32_t next_size(const unsigned char *ring, uint32_t ring_bytes, const struct ring_status *status)
+{
+    uint32_t size = *(const _Atomic uint32_t *)(ring + (status->consumed & (ring_bytes - 1)));
+    return size > sizeof size && size <= ring_bytes && size % sizeof size == 0 ? size : 0;
+}
+
+static bool print_next(FILE *output, unsigned char *ring, uint32_t ring_bytes, struct ring_status *status)
+{
+    uint32_t start = status->consumed & (ring_bytes - 1), size = next_size(ring, ring_bytes, status);
+    char *copy = size ? malloc(size + 1) : NULL;
+    if (!copy)
+        return false;
+    uint32_t before_wrap = MIN(size, ring_bytes - start);
+    memcpy(copy, ring + start, before_wrap);
+    memcpy(copy + before_wrap, ring, size - before_wrap);
+    copy[size] = '\0';
+    memset(ring + start, 0, before_wrap);
+    memset(ring, 0, size - before_wrap);
+    status->consumed += size;
+    print_record(output, (struct record){copy + sizeof size, copy + size});
+    free(copy);
+    return true;
+}
+
 bool print_ring(FILE *output, unsigned char *ring, uint32_t ring_bytes, struct ring_status *status)
 {
     bool printed = false;
-    for (;;) {
-        uint32_t start = status->consumed & (ring_bytes - 1), size = *(_Atomic uint32_t *)(ring + start);
-        /* A kernel with a stray pointer can write anything here. */
-        bool is_sound = size > sizeof size && size <= ring_bytes && size % sizeof size == 0;
-        char *copy = is_sound ? malloc(size + 1) : NULL;
-        if (!copy)
-            return printed;
-        uint32_t before_wrap = MIN(size, ring_bytes - start);
-        memcpy(copy, ring + start, before_wrap);
-        memcpy(copy + before_wrap, ring, size - before_wrap);
-        copy[size] = '\0';
-        memset(ring + start, 0, before_wrap);
-        memset(ring, 0, size - before_wrap);
-        status->consumed += size;
-
-        /* printf rounds as the thread does. The decimal point is the program's choice. */
-        struct host_modes modes = host_modes_reset();
-        uselocale(modes.locale);
-        flockfile(output);
-        print_record(output, (struct record){copy + sizeof size, copy + size});
-        funlockfile(output);
-        host_modes_restore(&modes);
-        free(copy);
+    if (!next_size(ring, ring_bytes, status))
+        return false;
+    /* printf rounds as the thread does. The decimal point is the program's choice. */
+    struct host_modes modes = host_modes_reset();
+    uselocale(modes.locale);
+    flockfile(output);
+    while (print_next(output, ring, ring_bytes, status))
         printed = true;
-    }
+    funlockfile(output);
+    host_modes_restore(&modes);
+    return printed;
 }
 
 bool print_assertions(FILE *output, struct assertion *assertions)
