@@ -19,7 +19,8 @@ struct label {
 _Static_assert(sizeof(struct label) <= RM_EXPORT_LABEL_BYTES, "the module keeps no more");
 
 /* The module takes 0.7 ms to make a GPU's first export, and as long to end its last. So a descriptor of the latest
- * stays open for as long as that memory lives. `last_export` holds the memory's handle above the descriptor, or 0. */
+ * stays open for as long as that memory lives, and serves its further exports.
+ * `last_export` holds the memory's handle above the descriptor, or 0. */
 static void close_export(uint64_t export)
 {
     if (export)
@@ -34,12 +35,18 @@ static void keep_export(const struct kmd_memory *memory, int fd)
             atomic_exchange(&memory->gpu->last_export, (uint64_t)memory->handle << UINT32_WIDTH | (uint32_t)kept));
 }
 
-void rm_drop_export(const struct kmd_memory *memory)
+/* Takes the kept descriptor away, if it is of that memory. */
+static uint64_t take_export(const struct kmd_memory *memory)
 {
     uint64_t export = memory->gpu->last_export;
-    if (export >> UINT32_WIDTH == memory->handle &&
-        atomic_compare_exchange_strong(&memory->gpu->last_export, &export, 0))
-        close_export(export);
+    bool is_taken = export >> UINT32_WIDTH == memory->handle &&
+                    atomic_compare_exchange_strong(&memory->gpu->last_export, &export, 0);
+    return is_taken ? export : 0;
+}
+
+void rm_drop_export(const struct kmd_memory *memory)
+{
+    close_export(take_export(memory));
 }
 
 void kmd_exports_drop(struct kmd_driver *driver)
@@ -51,6 +58,12 @@ void kmd_exports_drop(struct kmd_driver *driver)
 enum kmd_status kmd_memory_export(const struct kmd_memory *memory, int *fd)
 {
     struct kmd_gpu *gpu = memory->gpu;
+    uint64_t kept = take_export(memory);
+    if (kept) {
+        *fd = (int)(uint32_t)kept;
+        keep_export(memory, *fd);
+        return KMD_OK;
+    }
     struct label label = {.bytes = memory->bytes};
     memcpy(label.mark, mark, sizeof label.mark);
     memcpy(label.gpu_uuid, gpu->uuid, sizeof label.gpu_uuid);
