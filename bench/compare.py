@@ -154,6 +154,9 @@ def decode_in_turns(traced: Command, plain: Command, rounds: int) -> list[Figure
             for stack in [traced, plain] * DECODING_PAIRS
         ]
         turns = [[decode_once(process) for process in processes] for _ in range(rounds + 1)][1:]
+        for process in processes:  # each takes seconds to end, so they do it side by side
+            assert process.stdin
+            process.stdin.close()
     medians = [statistics.median(times) for times in zip(*turns, strict=True)]
     print("decode_token of each process, traced and plain in turn:", *medians)
     return [{"decode_token": (statistics.mean(medians[kind::2]), "ms")} for kind in range(2)]
