@@ -8,6 +8,7 @@
 #   gpu_of_each_qmd  fewer of them, for tests of the driver that do not depend on the machine code
 #   require_header support/require.cuh, for the `depend_files` of a program that nvcc builds
 #   suite          the parts of the folder's path, such as ['libcuda', 'graphs']; pass `suite: suite`
+#   fuzz_targets   a dictionary to add to: a name for tests/jit/fuzz/libfuzzer.sh, and the keywords of its executable
 # Tests that need a real GPU are in the suite `gpu`. Those that choose the preloaded libraries, or repeat a long test for
 # another GPU, are also in `no-sanitizer`.
 skip = find_program('support/skip')
@@ -65,6 +66,7 @@ test_folders = [
 custom_target('test folders', output: 'folders.stamp', depfile: 'folders.d', build_by_default: true,
               command: [python, files('support/check_folders.py'), '@OUTPUT@', '@DEPFILE@', test_folders])
 
+fuzz_targets = {}
 folder_names = ['all']
 foreach folder : test_folders
   suite = folder.split('/')
@@ -83,4 +85,10 @@ foreach folder : test_folders
 endforeach
 foreach name : get_option('nvcc_tests')
   assert(name in folder_names, f'nvcc_tests names "@name@", but tests/ has no folder of that name')
+endforeach
+
+# Every build links them, so that they keep in step with the code.
+foreach name, keywords : fuzz_targets
+  executable('fuzz_' + name, get_option('libfuzzer') ? [] : 'support/fuzz_replay.c',
+             link_args: get_option('libfuzzer') ? '-fsanitize=fuzzer' : [], link_with: util_lib, kwargs: keywords)
 endforeach

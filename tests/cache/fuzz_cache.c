@@ -1,5 +1,6 @@
 /* A libFuzzer target: reads any bytes as an entry of the cache, under the name that they claim. */
 #include "cache/entry.h"
+#include "tests/support/fuzz.h"
 #include "util/file.h"
 
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct cache_entry_header header = {0};

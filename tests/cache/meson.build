@@ -9,5 +9,4 @@ endforeach
 test('failing file operations', executable('faults', 'faults.c', dependencies: cache_dep, link_args: wrapped),
      suite: suite, timeout: 120)
 
-# tests/jit/fuzz/libfuzzer.sh links and runs it.
-static_library('cache_fuzzer', 'fuzz_cache.c', dependencies: cache_dep)
+fuzz_targets += {'cache': {'sources': files('fuzz_cache.c'), 'dependencies': cache_dep}}

@@ -1,6 +1,7 @@
 /* A libFuzzer target: reads any bytes as a cubin, and then trusts the description as the loader does. */
 #include "image/cubin.h"
 #include "image/device_api.h"
+#include "tests/support/fuzz.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +25,6 @@ static void load_section(const struct cubin *cubin, const struct cubin_section *
     free(copy);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct cubin cubin;

@@ -1,9 +1,9 @@
 /* A libFuzzer target: reads any bytes as an image, chooses an entry, explains the choice and unpacks every entry. */
 #include "image/selection.h"
+#include "tests/support/fuzz.h"
 
 #include <stdlib.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct fatbin fatbin;

@@ -24,6 +24,11 @@ foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'machine', 
   endif
 endforeach
 
+fuzz_targets += {'journal': {
+  'sources': files('fuzz_journal.c'), 'dependencies': doorbell_product['dependencies'],
+  'objects': doorbell.extract_objects(trace_writer_sources),
+}}
+
 test('patched entry points',
      executable('patched', 'patched.c', dependencies: [cuda_headers_dep, util_dep, dependency('dl')],
                 link_with: [libcuda, libcudart['13']]),

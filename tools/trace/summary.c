@@ -197,6 +197,7 @@ void summary_print(void)
         free(*gpu);
     }
     tdestroy(tree, free_total);
+    tree = NULL;
     ARRAY_FREE(&totals);
     ARRAY_FREE(&gpus);
 }

@@ -1,14 +1,18 @@
 #!/bin/bash
-# libfuzzer.sh SECONDS FOLDER [ptx|fatbin|cubin|cache|orders]...: runs libFuzzer on the readers, for that long each.
-# FOLDER keeps the programs, the corpus and any finding. It needs clang, nvcc for the seeds, and a build in $BUILD.
+# libfuzzer.sh SECONDS FOLDER [TARGET]...: runs libFuzzer on each target, or on all, for that long each.
+# FOLDER keeps the build, the corpus and any finding. It needs clang, nvcc for the seeds, and a build in $BUILD.
 set -eu
 source=$(cd "$(dirname "$0")/../../.." && pwd)
-doorbell=$(realpath "${BUILD:-$source/build}/doorbell")
-seconds=${1:?usage: libfuzzer.sh SECONDS FOLDER [ptx|fatbin|cubin|cache|orders]...}
+doorbell=$(realpath -m "${BUILD:-$source/build}/doorbell")
+seconds=${1:?usage: libfuzzer.sh SECONDS FOLDER [TARGET]...}
 mkdir -p "${2:?name a folder to work in}"
 cd "$2"
 shift 2
-[ $# -gt 0 ] || set -- ptx fatbin cubin cache orders
+
+[ -f build/build.ninja ] || CC=${CC:-clang} meson setup build "$source" -Dlibfuzzer=true -Doptimization=1 -Db_lundef=false \
+    -Db_sanitize=address,undefined -Dc_args='-DFUZZING -fsanitize=fuzzer-no-link'
+# shellcheck disable=SC2046 # a word for each target
+[ $# -gt 0 ] || set -- $(ninja -C build -t targets all | sed -n 's|^tests/fuzz_\([a-z]*\): c_LINKER|\1|p')
 
 seed() {
     local features=$source/tests/image/features.cu
@@ -17,6 +21,8 @@ seed() {
     fatbin)
         nvcc -fatbin -arch=sm_90 -Xfatbin -compress-all -Xptxas -O1 "$features" -o fatbin/zstd
         nvcc -fatbin -arch=sm_90 -Xfatbin -compress-all --compress-mode speed "$features" -o fatbin/lz4
+        ! command -v nvcc-newest || # CUDA 13.0 writes no groups of entries
+            nvcc-newest -fatbin --concat -gencode=arch=compute_90,code={sm_90,compute_90} "$features" -o fatbin/group
         printf '// PTX\n.version 8.0\n.target sm_90a\n' >fatbin/text
         ;;
     cubin)
@@ -32,20 +38,14 @@ seed() {
     esac
 }
 
-for reader; do
-    [ -d "$reader" ] || { mkdir "$reader" && seed "$reader"; }
-    options=()
-    case $reader in
-    ptx)
-        sources=("$source"/{tests/jit/ptx/fuzz_ptx.c,jit/*.c,jit/*/*.c,sass/*.c,image/*.c})
-        options=(-dict=ptx.dictionary -max_len=12000)
-        ;;
-    cache) sources=("$source"/{tests/cache/fuzz_cache.c,cache/*.c}) ;;
-    orders) sources=("$source"/{tests/libcuda/nested/fuzz_orders.c,libcuda/nested/family.c} -I"$source/include") ;;
-    *) sources=("$source"/{"tests/image/fuzz_$reader.c",image/*.c}) ;;
+for target; do
+    ninja -C build "tests/fuzz_$target"
+    [ -d "$target" ] || { mkdir "$target" && seed "$target"; }
+    case $target in
+    ptx) options=(-dict=ptx.dictionary -max_len=12000) ;;
+    journal) options=(-close_fd_mask=2 -len_control=0 -max_len=2000 -use_value_profile=1) ;; # stderr gets its summaries
+    *) options=() ;;
     esac
-    clang -g -O1 -D_GNU_SOURCE -DFUZZING -I"$source" -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        "${sources[@]}" "$source"/util/*.c -lelf -lzstd -llz4 -lxxhash -o "fuzz_$reader"
-    "./fuzz_$reader" -max_total_time="$seconds" -timeout=5 -rss_limit_mb=2048 -verbosity=0 -print_final_stats=1 \
-        "${options[@]}" "$reader"
+    "build/tests/fuzz_$target" -max_total_time="$seconds" -timeout=10 -rss_limit_mb=2048 -verbosity=0 \
+        -print_final_stats=1 "${options[@]}" "$target"
 done

@@ -1,15 +1,12 @@
 /* A libFuzzer target: any text gives a cubin that can be read, or a refusal that blames the text. */
 #include "image/cubin.h"
 #include "jit/jit.h"
+#include "tests/support/fuzz.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);
-size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 
 static void require(bool holds, const char *log)
 {
@@ -19,24 +16,38 @@ static void require(bool holds, const char *log)
     abort();
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+/* The size of the text picks the options, and the first GPU to try. */
+static enum jit_status compile(const struct jit_source *source, struct jit_result *result)
 {
     enum { FEW_REGISTERS = 24 };
     static const struct jit_options choices[] = {
         {0}, {.serialize = true}, {.max_registers = FEW_REGISTERS}, {.unoptimized = true, .export_functions = true}};
+    struct jit_options options = choices[source->bytes % COUNT_OF(choices)];
+    for (unsigned tries = 1;; tries++) {
+        options.architecture = target_table[(source->bytes + tries) % TARGET_COUNT].architecture;
+        enum jit_status status = jit_compile(source, 1, &options, result);
+        if (status != JIT_WRONG_TARGET || tries == TARGET_COUNT)
+            return status;
+        jit_result_free(result);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
     struct jit_result result;
-    struct jit_source source = {NULL, (const char *)bytes, size};
-    if (jit_compile(&source, 1, &choices[size % COUNT_OF(choices)], &result) == JIT_SUCCESS) {
+    if (compile(&(struct jit_source){NULL, (const char *)bytes, size}, &result) == JIT_SUCCESS) {
         struct cubin cubin;
         struct image_error error;
         require(cubin_read(result.cubin, result.cubin_bytes, &cubin, &error), error.text);
         cubin_free(&cubin);
     } else {
-        const char *log = result.error_log;
-        require(log, log);
-        bool is_from_a_pass = !strncmp(log, "error: ", strlen("error: ")); /* the others quote the text */
-        require(!is_from_a_pass || (!strstr(log, "internal error") && !strstr(log, "cannot be encoded")), log);
+        require(result.error_log, NULL);
     }
+    /* After a success the log tells of the kernels that were left out. */
+    static const char *const own_faults[] = {"internal error", "cannot be encoded"};
+    for (size_t i = 0; result.error_log && i < COUNT_OF(own_faults); i++)
+        require(!strstr(result.error_log, own_faults[i]) || memmem(bytes, size, own_faults[i], strlen(own_faults[i])),
+                result.error_log);
     jit_result_free(&result);
     return 0;
 }

@@ -2,8 +2,7 @@ ptx_language = files('language.ptx')
 test('diagnostics', executable('diagnostics', 'diagnostics.c', dependencies: jit_dep),
      args: [ptx_language, files('additions.ptx')], suite: suite, timeout: 120)
 
-# tests/jit/fuzz/libfuzzer.sh links and runs it.
-static_library('ptx_fuzzer', 'fuzz_ptx.c', dependencies: jit_dep)
+fuzz_targets += {'ptx': {'sources': files('fuzz_ptx.c'), 'dependencies': jit_dep}}
 
 ptx_env = soft_env + {'CUDA_CACHE_DISABLE': '1', 'CUDA_LOG_FILE': 'stderr', 'PYTHONDONTWRITEBYTECODE': '1'}
 ptx_test = {'env': ptx_env, 'depends': stack, 'suite': suite, 'timeout': 300}

@@ -1,6 +1,7 @@
 /* A libFuzzer target: plays kernels and a GPU against libcuda/nested/family.c, as the bytes say, and checks each start
  * against a plain model of CUDA's rules. Some bytes make orders that no kernel would give. */
 #include "libcuda/nested/family.h"
+#include "tests/support/fuzz.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -162,7 +163,6 @@ static void give_order(unsigned who, unsigned what)
     *last = node_count++;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     nodes[0] = (struct node){NONE, NONE, .is_parent = true};

@@ -1,7 +1,6 @@
-test('order of children', executable('orders', 'orders.c', 'fuzz_orders.c',
-                                     meson.project_source_root() / 'libcuda/nested/family.c',
-                                     include_directories: root_inc, dependencies: cuda_headers_dep),
-     suite: suite)
+fuzz_targets += {'orders': {'sources': files('fuzz_orders.c', '../../../libcuda/nested/family.c'),
+                            'include_directories': root_inc, 'dependencies': cuda_headers_dep}}
+test('order of children', executable('orders', 'orders.c', kwargs: fuzz_targets['orders']), suite: suite)
 
 if not nvcc.found()
   test('children', skip, args: no_nvcc, suite: suite)

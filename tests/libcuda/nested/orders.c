@@ -1,10 +1,9 @@
 /* Random families against the model of fuzz_orders.c, which aborts at a wrong start. */
 #include "tests/support/check.h"
+#include "tests/support/fuzz.h"
 #include "tests/support/random.h"
 
 enum { RUNS = 1000, MAX_BYTES = 1500 };
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int main(void)
 {
