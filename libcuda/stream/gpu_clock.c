@@ -4,6 +4,7 @@
 
 /* About a tenth of a second, in which two clocks drift apart by a few microseconds, and that evenly. */
 enum { TICKS_PER_SAMPLE = 1 << 28 };
+enum { TICKS_PER_RETRY = TICKS_PER_SAMPLE / 1000 }; /* a device's work gets no records before its first sample */
 
 _Static_assert((int)KMD_MAX_GPUS <= JOURNAL_DEVICES, "the journal has a place for each device");
 
@@ -26,14 +27,15 @@ void gpu_clock_sample(struct device *device)
     struct clock_pair sample;
     lock_take(&lock);
     if (ticks_now() >= next_clock_samples[device->ordinal]) {
-        if (journal && kmd_gpu_sample_time(device->gpu, &sample.from, &sample.to) == KMD_OK) {
+        bool is_sampled = journal && kmd_gpu_sample_time(device->gpu, &sample.from, &sample.to) == KMD_OK;
+        if (is_sampled) {
             struct journal_device *entry = &journal->devices[device->ordinal];
             if (!entry->sample_count)
                 introduce(journal, device, sample);
             entry->recent[entry->sample_count % RECENT_SAMPLES] = sample;
             entry->sample_count++;
         }
-        next_clock_samples[device->ordinal] = ticks_now() + TICKS_PER_SAMPLE;
+        next_clock_samples[device->ordinal] = ticks_now() + (is_sampled ? TICKS_PER_SAMPLE : TICKS_PER_RETRY);
     }
     lock_give(&lock);
 }

@@ -2,7 +2,7 @@
  * launch. Each run is a fresh process. It must get an error code or the right result, leave nothing behind, and then
  * work. Under AddressSanitizer "nothing" includes the heap.
  *
- * Usage: failures requests|allocations job|tour|migration|nesting|green [NUMBER] */
+ * Usage: failures requests|allocations job|tour|migration|nesting|green|network|profile [NUMBER] */
 #include "tests/libcuda/robust/job.h"
 #include "tests/softgpu/hooks.h"
 #include "tests/support/check.h"
@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { NOT_REACHED = 100, FEWEST_FAILURES = 20, FEWEST_IN_MIGRATION = 5 };
+enum { NOT_REACHED = 100, FEWEST_FAILURES = 20, FEWEST_IN_MADE_CONTEXT = 5 };
 
 /* ---- The allocator, which fails once on the thread that asks for it, or in one of the driver's workers ---- */
 
@@ -64,6 +64,8 @@ static void prepare(void)
 {
     if (program == job_migration)
         CHECK_EQUAL(job_prepare_migration(), CUDA_SUCCESS);
+    if (program == job_network || program == job_profile)
+        CHECK_EQUAL(job_prepare_network(), CUDA_SUCCESS);
     if (program == job_nesting)
         CHECK_EQUAL(job_prepare_nesting(NULL), CUDA_SUCCESS);
 }
@@ -81,13 +83,14 @@ static int run_with_failure(unsigned number)
 {
     checks_failed = 0;
     prepare();
+    const uint64_t requests_before = counts().requests;
     is_asking = true;
     if (fails_allocations)
         allocations_left = number;
     else
         SOFTGPU(fail_at)(number);
     CUresult result = program();
-    bool reached = fails_allocations ? !allocations_left : counts().requests >= number;
+    bool reached = fails_allocations ? !allocations_left : counts().requests - requests_before >= number;
     allocations_left = 0;
     SOFTGPU(fail_at)(0);
     CHECK(reached || result == CUDA_SUCCESS);
@@ -111,16 +114,14 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         CUresult (*run)(void);
-    } programs[] = {{"job", job_run},
-                    {"tour", job_tour},
-                    {"migration", job_migration},
-                    {"nesting", job_nesting},
-                    {"green", job_green}};
+    } programs[] = {{"job", job_run},         {"tour", job_tour},   {"migration", job_migration},
+                    {"nesting", job_nesting}, {"green", job_green}, {"network", job_network},
+                    {"profile", job_profile}};
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
         if (!strcmp(name, programs[i].name))
             program = programs[i].run;
     Dl_info driver;
-    if (program == job_nesting && dladdr(dlsym(RTLD_NEXT, "cuInit"), &driver))
+    if ((program == job_nesting || program == job_profile) && dladdr(dlsym(RTLD_NEXT, "cuInit"), &driver))
         driver_base = driver.dli_fbase;
     if (count > 3) /* one run, for a debugger; it has nothing to compare the counts with */
         return kept = &(struct softgpu_counts){0}, run_with_failure(strtoul(arguments[3], NULL, 10));
@@ -133,6 +134,7 @@ int main(int count, char **arguments)
         if (!CHECK_EQUAL(status, EXIT_SUCCESS))
             fprintf(stderr, "  when number %u failed\n", number);
     printf("failed %u calls in turn\n", number - 1);
-    CHECK(number > (program == job_migration ? FEWEST_IN_MIGRATION : FEWEST_FAILURES));
+    bool had_context = program == job_migration || program == job_network || program == job_profile;
+    CHECK(number > (had_context ? FEWEST_IN_MADE_CONTEXT : FEWEST_FAILURES));
     return check_summary();
 }

@@ -55,5 +55,12 @@ CUresult job_nesting(void);
 /* The same kernel in a green context. It is in green.c. */
 CUresult job_green(void);
 
+/* A graph that the GPU runs by itself, in network.c, and the same under CUPTI, in profile.c. Each run needs a
+ * context made beforehand. */
+enum { JOB_NETWORK_KERNELS = 10 };
+CUresult job_prepare_network(void);
+CUresult job_network(void);
+CUresult job_profile(void);
+
 /* Runs a function in a child process, and gives its exit status, or 128 and the signal. */
 int in_child(int (*function)(unsigned), unsigned argument);

@@ -1,9 +1,9 @@
-job = static_library('job', 'job.c', 'green.c', 'migration.c', 'nesting.c', 'tour.c', include_directories: root_inc,
-                     dependencies: cuda_headers_dep)
+job = static_library('job', 'job.c', 'green.c', 'migration.c', 'nesting.c', 'network.c', 'profile.c', 'tour.c',
+                     include_directories: root_inc, dependencies: cuda_headers_dep)
 robust = {}
 foreach name : ['crowd', 'failures', 'handles', 'process', 'stress', 'wrap']
-  robust += {name: executable(name, name + '.c', link_with: [job, libcuda, util_lib], include_directories: root_inc,
-                              dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
+  robust += {name: executable(name, name + '.c', link_with: [job, libcuda, libcupti['13'], util_lib],
+                              include_directories: root_inc, dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
 endforeach
 robust += {'unload': executable('unload', 'unload.c', include_directories: root_inc,
                                 dependencies: [cuda_headers_dep, threads_dep, dependency('dl')])}
@@ -17,14 +17,13 @@ test('failing requests', robust['failures'], args: 'requests', env: robust_env, 
 test('failing allocations', robust['failures'], args: 'allocations', env: uncached_env, kwargs: robust_test)
 test('failing allocations with the cache', robust['failures'], args: 'allocations', env: robust_env, kwargs: robust_test)
 foreach what : ['requests', 'allocations']
-  test(f'failing @what@ on a tour', robust['failures'], args: [what, 'tour'], env: robust_env, kwargs: robust_test)
-  test(f'failing @what@ among children', robust['failures'], args: [what, 'nesting'], env: robust_env,
-       kwargs: robust_test)
-  test(f'failing @what@ in a green context', robust['failures'], args: [what, 'green'], env: robust_env,
-       kwargs: robust_test)
-  test(f'failing @what@ in a migration', robust['failures'], args: [what, 'migration'], env: robust_env,
-       kwargs: robust_test)
+  foreach program, where : {'tour': 'on a tour', 'nesting': 'among children', 'green': 'in a green context',
+                            'migration': 'in a migration', 'network': 'in a network', 'profile': 'under CUPTI'}
+    test(f'failing @what@ @where@', robust['failures'], args: [what, program], env: robust_env, kwargs: robust_test)
+  endforeach
 endforeach
+test('failing allocations under doorbell trace', doorbell, env: robust_env, kwargs: robust_test,
+     args: ['trace', '-o', '/dev/null', '--', robust['failures'], 'allocations'])
 test('wrong handles', robust['handles'], env: robust_env, kwargs: robust_test)
 test('process life', robust['process'], env: robust_env, kwargs: robust_test)
 test('dlclose', robust['unload'], env: robust_env, kwargs: robust_test)
