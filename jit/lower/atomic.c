@@ -179,7 +179,7 @@ void lower_atomic(struct lowering *self)
     if (is_among(atomic.type, HALF_TYPES))
         need(self, DOT_NOFTZ);
     atomic.flushes = atomic.type == TYPE_F32 && !take(self, DOT_NOFTZ);
-    if (count > 1 || atomic.type == TYPE_B128)
+    if (count > 1 || atomic.type == TYPE_B128 || (atomic.type == TYPE_F32 && !atomic.flushes))
         need_target(self, PTX_SM_90);
 
     enum place place = take_atomic_place(self, count > 1);

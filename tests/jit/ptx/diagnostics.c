@@ -69,6 +69,7 @@ static void check_statements(void)
         {"/* open", "never ends"},
         {"elect.sync r|p, -1;", "'elect' needs .target sm_90"},
         {"mov.u32 r, %clusterid.x;", "needs .target sm_90"},
+        {"red.add.noftz.f32 [d], x;", "needs .target sm_90"},
         {"shfl.idx.b32 r, r, 0, 31;", "lacks .sync"},
         {"ld.global.u32 r, [fixed];", "'fixed' is in .const memory, not in .global"},
         {"ld.global.u32 r, [r];", "cannot hold a .global address"},
