@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -88,19 +89,21 @@ static int check(int count, char **arguments)
     set_switch(CHECK_LIBRARIES_VARIABLE, given[LIBRARIES]);
     for (size_t i = 0; i < COUNT_OF(allocator_variables); i++)
         require_memory(!setenv(allocator_variables[i][0], allocator_variables[i][1], false));
-    FILE *json = given[JSON] ? fopen(given[JSON], "we") : NULL;
-    if (given[JSON] && !json)
-        give_up("cannot write %s: %m", given[JSON]);
+    const struct report_file json = given[JSON] ? report_file_open(given[JSON]) : (struct report_file){0};
 
     struct mailbox mailbox = open_mailbox();
     require_memory(!setenv(CHECK_VARIABLE, mailbox.path, true));
     struct child child = child_start(arguments + optind);
+    int error = json.path && child.has_started ? report_file_empty(&json) : 0;
     int status = child_watch(&child, mailbox.fifo, empty_mailbox, &mailbox);
     close_mailbox(&mailbox);
-    if (json) {
-        dup2(fileno(json), STDOUT_FILENO);
-        fclose(json);
+    if (error)
+        give_up("cannot write %s: %s", json.path, strerror(error));
+    if (json.path && child.has_started) {
+        dup2(json.fd, STDOUT_FILENO);
         findings_print_json(status);
+    } else if (json.path) {
+        report_file_abandon(&json);
     }
     return findings_summarise() ? EXIT_FAILURE : status;
 }

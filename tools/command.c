@@ -2,11 +2,14 @@
 #include "softgpu/chip.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { OLDEST_GPU = 50, NEWEST_GPU = 199 };
@@ -36,7 +39,7 @@ unsigned parse_number(const char *option, const char *text, unsigned least, unsi
     return number;
 }
 
-unsigned parse_gpu(const char *text)
+unsigned architecture_named(const char *text)
 {
     const struct chip *card = chip_find(text);
     if (card)
@@ -47,10 +50,15 @@ unsigned parse_gpu(const char *text)
     if (major_digits <= 2 && text[major_digits] == '.' &&
         strlen(text + major_digits) == strlen(".0")) /* nvidia-smi's form */
         snprintf(name, sizeof name, "%.*s%c", (int)major_digits, text, text[major_digits + 1]);
-    if (!image_parse_target(*name ? name : text, &target) || target.architecture < OLDEST_GPU ||
-        target.architecture > NEWEST_GPU)
+    return image_parse_target(*name ? name : text, &target) ? target.architecture : 0;
+}
+
+unsigned parse_gpu(const char *text)
+{
+    unsigned architecture = architecture_named(text);
+    if (architecture < OLDEST_GPU || architecture > NEWEST_GPU)
         give_up("--gpu takes an architecture such as sm_90, or a card such as rtx4090, not '%s'", text);
-    return target.architecture;
+    return architecture;
 }
 
 const struct target *parse_target(const char *text)
@@ -59,6 +67,31 @@ const struct target *parse_target(const char *text)
     if (!target || !target->is_offered)
         give_up("the compiler writes code for %s only", target_list().text);
     return target;
+}
+
+struct report_file report_file_open(const char *path)
+{
+    struct stat facts;
+    struct report_file file = {path, open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, DEFFILEMODE)};
+    file.is_new = file.fd >= 0;
+    if (!file.is_new && errno == EEXIST)
+        file.fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT, DEFFILEMODE);
+    if (file.fd < 0 || fstat(file.fd, &facts))
+        give_up("cannot write %s: %m", path);
+    file.is_regular = S_ISREG(facts.st_mode);
+    return file;
+}
+
+int report_file_empty(const struct report_file *file)
+{
+    return file->is_regular && ftruncate(file->fd, 0) ? errno : 0;
+}
+
+void report_file_abandon(const struct report_file *file)
+{
+    if (file->is_new)
+        unlink(file->path);
+    close(file->fd);
 }
 
 struct size_text format_size(uint64_t bytes)

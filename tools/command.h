@@ -35,10 +35,23 @@ int next_option(int count, char **arguments, const char *letters, const struct o
 
 unsigned parse_number(const char *option, const char *text, unsigned least, unsigned most);
 
-/* The architecture of `--gpu sm_90`. */
+/* The architecture of `--gpu sm_90`, `9.0` or `h100`. For other text the first gives 0, and the second exits. */
+unsigned architecture_named(const char *text);
 unsigned parse_gpu(const char *text);
 /* The same for a GPU that must have a row. */
 const struct target *parse_target(const char *text);
+
+/* A file for what a command has to tell of another. It stays as it was unless that one starts. */
+struct report_file {
+    const char *path;
+    int fd;
+    bool is_new, is_regular;
+};
+
+/* It exits if the file cannot be written. One of the other two follows: the first gives 0 or an errno value. */
+struct report_file report_file_open(const char *path);
+int report_file_empty(const struct report_file *file);
+void report_file_abandon(const struct report_file *file);
 
 /* Such as "1.5 MiB". */
 struct size_text {

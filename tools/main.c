@@ -37,6 +37,8 @@ int next_option(int count, char **arguments, const char *letters, const struct o
     const char *text = arguments[optind == before ? optind : optind - 1];
     if (option == ':')
         give_up("%s needs a value", text);
+    if (option != -1 && option != '?' && optarg == text && !strcmp(optarg, "--"))
+        give_up("%s needs a value", arguments[optind - 2]);
     if (option == '?')
         give_up("unknown option '%s'; see `doorbell %s --help`", text, current->name);
     return option;

@@ -109,9 +109,11 @@ static void choose_soft_gpu(const char *name, bool soft)
 {
     if (!soft)
         give_up("--gpu chooses a software GPU, so it needs --soft; choose real ones with CUDA_VISIBLE_DEVICES");
-    if (!chip_find(name))
+    char *architecture = format_text("sm_%u", architecture_named(name));
+    if (!chip_find(architecture))
         give_up("--gpu takes one of %s, not '%s'", chip_list().text, name);
-    set_variable("DOORBELL_SOFT_MODEL", name);
+    set_variable("DOORBELL_SOFT_MODEL", chip_find(name) ? name : architecture);
+    free(architecture);
 }
 
 void run_prepare(bool soft, const char *gpu, const char *gpus)
@@ -130,9 +132,16 @@ void run_prepare(bool soft, const char *gpu, const char *gpus)
 void run_become(char **command)
 {
     execvp(command[0], command);
-    if (errno == ENOENT && strchr(command[0], '/') && !access(command[0], F_OK))
-        give_up("cannot run '%s': its interpreter is missing, or its #! line ends with CRLF", command[0]);
-    give_up("cannot run '%s': %m", command[0]);
+    const char *name = command[0];
+    int error = errno;
+    bool is_here = error == ENOENT && !access(name, F_OK);
+    if (is_here && strchr(name, '/'))
+        give_up("cannot run '%s': its interpreter is missing, or its #! line ends with CRLF", name);
+    if (is_here)
+        give_up("cannot run '%s': it is not on PATH; for the file in this folder, write ./%s", name, name);
+    if (error == ENOENT && strpbrk(name, "= "))
+        give_up("cannot run '%s': there is no such program; for a line of the shell, use `sh -c` or `env`", name);
+    give_up("cannot run '%s': %s", name, strerror(error));
 }
 
 static int run(int count, char **arguments)

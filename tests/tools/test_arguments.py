@@ -8,7 +8,7 @@ from pathlib import Path
 
 from support import DOORBELL, Case, fatbin, ptx, ptx_entry
 
-COMMANDS = ["run", "inspect", "compile", "cache", "doctor"]
+COMMANDS = ["run", "check", "trace", "inspect", "compile", "cache", "doctor", "selftest"]
 MISTAKES = {
     "": "no command given",
     "frobnicate": "unknown command 'frobnicate'",
@@ -21,6 +21,13 @@ MISTAKES = {
     "run --driver-version 12 -- true": "such as 12.4",
     "run --driver-version 580.178.04 -- true": "such as 12.4",
     "run -- ./missing": "cannot run './missing': No such file",
+    "run -- script.py": "write ./script.py",
+    "run -- CUDA_VISIBLE_DEVICES=0 true": "`env`",
+    "run --soft --gpu 7.0 -- true": "takes one of h100 (sm_90)",
+    "check --json -- true": "--json needs a value",
+    "check --json good.ptx its-argument": "cannot run 'its-argument'",
+    "check --json out -- ./missing": "cannot run",
+    "trace -o -- true": "-o needs a value",
     "inspect": "name one file",
     "inspect good.ptx good.ptx": "name one file",
     "inspect -xy good.ptx": "unknown option '-xy'",
@@ -74,6 +81,12 @@ class Arguments(Case):
             self.assertEqual(self.doorbell("help", command), text)
             for option in re.findall(r"--[a-z-]+", text):
                 self.assertIn(option, manual)
+
+    def test_every_command_takes_the_same_names_of_gpus(self):
+        source = self.write("good.ptx", ptx())
+        for name in ["RTX4090", "sm_89", "89", "8.9"]:
+            self.assertIn("On sm_89", self.doorbell("inspect", "--gpu", name, source))
+            self.assertIn("4090", self.doorbell("run", "--soft", "--gpu", name, "--", "nvidia-smi", "-L"))
 
     def test_output_to_a_pipe(self):
         source = self.write("good.ptx", ptx())

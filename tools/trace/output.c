@@ -6,41 +6,29 @@
 #include "util/numbers.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum { BATCH_BYTES = 256 << 10, THOUSAND = 1000, ANYONE_READS_AND_WRITES = 0666 };
+enum { BATCH_BYTES = 256 << 10, THOUSAND = 1000 };
 
 static const char opening[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", closing[] = "\n]}\n";
 
 static struct {
-    const char *path;
-    int fd, error;
-    bool is_new, is_file, has_events;
+    struct report_file file;
+    int error;
+    bool has_events;
     off_t length; /* without the closing */
     ARRAY(char) batch;
 } output;
 
 void output_open(const char *path)
 {
-    struct stat facts;
-    output.path = path;
-    output.fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, ANYONE_READS_AND_WRITES);
-    output.is_new = output.fd >= 0;
-    if (!output.is_new && errno == EEXIST)
-        output.fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT, ANYONE_READS_AND_WRITES);
-    if (output.fd < 0 || fstat(output.fd, &facts))
-        give_up("cannot write %s: %m", path);
-    output.is_file = S_ISREG(facts.st_mode);
+    output.file = report_file_open(path);
 }
 
 void output_abandon(void)
 {
-    if (output.is_new)
-        unlink(output.path);
-    close(output.fd);
+    report_file_abandon(&output.file);
 }
 
 static void add_text(const char *text)
@@ -55,27 +43,26 @@ void output_start(void)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    if (output.is_file && ftruncate(output.fd, 0))
-        output.error = errno;
+    output.error = report_file_empty(&output.file);
     add_text(opening);
     output_flush();
 }
 
 static int write_at_end(const char *bytes, size_t count)
 {
-    return output.is_file && lseek(output.fd, output.length, SEEK_SET) < 0
+    return output.file.is_regular && lseek(output.file.fd, output.length, SEEK_SET) < 0
                ? errno
-               : file_write_exactly(output.fd, bytes, count);
+               : file_write_exactly(output.file.fd, bytes, count);
 }
 
 void output_flush(void)
 {
     size_t count = output.batch.count;
     if (count && !output.error) {
-        add_text(output.is_file ? closing : "");
+        add_text(output.file.is_regular ? closing : "");
         output.error = write_at_end(output.batch.items, output.batch.count);
         output.length += output.error ? 0 : (off_t)count;
-        if (output.error && output.length && !ftruncate(output.fd, output.length + (off_t)strlen(closing)))
+        if (output.error && output.length && !ftruncate(output.file.fd, output.length + (off_t)strlen(closing)))
             write_at_end(closing, strlen(closing)); /* where it stood before */
     }
     output.batch.count = 0;
@@ -83,9 +70,9 @@ void output_flush(void)
 
 int output_close(void)
 {
-    add_text(output.is_file ? "" : closing);
+    add_text(output.file.is_regular ? "" : closing);
     output_flush();
-    if (close(output.fd) && !output.error)
+    if (close(output.file.fd) && !output.error)
         output.error = errno;
     ARRAY_FREE(&output.batch);
     return output.error;
