@@ -25,7 +25,7 @@ all: configured
 	ninja -C $(BUILD)
 
 demo: configured
-	ninja -C $(BUILD) stack examples/vector_add
+	ninja -C $(BUILD) stack $(basename $(wildcard examples/*.c))
 	@examples/demo.sh $(BUILD)
 
 test: configured

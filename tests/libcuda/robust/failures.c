@@ -99,10 +99,12 @@ static int run_with_failure(unsigned number)
     prepare();
     CHECK_EQUAL(program(), CUDA_SUCCESS);
     struct softgpu_counts left = counts();
-    CHECK_EQUAL(left.descriptors, kept->descriptors);
-    CHECK_EQUAL(left.objects, kept->objects);
-    CHECK_EQUAL(left.cpu_mappings, kept->cpu_mappings);
-    CHECK_EQUAL(left.gpu_mappings, kept->gpu_mappings);
+    if (kept) {
+        CHECK_EQUAL(left.descriptors, kept->descriptors);
+        CHECK_EQUAL(left.objects, kept->objects);
+        CHECK_EQUAL(left.cpu_mappings, kept->cpu_mappings);
+        CHECK_EQUAL(left.gpu_mappings, kept->gpu_mappings);
+    }
     CHECK_EQUAL(left.refusals + left.faults, 0);
     return checks_failed ? EXIT_FAILURE : reached ? EXIT_SUCCESS : NOT_REACHED;
 }
@@ -124,7 +126,7 @@ int main(int count, char **arguments)
     if ((program == job_nesting || program == job_profile) && dladdr(dlsym(RTLD_NEXT, "cuInit"), &driver))
         driver_base = driver.dli_fbase;
     if (count > 3) /* one run, for a debugger; it has nothing to compare the counts with */
-        return kept = &(struct softgpu_counts){0}, run_with_failure(strtoul(arguments[3], NULL, 10));
+        return run_with_failure(strtoul(arguments[3], NULL, 10));
     kept = mmap(NULL, sizeof *kept, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (!CHECK_EQUAL(in_child(measure_kept, 0), 0))
         return check_summary();

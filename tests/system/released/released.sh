@@ -16,6 +16,12 @@ cc -Iinclude "$here/run_stored.c" -o run_stored -L"$build" -lcuda
 cc -Iinclude examples/vector_add.c -o vector_add -L"$build" -lcuda
 cc -Iinclude examples/fatbin_by_hand.c -o fatbin_by_hand -L"$build" -lcudart
 
+# Each function that it declared still links.
+grep -rhoP '^(CUresult|cudaError_t|const char \*) ?\K\w+(?=\()' include >functions
+[ "$(wc -l <functions)" -gt 600 ]
+echo "void *all[] = {$(paste -sd, functions)}; int main(void) {}" |
+    cc -Iinclude -include cuda.h -include cuda_runtime_api.h -xc - -o all -L"$build" -lcuda -lcudart
+
 # expect STATUS TEXT COMMAND...
 expect() {
     local status=0
@@ -48,6 +54,7 @@ expect 0 PASS env LD_PRELOAD="$build/libsoftgpu.so $build/libcudart.so.13" ./fat
 expect 0 'it runs' doorbell inspect kernel.ptx
 expect 0 '"sm_90"|: ?90' doorbell inspect --json --gpu 9.0 kernel.ptx
 expect 1 sm_120 doorbell inspect --gpu sm_120 "$here/stored.cubin"
+expect 1 'no GPU code' doorbell inspect ./vector_add
 expect 2 missing doorbell inspect missing
 
 expect 0 registers doorbell compile -v kernel.ptx
@@ -62,13 +69,14 @@ doorbell compile - -o - <kernel.ptx >module.cubin
 expect 0 "$results" doorbell run --soft -- ./run_stored module.cubin
 
 doorbell cache clear
-doorbell cache warm kernel.ptx
+doorbell cache warm kernel.ptx ./vector_add "$here/stored.cubin"
 doorbell cache prune
 expect 0 stored doorbell cache list
 expect 0 'cache: hit' env DOORBELL_DEBUG=cache doorbell run --soft -- ./run_stored kernel.ptx
 
 mkdir root
 expect 0 'can use 1 GPU' doorbell run --soft -- doorbell doctor
+expect 1 Remedy doorbell doctor --root root
 expect 1 '"no-gpu"' doorbell doctor --json --root root
 expect 0 '^doorbell [0-9]' doorbell --version
 for command in '' run inspect compile cache doctor; do
