@@ -249,9 +249,10 @@ static void legalize_vector(const struct ir_instruction *instruction, struct ir_
         is_zeros &= is_zero(*word);
         is_uniform &= word->kind == IR_IMMEDIATE || word->file == IR_UNIFORM;
     }
-    /* These two take no RZ for their pair of addresses. */
-    is_zeros &=
-        vector != instruction->sources || (instruction->opcode != SASS_STAS && instruction->opcode != SASS_REDAS);
+    /* These take no RZ for their address, on some GPUs or on all. */
+    unsigned opcode = instruction->opcode;
+    is_zeros &= vector != instruction->sources ||
+                !(opcode == SASS_STAS || opcode == SASS_REDAS || (opcode >= SASS_ATOM && opcode <= SASS_REDG));
     const struct ir_operand *short_double = find_short_double(instruction);
     if (!(accepts & 1 << SASS_REGISTER)) {
         vector->file = IR_UNIFORM;

@@ -132,6 +132,16 @@ static void test_null_addresses(void)
 {
     compile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [x], t, [y];");
     CHECK_CONTAINS(result.listing, "STAS [R");
+
+    static const char atomics[] =
+        ".version 8.0 .target sm_75 .address_size 64 .entry main() { .reg .b64 null, unset; .reg .b32 x;\n"
+        "mov.u64 null, 0; red.global.add.u32 [null+12], 1; atom.add.u32 x, [null], 1;\n"
+        "atom.global.exch.b32 x, [unset], x; atom.global.cas.b32 x, [null], 0, x; }";
+    for (unsigned row = 0; row < TARGET_COUNT; row++) {
+        jit_result_free(&result);
+        const struct jit_options options = {target_table[row].architecture};
+        CHECK_EQUAL(jit_compile(&(struct jit_source){NULL, atomics, SIZE_MAX}, 1, &options, &result), JIT_SUCCESS);
+    }
 }
 
 #define SMALL_ARRAY(words, then)                                                                          \
