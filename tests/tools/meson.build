@@ -25,7 +25,8 @@ foreach name : ['arguments', 'cards', 'doctor', 'inspect', 'loader', 'machine', 
 endforeach
 
 fuzz_targets += {'journal': {
-  'sources': files('fuzz_journal.c'), 'dependencies': doorbell_product['dependencies'],
+  'sources': files('fuzz_journal.c'),
+  'dependencies': [journal_dep, image_dep, target_dep, cc.find_library('supc++')],
   'objects': doorbell.extract_objects(trace_writer_sources),
 }}
 
