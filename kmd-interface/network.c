@@ -71,7 +71,13 @@ enum kmd_node_stored kmd_network_store_node(const struct kmd_space *space, const
     if (node_bytes(node) > node->bytes)
         return KMD_NODE_TOO_LARGE;
     store_node(space, network, node);
-    return node->dependences ? KMD_JOIN_STORED : KMD_NODE_STORED;
+    bool has_join = node->dependences;
+    if (node->prefetched_by != NO_NODE) { /* it names the old code, which may be unloaded */
+        const struct wired_node *earlier = &network->wiring->nodes.items[node->prefetched_by];
+        store_node(space, network, earlier);
+        has_join |= earlier->dependences;
+    }
+    return has_join ? KMD_JOIN_STORED : KMD_NODE_STORED;
 }
 
 void kmd_network_store_parameters(const struct kmd_network *network, uint32_t index)

@@ -69,7 +69,8 @@ void kmd_network_free(struct kmd_space *space, struct kmd_network *network);
 
 enum kmd_node_stored { KMD_NODE_STORED, KMD_JOIN_STORED, KMD_NODE_TOO_LARGE };
 
-/* These store one node again, whose grid has changed in the shape, or only its parameters. No launch may be pending. */
+/* These store one node again, whose grid has changed in the shape, or only its parameters. The first may also store
+ * a node before it, so all grids must be current. No launch may be pending. */
 MUST_CHECK enum kmd_node_stored kmd_network_store_node(const struct kmd_space *space, const struct kmd_network *network,
                                                        uint32_t index);
 void kmd_network_store_parameters(const struct kmd_network *network, uint32_t index);

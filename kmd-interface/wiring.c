@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 enum { MOST_DEPENDENCES = UINT16_MAX };
+enum { PREFETCH_REACH = 3 }; /* links to the next grid, through empty ones */
 _Static_assert((int)KMD_FIRST_NODES <= WIRED_DEPENDENTS, "one QMD can start all the first nodes");
 
 /* A node's links while they are not yet limited. */
@@ -33,7 +34,8 @@ static uint32_t add_node(struct builder *builder, const struct kmd_grid *grid)
     if (builder->failed)
         return 0;
     builder->ends.items[builder->ends.count++] = (struct ends){0};
-    wiring->nodes.items[wiring->nodes.count] = (struct wired_node){grid, .starts_during = NO_NODE};
+    wiring->nodes.items[wiring->nodes.count] = 
+        (struct wired_node){grid, .starts_during = NO_NODE, .prefetches = NO_NODE, .prefetched_by = NO_NODE};
     return wiring->nodes.count++;
 }
 
@@ -148,6 +150,32 @@ static void wire_early_link(struct builder *builder, const struct kmd_link *link
     }
 }
 
+static uint32_t find_unfetched(const struct builder *builder, const struct wired_node *node, unsigned reach)
+{
+    for (unsigned i = 0; reach && i < node->dependent_count; i++) {
+        const struct wired_node *next = node_at(builder, node->dependents[i]);
+        uint32_t found = next->grid ? node->dependents[i] : find_unfetched(builder, next, reach - 1);
+        if (found != NO_NODE && node_at(builder, found)->prefetched_by == NO_NODE)
+            return found;
+    }
+    return NO_NODE;
+}
+
+/* A QMD fetches the code of one kernel: its own as it starts, or a later one's while it runs, which hides the time. A
+ * grid that nobody has fetched chooses the larger of the two. NVIDIA's driver has none fetch for an early dependent. */
+static void plan_prefetch(struct builder *builder, uint32_t index)
+{
+    struct wired_node *node = node_at(builder, index);
+    uint32_t found = node->grid && !node->lets_start_early ? find_unfetched(builder, node, PREFETCH_REACH) : NO_NODE;
+    if (found == NO_NODE)
+        return;
+    struct wired_node *next = node_at(builder, found);
+    if (node->prefetched_by != NO_NODE || node->grid->kernel->code_bytes <= next->grid->kernel->code_bytes) {
+        node->prefetches = found;
+        next->prefetched_by = index;
+    }
+}
+
 static void wire(struct builder *builder, const struct kmd_network_shape *shape)
 {
     ARRAY_FOR_EACH (node, &shape->nodes) {
@@ -173,6 +201,8 @@ static void wire(struct builder *builder, const struct kmd_network_shape *shape)
     ARRAY_FOR_EACH (link, &shape->links)
         if (link->is_early)
             wire_early_link(builder, link);
+    for (uint32_t node = 0; node < shape->nodes.count && !builder->failed; node++)
+        plan_prefetch(builder, node);
 }
 
 bool wiring_make(const struct kmd_network_shape *shape, struct wiring *wiring)

@@ -15,6 +15,7 @@ struct wired_node {
     uint32_t starts_during;                        /* the node that lets it start early, or NO_NODE */
     bool lets_start_early;                         /* its dependent */
     uint32_t first_alternative, alternative_count; /* of a choosing node, whose dependent is an empty grid to patch */
+    uint32_t prefetches, prefetched_by;            /* a later grid whose code it fetches, and the reverse; or NO_NODE */
     uint64_t address, bytes;                       /* for whoever stores it */
 };
 

@@ -3,14 +3,19 @@
 #include "kmd-interface/bank.h"
 #include "kmd-interface/qmd_parts.h"
 
-enum { COOPERATIVE_GROUP = 0x8, MAX_BANK_PREFETCH_UNITS = 8, MAX_CODE_PREFETCH_UNITS = 64 };
+enum { COOPERATIVE_GROUP = 0x8, MAX_BANK_PREFETCH_UNITS = 8, MAX_CODE_PREFETCH_UNITS = 256 };
 
-static void ask_for_prefetches(const struct kmd_kernel *kernel, struct qmd *qmd)
+void qmd4_prefetch_code(const struct kmd_kernel *kernel, struct qmd *qmd)
 {
     qmd_set(qmd, QMD_PROGRAM_PREFETCH_ADDRESS_SHIFTED, kernel->code_address / QMD_PREFETCH_UNIT);
     qmd_set(qmd, QMD_PROGRAM_PREFETCH_SIZE,
             MIN((kernel->code_bytes + KMD_CODE_PREFETCH_BYTES) / QMD_PREFETCH_UNIT, MAX_CODE_PREFETCH_UNITS));
-    qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH, true); /* before the grid starts */
+}
+
+static void ask_for_prefetches(const struct kmd_kernel *kernel, struct qmd *qmd)
+{
+    qmd4_prefetch_code(kernel, qmd);
+    qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH, QMD_BANK_BEFORE_START);
     size_t units = divide_up(bank_bytes(kernel), QMD_PREFETCH_UNIT);
     if (units <= MAX_BANK_PREFETCH_UNITS) /* a larger bank gets no limit, as from NVIDIA's driver */
         qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH_PRE_MAX_SIZE_SHIFTED8, units);

@@ -18,6 +18,8 @@ void qmd4_store_node(const struct target *target, const struct wiring *wiring, c
 void qmd4_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,
                        bool follows);
 
+void qmd4_prefetch_code(const struct kmd_kernel *kernel, struct qmd *qmd);
+
 /* Fills in the QMD and bank 0, but for the parameters, the release and the dependents. */
 void qmd4_describe_grid(const struct target_limits *limits, const struct kmd_grid *grid, const struct grid_place *place,
                         struct qmd *qmd, uint8_t *bank);

@@ -4,6 +4,8 @@
 #include "kmd-interface/qmd_parts.h"
 #include "kmd-interface/wiring.h"
 
+enum { SPARE_BANK = 5 }; /* NVIDIA's driver uses it in the same way */
+
 static const struct wired_node *dependent_of(const struct wiring *wiring, const struct wired_node *node, unsigned index)
 {
     return &wiring->nodes.items[node->dependents[index]];
@@ -45,6 +47,18 @@ static void set_order(struct qmd *qmd, const struct wiring *wiring, const struct
     set_dependents(qmd, wiring, node);
 }
 
+/* The code, and through a spare bank the parameters, of a later grid. */
+static void prefetch_for(struct qmd *qmd, const struct wired_node *later)
+{
+    const struct kmd_kernel *kernel = later->grid->kernel;
+    qmd4_prefetch_code(kernel, qmd);
+    qmd_set(qmd, QMD_PROGRAM_PREFETCH_TYPE, QMD_CODE_AFTER_START);
+    if (kernel->has_constant_variables || qmd_get(qmd, qmd_element(QMD_CONSTANT_BUFFER_VALID, SPARE_BANK)))
+        return;
+    set_bank(qmd, SPARE_BANK, later->address + offsetof(struct network_node, bank), bank_bytes(kernel));
+    qmd_set(qmd, qmd_element(QMD_CONSTANT_BUFFER_PREFETCH, SPARE_BANK), QMD_BANK_AFTER_START);
+}
+
 static void store_choice(const struct wiring *wiring, const struct wired_node *node, struct network_node *memory)
 {
     const struct kmd_kernel *kernel = node->grid->kernel;
@@ -71,6 +85,8 @@ void qmd4_store_node(const struct target *target, const struct wiring *wiring, c
         qmd4_describe_grid(&target->limits, grid, &place, &qmd, bank);
         /* No other constants change during a launch, which begins by dropping all that are cached. */
         qmd_set(&qmd, QMD_INVALIDATE_SHADER_CONSTANT_CACHE, grid->kernel->has_constant_variables);
+        if (node->prefetches != NO_NODE)
+            prefetch_for(&qmd, &wiring->nodes.items[node->prefetches]);
         if (grid->end_time.address)
             release_time(&qmd, grid->end_time);
         memory->workspace = fresh_workspace;

@@ -163,10 +163,12 @@ static bool is_current(const struct network *network, const struct stored *store
     return stored->version == network->version && stored->stack_bytes == stack_bytes;
 }
 
-static void set_stack(struct network *network, size_t index, uint32_t stack_bytes)
+static void set_stacks(struct network *network, uint32_t stack_bytes)
 {
-    const struct function *function = network->states.items[index].function;
-    network->shape.nodes.items[index].grid.stack_bytes = function && function->uses_stack ? stack_bytes : 0;
+    for (size_t i = 0; i < network->states.count; i++) {
+        const struct function *function = network->states.items[i].function;
+        network->shape.nodes.items[i].grid.stack_bytes = function && function->uses_stack ? stack_bytes : 0;
+    }
 }
 
 /* False if a node has outgrown its place. */
@@ -175,7 +177,6 @@ static bool store_changes(struct network *network, struct stored *stored)
     for (size_t i = 0; i < network->states.count; i++) {
         const struct node_state *state = &network->states.items[i];
         if (state->grid_version > stored->version) {
-            set_stack(network, i, stored->stack_bytes);
             enum kmd_node_stored outcome = kmd_network_store_node(stored->space, &stored->memory, i);
             if (outcome == KMD_NODE_TOO_LARGE)
                 return false;
@@ -194,9 +195,9 @@ static CUresult bring_up_to_date(struct network *network, struct stored *stored,
     if (is_current(network, stored, stack_bytes))
         return CUDA_SUCCESS;
     enum kmd_status status = KMD_OK;
+    if (deepest_function(network))
+        set_stacks(network, stack_bytes);
     if (!stored->version || stored->stack_bytes != stack_bytes || !store_changes(network, stored)) {
-        for (size_t i = 0; i < network->states.count; i++)
-            set_stack(network, i, stack_bytes);
         stored->stack_bytes = stack_bytes;
         stored->loaded_joins = 0;
         status = kmd_network_store(stored->space, &network->shape, &stored->memory);
