@@ -1,6 +1,7 @@
 #include "journal/calls.h"
 
 #include "journal/write.h"
+#include "util/variable.h"
 
 #include <string.h>
 
@@ -24,15 +25,21 @@ bool listener_may_attach(const struct listener *listener)
     return !present || present == listener;
 }
 
+static void start_round(bool listens, bool records)
+{
+    recording = records;
+    unsigned round = ++round_of_wishes;
+    calls_are_watched =
+        (calls_are_watched & WATCHED_BY_LOG) | (listens ? WATCHED_BY_LISTENER | round << WATCHED_ROUND_SHIFT : 0);
+}
+
 bool listener_attach(const struct listener *listener, bool wants_records)
 {
     const struct listener *present = NULL;
     if (!atomic_compare_exchange_strong(&attached, &present, listener) && present != listener)
         return false;
     last_attached = listener;
-    recording = wants_records;
-    round_of_wishes++;
-    calls_are_watched |= WATCHED_BY_LISTENER;
+    start_round(true, wants_records);
     return true;
 }
 
@@ -40,9 +47,7 @@ void listener_detach(const struct listener *listener)
 {
     if (attached != listener)
         return;
-    calls_are_watched &= ~WATCHED_BY_LISTENER;
-    recording = false;
-    round_of_wishes++;
+    start_round(false, false);
     attached = NULL;
 }
 
@@ -57,11 +62,22 @@ static unsigned wishes_of_tool(struct call_site *site)
     return WISH_NUMBER | WISH_RECORD | WISH_COVER;
 }
 
+static const struct listener tool = {wishes_of_tool};
+static bool tool_follows_marks;
+
 void calls_start_for_tool(void)
 {
-    static const struct listener tool = {wishes_of_tool};
-    if (journal_start_for_tool() && !listener_attach(&tool, true))
-        recording = false;
+    if (!journal_start_for_tool() || !listener_attach(&tool, true))
+        return;
+    tool_follows_marks = GUARDED_VARIABLE(MARKS_VARIABLE);
+    calls_mark_for_tool(false);
+}
+
+/* The tool stays attached meanwhile, so that no libcupti takes its place. */
+void calls_mark_for_tool(bool records)
+{
+    if (tool_follows_marks)
+        start_round(records && traced, records && traced);
 }
 
 void tell_news(const struct news *news)
@@ -98,12 +114,16 @@ static void tell_listener(struct call *call, bool enters)
 
 void call_begins(struct call *call)
 {
+    unsigned watched = calls_are_watched; /* before the round, which changes first */
     uint64_t round = (uint64_t)journal_epoch << EPOCH_SHIFT | round_of_wishes, known = call->site->wishes;
     if (UNLIKELY(known >> WISH_BITS != round))
         known = ask_listener(call->site, round);
     call->wishes = known % (1 << WISH_BITS);
-    if (!call->wishes)
+    if (!call->wishes) {
+        if (!(watched & WATCHED_BY_LOG))
+            call->site->ignored_in = watched;
         return;
+    }
     if (this_thread.is_in_listener)
         call->wishes = WISH_COVER;
     if (this_thread.covers)

@@ -17,7 +17,8 @@ struct call_site {
     bool is_of_runtime;
     _Atomic uint16_t tag; /* the listener's */
     _Atomic uint32_t name;
-    _Atomic uint64_t wishes; /* with the round of the question above them */
+    _Atomic uint64_t wishes;     /* with the round of the question above them */
+    _Atomic unsigned ignored_in; /* the value of calls_are_watched at which nobody wants it */
 };
 
 struct call {
@@ -51,27 +52,32 @@ struct listener {
     void (*hears)(const struct news *news); /* may be NULL */
 };
 
-/* An exported function tests this, and nothing else, before it takes its slow path. */
-enum { WATCHED_BY_LOG = 1 << 0, WATCHED_BY_LISTENER = 1 << 1 };
+/* 0 while nobody watches. With a listener, the round of its wishes stands above the flags. */
+enum { WATCHED_BY_LOG = 1 << 0, WATCHED_BY_LISTENER = 1 << 1, WATCHED_ROUND_SHIFT = 2 };
 extern _Atomic unsigned calls_are_watched __attribute__((visibility("hidden")));
+
+/* Whether an exported function takes its slow path. */
+static inline bool call_is_watched(unsigned watched, const struct call_site *site)
+{
+    return UNLIKELY(watched) && watched != site->ignored_in;
+}
 
 void call_begins(struct call *call);
 void call_ends(struct call *call);
 
 /* That slow path. `begins` and `ends` are the two functions above, and the rest fill the caller's `struct arguments`.
  */
-#define WATCHED_CALL(begins, ends, symbol, is_of_runtime, expression, ...) \
-    ({                                                                     \
-        static struct call_site site_ = {symbol, is_of_runtime};           \
-        const struct arguments arguments_ = {__VA_ARGS__};                 \
-        struct call call_;                                                 \
-        call_.site = &site_;                                               \
-        call_.arguments = &arguments_;                                     \
-        begins(&call_);                                                    \
-        call_.result = (expression);                                       \
-        if (call_.wishes)                                                  \
-            ends(&call_);                                                  \
-        call_.result;                                                      \
+#define WATCHED_CALL(begins, ends, call_site, expression, ...) \
+    ({                                                         \
+        const struct arguments arguments_ = {__VA_ARGS__};     \
+        struct call call_;                                     \
+        call_.site = &(call_site);                             \
+        call_.arguments = &arguments_;                         \
+        begins(&call_);                                        \
+        call_.result = (expression);                           \
+        if (call_.wishes)                                      \
+            ends(&call_);                                      \
+        call_.result;                                          \
     })
 
 /* The arguments are the members of the news. The driver may hold locks of graphs meanwhile. */
@@ -80,6 +86,9 @@ void tell_news(const struct news *news);
 
 /* Makes `doorbell trace` the listener, if the process runs under it. */
 void calls_start_for_tool(void);
+
+/* For cuProfilerStart and cuProfilerStop, which count only under `doorbell trace --marked`. */
+void calls_mark_for_tool(bool records);
 
 /* Whether no other listener is there. */
 bool listener_may_attach(const struct listener *listener);

@@ -10,6 +10,7 @@
 
 /* `doorbell trace` sets it to the name of its socket, which takes each process's journal. */
 #define JOURNAL_VARIABLE "DOORBELL_TRACE"
+#define MARKS_VARIABLE "DOORBELL_TRACE_MARKED" /* and this for --marked */
 
 enum {
     JOURNAL_CHUNKS = 4096,

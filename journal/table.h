@@ -5,8 +5,8 @@
 #include "journal/read.h"
 
 /* The bytes of a CUuuid. The last letter changes with the table, or with anything that passes through it. */
-#define JOURNAL_UUID "Doorbell trace1"
-#define JOURNAL_UUID_TEXT "446f6f72-6265-6c6c-2074-726163653100"
+#define JOURNAL_UUID "Doorbell trace2"
+#define JOURNAL_UUID_TEXT "446f6f72-6265-6c6c-2074-726163653200"
 
 /* What a handle can be asked for. NULL is the current context, or a default stream. */
 enum identity {
@@ -29,8 +29,8 @@ struct journal_table {
     bool (*attach)(const struct listener *listener, bool wants_records);
     void (*detach)(const struct listener *listener);
 
-    /* As in write.h. They may be called only while `recording` is set. */
-    const _Atomic bool *recording;
+    /* As in write.h. They may be called only while `recording` or `traced` is set. */
+    const _Atomic bool *recording, *traced;
     void (*add)(enum record_kind kind, const void *record, size_t bytes);
     void (*note)(enum note_kind kind, uint64_t id, uint32_t domain, uint64_t start, const char *text);
     uint32_t (*name)(const char *text);

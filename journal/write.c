@@ -22,7 +22,7 @@ enum { MAX_RUN = JOURNAL_CHUNKS / 4 };
 enum { GROUP_CHUNKS = 16, GROUP_BYTES = GROUP_CHUNKS * CHUNK_BYTES };
 enum readiness { GROUP_HAS_PAGES = 1, GROUP_IS_PINNED = 2 };
 
-_Atomic bool recording;
+_Atomic bool recording, traced;
 unsigned journal_epoch = 1;
 _Thread_local uint32_t this_correlation, known_thread_id;
 _Thread_local bool leaves_no_records;
@@ -45,7 +45,7 @@ bool journal_start_for_tool(void)
     const char *name = GUARDED_VARIABLE(JOURNAL_VARIABLE);
     if (name)
         tool_address = socket_address(name);
-    recording = name;
+    traced = name;
     return name;
 }
 
@@ -143,11 +143,11 @@ struct journal *journal_open(void)
         return journal;
     pthread_once(&once, prepare_process);
     take_lock();
-    bool tries = !journal && recording;
+    bool tries = !journal && (recording || traced);
     if (tries)
         journal = journal_is_for_tool() ? share_journal() : map_journal(-1);
     if (tries && !journal)
-        recording = false;
+        recording = traced = false;
     give_lock();
     if (tries && !journal)
         log_error("this process is not traced, since it cannot make its journal or reach the tool: %m");
@@ -226,7 +226,7 @@ bool lane_grow(struct journal_lane *lane, size_t bytes, chunk_pin_fn *pin)
     if (!journal_open())
         return false;
     if (journal->reader_has_left) {
-        recording = false;
+        recording = traced = false;
         return false;
     }
     size_t run = divide_up(bytes, CHUNK_BYTES);
@@ -308,9 +308,10 @@ void journal_note(enum note_kind kind, uint64_t id, uint32_t domain, uint64_t st
 void journal_note_memory(enum memory_place place, unsigned device, uint64_t address, int64_t change)
 {
     static _Atomic uint64_t totals[PLACE_COUNT][JOURNAL_DEVICES];
-    if (leaves_no_records || !journal_is_for_tool()) /* nobody else has seen the allocations from the start */
+    if (leaves_no_records)
         return;
     uint64_t total = atomic_fetch_add(&totals[place][device], change) + change;
     const struct memory_record record = {{0}, place, device, ticks_now(), address, change, total};
-    journal_add(RECORD_MEMORY, &record, sizeof record);
+    if (recording)
+        journal_add(RECORD_MEMORY, &record, sizeof record);
 }

@@ -6,10 +6,11 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-/* Whether anyone wants records. Nothing else here is called without it. */
-extern _Atomic bool recording __attribute__((visibility("hidden")));
+/* Whether anyone wants records, and whether `doorbell trace` reads them. Nothing else here is called without one of the
+ * two. Memory and NVTX's ranges follow the second, since their beginnings and ends must pair up. */
+extern _Atomic bool recording __attribute__((visibility("hidden"))), traced __attribute__((visibility("hidden")));
 
-/* Turns recording on if the process runs under `doorbell trace`, which is then the only reader. */
+/* Whether the process runs under `doorbell trace`, which is then the only reader. */
 bool journal_start_for_tool(void);
 bool journal_is_for_tool(void);
 

@@ -34,7 +34,7 @@ static uint32_t add_node(struct builder *builder, const struct kmd_grid *grid)
     if (builder->failed)
         return 0;
     builder->ends.items[builder->ends.count++] = (struct ends){0};
-    wiring->nodes.items[wiring->nodes.count] = 
+    wiring->nodes.items[wiring->nodes.count] =
         (struct wired_node){grid, .starts_during = NO_NODE, .prefetches = NO_NODE, .prefetched_by = NO_NODE};
     return wiring->nodes.count++;
 }

@@ -86,13 +86,14 @@ def watched_export(entry: Entry, symbol: str, function: str) -> str:
     call = f"{function}({arguments})" if symbol == entry.name else f"WITH_PER_THREAD_STREAM({function}({arguments}))"
     members = "".join(f"{parameter}; " for parameter in parameters) or "char none; "
     name = symbol.removeprefix("__")  # as the program would have written it
-    watched = f"""__attribute__((noinline)) static cudaError_t watched_{symbol}({listed(parameters)})
+    watched = f"""static struct call_site site_{symbol} = {{"{name}", true}};
+__attribute__((noinline)) static cudaError_t watched_{symbol}({listed(parameters)})
 {{
     struct arguments {{ {members}}};
-    return WATCHED_RUNTIME_CALL("{name}", {call}, {arguments or 0});
+    return WATCHED_RUNTIME_CALL(site_{symbol}, {call}, {arguments or 0});
 }}
 """
-    body = f"return UNLIKELY(*runtime_is_watched) ? watched_{symbol}({arguments}) : {call};"
+    body = f"return call_is_watched(*runtime_is_watched, &site_{symbol}) ? watched_{symbol}({arguments}) : {call};"
     return watched + export(symbol, parameters, body)
 
 

@@ -12,8 +12,7 @@
         returned_;                             \
     })
 
-#define WATCHED_RUNTIME_CALL(name, ...) \
-    WATCHED_CALL(driver_journal->call_begins, driver_journal->call_ends, name, true, __VA_ARGS__)
+#define WATCHED_RUNTIME_CALL(...) WATCHED_CALL(driver_journal->call_begins, driver_journal->call_ends, __VA_ARGS__)
 
 static cudaError_t not_supported(const char *name)
 {

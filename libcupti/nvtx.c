@@ -85,7 +85,7 @@ static handle keep_text(const char *text)
 
 static void note(enum note_kind kind, uint64_t id, handle domain, const char *text)
 {
-    if (*driver->recording)
+    if (*driver->recording || *driver->traced)
         driver->note(kind, id, domain ? driver->name(domain) : 0, 0, text ?: "");
 }
 

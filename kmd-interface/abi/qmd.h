@@ -157,9 +157,9 @@ enum dependent_action {
 };
 enum { QMD_BANK_ON_DEMAND, QMD_BANK_BEFORE_START, QMD_BANK_AFTER_START }; /* CONSTANT_BUFFER_PREFETCH */
 enum { QMD_CODE_AT_START, QMD_CODE_AFTER_START };                         /* PROGRAM_PREFETCH_TYPE */
-enum { QMD_NO_MEMBAR = 0, QMD_SYSTEM_MEMBAR = 1, QMD_GPU_MEMBAR = 3 }; /* CWD_MEMBAR_TYPE */
-enum { QMD_RELEASE_AT_ONCE, QMD_RELEASE_AFTER_SYSTEM_MEMBAR };         /* RELEASE_MEMBAR_TYPE */
-enum { QMD_NO_TRAP, QMD_TRAP_ALWAYS };                                 /* RELEASE_TRAP_TYPE: a non-stalling interrupt */
+enum { QMD_NO_MEMBAR = 0, QMD_SYSTEM_MEMBAR = 1, QMD_GPU_MEMBAR = 3 };    /* CWD_MEMBAR_TYPE */
+enum { QMD_RELEASE_AT_ONCE, QMD_RELEASE_AFTER_SYSTEM_MEMBAR };            /* RELEASE_MEMBAR_TYPE */
+enum { QMD_NO_TRAP, QMD_TRAP_ALWAYS }; /* RELEASE_TRAP_TYPE: a non-stalling interrupt */
 
 /* Element `index` of an array field */
 static inline enum qmd_field qmd_element(enum qmd_field field, unsigned index)

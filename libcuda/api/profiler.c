@@ -1,16 +1,22 @@
-/* Programs mark where a profiler is to collect. `doorbell trace` records everything, and libcupti what its
- * client enables, so the marks do nothing. */
+/* Programs mark where a profiler is to collect. Only `doorbell trace --marked` heeds that. */
+#include "journal/calls.h"
 #include "libcuda/api.h"
 #include "libcuda/context/context.h"
 
-CUresult api_cuProfilerStart(void)
+static CUresult mark(bool collects)
 {
     struct context *context;
-    return context_current(&context);
+    TRY(context_current(&context));
+    calls_mark_for_tool(collects);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_cuProfilerStart(void)
+{
+    return mark(true);
 }
 
 CUresult api_cuProfilerStop(void)
 {
-    struct context *context;
-    return context_current(&context);
+    return mark(false);
 }

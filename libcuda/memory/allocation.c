@@ -52,7 +52,7 @@ CUresult memory_insert(const struct allocation *allocation)
         free(entry);
     else if (UNLIKELY(observer))
         guard_tell_inserted(allocation);
-    if (UNLIKELY(recording) && !overlaps)
+    if (UNLIKELY(traced) && !overlaps)
         record_change(allocation, (int64_t)allocation->bytes);
     return overlaps ? CUDA_ERROR_ALREADY_MAPPED : CUDA_SUCCESS;
 }
@@ -70,7 +70,7 @@ static bool remove_entry(uint64_t address, uint64_t id, struct allocation *remov
         return false;
     if (UNLIKELY(observer))
         guard_tell_removed(&entry->allocation);
-    if (UNLIKELY(recording))
+    if (UNLIKELY(traced))
         record_change(&entry->allocation, -(int64_t)entry->allocation.bytes);
     if (entry->allocation.kind == ALLOCATION_MANAGED)
         advice_forget(&entry->allocation);

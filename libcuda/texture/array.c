@@ -114,7 +114,7 @@ CUresult mipmap_create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
     }
     *mipmap = (struct mipmap){levels ? MIPMAP_MAGIC : 0, .context = context, .piece = piece, .description = *shape,
                               .image = image};
-    if (recording)
+    if (traced)
         journal_note_memory(PLACE_DEVICE, context->device->ordinal, piece.address, (int64_t)piece.bytes);
     for (unsigned level = 0; level < image.levels; level++) {
         mipmap->levels[level] = handle_create(&array_handles, sizeof(struct array));
@@ -133,7 +133,7 @@ CUresult mipmap_create(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels, st
 
 void mipmap_free(struct mipmap *mipmap)
 {
-    if (recording)
+    if (traced)
         journal_note_memory(PLACE_DEVICE, mipmap->context->device->ordinal, mipmap->piece.address,
                             -(int64_t)mipmap->piece.bytes);
     heap_free(&mipmap->piece);

@@ -142,6 +142,16 @@ class Tracing(Case):
         self.assertTrue(pids[1] != pids[2] == pids[3], pids)
         self.assertEqual(Counter(event["name"] for event in trace.of("call"))["cuCtxSynchronize"], 4)
 
+    def test_follows_the_programs_marks_only_if_asked(self):
+        self.assertEqual(sorted(self.trace(TRACED, "marked").kernels()), [1, 2, 3, 4, 5])
+        trace = self.trace(TRACED, "marked", options=["--marked"])
+        self.assertEqual(sorted(trace.kernels()), [2, 4])
+        self.assertEqual(Counter(event["name"] for event in trace.of("call"))["cuLaunchKernel"], 2)
+        in_use = [event["args"]["bytes"] for event in trace.of("memory") if event["name"] == "GPU 0 memory"]
+        self.assertEqual(in_use, [5 << 20, 6 << 20])
+        self.trace(TRACED, "one", options=["--marked"])
+        self.assertIn("no process of the command called cuProfilerStart", self.summary)
+
     def test_loses_none_of_many_launches(self):
         trace = self.trace(TRACED, "many")
         self.assertEqual((len(trace.of("kernel")), len(trace.callers)), (MANY, MANY))

@@ -103,6 +103,21 @@ static void one(void)
     launch_and_wait(3);
 }
 
+static void marked(void)
+{
+    launch_and_wait(1);
+    CUdeviceptr earlier = new_device_memory(4 * MIB);
+    for (unsigned blocks = 2; blocks <= 4; blocks += 2) {
+        REQUIRE(cuProfilerStart());
+        new_device_memory(MIB);
+        linger(NULL, blocks, 0);
+        REQUIRE(cuProfilerStop());
+        linger(NULL, blocks + 1, 0);
+    }
+    REQUIRE(cuMemFree(earlier));
+    REQUIRE(cuCtxSynchronize());
+}
+
 static void many(void)
 {
     begin();
@@ -126,13 +141,8 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"everything", everything},
-                  {"crash", crash},
-                  {"hang", hang},
-                  {"family", family},
-                  {"one", one},
-                  {"many", many},
-                  {"flood", flood}};
+    } scenes[] = {{"everything", everything}, {"crash", crash}, {"hang", hang},  {"family", family}, {"one", one},
+                  {"marked", marked},         {"many", many},   {"flood", flood}};
     for (size_t i = 0; count > 1 && i < COUNT_OF(scenes); i++)
         if (!strcmp(arguments[1], scenes[i].name))
             scenes[i].play();

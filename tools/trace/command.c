@@ -27,6 +27,7 @@ struct guest {
 
 struct session {
     int listener;
+    bool is_marked;
     ARRAY(struct guest) guests;
     uint64_t processes, refused, left_running;
     struct losses losses;
@@ -136,7 +137,8 @@ static void report(const struct session *session, const char *path)
         fprintf(stderr, "\nThe trace of %" PRIu64 " process%s is in %s. Open it at https://ui.perfetto.dev.\n",
                 session->processes, session->processes == 1 ? "" : "es", path);
     else
-        fprintf(stderr, "doorbell trace: no process of the command called CUDA or NVTX, so %s has no events.\n", path);
+        fprintf(stderr, "doorbell trace: no process of the command called %s or NVTX, so %s has no events.\n",
+                session->is_marked ? "cuProfilerStart" : "CUDA", path);
     tell_of(session->losses.dropped, "Records that were dropped, since they came faster than they could be written");
     tell_of(session->losses.unfinished, "Pieces of work that had not ended when their process or context did");
     tell_of(session->left_running, "Processes that outlive the command, and are traced no further");
@@ -145,21 +147,20 @@ static void report(const struct session *session, const char *path)
 
 static int trace(int count, char **arguments)
 {
-    enum { SOFT = 1, GPU, GPUS };
+    enum { SOFT = 1, GPU, GPUS, MARKED };
     static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"soft", no_argument, NULL, SOFT},
-        {"gpu", required_argument, NULL, GPU},
-        {"gpus", required_argument, NULL, GPUS},
-        LAST_OPTIONS,
+        {"output", required_argument, NULL, 'o'}, {"soft", no_argument, NULL, SOFT},
+        {"gpu", required_argument, NULL, GPU},    {"gpus", required_argument, NULL, GPUS},
+        {"marked", no_argument, NULL, MARKED},    LAST_OPTIONS,
     };
-    bool soft = false;
+    bool soft = false, marked = false;
     const char *path = NULL, *gpu = NULL, *gpus = NULL;
     for (int option; (option = next_option(count, arguments, "+:o:", options)) != -1;) {
         switch (option) {
         case SOFT: soft = true; break;
         case GPU: gpu = optarg; break;
         case GPUS: gpus = optarg; break;
+        case MARKED: marked = true; break;
         default: path = optarg;
         }
     }
@@ -169,7 +170,8 @@ static int trace(int count, char **arguments)
     char *injection = format_text("%s/libcupti.so.13", stack_folder());
     require_memory(!setenv("NVTX_INJECTION64_PATH", injection, true));
     free(injection);
-    struct session session = {open_listener()};
+    require_memory(!(marked ? setenv(MARKS_VARIABLE, "1", true) : unsetenv(MARKS_VARIABLE)));
+    struct session session = {open_listener(), marked};
     output_open(path);
 
     events_start_clock();
@@ -194,6 +196,7 @@ const struct command trace_command = {
         "Runs a command and its children on this stack, writes what they and their GPUs did as Chrome trace JSON,\n"
         "and prints a summary on stderr. Perfetto opens the file. The exit status is the command's.\n\n"
         "  -o, --output FILE  where to write the trace\n"
+        "  --marked           record calls and work only between cuProfilerStart and cuProfilerStop\n"
         "  --soft             use the software GPU, which counts each kernel's instructions and accesses\n"
         "  --gpu NAME         with --soft: which, by card or architecture, such as rtx4090 or sm_89 (default h100)\n"
         "  --gpus N           with --soft: how many, from 1 to 8\n",

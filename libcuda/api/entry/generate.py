@@ -127,11 +127,12 @@ def write_watched(symbol: str, parameters: list[str], work: str, tracer: Tracer,
     """The slow path of a call, for the log and for the journal's listener."""
     members = "".join(f"{parameter}; " for parameter in parameters) or "char none; "
     arguments = ", ".join(string.ascii_lowercase[: len(types)]) or "0"
-    return f"""__attribute__((noinline)) static CUresult watched_{symbol}({", ".join(parameters) or "void"})
+    return f"""static struct call_site site_{symbol} = {{"{symbol}", false}};
+__attribute__((noinline)) static CUresult watched_{symbol}({", ".join(parameters) or "void"})
 {{
     struct arguments {{ {members}}};
     {tracer.statement(symbol, types)}
-    return WATCHED_CALL(call_begins, call_ends, "{symbol}", false, {work}, {arguments});
+    return WATCHED_CALL(call_begins, call_ends, site_{symbol}, {work}, {arguments});
 }}
 """
 
@@ -148,7 +149,7 @@ def write_export(entry: Entry, symbol: str, call: str | None, tracer: Tracer) ->
         work = f'entry_leave("{symbol}", {work})'
         watched = write_watched(symbol, parameters, work, tracer, types)
         arguments = ", ".join(string.ascii_lowercase[: len(types)])
-        body = f"return UNLIKELY(calls_are_watched) ? watched_{symbol}({arguments}) : {work};"
+        body = f"return call_is_watched(calls_are_watched, &site_{symbol}) ? watched_{symbol}({arguments}) : {work};"
     else:
         body = f'return entry_unsupported("{symbol}");'
     head = f"CUresult export_{symbol}({', '.join(parameters) or 'void'})"

@@ -92,6 +92,7 @@ const struct journal_table journal_table = {
     .attach = listener_attach,
     .detach = listener_detach,
     .recording = &recording,
+    .traced = &traced,
     .add = journal_add,
     .note = journal_note,
     .name = journal_name,
