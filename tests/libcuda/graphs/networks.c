@@ -248,6 +248,44 @@ static void test_changes(void)
     REQUIRE(cuModuleUnload(module));
 }
 
+/* Its code is so long that it has a block of memory to itself. */
+static CUmodule load_long_kernel(void)
+{
+    enum { LINES = 70000 };
+    static const char head[] = ANY_GPU_HEADER ".visible .entry long() {\n.reg .pred %p;\n.reg .u32 %t;\n"
+                                              "mov.u32 %t, %tid.x;\nsetp.eq.u32 %p, %t, 0;\n@%p ret;\n",
+                      line[] = "nanosleep.u32 1;\n";
+    static char text[sizeof head + LINES * sizeof line];
+    char *end = stpcpy(text, head);
+    for (unsigned i = 0; i < LINES; i++)
+        end = stpcpy(end, line);
+    stpcpy(end, "}");
+    return load_module(text);
+}
+
+/* A node fetches the code of the next, and must forget it when that is replaced. */
+static void test_replaced_code_may_go(void)
+{
+    CUmodule leaving = load_long_kernel(), staying = load_module(ANY_GPU_HEADER ADD_KERNEL("near", "8"));
+    CUgraph graph = new_graph();
+    CUdeviceptr sum = runs_of(0), all;
+    void *arguments[] = {&(uint64_t){0}, &sum, &(uint32_t){1}};
+    const CUDA_KERNEL_NODE_PARAMS add = one_thread(function_in(staying, "near"), arguments),
+                                  pass = one_thread(function_in(leaving, "long"), NULL);
+    start_counting();
+    REQUIRE(cuGraphAddKernelNode(&nodes[0], graph, NULL, 0, &add));
+    REQUIRE(cuGraphAddKernelNode(&nodes[1], graph, nodes, 1, &pass));
+    CUgraphExec executable = instantiate(graph);
+    REQUIRE(cuGraphLaunch(executable, stream) ?: cuStreamSynchronize(stream));
+    REQUIRE(cuGraphExecKernelNodeSetParams(executable, nodes[1], &add) ?: cuModuleUnload(leaving));
+    size_t free_bytes, total_bytes;
+    REQUIRE(cuMemGetInfo(&free_bytes, &total_bytes));
+    CHECK_EQUAL(cuMemAlloc(&all, total_bytes), CUDA_ERROR_OUT_OF_MEMORY); /* the driver gives back what it keeps */
+    REQUIRE(cuGraphLaunch(executable, stream) ?: cuStreamSynchronize(stream));
+    CHECK_EQUAL(word_at(sum), 3);
+    REQUIRE(cuGraphExecDestroy(executable) ?: cuGraphDestroy(graph) ?: cuModuleUnload(staying));
+}
+
 /* A line of kernels is cut into graphs and plain launches, and all of it is run again and again. */
 static void test_graphs_among_launches(void)
 {
@@ -510,6 +548,7 @@ int main(int argc, char **argv)
     test_branches_and_loops(1);
     test_branches_and_loops(TURNS * rounds);
     test_captured_edges();
+    test_replaced_code_may_go();
     test_condition_from_another_device();
     for (unsigned round = 0; round < rounds; round++) {
         for (size_t most = 1; most <= 3; most++)
