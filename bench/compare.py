@@ -23,16 +23,13 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from contextlib import ExitStack
 from pathlib import Path
-from subprocess import PIPE
 
 BENCH = Path(__file__).resolve().parent
 KERNELS = "tests/conformance/kernels"
 CORPUS = BENCH.parent / KERNELS
 TIMEOUT_SECONDS = 120
 FULL_CACHE_ENTRIES = 50_000
-DECODING_PAIRS = 4
 # The programs at which the stacks take turns, and their rounds. The shortest figures vary by half on either stack.
 PROGRAMS = {
     "jobs": ("torch_jobs.py", 1), "first_use": ("first_use", 3), "patterns": ("patterns", 5),
@@ -139,34 +136,18 @@ def endure(stack: Command, build: Path) -> Figures:
     return {"launch_enduring": (found["launch_enduring"], "us"), "memory_growth": (growth, "MiB")}
 
 
-def decode_once(process: "subprocess.Popen[str]") -> float:
-    assert process.stdin and process.stdout
-    print(file=process.stdin, flush=True)
-    return float(process.stdout.readline().split("\t")[1])
-
-
-def decode_in_turns(traced: Command, plain: Command, rounds: int) -> list[Figures]:
-    """Runs of this job differ by far more than tracing adds, so several of each kind live at once and take turns."""
-    job: Command = ["env", "PYTHONHASHSEED=0", sys.executable, BENCH / "torch_jobs.py", "decode"]
-    with ExitStack() as started:
-        processes = [
-            started.enter_context(subprocess.Popen([*stack, *job], stdin=PIPE, stdout=PIPE, text=True))
-            for stack in [traced, plain] * DECODING_PAIRS
-        ]
-        turns = [[decode_once(process) for process in processes] for _ in range(rounds + 1)][1:]
-        for process in processes:  # each takes seconds to end, so they do it side by side
-            assert process.stdin
-            process.stdin.close()
-    medians = [statistics.median(times) for times in zip(*turns, strict=True)]
-    print("decode_token of each process, traced and plain in turn:", *medians)
-    return [{"decode_token": (statistics.mean(medians[kind::2]), "ms")} for kind in range(2)]
+def decode_in_turns(trace: Command) -> list[Figures]:
+    rows = rows_of([*trace, "--marked", "--", sys.executable, BENCH / "torch_jobs.py", "decode"])
+    found = {name: float(value) for name, value, _ in rows}
+    return [{"decode_token": (found["decode_token"] + added, "ms")} for added in (found["added"], 0)]
 
 
 def compare_tracing(ours: Command, build: Path, part: str, rounds: int | None) -> list[bool]:
     """Says of each limit whether it was kept."""
-    stacks: list[Command] = [[build / "doorbell", "trace", "-o", os.devnull, "--"], ours]
+    trace: Command = [build / "doorbell", "trace", "-o", os.devnull]
+    stacks: list[Command] = [[*trace, "--"], ours]
     if part == "decoding":
-        parts = [decode_in_turns(stacks[0], ours, rounds or 9)]
+        parts = [decode_in_turns(trace)]
     else:
         launches = take_turns(stacks, [build / "bench/overheads", "launches"], rounds or 9)
         parts = [launches, [endure(stack, build) for stack in stacks]]

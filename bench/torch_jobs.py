@@ -1,9 +1,8 @@
 """Whole PyTorch jobs, with random weights. Prints "name<TAB>value<TAB>unit" lines.
 
-With the argument `decode` it runs only that job, once for each line of its input, and always on the same core.
+With the argument `decode` it runs only that job, in turns with and without the marks that `doorbell trace --marked` follows.
 """
 
-import os
 import statistics
 import sys
 import time
@@ -17,19 +16,36 @@ WEIGHT_FLOATS, WEIGHT_TENSORS = 8 << 20, 32
 LLAMA_1B = {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16, "num_attention_heads": 32}
 TOKEN_RANGE = (3, 1000)  # past the special tokens
 SHORT_PROMPT, LONG_PROMPT, NEW_TOKENS = 32, 2048, 32
-PAUSE_SECONDS = 1.2
+PAUSE_SECONDS, MARKED_PAIRS = 1.2, 25
+WIDTH, HEADS, CONTEXT, LAYERS = 2048, 16, 128, 8
 BATCH, IMAGE_SHAPE, SMALL_WIDTH, SMALL_LAYERS = 64, (3, 224, 224), 256, 12
 
 
-def report(name: str, step: Callable[[], object], *, count: int, pause: float = 0, parts: int = 1) -> None:
-    times = []
-    for _ in range(count):
-        time.sleep(pause)
-        start = time.perf_counter()
-        step()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
+def seconds_of(step: Callable[[], object], pause: float = 0) -> float:
+    time.sleep(pause)
+    start = time.perf_counter()
+    step()
+    torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def print_median(name: str, times: list[float], parts: int) -> None:
     print(f"{name}\t{statistics.median(times) * 1e3 / parts:.4g}\tms", flush=True)
+
+
+def report(name: str, step: Callable[[], object], *, count: int, pause: float = 0, parts: int = 1) -> None:
+    print_median(name, [seconds_of(step, pause) for _ in range(count)], parts)
+
+
+def report_marked(step: Callable[[], object]) -> None:
+    """Two processes differ by far more than tracing adds, and so do two minutes. Two neighbouring runs do not."""
+    plain, added = [], []
+    for _ in range(MARKED_PAIRS):
+        plain.append(seconds_of(step))
+        with torch.cuda.profiler.profile():
+            added.append(seconds_of(step) - plain[-1])
+    print_median("decode_token", plain, NEW_TOKENS)
+    print_median("added", added, NEW_TOKENS)
 
 
 def time_inference(*, only_decodes: bool = False) -> None:
@@ -43,9 +59,7 @@ def time_inference(*, only_decodes: bool = False) -> None:
     with torch.no_grad():
         if only_decodes:
             decode()
-            os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-            for _ in sys.stdin:
-                report("decode_token", decode, count=1, parts=NEW_TOKENS)
+            report_marked(decode)
         else:
             report("decode_token", decode, count=7, parts=NEW_TOKENS)
             report("prefill_after_pause", lambda: llama(long), count=5, pause=PAUSE_SECONDS)
@@ -63,6 +77,26 @@ def time_training(name: str, model: torch.nn.Module, batch: torch.Tensor, *, cou
     report(name, step, count=count)
 
 
+def time_replay(name: str, model: torch.nn.Module, *inputs: torch.Tensor) -> None:
+    graph = torch.cuda.CUDAGraph()
+    with torch.no_grad():
+        model.eval()(*inputs)
+        with torch.cuda.graph(graph):
+            model(*inputs)
+    report(name, graph.replay, count=300)
+
+
+def time_replays() -> None:
+    """Inference engines run graphs like these: hundreds of short kernels, each with other code than the one before."""
+    with torch.device("cuda"):
+        layer = torch.nn.TransformerDecoderLayer(WIDTH, HEADS, batch_first=True)
+        decoder = torch.nn.TransformerDecoder(layer, LAYERS).half()
+        resnet = torchvision.models.resnet50().half()
+        token, context, image = torch.randn(1, 1, WIDTH), torch.randn(1, CONTEXT, WIDTH), torch.randn(1, *IMAGE_SHAPE)
+    time_replay("replay_decoder", decoder, token.half(), context.half())
+    time_replay("replay_resnet50", resnet, image.half().contiguous(memory_format=torch.channels_last))
+
+
 def main() -> None:
     torch.manual_seed(0)
     if sys.argv[1:] == ["decode"]:
@@ -70,6 +104,7 @@ def main() -> None:
         return
     weights = [torch.ones(WEIGHT_FLOATS) for _ in range(WEIGHT_TENSORS)]
     report("load_weights", lambda: [tensor.cuda() for tensor in weights], count=5)
+    time_replays()
     time_inference()
     with torch.device("cuda"):
         pairs = [(torch.nn.Linear(SMALL_WIDTH, SMALL_WIDTH), torch.nn.GELU()) for _ in range(SMALL_LAYERS)]
