@@ -1,6 +1,6 @@
 """Whole PyTorch jobs, with random weights. Prints "name<TAB>value<TAB>unit" lines.
 
-With the argument `decode` it runs only that job, in turns with and without the marks that `doorbell trace --marked` follows.
+With the argument `decode` it runs only that job, in turns with and without the marks of `doorbell trace --marked`.
 """
 
 import statistics
