@@ -43,7 +43,7 @@ struct direction {
 struct staging {
     struct context_hook hook;
     struct direction directions[DIRECTIONS];
-    _Atomic size_t prepared_bytes; /* of buffers, the most that were asked for ahead */
+    _Atomic size_t settled_bytes; /* of buffers; so many have been pinned ahead, or will not be */
 };
 
 /* One part of the copy on its way through a buffer. */
@@ -237,10 +237,18 @@ CUresult staging_prepare(struct context *context, size_t bytes)
     TRY(staging_of(context, &staging));
     struct direction *direction = &staging->directions[INWARD];
     size_t wanted = buffer_bytes_for(bytes);
-    if (LIKELY(staging->prepared_bytes >= wanted) || !lock_try(&direction->lock))
+    if (LIKELY(staging->settled_bytes >= wanted) || !lock_try(&direction->lock))
         return CUDA_SUCCESS;
-    staging->prepared_bytes = wanted;
+    staging->settled_bytes = wanted;
     CUresult result = find_area(staging, direction, bytes);
     lock_give(&direction->lock);
     return result;
+}
+
+void staging_forgo(struct context *context, size_t bytes)
+{
+    struct staging *staging;
+    size_t unwanted = buffer_bytes_for(bytes);
+    if (staging_of(context, &staging) == CUDA_SUCCESS && staging->settled_bytes < unwanted)
+        staging->settled_bytes = unwanted;
 }

@@ -9,3 +9,6 @@ MUST_CHECK CUresult staging_copy(struct context *context, const struct copy_work
 
 /* Pins the buffers for a copy of that size ahead. */
 MUST_CHECK CUresult staging_prepare(struct context *context, size_t bytes);
+
+/* From now on, the buffers for a copy of up to that size are pinned only when one needs them. */
+void staging_forgo(struct context *context, size_t bytes);

@@ -34,9 +34,11 @@ void warm_up_device_copies(struct context *context, size_t bytes)
 
 void warm_up_pinned_copies(struct context *context, size_t bytes)
 {
-    if (bytes > ENGINE_WORTHY_BYTES)
-        context->queues->streams_copy = true;
-    warm_up_copies(context, bytes);
+    if (bytes <= ENGINE_WORTHY_BYTES)
+        return;
+    context->queues->streams_copy = true;
+    staging_forgo(context, bytes);
+    open_copy_engines(context);
 }
 
 void warm_up_stream(struct context *context)

@@ -13,7 +13,8 @@ void warm_up_copies(struct context *context, size_t bytes);
 /* The same for device memory, which pageable memory reaches through pinned buffers. */
 void warm_up_device_copies(struct context *context, size_t bytes);
 
-/* The same for pinned memory, which each stream copies through channels of its own. */
+/* The same for pinned memory, which each stream copies through channels of its own. Device memory of up to that size
+ * is likely to be filled from it, and so brings no buffers. */
 void warm_up_pinned_copies(struct context *context, size_t bytes);
 
 /* For a stream that the program has just made. */

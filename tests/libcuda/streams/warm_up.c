@@ -29,22 +29,38 @@ static void create_streams(CUstream streams[STREAMS])
         streams[i] = new_stream();
 }
 
+/* Gives the number of objects that the copies made. */
+static uint64_t copy_pageable(CUdeviceptr memory, size_t bytes)
+{
+    char *sent = malloc(bytes), *back = calloc(1, bytes);
+    for (size_t i = 0; i < bytes; i++)
+        sent[i] = (char)(i ^ i / 1021);
+    uint64_t objects = counts().objects;
+    REQUIRE(cuMemcpyHtoD(memory, sent, bytes));
+    REQUIRE(cuMemcpyDtoH(back, memory, bytes));
+    CHECK(!memcmp(sent, back, bytes));
+    free(sent);
+    free(back);
+    return counts().objects - objects;
+}
+
 static void test_first_pageable_copies(void)
 {
     CUcontext context = new_context(0);
-    for (size_t bytes = BYTES; bytes <= MOST_PAGEABLE_BYTES; bytes *= 8) {
-        char *sent = malloc(bytes), *back = calloc(1, bytes);
-        for (size_t i = 0; i < bytes; i++)
-            sent[i] = (char)(i ^ i / 1021);
-        CUdeviceptr memory = new_device_memory(bytes);
-        uint64_t objects = counts().objects;
-        REQUIRE(cuMemcpyHtoD(memory, sent, bytes));
-        REQUIRE(cuMemcpyDtoH(back, memory, bytes));
-        CHECK_EQUAL(counts().objects, objects);
-        CHECK(!memcmp(sent, back, bytes));
-        free(sent);
-        free(back);
-    }
+    for (size_t bytes = BYTES; bytes <= MOST_PAGEABLE_BYTES; bytes *= 8)
+        CHECK_EQUAL(copy_pageable(new_device_memory(bytes), bytes), 0);
+    REQUIRE(cuCtxDestroy(context));
+}
+
+/* Device memory that pinned memory can fill brings nothing but itself. A pageable copy to it is still right. */
+static void test_no_needless_buffers(void)
+{
+    CUcontext context = new_context(0);
+    new_pinned_memory(MOST_PAGEABLE_BYTES);
+    uint64_t objects = counts().objects;
+    CUdeviceptr memory = new_device_memory(MOST_PAGEABLE_BYTES);
+    CHECK_EQUAL(counts().objects - objects, 1);
+    CHECK(copy_pageable(memory, MOST_PAGEABLE_BYTES) > 0);
     REQUIRE(cuCtxDestroy(context));
 }
 
@@ -104,6 +120,7 @@ int main(void)
     REQUIRE(cuCtxDestroy(context));
 
     test_first_pageable_copies();
+    test_no_needless_buffers();
     test_no_needless_channel(1);
     test_no_needless_channel(MANY_STREAMS);
     return check_summary();
