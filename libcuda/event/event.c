@@ -110,6 +110,8 @@ CUresult stream_wait_for_event(struct stream *stream, struct event *event)
 {
     struct shared_event *shared = event->shared;
     struct point point = shared ? (struct point){0} : event_point(event);
+    if (!stream->follows_events)
+        stream->follows_events = true;
     TRY(shared ? shared_event_await(shared, stream) : stream_wait_across(stream, event->context, point));
     /* In the legacy stream it parts the blocking streams' work, even if there is nothing left to wait for. */
     return stream == stream->context->legacy && (shared || point.timeline) ? stream_mark(stream, &point) : CUDA_SUCCESS;

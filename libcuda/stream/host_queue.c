@@ -269,6 +269,6 @@ CUresult host_queue_add(struct stream *stream, const struct work *work, uint64_t
         work->kind != WORK_WAIT_VALUE && point_reached((struct point){stream->timeline, value - 1}) &&
         queue_submit_spare(stream->context, work, (struct point){stream->timeline, value}, times) == CUDA_SUCCESS;
     if (work_engine(work) == KMD_COMPUTE && !stream->queues[KMD_COMPUTE] && !stream->shares_channel)
-        queues_note_shortage(stream->context, !is_sent);
+        queues_note_shortage(stream, !is_sent);
     return is_sent ? CUDA_SUCCESS : leave_to_worker(stream, work, value, times);
 }

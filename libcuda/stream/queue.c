@@ -207,21 +207,25 @@ static struct queue *idle_queue(struct engine_queues *engine, enum kmd_engine ki
     return NULL;
 }
 
-static void note_shortage(struct queues *queues, bool waits_on_host)
+/* Work that need not wait loses nothing without a channel. It is a warning only in a stream that waits for events,
+ * since the next event may not have fired yet. */
+static void note_shortage(const struct stream *stream, bool waits_on_host)
 {
-    if (++queues->shortages > BORNE_SHORTAGES || waits_on_host)
+    struct queues *queues = stream->context->queues;
+    if (waits_on_host || (stream->follows_events && ++queues->shortages > BORNE_SHORTAGES))
         queues->wants_more = queues->starved = queues->engines[KMD_COMPUTE].count < MAX_QUEUES;
 }
 
-static CUresult find_queue(struct context *context, enum kmd_engine kind, struct queue **found)
+static CUresult find_queue(const struct stream *stream, enum kmd_engine kind, struct queue **found)
 {
+    struct context *context = stream->context;
     struct queues *queues = context->queues;
     struct engine_queues *engine = &queues->engines[kind];
     if (kind == KMD_COMPUTE && !engine->spare)
         TRY(grow_compute(context));
     *found = idle_queue(engine, kind);
     if (kind == KMD_COMPUTE && *found && (*found)->holder && queues->stream_count >= engine->count)
-        note_shortage(queues, false); /* that stream may merely have been quick */
+        note_shortage(stream, false); /* that stream may merely have been quick */
     if (*found || kind == KMD_COMPUTE)
         return CUDA_SUCCESS;
     if (engine->count + !engine->spare < MAX_QUEUES)
@@ -244,18 +248,18 @@ CUresult queue_claim(struct stream *stream, enum kmd_engine engine)
     if (stream->shares_channel)
         return CUDA_SUCCESS;
     lock_take(&queues->lock);
-    CUresult result = find_queue(stream->context, engine, &stream->queues[engine]);
+    CUresult result = find_queue(stream, engine, &stream->queues[engine]);
     if (stream->queues[engine])
         stream->queues[engine]->holder = stream;
     lock_give(&queues->lock);
     return result;
 }
 
-void queues_note_shortage(struct context *context, bool waits_on_host)
+void queues_note_shortage(const struct stream *stream, bool waits_on_host)
 {
-    struct queues *queues = context->queues;
+    struct queues *queues = stream->context->queues;
     lock_take(&queues->lock);
-    note_shortage(queues, waits_on_host);
+    note_shortage(stream, waits_on_host);
     lock_give(&queues->lock);
 }
 

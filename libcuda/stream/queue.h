@@ -60,8 +60,9 @@ void queues_catch_up(struct context *context);
 /* Gets the stream, whose lock is held, a queue of that engine. It stays without one if all are busy. */
 MUST_CHECK CUresult queue_claim(struct stream *stream, enum kmd_engine engine);
 
-/* Notes that work has found no compute channel. More are made if it has to wait on the host, or is one of many. */
-void queues_note_shortage(struct context *context, bool waits_on_host);
+/* Notes that work has found no compute channel. More are made if it has to wait on the host, or if that befalls
+ * many streams that wait for events. */
+void queues_note_shortage(const struct stream *stream, bool waits_on_host);
 
 /* An engine has a spare queue once a claim has come up empty, or after this. */
 MUST_CHECK CUresult queue_make_spare(struct context *context, enum kmd_engine engine);

@@ -89,6 +89,7 @@ static CUresult create(struct context *context, struct green *green, unsigned fl
         stream->partition = partition_of(green);
         stream->is_internal = is_internal;
         stream->runs_children = stream->shares_channel = false;
+        stream->follows_events = false;
         stream->priority = clamp_priority(priority);
         stream->hints = (struct stream_hints){.synchronization_policy = NO_POLICY, .sync_domain_map = {0, 1}};
         stream->legacy_seen = 0;

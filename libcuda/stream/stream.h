@@ -27,9 +27,10 @@ struct stream {
     _Alignas(HOST_CACHE_LINE_BYTES) uint32_t magic; /* the alignment keeps threads off each other's cache lines */
     struct stream *next, *_Atomic next_busy;
     struct list destroyed_link;
-    bool is_internal;    /* the program cannot name it */
-    bool runs_children;  /* that kernels have launched */
-    bool shares_channel; /* it claims none of its own, and so leaves its work to the host queue */
+    bool is_internal;            /* the program cannot name it */
+    bool runs_children;          /* that kernels have launched */
+    bool shares_channel;         /* it claims none of its own, and so leaves its work to the host queue */
+    _Atomic bool follows_events; /* the program has had it wait for one */
     struct context *context;
     struct green *_Atomic green;
     const struct kmd_partition *partition; /* to which its kernels keep */

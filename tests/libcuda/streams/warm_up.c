@@ -3,7 +3,7 @@
 #include "tests/softgpu/hooks.h"
 #include "tests/support/kernels.h"
 
-enum { STREAMS = 4, MANY_STREAMS = 12, BYTES = 256 << 10, MOST_PAGEABLE_BYTES = 16 << 20, MARK = 0x5a };
+enum { STREAMS = 4, MANY_STREAMS = 32, BYTES = 256 << 10, MOST_PAGEABLE_BYTES = 16 << 20, MARK = 0x5a };
 
 static void copy_in_all_streams(const CUstream streams[STREAMS], char *pinned)
 {
@@ -76,17 +76,22 @@ static const char waiting_ptx[] = PTX_HEADER ".entry wait(.param .u64 words) {\n
                                              "red.global.add.u32 [a+4], v;\n"
                                              "}";
 
-/* Neither the setting up of stacks nor one kernel in each of many streams is a reason for more channels. */
-static void test_no_needless_channel(unsigned stream_count)
+/* Launches one kernel in each stream, and says whether the wait for them makes channels. */
+static bool brings_channels(unsigned stream_count, bool follows_event)
 {
     CUcontext context = new_context(0);
     CUfunction function = load_function(waiting_ptx, "wait");
     CHECK(attribute_of(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) > 0);
     _Atomic uint32_t *words = (_Atomic uint32_t *)pinned_words(2);
     CUstream streams[MANY_STREAMS];
+    CUevent fired;
+    REQUIRE(cuEventCreate(&fired, CU_EVENT_DISABLE_TIMING));
+    REQUIRE(cuEventRecord(fired, NULL));
     for (unsigned i = 0; i < stream_count; i++)
         streams[i] = new_stream();
     for (unsigned i = 0; i < stream_count; i++) {
+        if (follows_event)
+            REQUIRE(cuStreamWaitEvent(streams[i], fired, 0));
         REQUIRE(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, streams[i], (void *[]){&words}, NULL));
         if (!i && stream_count > 1) { /* so that the others do not have to wait for the stacks */
             words[0] = 1;
@@ -97,9 +102,10 @@ static void test_no_needless_channel(unsigned stream_count)
     uint64_t objects = counts().objects;
     words[0] = 1;
     REQUIRE(cuCtxSynchronize());
-    CHECK_EQUAL(counts().objects, objects);
+    bool has_more = counts().objects != objects;
     CHECK_EQUAL(words[1], stream_count);
     REQUIRE(cuCtxDestroy(context));
+    return has_more;
 }
 
 int main(void)
@@ -121,7 +127,11 @@ int main(void)
 
     test_first_pageable_copies();
     test_no_needless_buffers();
-    test_no_needless_channel(1);
-    test_no_needless_channel(MANY_STREAMS);
+
+    /* Neither the setting up of stacks nor many independent kernels is a reason for more channels, but a wide fork is.
+     */
+    CHECK(!brings_channels(1, false));
+    CHECK(!brings_channels(MANY_STREAMS, false));
+    CHECK(brings_channels(MANY_STREAMS, true));
     return check_summary();
 }
