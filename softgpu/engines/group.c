@@ -184,7 +184,8 @@ static void *run_group(void *argument)
         uint64_t steps = group->steps_by_others;
         if (!group_step(group)) {
             sleep_after(group, chip_nanoseconds() - busy_at);
-            if (steps == group->steps_by_others)
+            /* While grids run, each that ends steps the group. Waking often would only take time from them. */
+            if (steps == group->steps_by_others || !group_is_idle(group))
                 continue;
         }
         busy_at = chip_nanoseconds();
