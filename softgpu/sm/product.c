@@ -204,10 +204,10 @@ static void round_to_halves(struct sum_tile *sums)
     }
 }
 
-INLINE bool is_all_zero(const uint32_t *sums)
+INLINE bool are_all_zero(const void *sums, unsigned columns)
 {
     word_vector any = {0};
-    FOR_EACH_UNROLLED (part, COLUMN_PARTS)
+    FOR_EACH_UNROLLED (part, columns * COLUMN_PARTS)
         any |= ((const word_vector *)sums)[part];
     return is_zero(any);
 }
@@ -223,12 +223,17 @@ static void add_usual_block(const struct product *product, struct left_tile *lef
 {
     struct row right_exponents[COUNT_OF(left->exponents)];
     if (!left->has_exponents) {
-        int_vector largest = find_exponents(left->planes, block->planes * QUAD_LANES * COLUMN_PARTS, product->left_type,
+        int_vector of_left = find_exponents(left->planes, block->planes * QUAD_LANES * COLUMN_PARTS, product->left_type,
                                             left->exponents);
-        left->is_finite = is_zero((word_vector)(largest > OF_NO_NUMBER));
+        left->is_finite = is_zero((word_vector)(of_left > OF_NO_NUMBER));
+        left->is_zero = is_zero((word_vector)(of_left > OF_ZERO / 2));
         left->has_exponents = true;
     }
-    find_exponents(block->right, block->planes * ROW_PARTS, product->right_type, right_exponents);
+    int_vector of_right = find_exponents(block->right, block->planes * ROW_PARTS, product->right_type, right_exponents);
+
+    /* A matrix with few rows is padded with whole tiles of zeros. */
+    if (left->is_zero && is_zero((word_vector)(of_right > OF_NO_NUMBER)) && are_all_zero(sums->sides, TILE_COLUMNS))
+        return;
     block->left_exponents = left->exponents;
     block->right_exponents = right_exponents;
 
@@ -244,7 +249,7 @@ static void add_usual_block(const struct product *product, struct left_tile *lef
             continue;
         for (unsigned column = first; column < first + GROUP_COLUMNS; column++, of_group >>= QUAD_LANES) {
             uint32_t *to = column_of(sums->sides, column);
-            if ((of_group % (1 << QUAD_LANES) || !is_all_zero(to)) &&
+            if ((of_group % (1 << QUAD_LANES) || !are_all_zero(to, 1)) &&
                 !add_usual_columns(product, block, sums, column, 1))
                 add_column(product, block, column, to);
         }

@@ -33,7 +33,7 @@ enum { MOST_PLANES = MOST_DEPTH / QUAD_LANES };
 struct left_tile {
     struct plane planes[MOST_PLANES];
     struct plane exponents[TILE_ROWS / QUAD_LANES * 2]; /* product.c works these out, once for all right tiles */
-    bool has_exponents, is_finite;
+    bool has_exponents, is_finite, is_zero;
 };
 
 struct right_tile {
@@ -82,6 +82,18 @@ INLINE void transpose_core(struct core *core)
 
 INLINE void core_to_row(struct core *core, bool transposes, struct row *to)
 {
+#if VECTOR_BYTES == 64
+    if (transposes) { /* one permutation picks any of the 64 elements */
+        __m512i upper = (__m512i)join_quads(core->rows), lower = (__m512i)join_quads(core->rows + PART_QUADS);
+        FOR_EACH_PART (part) {
+            word_vector lanes = PARTS(&lane_numbers)[part];
+            word_vector even = lanes % QUAD_LANES * 2 * CORE_ROWS + lanes / QUAD_LANES;
+            PARTS(to)
+            [part] = (word_vector)_mm512_permutex2var_epi16(upper, (__m512i)((even + CORE_ROWS) << 16 | even), lower);
+        }
+        return;
+    }
+#endif
     if (transposes)
         transpose_core(core);
     FOR_EACH_PART (part)
