@@ -150,6 +150,22 @@ uint8_t *locate_shared(struct warp *warp, unsigned lane, unsigned rank, uint32_t
 
 const uint8_t *locate_constant(struct warp *warp, unsigned lane, unsigned bank, uint32_t offset, unsigned bytes);
 
+/* The source that lies in a constant bank, or SASS_MAX_SOURCES. */
+INLINE unsigned constant_source(const struct step *step)
+{
+    unsigned index = 0;
+    while (index < SASS_MAX_SOURCES && step->sources[index].row != ROW_CONSTANT)
+        index++;
+    return index;
+}
+
+/* Two words are fetched, since that costs less than asking how many the step wants. */
+INLINE void set_constant(struct warp *warp, const uint32_t words[2])
+{
+    broadcast(&warp->rows[ROW_CONSTANT], words[0]);
+    broadcast(&warp->rows[ROW_CONSTANT + 1], words[1]);
+}
+
 /* Notes the place of a source in the step, for known_constant. Gives false if it is no valid place for `bytes`. */
 INLINE bool remember_constant(struct step *step, unsigned source, unsigned bytes)
 {

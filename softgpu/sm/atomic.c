@@ -265,12 +265,12 @@ INLINE bool atomic_span(struct warp *warp, const struct step *step, uint32_t lan
     write_predicate(warp, step, 1, lanes, lanes);
     return true;
 }
-SPECIALISE_SHORTCUT(atomic_span, 32)
+LINKS(atomic_span, 32, LONE_SHORTCUT)
 
 const struct behaviour atomic_behaviours[] = {
-    {SASS_ATOM, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, .link = atomic_span_link},
-    {SASS_ATOMG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, .link = atomic_span_link},
-    {SASS_REDG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, .link = atomic_span_link},
-    {SASS_ATOMS, atomic, .link = atomic_span_link},
+    {SASS_ATOM, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, ENDS_GANG, atomic_span_link},
+    {SASS_ATOMG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, ENDS_GANG, atomic_span_link},
+    {SASS_REDG, atomic, SASS_E | SASS_BASE32 | SASS_FTZ, ENDS_GANG, atomic_span_link},
+    {SASS_ATOMS, atomic, 0, ENDS_GANG, atomic_span_link},
     {0},
 };

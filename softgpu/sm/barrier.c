@@ -1,9 +1,11 @@
 /* The sixteen barriers of a block, and the one of a cluster. A block's barrier counts a warp once all its lanes are
  * there. */
+#include "softgpu/sm/gang.h"
 #include "softgpu/sm/paths.h"
 #include "softgpu/sm/watcher.h"
 
 enum { PACKED_THREADS_SHIFT = 16, THREADS_MASK = 0xfff };
+enum { NUMBER, THREADS, VOTE }; /* the sources of BAR */
 
 static uint32_t reduce(const struct barrier *barrier)
 {
@@ -39,7 +41,6 @@ static void count_warp_if_whole(struct warp *warp, unsigned number)
 
 static void bar(struct warp *warp, const struct step *step, uint32_t lanes)
 {
-    enum { NUMBER, THREADS, VOTE };
     unsigned lane = first_lane(lanes);
     unsigned number = value_at(input(warp, step, NUMBER), lane) % BLOCK_BARRIERS;
     unsigned threads = value_at(input(warp, step, THREADS), lane);
@@ -72,6 +73,30 @@ static void bar(struct warp *warp, const struct step *step, uint32_t lanes)
     warp->partly_arrived |= 1u << number;
     count_warp_if_whole(warp, number);
     paths_settle(warp);
+
+    /* The last to come does not run ahead, so that it can join a gang. */
+    if (mode != SASS_BAR_ARV && warp->next && warp->worker->grid->gang_warps > 1) {
+        warp->address = warp->next->address;
+        warp->next = NULL;
+    }
+}
+
+/* A gang that is all that lives of its block has nobody to wait for. */
+static GANG_LINK(gang_bar)
+{
+    const struct block *block = first->block;
+    unsigned number = immediate(step, NUMBER);
+    if (end - first != block->live_warps || number >= first->worker->grid->launch.barriers ||
+        block->barriers[number].arrivals)
+        return gang_stop(first, step);
+    return gang_jump(first, step, step + 1, end, registers);
+}
+
+static struct links bar_link(struct step *step)
+{
+    bool is_of_all = step->modifiers.mode == SASS_BAR_SYNC && step->sources[NUMBER].row == ROW_ZERO &&
+                     step->sources[THREADS].row == ROW_ZERO && !immediate(step, THREADS);
+    return (struct links){.together = is_of_all ? gang_bar : NULL};
 }
 
 static void b2r(struct warp *warp, const struct step *step, uint32_t lanes)
@@ -130,7 +155,7 @@ void barriers_forget_lanes(struct warp *warp, uint32_t lanes)
 }
 
 const struct behaviour barrier_behaviours[] = {
-    {SASS_BAR, bar, SASS_BLOCKING, STEERS},
+    {SASS_BAR, bar, SASS_BLOCKING, STEERS, bar_link},
     {SASS_B2R, b2r},
     {SASS_UCGABAR_ARV, cluster_arrive},
     {SASS_UCGABAR_WAIT, cluster_wait, 0, STEERS},

@@ -89,14 +89,12 @@ static LINK(prepared)
     return step->work(warp, step, lanes, active, registers);
 }
 
-/* Two words are fetched, since that costs less than asking how many the step wants. */
 static LINK(with_constant)
 {
     const uint32_t *words = known_constant(warp, step, 2 * sizeof *words);
     if (UNLIKELY(!words))
         return prepared(warp, step, lanes, active, registers);
-    broadcast(&warp->rows[ROW_CONSTANT], words[0]);
-    broadcast(&warp->rows[ROW_CONSTANT + 1], words[1]);
+    set_constant(warp, words);
     return guarded(warp, step, lanes, active, registers);
 }
 
@@ -114,18 +112,18 @@ void chain_join(struct step *step, const struct behaviour *behaviour)
 {
     step->handler = behaviour->run;
     step->steers = behaviour->traits & STEERS;
-    step->work = (behaviour->link ? behaviour->link(step) : NULL) ?: chain_call;
+    struct links links = behaviour->link ? behaviour->link(step) : (struct links){0};
+    step->work = links.alone ?: chain_call;
     if (behaviour->traits & ROUNDS && step->modifiers.round != SASS_RN) {
         decoded_of(step)->rounded = step->work;
         step->work = rounded;
+        links.together = NULL;
     }
-    bool is_guarded = step->guard != PREDICATE_TRUE || step->guard_flip;
-    step->enter = is_guarded && !(behaviour->traits & READS_GUARD && step->work != chain_call) ? guarded : step->work;
+    step->enter = is_guarded(step) && !(behaviour->traits & READS_GUARD && links.alone) ? guarded : step->work;
     step->run = step->work == chain_call || step->steers ? step->handler : run_alone;
-    for (unsigned index = 0; index < SASS_MAX_SOURCES && !(behaviour->traits & READS_BANK); index++) {
-        if (step->sources[index].row == ROW_CONSTANT) {
-            step->enter = remember_constant(step, index, sizeof(uint32_t)) ? with_constant : prepared;
-            step->run = prepare_and_run;
-        }
+    if (!(behaviour->traits & READS_BANK) && constant_source(step) < SASS_MAX_SOURCES) {
+        step->enter = remember_constant(step, constant_source(step), sizeof(uint32_t)) ? with_constant : prepared;
+        step->run = prepare_and_run;
     }
+    gang_join(step, behaviour->traits, links.together);
 }

@@ -5,11 +5,11 @@
  * Any handler can run in the link chain_call. The common ones also have links of their own, in which the compiler has
  * dropped all that the step's modifiers do not ask for. Such a handler is an inline function with one more parameter,
  * its form: a number that NAME_form() works out from the step. SPECIALISE compiles it once for each of the first few
- * forms, and once more, as NAME_handler, for any form.
+ * forms, as a link for one warp and as one for a gang (gang.h), and once more, as NAME_handler, for any form.
  */
 #pragma once
 
-#include "softgpu/sm/instructions.h"
+#include "softgpu/sm/gang.h"
 
 #define LINK(name) \
     const struct step *name(struct warp *warp, const struct step *step, uint32_t lanes, uint32_t active, int registers)
@@ -51,42 +51,67 @@ INLINE const struct step *chain_count_jump(struct warp *warp, const struct step 
 #define FORMS_32(each, name, suffix, form) \
     FORMS_16(each, name, suffix##0, 2 * (form)) FORMS_16(each, name, suffix##1, 2 * (form) + 1)
 
-#define LINK_THAT_RUNS(name, suffix, form)                     \
-    static LINK(name##suffix)                                  \
-    {                                                          \
-        name(warp, step, lanes, form);                         \
-        return chain_enter(warp, step + 1, active, registers); \
-    }
-#define LINK_THAT_TRIES(name, suffix, form)                          \
+#define LINK_THAT_TRIES(name, suffix, form, attempt)                 \
     static LINK(name##suffix)                                        \
     {                                                                \
-        if (UNLIKELY(!name(warp, step, lanes, form)))                \
+        if (UNLIKELY(!attempt(name(warp, step, lanes, form))))       \
             return chain_call(warp, step, lanes, active, registers); \
         return chain_enter(warp, step + 1, active, registers);       \
     }
-#define LINK_NAME(name, suffix, form) name##suffix,
+
+/* `serve` is an expression that runs the step `held` for some members, and gives the first one that it has left. */
+#define GANG_LINK_THAT_SERVES(name, serve)                                  \
+    static GANG_LINK(name##_gang)                                           \
+    {                                                                       \
+        HOLD_STEP(held);                                                    \
+        struct warp *rest = (serve);                                        \
+        if (UNLIKELY(rest != end))                                          \
+            return gang_finish(first, step, end, registers, rest);          \
+        return gang_enter_with(first, step + 1, end, registers, next_rows); \
+    }
+#define BOTH_LINKS(name, suffix, form, attempt)                                                            \
+    LINK_THAT_TRIES(name, suffix, form, attempt)                                                           \
+    GANG_LINK_THAT_SERVES(name##suffix, ({                                                                 \
+                              struct warp *warp = first;                                                   \
+                              while (LIKELY(attempt(name(warp, &held, ALL_LANES, form))) && ++warp != end) \
+                                  continue;                                                                \
+                              warp;                                                                        \
+                          }))
+#define ALWAYS(call) ((call), true)
+#define PERHAPS(call) (call)
+
+/* The kinds of links for LINKS. Each has a macro that defines those of one form, and one that lists them. */
+#define DEFINE_SURE(name, suffix, form) BOTH_LINKS(name, suffix, form, ALWAYS)
+#define LIST_SURE(name, suffix, form) {name##suffix, name##suffix##_gang},
+#define DEFINE_SHORTCUT(name, suffix, form) BOTH_LINKS(name, suffix, form, PERHAPS)
+#define LIST_SHORTCUT LIST_SURE
+#define DEFINE_LONE_SHORTCUT(name, suffix, form) LINK_THAT_TRIES(name, suffix, form, PERHAPS)
+#define LIST_LONE_SHORTCUT(name, suffix, form) {name##suffix},
+#define DEFINE_GANG_SHORTCUT(name, suffix, form) GANG_LINK_THAT_SERVES(name##suffix, name(first, &held, end, form))
+#define LIST_GANG_SHORTCUT(name, suffix, form) {NULL, name##suffix##_gang},
 
 /* NAME_link, for the behaviour's row. Few CPUs lack AVX2, so their copy saves the time to compile links. */
 #if VECTOR_BYTES > 16 && defined(SM_QUICK_BUILD)
-#define LINKS(name, count, each)                                                                      \
-    each(name, _any, name##_form((struct step *)step)) static link_fn *name##_link(struct step *step) \
-    {                                                                                                 \
-        return name##_form(step) < (count) ? name##_any : NULL;                                       \
+#define LINKS(name, count, kind)                                                                                   \
+    DEFINE_##kind(name, _any, name##_form((struct step *)step)) static struct links name##_link(struct step *step) \
+    {                                                                                                              \
+        static const struct links links[] = {LIST_##kind(name, _any, 0){0}};                                       \
+        return links[name##_form(step) >= (count)];                                                                \
     }
 #elif VECTOR_BYTES > 16
-#define LINKS(name, count, each)                                                   \
-    FORMS_##count(each, name, _, 0) static link_fn *name##_link(struct step *step) \
-    {                                                                              \
-        static link_fn *const links[] = {FORMS_##count(LINK_NAME, name, _, 0)};    \
-        unsigned form = name##_form(step);                                         \
-        return form < (count) ? links[form] : NULL;                                \
+#define LINKS(name, count, kind)                                                                \
+    FORMS_##count(DEFINE_##kind, name, _, 0) static struct links name##_link(struct step *step) \
+    {                                                                                           \
+        static const struct links links[] = {FORMS_##count(LIST_##kind, name, _, 0){0}};        \
+        unsigned form = name##_form(step);                                                      \
+        return links[MIN(form, count)];                                                         \
     }
 #else
-#define LINKS(name, count, each)                   \
-    static link_fn *name##_link(struct step *step) \
-    {                                              \
-        (void)name##_form(step), (void)(name);     \
-        return NULL;                               \
+#define LINKS(name, count, kind)                       \
+    static struct links name##_link(struct step *step) \
+    {                                                  \
+        (void)name##_form(step), (void)(name);         \
+        return (struct links){0};                      \
     }
 #endif
 
@@ -95,10 +120,10 @@ INLINE const struct step *chain_count_jump(struct warp *warp, const struct step 
     {                                                                                      \
         name(warp, step, lanes, name##_form(step));                                        \
     }                                                                                      \
-    LINKS(name, count, LINK_THAT_RUNS)
+    LINKS(name, count, SURE)
 
 /* For a shortcut that may give false, before it has changed anything. The behaviour's handler then runs. */
-#define SPECIALISE_SHORTCUT(name, count) LINKS(name, count, LINK_THAT_TRIES)
+#define SPECIALISE_SHORTCUT(name, count) LINKS(name, count, SHORTCUT)
 
 /* For a handler without modifiers. It ignores its form. */
 #define SPECIALISE_ONCE(name)                                   \

@@ -6,7 +6,10 @@
 
 #include <stdlib.h>
 
-enum { TURN_COST = 2 }; /* in jumps: so that a slice of tiny blocks ends too */
+enum {
+    TURN_COST = 2,        /* in jumps: so that a slice of tiny blocks ends too */
+    MOST_GANG_WARPS = 16, /* more gain nothing, since their registers push each other out of the host's cache */
+};
 
 static uint64_t volume(const uint32_t size[3])
 {
@@ -43,6 +46,8 @@ void grid_measure(struct grid *grid)
     }
     grid->block_threads = threads;
     grid->block_warps = divide_up(threads, WARP_LANES);
+    bool is_step_by_step = launch->watcher || launch->check_hazards || launch->counts;
+    grid->gang_warps = is_step_by_step ? 1 : MIN(grid->block_warps, MOST_GANG_WARPS);
     grid->cluster_blocks = volume(launch->cluster);
     grid->cluster_count = volume(grid->clusters);
 
@@ -59,15 +64,13 @@ void fill_with_junk(void *memory, size_t bytes)
 }
 
 /* Only the first block in this memory starts with JUNK. Later ones find what the one before left, as on hardware. */
-static struct warp *create_warp(struct block *block, unsigned index)
+static bool make_warp(struct warp *warp, struct block *block, unsigned index)
 {
     const struct sm_launch *launch = &block->cluster->grid->launch;
-    struct warp *warp = aligned_alloc(_Alignof(struct warp), sizeof *warp);
-    if (!warp)
-        return NULL;
     memset(warp, 0, offsetof(struct warp, rows[ROW_UNIFORM]));
     warp->block = block;
     warp->index = index;
+    warp->is_last = index + 1 == block->cluster->grid->block_warps;
     warp->shared = (struct window){block->shared, block->rank << WINDOW_BITS, launch->shared_bytes};
     fill_with_junk(&warp->rows[ROW_UNIFORM], (ROW_REGISTER - ROW_UNIFORM + launch->registers) * sizeof(struct row));
     for (unsigned predicate = 0; predicate < PREDICATE_TRUE; predicate++) {
@@ -81,50 +84,66 @@ static struct warp *create_warp(struct block *block, unsigned index)
         for (unsigned axis = 0; axis < 3; axis++)
             warp->rows[ROW_THREAD_INDEX + axis].lane[lane] = thread[axis];
     }
-    if (launch->check_hazards && !(warp->history = calloc(1, sizeof *warp->history))) {
-        free(warp);
-        return NULL;
-    }
-    return warp;
+    block->warps[index] = warp;
+    return !launch->check_hazards || (warp->history = calloc(1, sizeof *warp->history));
 }
 
-static bool create_block(struct cluster *cluster, unsigned rank)
+static size_t shared_stride(const struct grid *grid)
+{
+    return align_up(grid->launch.shared_bytes + SHARED_SLACK_BYTES, HOST_CACHE_LINE_BYTES);
+}
+
+/* Its memory holds the warps and then the shared memory. */
+static bool make_block(struct cluster *cluster, unsigned rank, struct warp *warps)
 {
     const struct grid *grid = cluster->grid;
     struct block *block = &cluster->blocks[rank];
     block->cluster = cluster;
     block->rank = rank;
-    block->shared = aligned_alloc(HOST_CACHE_LINE_BYTES,
-                                  align_up(grid->launch.shared_bytes + SHARED_SLACK_BYTES, HOST_CACHE_LINE_BYTES));
-    if (!block->shared)
-        return false;
+    block->shared = (uint8_t *)(warps + grid->block_warps);
     fill_with_junk(block->shared, grid->launch.shared_bytes);
     for (unsigned index = 0; index < grid->block_warps; index++)
-        if (!(block->warps[index] = create_warp(block, index)))
+        if (!make_warp(&warps[index], block, index))
             return false;
     return true;
 }
 
-struct cluster *cluster_create(struct grid *grid)
+/* Memory of this size comes fresh from the system, and its page faults can take longer than a small grid. */
+static struct storage take_storage(struct worker *worker, size_t bytes)
+{
+    struct storage storage = worker->spare;
+    if (storage.bytes < bytes)
+        return (struct storage){aligned_alloc(_Alignof(struct warp), bytes), bytes};
+    worker->spare = (struct storage){0};
+    return storage;
+}
+
+static void keep_larger_storage(struct worker *worker, struct storage storage)
+{
+    bool is_larger = storage.memory && storage.bytes > worker->spare.bytes;
+    free(is_larger ? worker->spare.memory : storage.memory);
+    if (is_larger)
+        worker->spare = storage;
+}
+
+struct cluster *cluster_create(struct worker *worker, struct grid *grid)
 {
     struct cluster *cluster = calloc(1, sizeof *cluster + grid->cluster_blocks * sizeof(struct block));
     if (!cluster)
         return NULL;
     cluster->grid = grid;
-    for (unsigned rank = 0; rank < grid->cluster_blocks; rank++) {
-        if (!create_block(cluster, rank)) {
-            cluster_destroy(cluster);
-            return NULL;
-        }
-    }
-    if (grid->launch.watcher && !grid->launch.watcher->cluster_created(cluster)) {
-        cluster_destroy(cluster);
-        return NULL;
-    }
-    return cluster;
+    size_t block_bytes = grid->block_warps * sizeof(struct warp) + shared_stride(grid);
+    cluster->storage = take_storage(worker, grid->cluster_blocks * block_bytes);
+    bool is_made = cluster->storage.memory;
+    for (unsigned rank = 0; is_made && rank < grid->cluster_blocks; rank++)
+        is_made = make_block(cluster, rank, (struct warp *)(cluster->storage.memory + rank * block_bytes));
+    if (is_made && (!grid->launch.watcher || grid->launch.watcher->cluster_created(cluster)))
+        return cluster;
+    cluster_destroy(worker, cluster);
+    return NULL;
 }
 
-void cluster_destroy(struct cluster *cluster)
+void cluster_destroy(struct worker *worker, struct cluster *cluster)
 {
     if (!cluster)
         return;
@@ -136,10 +155,9 @@ void cluster_destroy(struct cluster *cluster)
             if (block->warps[index]->history)
                 free(block->warps[index]->history->issues.items);
             free(block->warps[index]->history);
-            free(block->warps[index]);
         }
-        free(block->shared);
     }
+    keep_larger_storage(worker, cluster->storage);
     free(cluster);
 }
 
@@ -194,6 +212,19 @@ static struct warp *next_warp(struct cluster *cluster)
     return cluster->blocks[rank].warps[index];
 }
 
+/* How many warps from this one on can run as a gang. Their turns are then taken too. */
+static unsigned gather_gang(struct cluster *cluster, const struct warp *first)
+{
+    const struct grid *grid = cluster->grid;
+    unsigned count = 1, most = first->active == ALL_LANES ? MIN(grid->gang_warps, grid->block_warps - first->index) : 1;
+    for (const struct warp *warp = first + 1; count < most; count++, warp++) {
+        if (warp->active != ALL_LANES || warp->address != first->address || warp->registers != first->registers)
+            break;
+        next_warp(cluster);
+    }
+    return count;
+}
+
 FAULTS static void report_deadlock(struct worker *worker, struct cluster *cluster)
 {
     static const char *const places[] = {
@@ -226,8 +257,9 @@ bool cluster_run(struct worker *worker, struct cluster *cluster)
         struct warp *warp = next_warp(cluster);
         if (warp->active) {
             waiting = 0;
-            worker->budget -= TURN_COST;
-            warp_run(worker, warp);
+            unsigned count = gather_gang(cluster, warp);
+            worker->budget -= count * TURN_COST;
+            warps_run(worker, warp, count);
         } else if (++waiting == grid->cluster_blocks * grid->block_warps) {
             report_deadlock(worker, cluster);
         }

@@ -63,14 +63,25 @@ static LINK(bra_near)
     return next && next > step ? chain_enter(warp, next, warp->active, registers) : next;
 }
 
-static link_fn *bra_link(struct step *step)
+static GANG_LINK(gang_bra_near)
 {
-    const struct source *also = &step->sources[CONDITION];
+    return gang_jump(first, step, step + step->memo.distance, end, registers);
+}
+
+static GANG_LINK(gang_bra_far)
+{
+    first->worker->step = step;
+    return gang_jump(first, step, code_find(first, target_of(step, TARGET)), end, registers);
+}
+
+static struct links bra_link(struct step *step)
+{
     uint64_t target = target_of(step, TARGET);
     step->memo.distance = (int64_t)(target - step->address) / SASS_INSTRUCTION_BYTES;
     bool is_near = (target ^ step->address) < CODE_PAGE_BYTES && target % SASS_INSTRUCTION_BYTES == 0;
-    bool is_plain = step->modifiers.mode == SASS_BRA_PLAIN && also->predicate == PREDICATE_TRUE && !also->flip;
-    return is_near && is_plain ? bra_near : NULL;
+    if (step->modifiers.mode != SASS_BRA_PLAIN || is_conditional(step, CONDITION))
+        return (struct links){0};
+    return is_near ? (struct links){bra_near, gang_bra_near} : (struct links){.together = gang_bra_far};
 }
 
 /* BRX, JMP, JMX, CALL and RET. Return addresses live in registers, so a call is a jump like any other. */
@@ -103,6 +114,20 @@ static void exit_lanes(struct warp *warp, const struct step *step, uint32_t lane
     warp->active &= ~lanes;
     barriers_forget_lanes(warp, lanes);
     paths_settle(warp);
+}
+
+/* Most are passed by, as when each thread checks a bound. */
+static GANG_LINK(gang_exit)
+{
+    FOR_EACH_MEMBER(warp)
+    if (condition(warp, step, CONDITION))
+        return gang_stop(first, step);
+    return gang_jump(first, step, step + 1, end, registers);
+}
+
+static struct links exit_link(UNUSED struct step *step)
+{
+    return (struct links){.together = gang_exit};
 }
 
 /* Here each lane has a copy of a convergence barrier, but on the chip a warp has one. Whoever sets it takes it from the
@@ -265,10 +290,20 @@ static LINK(meet_whole)
     return chain_count_jump(warp, step + 1) ? chain_enter(warp, step + 1, active, registers) : NULL;
 }
 
-static link_fn *meeting_link(struct step *step)
+static GANG_LINK(gang_meet)
+{
+    if (step->sources[0].row != ROW_ZERO)
+        FOR_EACH_MEMBER(warp)
+    paths_pass_bsync(warp, step->sources[0].row - ROW_CONVERGENCE, ALL_LANES);
+    return gang_jump(first, step, step + 1, end, registers);
+}
+
+static struct links meeting_link(struct step *step)
 {
     bool is_of_all = step->modifiers.mode == SASS_WARPSYNC_PLAIN && !has_source(step, 0);
-    return step->instruction->opcode == SASS_BSYNC || is_of_all ? meet_whole : NULL;
+    if (step->instruction->opcode != SASS_BSYNC && !is_of_all)
+        return (struct links){0};
+    return (struct links){meet_whole, is_conditional(step, CONDITION) ? NULL : gang_meet};
 }
 
 /* Every instruction is complete before the next begins, and a grid before those that depend on it. */
@@ -287,7 +322,7 @@ const struct behaviour control_behaviours[] = {
     {SASS_CALL, jump_indirectly, SASS_ABS, STEERS},
     {SASS_RET, jump_indirectly, SASS_ABS, STEERS},
     {SASS_LEPC, lepc},
-    {SASS_EXIT, exit_lanes, 0, STEERS},
+    {SASS_EXIT, exit_lanes, 0, STEERS, exit_link},
     {SASS_BSSY, SPECIALISED(bssy, 0)},
     {SASS_BSYNC, bsync, 0, STEERS, meeting_link},
     {SASS_BREAK, break_out, 0, STEERS},

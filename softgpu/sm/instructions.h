@@ -13,6 +13,8 @@ enum trait {
     ROUNDS = 1 << 3,      /* the handler runs with the host's rounding mode set to the instruction's */
     READS_BANK = 1 << 4,  /* it fetches its constant itself */
     READS_GUARD = 1 << 5, /* its own links apply the guard */
+    ENDS_GANG = 1 << 6,   /* its results show in which order the warps came */
+    HAS_TRAIL = 1 << 7,   /* for trail.h, as every step with .E has */
 };
 
 /* A row of a family's table, which ends with an empty one. A uniform opcode needs no row beside its twin's. */
@@ -21,7 +23,7 @@ struct behaviour {
     handler_fn *run;
     uint64_t flags; /* the modifiers that `run` honours; any other is a fault */
     unsigned traits;
-    link_fn *(*link)(struct step *step); /* if there is one, it gives a link made for this step, or NULL */
+    struct links (*link)(struct step *step); /* if there is one, it gives links made for this step, or NULLs */
 };
 
 #define FAMILY(name) extern const struct behaviour name##_behaviours[] PER_LEVEL(name##_behaviours)
@@ -113,6 +115,11 @@ INLINE uint32_t guard_of(const struct warp *warp, const struct step *step)
     return warp->predicates[step->guard] ^ step->guard_flip;
 }
 
+INLINE bool is_guarded(const struct step *step)
+{
+    return step->guard != PREDICATE_TRUE || step->guard_flip;
+}
+
 INLINE bool has_source(const struct step *step, unsigned index)
 {
     return step->sources[index].exists;
@@ -195,6 +202,12 @@ INLINE uint32_t immediate(const struct step *step, unsigned index)
 INLINE uint32_t uniform(const struct warp *warp, const struct step *step, unsigned index)
 {
     return value_at(integer_input(warp, step, index, false), 0);
+}
+
+/* Whether a predicate source can be false. */
+INLINE bool is_conditional(const struct step *step, unsigned index)
+{
+    return step->sources[index].predicate != PREDICATE_TRUE || step->sources[index].flip;
 }
 
 /* The lanes for which a predicate source is true. One that the form lacks is true. */

@@ -93,7 +93,19 @@ typedef void handler_fn(struct warp *warp, const struct step *step, uint32_t lan
 typedef const struct step *link_fn(struct warp *warp, const struct step *step, uint32_t lanes, uint32_t active,
                                    int registers);
 
-/* An instruction, ready to run. Arithmetic reads only the first of its three cache lines. */
+/*
+ * The same for the warps from `first` to before `end` (gang.h). It gives the step at which they then stand, or NULL
+ * after leaving that step's address in the first. `rows` are the step's main_rows.
+ */
+typedef const struct step *gang_fn(struct warp *first, const struct step *step, struct warp *end, int registers,
+                                   uint64_t rows);
+
+struct links {
+    link_fn *alone;
+    gang_fn *together;
+};
+
+/* An instruction, ready to run. A lone warp's arithmetic reads only the first of its cache lines. */
 struct step {
     _Alignas(HOST_CACHE_LINE_BYTES) link_fn *enter; /* for the active lanes, whatever the guard says */
     int16_t registers; /* the least count that a kernel must declare for it, or STEP_UNDECODED */
@@ -113,8 +125,11 @@ struct step {
     } memo;
     struct destination destinations[SASS_MAX_DESTINATIONS];
     struct source sources[SASS_MAX_SOURCES];
-    uint32_t note; /* a watcher's; 0 after decoding */
-    link_fn *work; /* once the guard is applied and a constant is fetched */
+    uint32_t note;                   /* a watcher's; 0 after decoding */
+    link_fn *work;                   /* once the guard is applied and a constant is fetched */
+    gang_fn *gang_enter, *gang_work; /* as `enter` and `work` */
+    uint64_t main_rows;              /* see gang.h */
+    uint8_t trail;                   /* its index among each warp's */
     struct sass_modifiers modifiers;
     handler_fn *run;     /* this step alone, for a watcher */
     handler_fn *handler; /* of its opcode: it takes the modifiers and operands as they are now, and prepares nothing */
@@ -171,11 +186,11 @@ struct window {
     uint32_t start, bytes;
 };
 
-/* Where a step of a warp has read global memory, by the low words of the host's addresses. See span_look_ahead. */
+/* Where a step of a warp has read global memory, by the low words of the host's addresses. See trail.h. */
 struct trail {
     uint32_t last, first; /* in the present block */
-    int32_t block_stride;
-    uint16_t block, runs;
+    uint32_t block_stride, round_stride;
+    uint16_t block, rounds, rounds_before; /* how often it has run again, in this block and in the last */
 };
 
 struct warp {
@@ -188,6 +203,7 @@ struct warp {
     struct block *block;
     struct window shared, stacks; /* the second is made at the first access, and has a part for each lane */
     uint32_t stack_stride;
+    bool is_last;                     /* of its block */
     uint16_t blocks_run;              /* it wraps */
     unsigned index, registers, jumps; /* the last in this turn */
     const void *last_polled;          /* the flag that it read last */
@@ -226,7 +242,7 @@ struct block {
     bool has_group_waits; /* so far */
     uint8_t *shared;
     struct barrier barriers[BLOCK_BARRIERS];
-    struct warp *warps[MAX_BLOCK_WARPS];
+    struct warp *warps[MAX_BLOCK_WARPS]; /* they lie side by side */
 };
 
 /* wave.h: the first lines of memory that a cluster has read as read-only, as a hash set. */
@@ -238,6 +254,11 @@ struct wave_member {
     uint32_t lines[WAVE_SLOTS];
 };
 
+struct storage {
+    uint8_t *memory;
+    size_t bytes;
+};
+
 struct cluster {
     struct list link; /* in its grid, between slices */
     struct grid *grid;
@@ -245,6 +266,7 @@ struct cluster {
     unsigned live_threads, arrived_threads;
     unsigned turn; /* the warp that runs next, counted through all blocks */
     struct wave_member wave;
+    struct storage storage;          /* of its warps and its shared memory */
     struct watched_cluster *watched; /* set by a watcher */
     struct block blocks[];
 };
@@ -252,6 +274,7 @@ struct cluster {
 struct grid {
     struct sm_launch launch;
     unsigned block_threads, block_warps, cluster_blocks;
+    unsigned gang_warps; /* the most that run together */
     uint32_t clusters[3];
     uint64_t cluster_count;
     _Atomic uint64_t next_cluster;
@@ -301,7 +324,8 @@ struct worker {
     uint64_t page_address;
     const struct step *page_steps; /* NULL at the start of a slice */
     struct code_page *code[CODE_BUCKETS];
-    unsigned code_pages;
+    unsigned code_pages, trails_given; /* steps take the trails in turn */
+    struct storage spare;              /* the largest of the clusters that it has ended */
     struct list link;
     jmp_buf on_stop; /* for a fault, or a wait for the wave */
     struct sm_fault fault;
@@ -314,8 +338,8 @@ struct worker {
 void grid_measure(struct grid *grid);
 
 /* Gives NULL when memory runs out. The cluster is empty until cluster_start. */
-struct cluster *cluster_create(struct grid *grid);
-void cluster_destroy(struct cluster *cluster);
+struct cluster *cluster_create(struct worker *worker, struct grid *grid);
+void cluster_destroy(struct worker *worker, struct cluster *cluster);
 void cluster_start(struct cluster *cluster, uint64_t number);
 
 /* Runs until every thread has exited, and then gives true, or until the worker's budget is spent. */
@@ -325,8 +349,8 @@ void fill_with_junk(void *memory, size_t bytes);
 
 /* ---- warp.c ---- */
 
-/* Gives a warp one turn. */
-void warp_run(struct worker *worker, struct warp *warp);
+/* Gives one turn to each of these neighbours. If there are several, they must be fit for a gang (gang.h). */
+void warps_run(struct worker *worker, struct warp *first, unsigned count);
 
 /* ---- counts.c ---- */
 

@@ -17,11 +17,11 @@ static enum space space_of_opcode(const struct step *step)
     }
 }
 
-/* A warp that reads the same flag again is waiting, so whoever is to set the flag should have its time. */
-static void note_poll(struct warp *warp, const void *flag)
+/* Only a loop can wait. One that reads the same flag again does, so whoever is to set the flag should have its time. */
+static void note_poll(struct warp *warp, const struct step *step, const void *flag)
 {
     enum { WAIT_COST = 256 }; /* in jumps of the slice's budget */
-    warp->worker->polled = true;
+    warp->worker->polled |= trail_repeats(warp, step);
     if (flag == warp->last_polled)
         warp->worker->budget -= WAIT_COST;
     warp->last_polled = flag;
@@ -52,7 +52,7 @@ static void load(struct warp *warp, const struct step *step, uint32_t lanes)
         FOR_EACH_BIT (lane, lanes)
             set_pair(&rows[2 * pair], lane, ((volatile uint64_t *)pointers.lane[lane])[pair]);
     if (may_poll(step)) {
-        note_poll(warp, pointers.lane[first_lane(lanes)]);
+        note_poll(warp, step, pointers.lane[first_lane(lanes)]);
         atomic_thread_fence(memory_order_acquire);
     } else if (step->modifiers.order == SASS_READ_ONLY) {
         wave_note_read_only(warp, pointers.lane[first_lane(lanes)]);
@@ -95,6 +95,15 @@ static unsigned load_span_form(const struct step *step)
     return wants_predicate(step, 1) || may_poll(step) ? UINT32_MAX : store_span_form(step);
 }
 
+INLINE void write_loaded(struct warp *warp, const struct step *step, struct row *values, enum sass_type type,
+                         uint32_t lanes)
+{
+    if (bytes_of(type) < sizeof(uint32_t))
+        FOR_EACH_LANE (lane)
+            values->lane[lane] = extend(values->lane[lane], UINT8_WIDTH * bytes_of(type), is_signed_type(type));
+    write_results(warp, step, values, registers_for(bytes_of(type)), lanes);
+}
+
 INLINE bool load_span(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
     enum sass_type type = type_of_size(form % SIZES);
@@ -109,13 +118,49 @@ INLINE bool load_span(struct warp *warp, const struct step *step, uint32_t lanes
         span_look_ahead(warp, step, &span, access.bytes);
     struct row values[QUAD_LANES];
     span_load(&span, access.bytes, access.space != SPACE_LOCAL, values);
-    if (access.bytes < sizeof(uint32_t))
-        FOR_EACH_LANE (lane)
-            values->lane[lane] = extend(values->lane[lane], UINT8_WIDTH * access.bytes, is_signed_type(type));
-    write_results(warp, step, values, registers_for(access.bytes), lanes);
+    write_loaded(warp, step, values, type, lanes);
     return true;
 }
-SPECIALISE_SHORTCUT(load_span, 32)
+LINKS(load_span, 32, LONE_SHORTCUT)
+
+static unsigned load_together_form(const struct step *step)
+{
+    bool is_unusual =
+        space_of_opcode(step) == SPACE_GLOBAL ? is_conditional(step, SASS_DATA) : step->memo.address_shift;
+    return is_unusual || !MAY_READ_BETWEEN ? UINT32_MAX : load_span_form(step);
+}
+
+/* A gang's load from global or shared memory. It gives the first member that it could not serve. */
+INLINE struct warp *load_together(struct warp *first, const struct step *step, struct warp *end, unsigned form)
+{
+    enum sass_type type = type_of_size(form % SIZES);
+    struct access access = {spaces[form / SIZES], bytes_of(type), false};
+    struct sm_mapping mapping = {first->shared.start, first->shared.bytes, first->shared.memory};
+    intptr_t stride = 0;
+    if (access.space == SPACE_GLOBAL) {
+        mapping = first->worker->tlb[step->memo.tlb_entry];
+        uint64_t address = wide_address_at(first, step, 0);
+        if (UNLIKELY(address - mapping.address >= mapping.bytes))
+            return first;
+        stride = trail_foresee(first, gang_follower(first, end), step, (uintptr_t)mapped_address(&mapping, address));
+    }
+    FOR_EACH_MEMBER(warp)
+    {
+        struct row values[QUAD_LANES];
+        if (!load_close(warp, step, access, &mapping, stride, values))
+            return warp;
+        if (access.space == SPACE_GLOBAL && step->modifiers.order == SASS_READ_ONLY)
+            wave_note_read_only(first, mapped_address(&mapping, wide_address_at(warp, step, 0)));
+        write_loaded(warp, step, values, type, ALL_LANES);
+    }
+    return end;
+}
+LINKS(load_together, 16, GANG_SHORTCUT)
+
+static struct links load_link(struct step *step)
+{
+    return (struct links){load_span_link(step).alone, load_together_link(step).together};
+}
 
 INLINE bool store_span(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
@@ -242,10 +287,10 @@ static void membar(UNUSED struct warp *warp, UNUSED const struct step *step, UNU
 }
 
 const struct behaviour memory_behaviours[] = {
-    {SASS_LD, load, SASS_E | SASS_BASE32, .link = load_span_link},
-    {SASS_LDG, load, SASS_E | SASS_BASE32, .link = load_span_link},
-    {SASS_LDL, load, .link = load_span_link},
-    {SASS_LDS, load, .link = load_span_link},
+    {SASS_LD, load, SASS_E | SASS_BASE32, .link = load_link},
+    {SASS_LDG, load, SASS_E | SASS_BASE32, .link = load_link},
+    {SASS_LDL, load, .link = load_link},
+    {SASS_LDS, load, .link = load_link},
     {SASS_ST, store, SASS_E | SASS_BASE32, .link = store_span_link},
     {SASS_STG, store, SASS_E | SASS_BASE32, .link = store_span_link},
     {SASS_STL, store, .link = store_span_link},

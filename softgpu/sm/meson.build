@@ -21,9 +21,9 @@ sm_level_libs = []
 foreach level, arguments : sm_levels
   sm_level_libs += static_library('sm-' + level,
     'atomic.c', 'barrier.c', 'bits.c', 'bulk.c', 'chain.c', 'collective.c', 'constant.c', 'control.c', 'convert.c',
-    'double.c', 'fragments.c', 'half.c', 'integer.c', 'matrix.c', 'memory.c', 'move.c', 'pairs.c', 'paths.c', 'product.c', 'single.c',
-    'span.c', 'special_functions.c', 'surface.c', 'tensor_copy.c', 'texel.c', 'texture.c', 'transaction.c',
-    'warpgroup.c',
+    'double.c', 'fragments.c', 'gang.c', 'half.c', 'integer.c', 'matrix.c', 'memory.c', 'move.c', 'pairs.c', 'paths.c',
+    'product.c', 'single.c', 'span.c', 'special_functions.c', 'surface.c', 'tensor_copy.c', 'texel.c', 'texture.c',
+    'transaction.c', 'warpgroup.c',
     c_args: arguments, override_options: sm_options, dependencies: [util_dep, sass_dep, m_dep])
 endforeach
 sm_lib = static_library('sm',

@@ -180,10 +180,10 @@ static void run_slice(struct worker *worker, struct grid *grid)
 
     code_trim(worker);
     if (starts)
-        cluster = cluster_create(grid);
+        cluster = cluster_create(worker, grid);
     bool no_memory = !cluster, unfinished = cluster && run_clusters(worker, cluster);
     if (!unfinished)
-        cluster_destroy(cluster);
+        cluster_destroy(worker, cluster);
     else if (worker->polled)
         sched_yield();
 
@@ -205,7 +205,7 @@ static void run_slice(struct worker *worker, struct grid *grid)
 }
 
 /* Called and left with the lock held. */
-static void finish(struct grid *grid)
+static void finish(struct worker *worker, struct grid *grid)
 {
     list_remove(&grid->link);
     if (next_grid())
@@ -213,7 +213,7 @@ static void finish(struct grid *grid)
     pthread_mutex_unlock(&pool.lock);
     park_gathered(grid);
     LIST_FOR_EACH (cluster, &grid->parked, struct cluster, link)
-        cluster_destroy(cluster);
+        cluster_destroy(worker, cluster);
     grid->launch.done(grid->launch.argument, grid->fault.kind ? &grid->fault : NULL);
     free(grid);
     pthread_mutex_lock(&pool.lock);
@@ -231,7 +231,7 @@ static void *work(void *argument)
             pthread_cond_wait(&pool.work, &pool.lock);
             pool.idle--;
         } else if (is_over(grid)) {
-            finish(grid);
+            finish(argument, grid);
         } else {
             run_slice(argument, grid);
         }

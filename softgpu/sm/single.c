@@ -145,9 +145,10 @@ static LINK(ffma_run)
     return chain_enter(warp, step, active, registers);
 }
 
-static link_fn *ffma_link(struct step *step)
+static struct links ffma_link(struct step *step)
 {
-    return arithmetic_form(step) ? ffma_lanes_link(step) : ffma_run;
+    struct links links = ffma_lanes_link(step);
+    return (struct links){arithmetic_form(step) ? links.alone : ffma_run, links.together};
 }
 
 enum { CHOOSES_OTHERWISE = OWN_FORM };

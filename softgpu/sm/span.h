@@ -6,6 +6,7 @@
 #pragma once
 
 #include "softgpu/sm/address.h"
+#include "softgpu/sm/trail.h"
 
 /* A lane that takes no part has the offset of the first that does, so that a load may serve every lane. */
 struct span {
@@ -133,47 +134,88 @@ INLINE const uint32_t *stored(const struct row *row, struct row *copy)
     return copy->lane;
 }
 
-/*
- * A GPU hides the latency of memory behind other warps, but here a load that misses the host's cache holds up all.
- * A step mostly moves as far to the next block as it did to this one. In a long loop, the next rounds matter more.
- */
 INLINE void span_look_ahead(struct warp *warp, const struct step *step, const struct span *span, unsigned bytes)
 {
-    enum { SHORT_LOOP = 8, ROUNDS_AHEAD = 4 };
-    struct trail *trail = &warp->trails[(uintptr_t)step / HOST_CACHE_LINE_BYTES % TRAILS];
-    uint32_t now = (uintptr_t)span->first;
-    if (trail->block != warp->blocks_run)
-        *trail = (struct trail){now, now, (int32_t)(now - trail->first), warp->blocks_run};
-    intptr_t stride = trail->runs < SHORT_LOOP ? trail->block_stride : (int32_t)(ROUNDS_AHEAD * (now - trail->last));
-    trail->runs += trail->runs < SHORT_LOOP;
-    trail->last = now;
+    intptr_t stride = trail_foresee(warp, warp, step, (uintptr_t)span->first);
     if (!stride)
         return;
     struct row copy;
     const uint32_t *offsets = stored(&span->offsets, &copy);
     unsigned samples = bytes > sizeof(uint64_t) ? 8 : 4;
     FOR_EACH_UNROLLED (sample, samples)
-        __builtin_prefetch((void *)((uintptr_t)span->memory + stride + offsets[sample * WARP_LANES / samples]), 0, 2);
+        trail_fetch(span->memory + offsets[sample * WARP_LANES / samples], stride);
 }
 
-/* If a part's lanes read close together, as in a row of a matrix, one or two loads serve them all. */
-INLINE bool load_nearby(const struct span *span, unsigned part, unsigned bytes, word_vector *words)
-{
-#ifdef __SANITIZE_THREAD__
-    return false; /* it would report the words between, which no lane wants and another thread may write */
+#ifdef __SANITIZE_THREAD__ /* it would report the words between, which no lane wants and another thread may write */
+#define MAY_READ_BETWEEN false
+#else
+#define MAY_READ_BETWEEN true
 #endif
-    unsigned vectors = bytes > sizeof(uint32_t) ? 2 : 1, window_bytes = vectors * VECTOR_BYTES;
-    word_vector offsets = PARTS(&span->offsets)[part], window[2];
-    uint32_t start = bytes < sizeof(uint32_t) ? align_down(offsets[0], sizeof(uint32_t)) : offsets[0];
-    offsets -= start;
-    if (!is_zero(offsets & -window_bytes) || start + window_bytes > span->bytes)
-        return false;
+
+/* If a part's lanes read close together, as in a row of a matrix, one or two vectors of memory serve them all. */
+INLINE unsigned nearby_bytes(unsigned bytes)
+{
+    return (bytes > sizeof(uint32_t) ? 2 : 1) * VECTOR_BYTES;
+}
+
+INLINE void pick_nearby(const uint8_t *memory, word_vector offsets, unsigned bytes, word_vector *words)
+{
+    word_vector window[2];
+    unsigned vectors = nearby_bytes(bytes) / VECTOR_BYTES;
     for (unsigned index = 0; index < vectors; index++)
-        memcpy(&window[index], span->memory + start + index * VECTOR_BYTES, VECTOR_BYTES);
+        memcpy(&window[index], memory + index * VECTOR_BYTES, VECTOR_BYTES);
     FOR_EACH_UNROLLED (word, registers_for(bytes))
         words[word] = permute_among(window, vectors, offsets / sizeof(uint32_t) + word);
     if (bytes < sizeof(uint32_t))
         words[0] >>= offsets % sizeof(uint32_t) * UINT8_WIDTH;
+}
+
+INLINE bool load_nearby(const struct span *span, unsigned part, unsigned bytes, word_vector *words)
+{
+    word_vector offsets = PARTS(&span->offsets)[part];
+    uint32_t start = bytes < sizeof(uint32_t) ? align_down(offsets[0], sizeof(uint32_t)) : offsets[0];
+    offsets -= start;
+    if (!MAY_READ_BETWEEN || !is_zero(offsets & -nearby_bytes(bytes)) || start + nearby_bytes(bytes) > span->bytes)
+        return false;
+    pick_nearby(span->memory + start, offsets, bytes, words);
+    return true;
+}
+
+/*
+ * If every part of a whole warp reads nearby, no span is needed: one address of each part and the distances from it
+ * tell that all are good. It gives false if not, and else fetches what lies `stride` bytes further on.
+ */
+INLINE bool load_close(const struct warp *warp, const struct step *step, struct access access,
+                       const struct sm_mapping *mapping, intptr_t stride, struct row *rows)
+{
+    const struct row *low = source_rows(warp, step, SASS_ADDRESS_BASE), *high = &warp->rows[step->memo.high_row];
+    bool is_global = access.space == SPACE_GLOBAL;
+    unsigned window = nearby_bytes(access.bytes);
+    uint64_t limit = mapping->bytes < window ? 0 : mapping->bytes - window + 1, starts[ROW_PARTS];
+    word_vector offsets[ROW_PARTS], stray = {0};
+    FOR_EACH_PART (part) {
+        unsigned lane = part * PART_LANES;
+        starts[part] =
+            (is_global ? wide_address_at(warp, step, lane) : short_address_at(warp, step, lane)) - mapping->address;
+        bool may_wrap = is_global && low->lane[lane] > -window;
+        if (UNLIKELY(starts[part] >= limit) || UNLIKELY(starts[part] % access.bytes) || UNLIKELY(may_wrap))
+            return false;
+        offsets[part] = PARTS(low)[part] - low->lane[lane];
+        stray |= offsets[part] & ~(window - access.bytes);
+        if (is_global)
+            stray |= PARTS(high)[part] ^ high->lane[lane];
+    }
+    if (UNLIKELY(!is_zero(stray)))
+        return false;
+    FOR_EACH_PART (part) {
+        const uint8_t *memory = (const uint8_t *)mapping->host + starts[part];
+        for (unsigned line = 0; is_global && line < window; line += HOST_CACHE_LINE_BYTES)
+            trail_fetch(memory + line, stride);
+        word_vector words[QUAD_LANES];
+        pick_nearby(memory, offsets[part], access.bytes, words);
+        FOR_EACH_UNROLLED (word, registers_for(access.bytes))
+            PARTS(&rows[word])[part] = words[word];
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/atomic.h"
 #include "softgpu/sm/floats.h"
+#include "softgpu/sm/trail.h"
 #include "softgpu/sm/transaction.h"
 #include "softgpu/sm/watcher.h"
 
@@ -37,6 +38,7 @@ struct copy {
     unsigned element_bytes, row_bytes, rows;
     unsigned steps[TENSOR_MAP_AXES], counts[TENSOR_MAP_AXES]; /* of a box */
     uint16_t offsets;                                         /* of an im2col load, packed like the corners */
+    intptr_t stride;                                          /* to a box that a later load will want */
 };
 
 FAULTS static void refuse(const struct copy *copy, const char *why)
@@ -225,6 +227,8 @@ static void copy_box(const struct copy *copy, unsigned rank, uint32_t box)
                 continue;
             }
             uint8_t *shared = copy->warp->block->cluster->blocks[rank].shared;
+            for (unsigned offset = 0; copy->stride && offset < bytes; offset += HOST_CACHE_LINE_BYTES)
+                trail_fetch(global + offset, copy->stride);
             uint32_t twist = swizzled(map, start) ^ start; /* a swizzled row lies within one pattern */
             for (unsigned offset = 0; offset < bytes; offset += CHUNK_BYTES) {
                 uint8_t *place = shared + ((start + offset) ^ twist);
@@ -254,6 +258,9 @@ static void copy_tensor(struct warp *warp, const struct step *step, uint32_t lan
         return;
     }
     copy.offsets = uniform(warp, step, OFFSETS_AND_BLOCKS);
+    uint64_t first_row;
+    if (find_row(&copy, 0, &first_row))
+        copy.stride = trail_foresee(warp, warp, step, first_row + (int64_t)copy.origin[0] * copy.element_bytes);
     FOR_EACH_BIT (rank, transaction_ranks(step, box, uniform(warp, step, OFFSETS_AND_BLOCKS))) {
         copy_box(&copy, rank, box % WINDOW_BYTES);
         transaction_complete(warp, copy.lane, in_block(rank, operands[1].lane[0]), copy.rows * copy.row_bytes);
@@ -261,7 +268,7 @@ static void copy_tensor(struct warp *warp, const struct step *step, uint32_t lan
 }
 
 const struct behaviour tensor_copy_behaviours[] = {
-    {SASS_UTMALDG, copy_tensor, SASS_MULTICAST | SASS_IM2COL},
+    {SASS_UTMALDG, copy_tensor, SASS_MULTICAST | SASS_IM2COL, HAS_TRAIL},
     {SASS_UTMASTG, copy_tensor, SASS_IM2COL},
     {SASS_UTMAREDG, copy_tensor, SASS_IM2COL},
     {0},

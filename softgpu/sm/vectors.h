@@ -129,8 +129,14 @@ struct pairs {
 
 INLINE struct pairs join_words(word_vector low, word_vector high)
 {
+#if VECTOR_BYTES == 64
+    const __mmask16 odd_lanes = 0xaaaa;
+    return (struct pairs){(pair_vector)_mm512_mask_moveldup_ps((__m512)low, odd_lanes, (__m512)high),
+                          (pair_vector)_mm512_mask_movehdup_ps((__m512)high, (__mmask16)~odd_lanes, (__m512)low)};
+#else
     pair_vector lows = (pair_vector)low, highs = (pair_vector)high;
     return (struct pairs){highs << 32 | (lows & UINT32_MAX), (highs & ~(uint64_t)UINT32_MAX) | lows >> 32};
+#endif
 }
 
 INLINE void split_pairs(struct pairs pairs, word_vector *low, word_vector *high)

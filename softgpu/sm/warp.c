@@ -1,10 +1,9 @@
-/* The inner loop: one warp, one chain of steps after another. */
+/* The inner loop: one warp or one gang, one chain of steps after another. */
 #include "softgpu/sm/chain.h"
 #include "softgpu/sm/history.h"
 #include "softgpu/sm/watcher.h"
 
-/* All that a step rarely needs hides behind one comparison of its `registers`. */
-static void examine(struct warp *warp, const struct step *step)
+static void make_ready(struct warp *warp, const struct step *step)
 {
     warp->worker->step = step;
     if (step->registers == STEP_UNDECODED)
@@ -13,6 +12,12 @@ static void examine(struct warp *warp, const struct step *step)
         fault(warp, first_lane(warp->active), SM_FAULT_REGISTER,
               "register out of range: R%d needs a count of %d, but the launch declares %u",
               step->registers - RESERVED_REGISTERS - 1, step->registers, warp->registers);
+}
+
+/* All that a step rarely needs hides behind one comparison of its `registers`. */
+static void examine(struct warp *warp, const struct step *step)
+{
+    make_ready(warp, step);
     if (warp->repeats_step) {
         warp->repeats_step = false;
         return;
@@ -42,8 +47,6 @@ static const struct step *run_watched(const struct sm_watcher *watcher, struct w
 /* `watcher` is the constant NULL in the copy of the loop that runs without one. */
 INLINE void run_turn(const struct sm_watcher *watcher, struct worker *worker, struct warp *warp)
 {
-    warp->worker = worker;
-    warp->jumps = 0;
     worker->step = NULL;
     int registers = warp->history || worker->grid->launch.counts ? STEP_BY_STEP : (int)warp->registers;
     for (const struct step *step = code_find(warp, warp->address); step;) {
@@ -52,16 +55,44 @@ INLINE void run_turn(const struct sm_watcher *watcher, struct worker *worker, st
         step =
             watcher ? run_watched(watcher, warp, step) : step->enter(warp, step, warp->active, warp->active, registers);
     }
-    worker->budget -= warp->jumps;
 }
 
-void warp_run(struct worker *worker, struct warp *warp)
+/* Every member is left with the gang's address and its count of jumps. */
+static void run_gang(struct worker *worker, struct warp *first, struct warp *end)
 {
+    worker->step = NULL;
+    int registers = (int)first->registers;
+    for (const struct step *step = code_find(first, first->address); step;) {
+        if (UNLIKELY(step->registers > registers))
+            make_ready(first, step);
+        step = step->gang_enter(first, step, end, registers, step->main_rows);
+    }
+    FOR_EACH_MEMBER(warp)
+    {
+        warp->address = first->address;
+        warp->jumps = first->jumps;
+    }
+}
+
+void warps_run(struct worker *worker, struct warp *first, unsigned count)
+{
+    struct warp *end = first + count;
+    FOR_EACH_MEMBER(warp)
+    warp->worker = worker;
+    first->jumps = 0;
     const struct sm_watcher *watcher = worker->grid->launch.watcher;
     if (UNLIKELY(watcher)) {
-        watcher->turn(worker, warp);
-        run_turn(watcher, worker, warp);
-    } else {
-        run_turn(NULL, worker, warp);
+        watcher->turn(worker, first);
+        run_turn(watcher, worker, first);
+        worker->budget -= first->jumps;
+        return;
+    }
+    if (count > 1)
+        run_gang(worker, first, end);
+    FOR_EACH_MEMBER(warp)
+    {
+        if (warp->jumps < TURN_JUMPS)
+            run_turn(NULL, worker, warp);
+        worker->budget -= warp->jumps;
     }
 }

@@ -1,133 +1,10 @@
 /* Faults, scheduling and invalidation, on programs of a few instructions that no compiler would write. */
-#include "sass/label.h"
-#include "sass/sass.h"
-#include "tests/softgpu/sm/rig.h"
+#include "tests/softgpu/sm/programs.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 
 #include <fenv.h>
 #include <sched.h>
-
-#define R(number)               \
-    {                           \
-        SASS_REGISTER, (number) \
-    }
-#define RZ R(SASS_ZERO_REGISTER)
-#define P(number)                \
-    {                            \
-        SASS_PREDICATE, (number) \
-    }
-#define B(number)              \
-    {                          \
-        SASS_BARRIER, (number) \
-    }
-#define IMMEDIATE(number)                 \
-    {                                     \
-        SASS_IMMEDIATE, .value = (number) \
-    }
-#define CONSTANT(bank, offset)                   \
-    {                                            \
-        SASS_CONSTANT, (bank), .value = (offset) \
-    }
-#define SKIP(instructions)                                          \
-    {                                                               \
-        SASS_TARGET, .value = (instructions)*SASS_INSTRUCTION_BYTES \
-    }
-#define EMIT(opcode_, ...) emit((struct sass_instruction){.opcode = SASS_##opcode_, __VA_ARGS__})
-#define TO(...) .destinations = {__VA_ARGS__}
-#define FROM(...) .sources = {__VA_ARGS__}
-#define GLOBAL(offset)               \
-    R(DATA), {0}, IMMEDIATE(offset), \
-    {                                \
-        0                            \
-    }
-#define WIDE .modifiers.flags = SASS_E
-
-enum {
-    DATA = 2,
-    THREAD = 4,
-    BLOCK = 5,
-    VALUE = 6,
-    REGISTERS = 16,
-    SHARED_BYTES = 2048,
-    STACK_BYTES = 64,
-    STACK_TOP = 1 << 24
-};
-
-static const char kernel_name[] = "probe";
-static struct sass_word *code;
-static volatile uint32_t *data;
-static struct run run;
-
-static void emit_with(struct sass_control control, struct sass_instruction instruction)
-{
-    struct sass_error error;
-    instruction.control = control;
-    rig_require(sass_encode(TARGET_DEFAULT, &instruction, code++, &error), error.text);
-}
-
-static void emit(struct sass_instruction instruction)
-{
-    emit_with((struct sass_control){SASS_MAX_STALL, false, SASS_NO_SCOREBOARD, SASS_NO_SCOREBOARD}, instruction);
-}
-
-static void point_at(const volatile void *memory)
-{
-    EMIT(MOV, TO(R(DATA)), FROM(IMMEDIATE((uint32_t)(uintptr_t)memory)));
-    EMIT(MOV, TO(R(DATA + 1)), FROM(IMMEDIATE((uintptr_t)memory >> 32)));
-}
-
-/* Starts a labelled program that has fresh data and its thread's and block's numbers in registers. */
-static struct sm_launch begin(unsigned blocks, unsigned threads)
-{
-    uint8_t *start = (uint8_t *)rig_allocate(4 * RIG_PAGE) + RIG_PAGE;
-    struct sass_label label = {sizeof kernel_name - 1, RIG_PAGE, SASS_LABEL_MAGIC};
-    memcpy(start - sizeof label, &label, sizeof label);
-    memcpy(start - sizeof label - label.name_bytes, kernel_name, label.name_bytes);
-    code = (struct sass_word *)start;
-    data = rig_allocate(RIG_PAGE);
-    point_at(data);
-    EMIT(S2R, TO(R(THREAD)), FROM({SASS_SPECIAL, SASS_SR_TID_X}));
-    EMIT(S2R, TO(R(BLOCK)), FROM({SASS_SPECIAL, SASS_SR_CTAID_X}));
-    return (struct sm_launch){.program_address = (uintptr_t)start,
-                              .grid = {blocks, 1, 1},
-                              .block = {threads, 1, 1},
-                              .registers = REGISTERS,
-                              .barriers = 2,
-                              .shared_bytes = SHARED_BYTES,
-                              .local_high_bytes = STACK_BYTES,
-                              .constant_banks[0] = {(uintptr_t)data, 16}};
-}
-
-static void start(struct run *into, struct sm_launch launch)
-{
-    EMIT(EXIT);
-    rig_start(into, launch);
-}
-
-static enum sm_fault_kind finish(struct sm_launch launch)
-{
-    start(&run, launch);
-    return rig_wait(&run);
-}
-
-static void set_if(enum sass_compare compare, unsigned predicate, unsigned source, unsigned value)
-{
-    EMIT(ISETP, TO(P(predicate)), FROM(R(source), IMMEDIATE(value)), .modifiers.compare = compare);
-}
-
-static void store(unsigned index, uint32_t value)
-{
-    EMIT(MOV, TO(R(VALUE)), FROM(IMMEDIATE(value)));
-    EMIT(STG, FROM(GLOBAL(4 * index), R(VALUE)), WIDE);
-}
-
-static void spin_until(unsigned index, uint32_t value)
-{
-    EMIT(LDG, TO(R(VALUE)), FROM(GLOBAL(4 * index)), WIDE);
-    set_if(SASS_COMPARE_NE, 1, VALUE, value);
-    EMIT(BRA, FROM(SKIP(-3)), .guard = P(1));
-}
 
 static void await_store(unsigned index)
 {
@@ -371,6 +248,17 @@ static void test_products_of_any_size_agree(void)
         for (unsigned word = lane * WORDS_OF_LANE; word < lane * WORDS_OF_LANE + 4; word++)
             wrong += usual[word] - 2 * SHIFT * exponent != tiny[word];
     CHECK_EQUAL(wrong, 0);
+}
+
+/* Each lane has four sums, four registers of the left factor and two of the right one. */
+static void test_product_with_zeros(uint32_t sum, uint32_t right, uint32_t expected)
+{
+    uint32_t registers[10][32] = {0};
+    for (unsigned lane = 0; lane < 32; lane++) {
+        registers[3][lane] = sum;
+        registers[9][lane] = right;
+    }
+    CHECK_EQUAL(scaled_product(registers, 0)[3], expected);
 }
 
 /* 1.5 * (1 + 3 / 1024) lies in the middle between two halves, and so does its sum with the least half once that is a
@@ -667,6 +555,11 @@ int main(int argc, char **argv)
     test_hazard_in_a_late_block(false, SM_FAULT_HAZARD);
     test_hazard_in_a_late_block(true, SM_FAULT_NONE);
     test_products_of_any_size_agree();
+    const uint32_t one = 0x3f800000, infinity = 0x7f800000, nan = 0x7fffffff, minus_zero = 0x80000000;
+    test_product_with_zeros(0, one, 0);
+    test_product_with_zeros(one, one, one);
+    test_product_with_zeros(minus_zero, one, 0);
+    test_product_with_zeros(0, infinity, nan);
     test_fused_halves_are_rounded_once();
     test_nothing_starts_as_zero();
     test_long_code_is_counted();

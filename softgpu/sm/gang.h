@@ -1,0 +1,98 @@
+/*
+ * A gang is a few neighbouring warps of a block that stand at the same step with all their lanes. It runs each step for
+ * one member after another, so it goes from link to link (chain.h) once for all of them, and while one member waits for
+ * a result of its own, the host works on the others.
+ *
+ * A gang ends where its members might part. Each then finishes its turn alone, and the next turn may form a new gang.
+ */
+#pragma once
+
+#include "softgpu/sm/instructions.h"
+
+#define GANG_LINK(name)                                                                           \
+    const struct step *name(struct warp *first, const struct step *step, UNUSED struct warp *end, \
+                            UNUSED int registers, UNUSED uint64_t rows)
+
+#define FOR_EACH_MEMBER(member)                                                                               \
+    for (struct warp * (member) = (first == end ? __builtin_unreachable() : (void)0, first); (member) != end; \
+         (member)++)
+
+/*
+ * The host serves loads in their order, so a link that read its rows from the step would first wait for all the loads
+ * of the link before. That link therefore reads them early, as one word: the destination's, and three sources'.
+ */
+enum { MAIN_SOURCES = 3 };
+
+INLINE uint64_t pack_main_rows(const struct step *step)
+{
+    uint64_t rows = step->destinations[0].row;
+    for (unsigned source = 0; source < MAIN_SOURCES; source++)
+        rows |= (uint64_t)step->sources[source].row << UINT16_WIDTH * (source + 1);
+    return rows;
+}
+
+/* Declares next_rows, and a copy of the step. No member can write that, so the compiler reads it once for all. */
+#define HOLD_STEP(copy)                                                     \
+    uint64_t next_rows = ((const volatile struct step *)step)[1].main_rows; \
+    struct step copy = *step;                                               \
+    (copy).destinations[0].row = rows;                                      \
+    (copy).sources[0].row = rows >> UINT16_WIDTH;                           \
+    (copy).sources[1].row = rows >> 2 * UINT16_WIDTH;                       \
+    (copy).sources[2].row = rows >> 3 * UINT16_WIDTH
+
+INLINE const struct step *gang_enter_with(struct warp *first, const struct step *next, struct warp *end, int registers,
+                                          uint64_t rows)
+{
+    enum { AHEAD_BYTES = 4 * sizeof *next };
+    __builtin_prefetch((const void *)((uintptr_t)next + AHEAD_BYTES));
+    __builtin_prefetch((const void *)((uintptr_t)&next->gang_enter + AHEAD_BYTES));
+    return UNLIKELY(next->registers > registers) ? next : next->gang_enter(first, next, end, registers, rows);
+}
+
+/* The last act of a link. */
+INLINE const struct step *gang_enter(struct warp *first, const struct step *next, struct warp *end, int registers)
+{
+    return gang_enter_with(first, next, end, registers, next->main_rows);
+}
+
+/* Ends the gang before a step. */
+INLINE const struct step *gang_stop(struct warp *first, const struct step *step)
+{
+    first->address = step->address;
+    return NULL;
+}
+
+/* The last act of a link that steers. Only a step back may not go on in the chain. */
+INLINE const struct step *gang_jump(struct warp *first, const struct step *step, const struct step *next,
+                                    struct warp *end, int registers)
+{
+    if (UNLIKELY(++first->jumps >= TURN_JUMPS))
+        return gang_stop(first, next);
+    return next == step + 1 ? gang_enter(first, next, end, registers) : next;
+}
+
+/* The warp that will lead the next gang. */
+INLINE const struct warp *gang_follower(const struct warp *first, const struct warp *end)
+{
+    return end[-1].is_last ? first - first->index : end;
+}
+
+/* Whether a predicate holds in no lane of the gang, in all of them, or in some. */
+enum verdict { IN_NONE, IN_ALL, IN_SOME };
+
+INLINE enum verdict gang_verdict(const struct warp *first, const struct warp *end, unsigned predicate, uint32_t flip)
+{
+    uint32_t any = 0, all = ALL_LANES;
+    do {
+        any |= first->predicates[predicate] ^ flip;
+        all &= first->predicates[predicate] ^ flip;
+    } while (++first != end);
+    return !any ? IN_NONE : all == ALL_LANES ? IN_ALL : IN_SOME;
+}
+
+/* Runs a step that does not steer by its own links, for the members from `member` on. */
+const struct step *gang_finish(struct warp *first, const struct step *step, struct warp *end, int registers,
+                               struct warp *member) PER_LEVEL(gang_finish);
+
+/* Sets the gang's links of a step whose other links are set. `work` may be NULL. */
+void gang_join(struct step *step, unsigned traits, gang_fn *work) PER_LEVEL(gang_join);
