@@ -166,7 +166,11 @@ static uint32_t find_unfetched(const struct builder *builder, const struct wired
 static void plan_prefetch(struct builder *builder, uint32_t index)
 {
     struct wired_node *node = node_at(builder, index);
-    uint32_t found = node->grid && !node->lets_start_early ? find_unfetched(builder, node, PREFETCH_REACH) : NO_NODE;
+    if (!node->grid || node->lets_start_early)
+        return;
+    for (unsigned i = 0; i < node->dependent_count; i++)
+        node_at(builder, node->dependents[i])->follows_grid = true;
+    uint32_t found = find_unfetched(builder, node, PREFETCH_REACH);
     if (found == NO_NODE)
         return;
     struct wired_node *next = node_at(builder, found);

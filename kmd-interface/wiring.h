@@ -16,7 +16,8 @@ struct wired_node {
     bool lets_start_early;                         /* its dependent */
     uint32_t first_alternative, alternative_count; /* of a choosing node, whose dependent is an empty grid to patch */
     uint32_t prefetches, prefetched_by;            /* a later grid whose code it fetches, and the reverse; or NO_NODE */
-    uint64_t address, bytes;                       /* for whoever stores it */
+    bool follows_grid;       /* directly, and not early, so that that one can fetch its parameters */
+    uint64_t address, bytes; /* for whoever stores it */
 };
 
 struct wiring {

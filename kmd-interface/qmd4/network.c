@@ -4,7 +4,7 @@
 #include "kmd-interface/qmd_parts.h"
 #include "kmd-interface/wiring.h"
 
-enum { SPARE_BANK = 5 }; /* NVIDIA's driver uses it in the same way */
+enum { FIRST_SPARE_BANK = 5 }; /* and the next; NVIDIA's driver uses them in the same way */
 
 static const struct wired_node *dependent_of(const struct wiring *wiring, const struct wired_node *node, unsigned index)
 {
@@ -47,16 +47,29 @@ static void set_order(struct qmd *qmd, const struct wiring *wiring, const struct
     set_dependents(qmd, wiring, node);
 }
 
-/* The code, and through a spare bank the parameters, of a later grid. */
-static void prefetch_for(struct qmd *qmd, const struct wired_node *later)
+/* A grid that drops the constant cache as it starts gains nothing from what others have fetched. */
+static bool keeps_constants(const struct wired_node *node)
 {
-    const struct kmd_kernel *kernel = later->grid->kernel;
-    qmd4_prefetch_code(kernel, qmd);
-    qmd_set(qmd, QMD_PROGRAM_PREFETCH_TYPE, QMD_CODE_AFTER_START);
-    if (kernel->has_constant_variables || qmd_get(qmd, qmd_element(QMD_CONSTANT_BUFFER_VALID, SPARE_BANK)))
-        return;
-    set_bank(qmd, SPARE_BANK, later->address + offsetof(struct network_node, bank), bank_bytes(kernel));
-    qmd_set(qmd, qmd_element(QMD_CONSTANT_BUFFER_PREFETCH, SPARE_BANK), QMD_BANK_AFTER_START);
+    return node->grid && !node->grid->kernel->has_constant_variables;
+}
+
+/* The parameters of its dependents, through spare banks, and the code of one later grid. */
+static void set_prefetches(struct qmd *qmd, const struct wiring *wiring, const struct wired_node *node)
+{
+    for (unsigned i = 0; i < node->dependent_count && !node->lets_start_early; i++) {
+        const struct wired_node *next = dependent_of(wiring, node, i);
+        unsigned bank = FIRST_SPARE_BANK + i;
+        if (keeps_constants(next) && !node->grid->kernel->banks[bank].bytes) {
+            set_bank(qmd, bank, next->address + offsetof(struct network_node, bank), bank_bytes(next->grid->kernel));
+            qmd_set(qmd, qmd_element(QMD_CONSTANT_BUFFER_PREFETCH, bank), QMD_BANK_AFTER_START);
+        }
+    }
+    if (node->follows_grid && keeps_constants(node))
+        qmd_set(qmd, QMD_CONSTANT_BUFFER_PREFETCH, QMD_BANK_ON_DEMAND);
+    if (node->prefetches != NO_NODE) {
+        qmd4_prefetch_code(wiring->nodes.items[node->prefetches].grid->kernel, qmd);
+        qmd_set(qmd, QMD_PROGRAM_PREFETCH_TYPE, QMD_CODE_AFTER_START);
+    }
 }
 
 static void store_choice(const struct wiring *wiring, const struct wired_node *node, struct network_node *memory)
@@ -85,8 +98,7 @@ void qmd4_store_node(const struct target *target, const struct wiring *wiring, c
         qmd4_describe_grid(&target->limits, grid, &place, &qmd, bank);
         /* No other constants change during a launch, which begins by dropping all that are cached. */
         qmd_set(&qmd, QMD_INVALIDATE_SHADER_CONSTANT_CACHE, grid->kernel->has_constant_variables);
-        if (node->prefetches != NO_NODE)
-            prefetch_for(&qmd, &wiring->nodes.items[node->prefetches]);
+        set_prefetches(&qmd, wiring, node);
         if (grid->end_time.address)
             release_time(&qmd, grid->end_time);
         memory->workspace = fresh_workspace;
