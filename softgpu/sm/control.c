@@ -119,9 +119,9 @@ static void exit_lanes(struct warp *warp, const struct step *step, uint32_t lane
 /* Most are passed by, as when each thread checks a bound. */
 static GANG_LINK(gang_exit)
 {
-    FOR_EACH_MEMBER(warp)
-    if (condition(warp, step, CONDITION))
-        return gang_stop(first, step);
+    FOR_EACH_MEMBER (warp)
+        if (condition(warp, step, CONDITION))
+            return gang_stop(first, step);
     return gang_jump(first, step, step + 1, end, registers);
 }
 
@@ -293,8 +293,8 @@ static LINK(meet_whole)
 static GANG_LINK(gang_meet)
 {
     if (step->sources[0].row != ROW_ZERO)
-        FOR_EACH_MEMBER(warp)
-    paths_pass_bsync(warp, step->sources[0].row - ROW_CONVERGENCE, ALL_LANES);
+        FOR_EACH_MEMBER (warp)
+            paths_pass_bsync(warp, step->sources[0].row - ROW_CONVERGENCE, ALL_LANES);
     return gang_jump(first, step, step + 1, end, registers);
 }
 

@@ -6,8 +6,8 @@ const struct step *gang_finish(struct warp *first, const struct step *step, stru
                                struct warp *member)
 {
     /* A wait for the wave may end the slice at any member, so each must know where it stands. */
-    FOR_EACH_MEMBER(warp)
-    warp->address = step->address + (warp < member ? SASS_INSTRUCTION_BYTES : 0);
+    FOR_EACH_MEMBER (warp)
+        warp->address = step->address + (warp < member ? SASS_INSTRUCTION_BYTES : 0);
     for (; member != end; member++) {
         step->enter(member, step, ALL_LANES, ALL_LANES, STEP_BY_STEP);
         member->address += SASS_INSTRUCTION_BYTES;
@@ -46,8 +46,8 @@ static GANG_LINK(with_constant)
     const uint32_t *words = known_constant(first, step, 2 * sizeof *words);
     if (UNLIKELY(!words))
         return gang_finish(first, step, end, registers, first);
-    FOR_EACH_MEMBER(warp)
-    set_constant(warp, words);
+    FOR_EACH_MEMBER (warp)
+        set_constant(warp, words);
     return guarded(first, step, end, registers, rows);
 }
 

@@ -144,8 +144,7 @@ INLINE struct warp *load_together(struct warp *first, const struct step *step, s
             return first;
         stride = trail_foresee(first, gang_follower(first, end), step, (uintptr_t)mapped_address(&mapping, address));
     }
-    FOR_EACH_MEMBER(warp)
-    {
+    FOR_EACH_MEMBER (warp) {
         struct row values[QUAD_LANES];
         if (!load_close(warp, step, access, &mapping, stride, values))
             return warp;

@@ -67,8 +67,7 @@ static void run_gang(struct worker *worker, struct warp *first, struct warp *end
             make_ready(first, step);
         step = step->gang_enter(first, step, end, registers, step->main_rows);
     }
-    FOR_EACH_MEMBER(warp)
-    {
+    FOR_EACH_MEMBER (warp) {
         warp->address = first->address;
         warp->jumps = first->jumps;
     }
@@ -77,8 +76,8 @@ static void run_gang(struct worker *worker, struct warp *first, struct warp *end
 void warps_run(struct worker *worker, struct warp *first, unsigned count)
 {
     struct warp *end = first + count;
-    FOR_EACH_MEMBER(warp)
-    warp->worker = worker;
+    FOR_EACH_MEMBER (warp)
+        warp->worker = worker;
     first->jumps = 0;
     const struct sm_watcher *watcher = worker->grid->launch.watcher;
     if (UNLIKELY(watcher)) {
@@ -89,8 +88,7 @@ void warps_run(struct worker *worker, struct warp *first, unsigned count)
     }
     if (count > 1)
         run_gang(worker, first, end);
-    FOR_EACH_MEMBER(warp)
-    {
+    FOR_EACH_MEMBER (warp) {
         if (warp->jumps < TURN_JUMPS)
             run_turn(NULL, worker, warp);
         worker->budget -= warp->jumps;
