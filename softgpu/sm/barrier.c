@@ -88,7 +88,7 @@ static GANG_LINK(gang_bar)
     unsigned number = immediate(step, NUMBER);
     if (end - first != block->live_warps || number >= first->worker->grid->launch.barriers ||
         block->barriers[number].arrivals)
-        return gang_stop(first, step);
+        return gang_steer(first, step, end, registers, rows);
     return gang_jump(first, step, step + 1, end, registers);
 }
 

@@ -9,6 +9,13 @@
 enum {
     TURN_COST = 2,        /* in jumps: so that a slice of tiny blocks ends too */
     MOST_GANG_WARPS = 16, /* more gain nothing, since their registers push each other out of the host's cache */
+    MOST_SPARE_BYTES = 32 * MIB,
+};
+
+struct storage {
+    struct storage *next; /* among a worker's spares */
+    size_t bytes;
+    _Alignas(struct warp) uint8_t memory[];
 };
 
 static uint64_t volume(const uint32_t size[3])
@@ -108,22 +115,32 @@ static bool make_block(struct cluster *cluster, unsigned rank, struct warp *warp
     return true;
 }
 
-/* Memory of this size comes fresh from the system, and its page faults can take longer than a small grid. */
-static struct storage take_storage(struct worker *worker, size_t bytes)
+/* Memory of this size would come fresh from the system, and its page faults can take longer than a small grid. */
+static struct storage *take_storage(struct worker *worker, size_t bytes)
 {
-    struct storage storage = worker->spare;
-    if (storage.bytes < bytes)
-        return (struct storage){aligned_alloc(_Alignof(struct warp), bytes), bytes};
-    worker->spare = (struct storage){0};
+    struct storage *storage;
+    while ((storage = worker->spares)) {
+        worker->spares = storage->next;
+        worker->spare_bytes -= storage->bytes;
+        if (storage->bytes >= bytes)
+            return storage;
+        free(storage);
+    }
+    storage = aligned_alloc(_Alignof(struct storage), sizeof *storage + bytes);
+    if (storage)
+        storage->bytes = bytes;
     return storage;
 }
 
-static void keep_larger_storage(struct worker *worker, struct storage storage)
+static void give_storage(struct worker *worker, struct storage *storage)
 {
-    bool is_larger = storage.memory && storage.bytes > worker->spare.bytes;
-    free(is_larger ? worker->spare.memory : storage.memory);
-    if (is_larger)
-        worker->spare = storage;
+    if (!storage || worker->spare_bytes + storage->bytes > MOST_SPARE_BYTES) {
+        free(storage);
+        return;
+    }
+    storage->next = worker->spares;
+    worker->spares = storage;
+    worker->spare_bytes += storage->bytes;
 }
 
 struct cluster *cluster_create(struct worker *worker, struct grid *grid)
@@ -134,9 +151,9 @@ struct cluster *cluster_create(struct worker *worker, struct grid *grid)
     cluster->grid = grid;
     size_t block_bytes = grid->block_warps * sizeof(struct warp) + shared_stride(grid);
     cluster->storage = take_storage(worker, grid->cluster_blocks * block_bytes);
-    bool is_made = cluster->storage.memory;
+    bool is_made = cluster->storage;
     for (unsigned rank = 0; is_made && rank < grid->cluster_blocks; rank++)
-        is_made = make_block(cluster, rank, (struct warp *)(cluster->storage.memory + rank * block_bytes));
+        is_made = make_block(cluster, rank, (struct warp *)(cluster->storage->memory + rank * block_bytes));
     if (is_made && (!grid->launch.watcher || grid->launch.watcher->cluster_created(cluster)))
         return cluster;
     cluster_destroy(worker, cluster);
@@ -157,7 +174,7 @@ void cluster_destroy(struct worker *worker, struct cluster *cluster)
             free(block->warps[index]->history);
         }
     }
-    keep_larger_storage(worker, cluster->storage);
+    give_storage(worker, cluster->storage);
     free(cluster);
 }
 

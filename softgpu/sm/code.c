@@ -5,7 +5,6 @@
  */
 #include "softgpu/sm/address.h"
 #include "softgpu/sm/floats.h"
-#include "softgpu/sm/gang.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -28,17 +27,6 @@ DECLARE_LEVELS(chain_join);
 static void enter_next_page(struct warp *warp, const struct step *step, UNUSED uint32_t lanes)
 {
     warp->next = code_find(warp, step->address);
-}
-
-static GANG_LINK(gang_enter_next_page)
-{
-    first->worker->step = step;
-    return gang_jump(first, step, code_find(first, step->address), end, registers);
-}
-
-static struct links next_page_link(UNUSED struct step *step)
-{
-    return (struct links){.together = gang_enter_next_page};
 }
 
 static void forget_step(struct code_page *page, unsigned index)
@@ -69,8 +57,7 @@ static struct code_page *add_page(struct warp *warp, struct code_page **bucket, 
         forget_step(page, index);
     }
     page->steps[PAGE_STEPS] = (struct step){.guard = PREDICATE_TRUE, .address = address + CODE_PAGE_BYTES};
-    static const struct behaviour page_end = {.run = enter_next_page, .traits = STEERS, .link = next_page_link};
-    FOR_HOST(chain_join)(&page->steps[PAGE_STEPS], &page_end);
+    FOR_HOST(chain_join)(&page->steps[PAGE_STEPS], &(struct behaviour){.run = enter_next_page, .traits = STEERS});
     warp->worker->code_pages++;
     return *bucket = page;
 }

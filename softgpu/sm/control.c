@@ -68,20 +68,13 @@ static GANG_LINK(gang_bra_near)
     return gang_jump(first, step, step + step->memo.distance, end, registers);
 }
 
-static GANG_LINK(gang_bra_far)
-{
-    first->worker->step = step;
-    return gang_jump(first, step, code_find(first, target_of(step, TARGET)), end, registers);
-}
-
 static struct links bra_link(struct step *step)
 {
     uint64_t target = target_of(step, TARGET);
     step->memo.distance = (int64_t)(target - step->address) / SASS_INSTRUCTION_BYTES;
     bool is_near = (target ^ step->address) < CODE_PAGE_BYTES && target % SASS_INSTRUCTION_BYTES == 0;
-    if (step->modifiers.mode != SASS_BRA_PLAIN || is_conditional(step, CONDITION))
-        return (struct links){0};
-    return is_near ? (struct links){bra_near, gang_bra_near} : (struct links){.together = gang_bra_far};
+    bool is_plain = step->modifiers.mode == SASS_BRA_PLAIN && !is_conditional(step, CONDITION);
+    return is_near && is_plain ? (struct links){bra_near, gang_bra_near} : (struct links){0};
 }
 
 /* BRX, JMP, JMX, CALL and RET. Return addresses live in registers, so a call is a jump like any other. */
@@ -114,20 +107,6 @@ static void exit_lanes(struct warp *warp, const struct step *step, uint32_t lane
     warp->active &= ~lanes;
     barriers_forget_lanes(warp, lanes);
     paths_settle(warp);
-}
-
-/* Most are passed by, as when each thread checks a bound. */
-static GANG_LINK(gang_exit)
-{
-    FOR_EACH_MEMBER (warp)
-        if (condition(warp, step, CONDITION))
-            return gang_stop(first, step);
-    return gang_jump(first, step, step + 1, end, registers);
-}
-
-static struct links exit_link(UNUSED struct step *step)
-{
-    return (struct links){.together = gang_exit};
 }
 
 /* Here each lane has a copy of a convergence barrier, but on the chip a warp has one. Whoever sets it takes it from the
@@ -322,7 +301,7 @@ const struct behaviour control_behaviours[] = {
     {SASS_CALL, jump_indirectly, SASS_ABS, STEERS},
     {SASS_RET, jump_indirectly, SASS_ABS, STEERS},
     {SASS_LEPC, lepc},
-    {SASS_EXIT, exit_lanes, 0, STEERS, exit_link},
+    {SASS_EXIT, exit_lanes, 0, STEERS},
     {SASS_BSSY, SPECIALISED(bssy, 0)},
     {SASS_BSYNC, bsync, 0, STEERS, meeting_link},
     {SASS_BREAK, break_out, 0, STEERS},

@@ -20,20 +20,44 @@ static GANG_LINK(one_by_one)
     return gang_finish(first, step, end, registers, first);
 }
 
-static GANG_LINK(ends)
+GANG_LINK(gang_stop)
 {
-    return gang_stop(first, step);
+    FOR_EACH_MEMBER (warp) {
+        warp->address = step->address;
+        warp->jumps = first->jumps;
+    }
+    return NULL;
+}
+
+GANG_LINK(gang_steer)
+{
+    unsigned jumps = first->jumps;
+    const struct step *next = NULL;
+    bool agree = true;
+    FOR_EACH_MEMBER (warp) {
+        warp->jumps = jumps;
+        next = step->enter(warp, step, ALL_LANES, ALL_LANES, STEP_BY_STEP);
+        warp->has_had_turn = !next;
+        if (next)
+            warp->address = next->address;
+        agree &= next && warp->active == ALL_LANES && warp->address == first->address;
+    }
+    return agree ? next : NULL;
 }
 
 static GANG_LINK(guarded)
 {
-    switch (gang_verdict(first, end, step->guard, step->guard_flip)) {
-    case IN_NONE: return gang_enter(first, step + 1, end, registers);
-    case IN_ALL: return step->gang_work(first, step, end, registers, rows);
-    default:
-        return step->steers || step->gang_work == ends ? gang_stop(first, step)
-                                                       : gang_finish(first, step, end, registers, first);
+    uint32_t any = 0, all = ALL_LANES;
+    FOR_EACH_MEMBER (warp) {
+        any |= guard_of(warp, step);
+        all &= guard_of(warp, step);
     }
+    if (!any)
+        return gang_enter(first, step + 1, end, registers);
+    if (all == ALL_LANES || step->gang_work == gang_stop)
+        return step->gang_work(first, step, end, registers, rows);
+    return step->steers ? gang_steer(first, step, end, registers, rows)
+                        : gang_finish(first, step, end, registers, first);
 }
 
 static GANG_LINK(skipped)
@@ -54,15 +78,17 @@ static GANG_LINK(with_constant)
 void gang_join(struct step *step, unsigned traits, gang_fn *work)
 {
     bool has_constant = !(traits & READS_BANK) && constant_source(step) < SASS_MAX_SOURCES;
-    if (traits & ENDS_GANG || (traits & STEERS && (!work || has_constant)))
-        work = ends;
-    else if (!work || (has_constant && !remember_constant(step, constant_source(step), sizeof(uint32_t))))
-        work = one_by_one;
+    bool takes_constant =
+        has_constant && work && !(traits & STEERS) && remember_constant(step, constant_source(step), sizeof(uint32_t));
+    if (traits & ENDS_GANG)
+        work = gang_stop;
+    else if (!work || has_constant != takes_constant)
+        work = traits & STEERS ? gang_steer : one_by_one;
     step->gang_work = work;
     step->main_rows = pack_main_rows(step);
     if (step->guard == PREDICATE_TRUE && step->guard_flip)
         step->gang_enter = skipped;
-    else if (has_constant && work != ends && work != one_by_one)
+    else if (takes_constant)
         step->gang_enter = with_constant;
     else
         step->gang_enter = is_guarded(step) ? guarded : work;

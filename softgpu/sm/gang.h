@@ -3,7 +3,7 @@
  * one member after another, so it goes from link to link (chain.h) once for all of them, and while one member waits for
  * a result of its own, the host works on the others.
  *
- * A gang ends where its members might part. Each then finishes its turn alone, and the next turn may form a new gang.
+ * A gang ends where its members part or wait. Each then finishes its turn alone, and the next turn may form a new gang.
  */
 #pragma once
 
@@ -55,19 +55,16 @@ INLINE const struct step *gang_enter(struct warp *first, const struct step *next
     return gang_enter_with(first, next, end, registers, next->main_rows);
 }
 
-/* Ends the gang before a step. */
-INLINE const struct step *gang_stop(struct warp *first, const struct step *step)
-{
-    first->address = step->address;
-    return NULL;
-}
+/* gang.c. The first ends the gang before the step. The second lets each member steer, and ends it if they part. */
+gang_fn gang_stop PER_LEVEL(gang_stop);
+gang_fn gang_steer PER_LEVEL(gang_steer);
 
 /* The last act of a link that steers. Only a step back may not go on in the chain. */
 INLINE const struct step *gang_jump(struct warp *first, const struct step *step, const struct step *next,
                                     struct warp *end, int registers)
 {
     if (UNLIKELY(++first->jumps >= TURN_JUMPS))
-        return gang_stop(first, next);
+        return gang_stop(first, next, end, registers, 0);
     return next == step + 1 ? gang_enter(first, next, end, registers) : next;
 }
 
@@ -75,19 +72,6 @@ INLINE const struct step *gang_jump(struct warp *first, const struct step *step,
 INLINE const struct warp *gang_follower(const struct warp *first, const struct warp *end)
 {
     return end[-1].is_last ? first - first->index : end;
-}
-
-/* Whether a predicate holds in no lane of the gang, in all of them, or in some. */
-enum verdict { IN_NONE, IN_ALL, IN_SOME };
-
-INLINE enum verdict gang_verdict(const struct warp *first, const struct warp *end, unsigned predicate, uint32_t flip)
-{
-    uint32_t any = 0, all = ALL_LANES;
-    do {
-        any |= first->predicates[predicate] ^ flip;
-        all &= first->predicates[predicate] ^ flip;
-    } while (++first != end);
-    return !any ? IN_NONE : all == ALL_LANES ? IN_ALL : IN_SOME;
 }
 
 /* Runs a step that does not steer by its own links, for the members from `member` on. */

@@ -371,9 +371,13 @@ static unsigned isetp_form(const struct step *step)
 INLINE void isetp(struct warp *warp, const struct step *step, uint32_t lanes, unsigned form)
 {
     struct input a = integer_input(warp, step, 0, false), b = integer_input(warp, step, 1, false);
-    uint32_t holds = form & COMPARES_UNSIGNED
-                         ? LANES_WHERE(lane, ORDERED_AS(form, value_at(a, lane), value_at(b, lane)))
-                         : LANES_WHERE(lane, ORDERED_AS(form, (int32_t)value_at(a, lane), (int32_t)value_at(b, lane)));
+
+    /* To deny the one order that is not allowed takes one comparison, where two allowed ones would take two. */
+    uint32_t denies = -(uint32_t)(__builtin_popcount(form % COMPARES_UNSIGNED) > 1), orders = form ^ denies;
+    uint32_t holds =
+        denies ^ (form & COMPARES_UNSIGNED
+                      ? LANES_WHERE(lane, ORDERED_AS(orders, value_at(a, lane), value_at(b, lane)))
+                      : LANES_WHERE(lane, ORDERED_AS(orders, (int32_t)value_at(a, lane), (int32_t)value_at(b, lane))));
     if (form & COMPARES_MORE) {
         uint32_t equal = LANES_WHERE(lane, value_at(a, lane) == value_at(b, lane));
         if (UNLIKELY(step->modifiers.type >= SASS_U64)) {

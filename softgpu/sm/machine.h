@@ -95,7 +95,7 @@ typedef const struct step *link_fn(struct warp *warp, const struct step *step, u
 
 /*
  * The same for the warps from `first` to before `end` (gang.h). It gives the step at which they then stand, or NULL
- * after leaving that step's address in the first. `rows` are the step's main_rows.
+ * once the gang has ended and each member has its address. `rows` are the step's main_rows.
  */
 typedef const struct step *gang_fn(struct warp *first, const struct step *step, struct warp *end, int registers,
                                    uint64_t rows);
@@ -203,6 +203,7 @@ struct warp {
     struct block *block;
     struct window shared, stacks; /* the second is made at the first access, and has a part for each lane */
     uint32_t stack_stride;
+    bool has_had_turn;                /* it ended while the warp was in a gang */
     bool is_last;                     /* of its block */
     uint16_t blocks_run;              /* it wraps */
     unsigned index, registers, jumps; /* the last in this turn */
@@ -254,11 +255,6 @@ struct wave_member {
     uint32_t lines[WAVE_SLOTS];
 };
 
-struct storage {
-    uint8_t *memory;
-    size_t bytes;
-};
-
 struct cluster {
     struct list link; /* in its grid, between slices */
     struct grid *grid;
@@ -266,7 +262,7 @@ struct cluster {
     unsigned live_threads, arrived_threads;
     unsigned turn; /* the warp that runs next, counted through all blocks */
     struct wave_member wave;
-    struct storage storage;          /* of its warps and its shared memory */
+    struct storage *storage;         /* of its warps and its shared memory */
     struct watched_cluster *watched; /* set by a watcher */
     struct block blocks[];
 };
@@ -325,7 +321,8 @@ struct worker {
     const struct step *page_steps; /* NULL at the start of a slice */
     struct code_page *code[CODE_BUCKETS];
     unsigned code_pages, trails_given; /* steps take the trails in turn */
-    struct storage spare;              /* the largest of the clusters that it has ended */
+    struct storage *spares;            /* of clusters that it has ended */
+    size_t spare_bytes;
     struct list link;
     jmp_buf on_stop; /* for a fault, or a wait for the wave */
     struct sm_fault fault;

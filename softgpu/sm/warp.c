@@ -57,7 +57,6 @@ INLINE void run_turn(const struct sm_watcher *watcher, struct worker *worker, st
     }
 }
 
-/* Every member is left with the gang's address and its count of jumps. */
 static void run_gang(struct worker *worker, struct warp *first, struct warp *end)
 {
     worker->step = NULL;
@@ -67,17 +66,15 @@ static void run_gang(struct worker *worker, struct warp *first, struct warp *end
             make_ready(first, step);
         step = step->gang_enter(first, step, end, registers, step->main_rows);
     }
-    FOR_EACH_MEMBER (warp) {
-        warp->address = first->address;
-        warp->jumps = first->jumps;
-    }
 }
 
 void warps_run(struct worker *worker, struct warp *first, unsigned count)
 {
     struct warp *end = first + count;
-    FOR_EACH_MEMBER (warp)
+    FOR_EACH_MEMBER (warp) {
         warp->worker = worker;
+        warp->has_had_turn = false;
+    }
     first->jumps = 0;
     const struct sm_watcher *watcher = worker->grid->launch.watcher;
     if (UNLIKELY(watcher)) {
@@ -89,7 +86,7 @@ void warps_run(struct worker *worker, struct warp *first, unsigned count)
     if (count > 1)
         run_gang(worker, first, end);
     FOR_EACH_MEMBER (warp) {
-        if (warp->jumps < TURN_JUMPS)
+        if (!warp->has_had_turn && warp->jumps < TURN_JUMPS)
             run_turn(NULL, worker, warp);
         worker->budget -= warp->jumps;
     }

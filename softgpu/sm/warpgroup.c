@@ -109,14 +109,27 @@ static bool is_ahead(const struct warp *warp, enum group_count count)
     return ahead;
 }
 
-void warpgroup_release(struct warp *warp)
+static void release_waits_for(struct warp *warp, enum group_count count)
 {
     FOR_EACH_BIT (member, group_of(warp)) {
         struct warp *other = warp->block->warps[member];
-        for (enum group_count count = 0; other->path_count && count < GROUP_COUNTS; count++)
-            if (paths_wait_for(other, PATH_AT_GROUP, count) && !is_ahead(other, count))
-                paths_release(other, PATH_AT_GROUP, count);
+        if (paths_wait_for(other, PATH_AT_GROUP, count) && !is_ahead(other, count))
+            paths_release(other, PATH_AT_GROUP, count);
     }
+}
+
+void warpgroup_release(struct warp *warp)
+{
+    for (enum group_count count = 0; count < GROUP_COUNTS; count++)
+        release_waits_for(warp, count);
+}
+
+/* A wait can end only when the last of the group has come as far. */
+static void count_one_more(struct warp *warp, enum group_count count)
+{
+    warp->group_counts[count]++;
+    if (!is_ahead(warp, count))
+        release_waits_for(warp, count);
 }
 
 /* Gives true if the lanes must wait. They then go on at `address`. */
@@ -173,15 +186,13 @@ static void gmma(struct warp *warp, const struct step *step, uint32_t lanes)
             write_row(to++, &d[index], lanes);
         from.rows += uses_sums ? registers : 0;
     }
-    warp->group_counts[GROUP_PRODUCTS]++;
-    warpgroup_release(warp);
+    count_one_more(warp, GROUP_PRODUCTS);
 }
 
 static void synchronize(struct warp *warp, const struct step *step, uint32_t lanes)
 {
     if (step->modifiers.mode == SASS_WARPGROUP_ARRIVE) {
-        warp->group_counts[GROUP_ARRIVALS]++;
-        warpgroup_release(warp);
+        count_one_more(warp, GROUP_ARRIVALS);
         return;
     }
     enum group_count count = step->modifiers.mode == SASS_WARPGROUP_WAIT ? GROUP_ARRIVALS : GROUP_PRODUCTS;

@@ -131,6 +131,23 @@ static void test_warps_part_and_meet(unsigned threads)
     CHECK_EQUAL(wrong, 0);
 }
 
+/* The lanes below `jumping` skip an addition, by a jump that has no link of its own for a gang. */
+static void test_jump_by_condition(unsigned jumping)
+{
+    struct sm_launch launch = begin(1, THREADS);
+    EMIT(MOV, TO(R(RESULT)), FROM(RZ));
+    set_if(SASS_COMPARE_LT, 0, THREAD, jumping);
+    EMIT(BRA, FROM(SKIP(1), P(0)));
+    for (unsigned addition = 0; addition < 2; addition++)
+        EMIT(VIADD, TO(R(RESULT)), FROM(R(RESULT), IMMEDIATE(1)));
+    const uint8_t *results = store_results();
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    unsigned wrong = 0;
+    for (unsigned thread = 0; thread < THREADS; thread++)
+        wrong += result_of(results, thread) != (thread < jumping ? 1 : 2);
+    CHECK_EQUAL(wrong, 0);
+}
+
 /* A sum of floats depends on this order: a warp takes both of its tickets before the next takes any. */
 static void test_atomics_keep_their_order(void)
 {
@@ -188,6 +205,8 @@ int main(void)
     test_load_whose_base_wraps();
     test_warps_part_and_meet(3 * LANES);
     test_warps_part_and_meet(20 * LANES + 1);
+    for (unsigned jumping = 0; jumping <= THREADS; jumping += LANES / 2)
+        test_jump_by_condition(jumping);
     test_atomics_keep_their_order();
     test_wave_stops_a_gang_midway();
     test_limits_hold_for_a_gang();
