@@ -77,10 +77,16 @@ INLINE const struct step *chain_count_jump(struct warp *warp, const struct step 
                                   continue;                                                                \
                               warp;                                                                        \
                           }))
+
+/* An `attempt` tells whether a call has done the work. */
 #define ALWAYS(call) ((call), true)
 #define PERHAPS(call) (call)
 
-/* The kinds of links for LINKS. Each has a macro that defines those of one form, and one that lists them. */
+/*
+ * The kinds of links for LINKS. Each has a macro that defines those of one form, and one that lists them. A sure
+ * handler always does the work, and a shortcut may decline it. The last two kinds serve only a lone warp, and only a
+ * gang.
+ */
 #define DEFINE_SURE(name, suffix, form) BOTH_LINKS(name, suffix, form, ALWAYS)
 #define LIST_SURE(name, suffix, form) {name##suffix, name##suffix##_gang},
 #define DEFINE_SHORTCUT(name, suffix, form) BOTH_LINKS(name, suffix, form, PERHAPS)

@@ -9,7 +9,7 @@
 enum {
     TURN_COST = 2,        /* in jumps: so that a slice of tiny blocks ends too */
     MOST_GANG_WARPS = 16, /* more gain nothing, since their registers push each other out of the host's cache */
-    MOST_SPARE_BYTES = 32 * MIB,
+    MOST_SPARE_BYTES = 16 * MIB,
 };
 
 struct storage {

@@ -13,13 +13,11 @@
     const struct step *name(struct warp *first, const struct step *step, UNUSED struct warp *end, \
                             UNUSED int registers, UNUSED uint64_t rows)
 
-#define FOR_EACH_MEMBER(member)                                                                               \
-    for (struct warp * (member) = (first == end ? __builtin_unreachable() : (void)0, first); (member) != end; \
-         (member)++)
+#define FOR_EACH_MEMBER(member) for (__auto_type(member) = first; (member) != end; (member)++)
 
 /*
- * The host serves loads in their order, so a link that read its rows from the step would first wait for all the loads
- * of the link before. That link therefore reads them early, as one word: the destination's, and three sources'.
+ * A link that read its rows from the step would be held up by the vector loads of the link before. That link
+ * therefore reads them early, as one word: the destination's, and three sources'.
  */
 enum { MAIN_SOURCES = 3 };
 

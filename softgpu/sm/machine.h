@@ -247,7 +247,7 @@ struct block {
 };
 
 /* wave.h: the first lines of memory that a cluster has read as read-only, as a hash set. */
-enum { WAVE_SLOTS = 128 };
+enum { WAVE_SLOTS = 256 };
 
 struct wave_member {
     enum { WAVE_BEFORE_STORE, WAVE_WAITS, WAVE_PAST } state;

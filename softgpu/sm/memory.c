@@ -149,7 +149,7 @@ INLINE struct warp *load_together(struct warp *first, const struct step *step, s
         if (!load_close(warp, step, access, &mapping, stride, values))
             return warp;
         if (access.space == SPACE_GLOBAL && step->modifiers.order == SASS_READ_ONLY)
-            wave_note_read_only(first, mapped_address(&mapping, wide_address_at(warp, step, 0)));
+            wave_note_read_only(warp, mapped_address(&mapping, wide_address_at(warp, step, 0)));
         write_loaded(warp, step, values, type, ALL_LANES);
     }
     return end;

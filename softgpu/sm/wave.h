@@ -27,10 +27,11 @@ INLINE uint32_t *slot_of(struct wave_member *member, uint32_t tag)
     return &member->lines[slot];
 }
 
+/* Half of the lines are kept for the first warp, since a gang's first few loads could fill them all. */
 INLINE void wave_note_read_only(const struct warp *warp, const void *memory)
 {
     struct wave_member *member = &warp->block->cluster->wave;
-    if (member->line_count == MOST_LINES || member->state != WAVE_BEFORE_STORE)
+    if (member->line_count >= (warp->index ? MOST_LINES / 2 : MOST_LINES) || member->state != WAVE_BEFORE_STORE)
         return;
     uint32_t *slot = slot_of(member, tag_of(memory));
     member->line_count += !*slot;

@@ -178,6 +178,23 @@ static void test_wave_stops_a_gang_midway(void)
         CHECK_EQUAL(result_of(results, thread), 2);
 }
 
+/* Each warp reads many lines of its own before the word that every block then overwrites. */
+static void test_wave_is_seen_after_other_loads(void)
+{
+    enum { WARPS = 16, LOADS = 12, APART = 512, MANY_BLOCKS = 8 };
+    struct sm_launch launch = begin(MANY_BLOCKS, WARPS * LANES);
+    point_each_at(rig_allocate((size_t)LOADS * WARPS * APART), APART / LANES);
+    for (unsigned load = 0; load < LOADS; load++)
+        EMIT(LDG, TO(R(RESULT)), FROM(AT_PLACE(load * WARPS * APART)), WIDE, .modifiers.order = SASS_READ_ONLY);
+    volatile uint32_t *word = rig_allocate(RIG_PAGE);
+    point_at(word);
+    EMIT(LDG, TO(R(RESULT)), FROM(GLOBAL(0)), WIDE, .modifiers.order = SASS_READ_ONLY);
+    EMIT(VIADD, TO(R(RESULT)), FROM(R(RESULT), IMMEDIATE(1)));
+    EMIT(STG, FROM(GLOBAL(0), R(RESULT)), WIDE);
+    CHECK_EQUAL(finish(launch), SM_FAULT_NONE);
+    CHECK_EQUAL(*word, 1);
+}
+
 static void test_limits_hold_for_a_gang(void)
 {
     struct sm_launch launch = begin(1, THREADS);
@@ -209,6 +226,7 @@ int main(void)
         test_jump_by_condition(jumping);
     test_atomics_keep_their_order();
     test_wave_stops_a_gang_midway();
+    test_wave_is_seen_after_other_loads();
     test_limits_hold_for_a_gang();
     sm_space_destroy(rig.space);
     return check_summary();
