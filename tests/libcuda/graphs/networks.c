@@ -198,12 +198,13 @@ static void test_random_graph(size_t size, size_t least, size_t most)
     "    ret;\n"                                                                                   \
     "}\n"
 
-/* Each launch of a diamond must add what its nodes held at that time, whichever of them have changed and how. */
+/* Each launch of two diamonds must add what the nodes held at that time, whichever of them have changed and how. */
 static void test_changes(void)
 {
-    enum { CORNERS = 4, CHANGES = 300, ROOM = 1024, MOST_THREADS = 3, MOST_AMOUNT = 1000, LAUNCHES_TO_A_WAIT = 12 };
+    enum { CORNERS = 7, CHANGES = 300, ROOM = 1024, MOST_THREADS = 3, MOST_AMOUNT = 1000, LAUNCHES_TO_A_WAIT = 12 };
     static char unused[ROOM];
-    static const size_t first_dependency[CORNERS] = {0, 0, 0, 1}, dependency_count[CORNERS] = {0, 1, 1, 2};
+    static const size_t first_dependency[CORNERS] = {0, 0, 0, 1, 3, 3, 4},
+                        dependency_count[CORNERS] = {0, 1, 1, 2, 1, 1, 2};
     CUmodule module = load_module(ANY_GPU_HEADER ADD_KERNEL("near", "8") ADD_KERNEL("far", "1024"));
     const CUfunction adders[] = {function_in(module, "near"), function_in(module, "far")};
     struct {
