@@ -3,12 +3,12 @@
 
 Both compile the same PTX, and both cubins run on NVIDIA's driver. ptxas's results are recorded first, and ours must
 agree with them. It needs nvcc, and `ninja -C build stack tests/conformance/kernels/harness`.
-It takes some minutes, since one core makes gigabytes of input and hashes the output.
 """
 
 import argparse
 import statistics
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -22,18 +22,21 @@ def compile_both(source: Path, doorbell: Path, folder: Path) -> None:
     rows_of([doorbell, "compile", text, "-o", text.with_suffix(".ours.cubin")])
 
 
-def measure(harness: Command, folder: Path) -> list[dict[str, float]]:
-    """The milliseconds of each kernel, for ptxas and for us."""
+def measure(harness: Command, folder: Path) -> dict[str, list[float]]:
+    """The milliseconds of each kernel, for us and for ptxas."""
     own = folder / "own.txt"
     own.write_text("".join(f"{row[0]}\n" for row in rows_of([CORPUS / "manifest.sh", BENCH / "kernels"])))
-    theirs, ours = (sorted(folder.glob(f"*.{compiler}.cubin")) for compiler in ("ptxas", "ours"))
-    rows_of([*harness, "record", own, folder, *(path for path in theirs if not path.name.startswith("apps_"))])
+    cubins = sorted(folder.glob("*.cubin"))  # so the two compilers take turns, and ours is first
+    recorded = (path for path in cubins[1::2] if not path.name.startswith("apps_"))
+    rows_of([*harness, "record", own, folder, *recorded])
     manifest = folder / "manifest.txt"
     manifest.write_text((CORPUS / "manifest.txt").read_text() + own.read_text())
     for record in (CORPUS / "expected").glob("apps_*"):
         (folder / record.name).write_text(record.read_text())
-    timed = (rows_of([*harness, "time", manifest, folder, *cubins])[1:] for cubins in (theirs, ours))
-    return [{row[1]: float(row[2]) for row in rows} for rows in timed]
+    times = defaultdict(list)
+    for _, kernel, milliseconds, *_ in rows_of([*harness, "time", manifest, folder, *cubins])[1:]:
+        times[kernel].append(float(milliseconds))
+    return times
 
 
 def main() -> None:
@@ -44,11 +47,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda source: compile_both(source, build / "doorbell", Path(folder)), sources))
-        theirs, ours = measure(["env", f"LD_PRELOAD={vendor_driver()}", build / KERNELS / "harness"], Path(folder))
-    ratios = {kernel: theirs[kernel] / ours[kernel] for kernel in ours}
+        times = measure(["env", f"LD_PRELOAD={vendor_driver()}", build / KERNELS / "harness"], Path(folder))
+    ratios = {kernel: theirs / ours for kernel, (ours, theirs) in times.items()}
     print(f"{'kernel':24}{'ours, ms':>10}{'ptxas, ms':>11}{'ratio':>7}")
     for kernel in sorted(ratios, key=ratios.__getitem__):
-        print(f"{kernel:24}{ours[kernel]:10.4f}{theirs[kernel]:11.4f}{ratios[kernel]:7.2f}")
+        print(f"{kernel:24}{times[kernel][0]:10.4f}{times[kernel][1]:11.4f}{ratios[kernel]:7.2f}")
     print(f"{len(ratios)} kernels: geometric mean {statistics.geometric_mean(ratios.values()):.3f}")
 
 

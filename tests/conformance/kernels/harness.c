@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -22,6 +23,7 @@ enum {
     WARMUP_RUNS = 5,
     TIMED_RUNS = 21,
     EDGES = 24,
+    INPUT_THREADS = 16,
     PATH_BYTES = 4096,
 };
 
@@ -117,7 +119,10 @@ static bool is_nan(const Type *t, uint64_t v)
 static uint64_t element(const Type *t, const uint8_t *data, size_t i)
 {
     uint64_t v = 0;
-    memcpy(&v, data + i * (t->bits / 8), t->bits / 8);
+    if (t->bits == 32) /* most are, and a fixed size is much quicker */
+        memcpy(&v, data + i * sizeof(uint32_t), sizeof(uint32_t));
+    else
+        memcpy(&v, data + i * (t->bits / 8), t->bits / 8);
     return v;
 }
 
@@ -214,14 +219,23 @@ static uint64_t edge_input(const Case *c, size_t i, uint64_t random)
     return (random & ~infinity(t)) | exponent << t->fraction;
 }
 
-static uint8_t *make_input(const Case *c)
+/* The elements of an input that one thread makes. */
+typedef struct {
+    const Case *c;
+    uint8_t *data;
+    size_t first, end;
+    pthread_t thread;
+} Share;
+
+static void *fill_share(void *argument)
 {
+    const Share *share = argument;
+    const Case *c = share->c;
     size_t size = c->in->bits / 8;
-    uint8_t *data = resize(NULL, c->in_count * size);
     uint64_t seed = 0;
     for (const char *p = c->kernel; *p; p++)
         seed = mix(seed ^ (uint8_t)*p);
-    for (size_t i = 0; i < c->in_count; i++) {
+    for (size_t i = share->first; i < share->end; i++) {
         uint64_t v = mix(seed + i * 0x9e3779b97f4a7c15);
         if (c->fill == EDGE)
             v = edge_input(c, i, v);
@@ -229,9 +243,23 @@ static uint8_t *make_input(const Case *c)
             double offset = (double)(v >> 11) * 0x1p-53 * (c->high - c->low);
             v = encode(c->in, c->low + (c->step ? floor(offset / c->step) * c->step : offset));
         }
-        memcpy(data + i * size, &v, size);
+        memcpy(share->data + i * size, &v, size);
     }
-    return data;
+    return NULL;
+}
+
+static void make_input(const Case *c, uint8_t *data)
+{
+    Share shares[INPUT_THREADS];
+    size_t count = c->perf ? INPUT_THREADS : 1;
+    for (size_t k = 0; k < count; k++) {
+        shares[k] = (Share){c, data, c->in_count * k / count, c->in_count * (k + 1) / count};
+        if (k && pthread_create(&shares[k].thread, NULL, fill_share, &shares[k]))
+            die("cannot start a thread");
+    }
+    fill_share(&shares[0]);
+    for (size_t k = 1; k < count; k++)
+        pthread_join(shares[k].thread, NULL);
 }
 
 static uint64_t hash_output(const Case *c, const uint8_t *data)
@@ -411,6 +439,16 @@ static bool all_poison(const uint8_t *p, size_t bytes)
     return p[0] == POISON && !memcmp(p, p + 1, bytes - 1);
 }
 
+/* The cases share it, since fresh pages would take most of a large one's time. */
+static uint8_t *host_memory(size_t bytes)
+{
+    static uint8_t *memory;
+    static size_t capacity;
+    if (bytes > capacity)
+        memory = resize(memory, capacity = bytes);
+    return memory;
+}
+
 static bool run_case(const Case *c, CUmodule module, double load_ms)
 {
     CUfunction function;
@@ -422,7 +460,8 @@ static bool run_case(const Case *c, CUmodule module, double load_ms)
 
     size_t in_bytes = c->in_count * c->in->bits / 8, out_bytes = c->out_count * c->out->bits / 8;
     size_t guarded_bytes = GUARD + out_bytes + GUARD;
-    uint8_t *input = make_input(c), *guarded = resize(NULL, guarded_bytes), *output = guarded + GUARD;
+    uint8_t *input = host_memory(in_bytes + guarded_bytes), *guarded = input + in_bytes, *output = guarded + GUARD;
+    make_input(c, input);
     CUdeviceptr in, out;
     CU(cuMemAlloc(&in, in_bytes));
     CU(cuMemAlloc(&out, guarded_bytes));
@@ -454,8 +493,6 @@ static bool run_case(const Case *c, CUmodule module, double load_ms)
                ok ? "ok" : "wrong");
     CU(cuMemFree(in));
     CU(cuMemFree(out));
-    free(input);
-    free(guarded);
     return ok;
 }
 

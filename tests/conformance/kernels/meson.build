@@ -2,7 +2,7 @@ test('manifest', find_program('manifest.sh'), args: '--check', suite: suite)
 
 # Without contraction the generated inputs are the same on every host.
 kernel_harness = executable('harness', 'harness.c', c_args: '-ffp-contract=off',
-                            dependencies: [cuda_headers_dep, m_dep], link_with: libcuda)
+                            dependencies: [cuda_headers_dep, m_dep, threads_dep], link_with: libcuda)
 if not nvcc.found()
   test('kernel corpus', skip, args: no_nvcc, suite: suite)
   subdir_done()
