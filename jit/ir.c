@@ -14,6 +14,7 @@ uint32_t ir_add_symbol(struct ir_module *module, struct ir_symbol symbol)
     symbol.address_slot = CUBIN_NONE;
     if (symbol.kind == IR_FUNCTION_SYMBOL) {
         symbol.function = ARENA_NEW(module->arena, struct ir_function);
+        symbol.function->arena.reserve = symbol.function->instructions.reserve = module->arena->reserve;
         ir_claim_function(symbol.function, module->arena->out_of_memory);
         symbol.function->module = module;
         symbol.function->symbol = index;

@@ -7,6 +7,7 @@
 #include "util/array.h"
 #include "util/host_modes.h"
 #include "util/log.h"
+#include "util/reserve.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -20,12 +21,14 @@ enum {
     LOWERED_BY_A_THREAD = 1500,
     COMPILED_BY_A_THREAD = 250,
     MAX_THREADS = 64,
+    WORTH_A_HUGE_PAGE = 2048, /* bytes of PTX */
 };
 
 enum step { LOWER, COMPILE_LEAVES, COMPILE_REST };
 
 struct compilation {
     struct jit_options options;
+    struct reserve reserve;
     struct arena arena, ptx_instructions;
     struct ptx_failure failure;
     struct ptx_module ptx;
@@ -103,7 +106,7 @@ static void *work(void *argument)
     struct worker *worker = argument;
     struct compilation *compilation = worker->compilation;
     const struct host_modes modes = host_modes_reset(); /* a new thread has the program's locale */
-    worker->scratch.out_of_memory = &worker->failure.jump;
+    worker->scratch = (struct arena){&worker->failure.jump, &compilation->reserve};
     while (!compilation->has_failed && (worker->item = compilation->next_item++) < compilation->item_count) {
         try_item(worker);
         if (is_refusal(worker->failure.status))
@@ -303,7 +306,10 @@ static enum jit_status run(const struct jit_source *sources, size_t source_count
         compilation->options = *options;
     if (!compilation->options.architecture)
         compilation->options.architecture = TARGET_DEFAULT->architecture;
-    compilation->arena.out_of_memory = compilation->ptx_instructions.out_of_memory = &compilation->failure.jump;
+    if (source_count && strnlen(sources->text, MIN(sources->bytes, WORTH_A_HUGE_PAGE)) == WORTH_A_HUGE_PAGE)
+        reserve_open(&compilation->reserve);
+    compilation->arena = compilation->ptx_instructions =
+        (struct arena){&compilation->failure.jump, &compilation->reserve};
     compilation->ptx = (struct ptx_module){&compilation->arena, &compilation->ptx_instructions, &compilation->failure};
     compilation->ir = (struct ir_module){&compilation->arena, &compilation->options};
     compilation->lowered = (struct lowered_module){&compilation->ptx, &compilation->ir};
@@ -327,6 +333,7 @@ static enum jit_status run(const struct jit_source *sources, size_t source_count
     ir_free_module(&compilation->ir);
     arena_free(&compilation->ptx_instructions);
     arena_free(&compilation->arena);
+    reserve_close(&compilation->reserve);
     free(compilation);
     host_modes_restore(&modes);
     return status;

@@ -1,5 +1,7 @@
 #include "util/arena.h"
 
+#include "util/reserve.h"
+
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -18,7 +20,8 @@
 
 struct arena_chunk {
     struct arena_chunk *older;
-    size_t bytes;
+    struct reserve *lender; /* or NULL for malloc */
+    size_t bytes;           /* with these fields */
     alignas(max_align_t) char memory[];
 };
 
@@ -31,15 +34,17 @@ static _Noreturn void run_out(struct arena *arena)
 static void add_chunk(struct arena *arena, size_t wanted, bool clears)
 {
     size_t usual = arena->chunks ? MIN(2 * arena->chunks->bytes, LARGEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
-    size_t bytes = MAX(usual, wanted);
-    struct arena_chunk *chunk = clears ? calloc(1, sizeof *chunk + bytes) : malloc(sizeof *chunk + bytes);
+    size_t bytes = MAX(usual, sizeof(struct arena_chunk) + wanted);
+    struct reserve *lender = clears ? NULL : arena->reserve;
+    struct arena_chunk *chunk = lender ? reserve_take(lender, &bytes) : NULL;
+    if (!chunk)
+        lender = NULL, chunk = clears ? calloc(1, bytes) : malloc(bytes);
     if (!chunk)
         run_out(arena);
-    chunk->older = arena->chunks;
-    chunk->bytes = bytes;
+    *chunk = (struct arena_chunk){arena->chunks, lender, bytes};
     arena->chunks = chunk;
     arena->next = chunk->memory;
-    arena->end = chunk->memory + bytes;
+    arena->end = (char *)chunk + bytes;
 }
 
 void *arena_allocate(struct arena *arena, size_t count, size_t item_bytes)
@@ -80,7 +85,10 @@ static void free_chunks(struct arena_chunk *chunk)
 {
     while (chunk) {
         struct arena_chunk *older = chunk->older;
-        free(chunk);
+        if (chunk->lender)
+            reserve_give_back(chunk->lender, chunk, chunk->bytes);
+        else
+            free(chunk);
         chunk = older;
     }
 }
@@ -97,7 +105,7 @@ void arena_reset(struct arena *arena)
 void arena_free(struct arena *arena)
 {
     free_chunks(arena->chunks);
-    *arena = (struct arena){arena->out_of_memory};
+    *arena = (struct arena){arena->out_of_memory, arena->reserve};
 }
 
 void arena_grow(struct arena *arena, void *items, uint32_t *capacity, size_t wanted, size_t item_bytes)

@@ -7,9 +7,10 @@
 
 enum { ARENA_OUT_OF_MEMORY = -1 }; /* what setjmp gives after such a jump */
 
-/* All zero but for `out_of_memory` is empty. */
+/* All zero but for the first two fields is empty. */
 struct arena {
     jmp_buf *out_of_memory;
+    struct reserve *reserve;    /* where it looks for memory first, or NULL */
     struct arena_chunk *chunks; /* the newest first */
     char *next, *end;           /* the free part of the newest chunk */
 };
