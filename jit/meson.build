@@ -34,6 +34,7 @@ jit_sources = files(
   'passes/offsets.c',
   'passes/outline.c',
   'passes/pack.c',
+  'passes/park.c',
   'passes/polls.c',
   'passes/pool.c',
   'passes/print.c',

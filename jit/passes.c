@@ -39,6 +39,7 @@ static const struct {
     {"simplify", simplify, OPTIMIZES | LEAVES_SSA},
     {"dead", remove_dead_code, OPTIMIZES | LEAVES_SSA},
     {"lift", lift_loads, OPTIMIZES | LEAVES_SSA},
+    {"park", park, OPTIMIZES | LEAVES_SSA},
     {"textures", fit_textures, LEAVES_SSA},
     {"pool", share_register_pool, LEAVES_SSA},
     {"converge", converge, LEAVES_SSA},

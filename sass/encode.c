@@ -22,6 +22,13 @@ static void put(struct encoder *encoder, unsigned bit, unsigned width, uint64_t 
     encoder->word |= (bits128)(value & low_bits(width)) << bit;
 }
 
+/* Most of these are clear, and a shift of 128 bits is dear. */
+static void set_bit(struct encoder *encoder, unsigned bit, bool is_set)
+{
+    if (is_set)
+        put(encoder, bit, 1, true);
+}
+
 static void put_field(struct encoder *encoder, const struct field *field, uint64_t value)
 {
     put(encoder, field->bit, field->width, value);
@@ -93,9 +100,9 @@ bool sass_form_takes_modifiers(const struct field *form, const struct sass_modif
 static bool encode_value(struct encoder *encoder, const struct field *field, unsigned slot, int64_t value)
 {
     enum { WORD_BITS = 32 };
-    if (value % (1 << field->shift))
+    if (value & low_bits(field->shift))
         return refuse(encoder, slot, field->shift == 2 ? "is not a multiple of 4" : "is misaligned");
-    value /= 1 << field->shift;
+    value >>= field->shift;
     unsigned width = field->width + field->high_width;
     bool fits_signed = value >> (width - 1) == 0 || value >> (width - 1) == -1, fits_unsigned = value >> width == 0;
     if (field->traits & SIGNED ? !fits_signed : !fits_unsigned && !(width == WORD_BITS && fits_signed))
@@ -126,10 +133,10 @@ static bool encode_operand_modifiers(struct encoder *encoder, const struct field
         return refuse(encoder, slot, "cannot be inverted");
     if (operand->absolute && !field->absolute)
         return refuse(encoder, slot, "cannot be made absolute");
-    put(encoder, field->negate, 1, operand->negate);
-    put(encoder, field->invert, 1, operand->invert);
-    put(encoder, field->absolute, 1, operand->absolute);
-    put(encoder, field->reuse, 1, operand->reuse && field->reuse);
+    set_bit(encoder, field->negate, operand->negate);
+    set_bit(encoder, field->invert, operand->invert);
+    set_bit(encoder, field->absolute, operand->absolute);
+    set_bit(encoder, field->reuse, operand->reuse && field->reuse);
     return operand->swizzle == SASS_WHOLE || encode_swizzle(encoder, field, slot, operand->swizzle);
 }
 

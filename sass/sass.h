@@ -270,16 +270,30 @@ struct sass_use sass_use_of(const struct sass_instruction *instruction, struct s
 unsigned sass_distance(const struct target *target, enum sass_dependence dependence, enum sass_kind kind,
                        struct sass_use first, struct sass_use second, enum sass_margin margin);
 
-/* Whether sources of this kind are read some time after issue. Predicates never are, and uniform registers only by the
- * copy engine. */
-bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum sass_kind kind);
+/* A bit for each kind of source that is read some time after issue. Predicates never are, and uniform registers only by
+ * the copy engine and by SYNCS.EXCH. */
+unsigned sass_late_kinds(const struct target *target, const struct sass_instruction *instruction);
+
+/* It sets up an mbarrier, by a way of its own: no other access keeps its order with it. */
+static inline bool sass_exchanges_barrier(const struct sass_instruction *instruction)
+{
+    return instruction->opcode == SASS_SYNCS && instruction->modifiers.mode == SASS_SYNCS_EXCH;
+}
+
+/* It hands the warp's registers to the warpgroup's next products, which another warp may start from then on. A product
+ * waits for the arrival of all warps only if it comes SASS_ARRIVAL_DISTANCE cycles after its own warp's. */
+static inline bool sass_is_arrival(const struct sass_instruction *instruction)
+{
+    return instruction->opcode == SASS_WARPGROUP && instruction->modifiers.mode == SASS_WARPGROUP_ARRIVE;
+}
 
 /* Whether it waits until earlier loads and stores have read their registers, as BAR without .DEFER_BLOCKING does. */
 bool sass_ends_reads(const struct sass_instruction *instruction);
 
 enum {
     SASS_SCOREBOARD_DISTANCE = 2, /* from setting a scoreboard to waiting for it */
-    SASS_MAX_DISTANCE = 40,       /* no distance is greater */
+    SASS_ARRIVAL_DISTANCE = 6,
+    SASS_MAX_DISTANCE = 40, /* no distance is greater */
 };
 
 /* The least stall that the instruction itself must carry. */

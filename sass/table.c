@@ -114,7 +114,7 @@ _Static_assert(sizeof(struct sass_modifiers) == 24, "modifiers have no padding, 
 static struct instruction_set {
     atomic_bool is_made;
     uint16_t by_opcode[SASS_OPCODE_COUNT], by_code[1 << BASE_CODE_BITS];
-    uint16_t accepted[SASS_OPCODE_COUNT][SASS_MAX_SOURCES]; /* a compiler asks for every operand */
+    _Atomic uint32_t accepted[SASS_OPCODE_COUNT][SASS_MAX_SOURCES]; /* the answers so far, with ANSWERED */
     struct {
         uint16_t same_opcode, same_code;
     } links[COUNT_OF(sass_table)];
@@ -168,17 +168,16 @@ static size_t copy_fields(const struct target *target, struct field *copies)
     return count;
 }
 
-static void note_accepted(uint16_t accepted[SASS_MAX_SOURCES], const struct field *form, enum layout layout)
+static unsigned accepted_by(const struct field *field, const struct field *form)
 {
-    FOR_EACH_FIELD(field, form)
-    {
-        if (field->role < ROLE_OPERAND || field->slot < S0 || field->traits & NEUTRAL)
-            continue;
+    unsigned accepted = 0;
+    FOR_EACH_BIT (layout, form->width ? form->width : 1 << LAYOUT_NONE) {
         struct field placed = sass_place(field, form, layout);
-        accepted[field->slot - S0] |=
-            1 << placed.kind | (placed.negate ? SASS_TAKES_NEGATE : 0) | (placed.absolute ? SASS_TAKES_ABSOLUTE : 0) |
-            (placed.invert ? SASS_TAKES_INVERT : 0) | (placed.swizzle ? SASS_TAKES_SWIZZLE : 0);
+        accepted |= 1 << placed.kind | (placed.negate ? SASS_TAKES_NEGATE : 0) |
+                    (placed.absolute ? SASS_TAKES_ABSOLUTE : 0) | (placed.invert ? SASS_TAKES_INVERT : 0) |
+                    (placed.swizzle ? SASS_TAKES_SWIZZLE : 0);
     }
+    return accepted;
 }
 
 /* A form with an empty list is one that the target lacks. */
@@ -201,8 +200,6 @@ static void make_set(const struct target *target, struct instruction_set *set)
         set->links[index].same_opcode = set->by_opcode[form->slot];
         set->links[index].same_code = *by_code;
         set->by_opcode[form->slot] = *by_code = index + 1;
-        FOR_EACH_BIT (layout, form->width ? form->width : 1 << LAYOUT_NONE)
-            note_accepted(set->accepted[form->slot], form, layout);
     }
 }
 
@@ -256,7 +253,17 @@ const struct field *sass_next_form_with_code(const struct target *target, const 
 
 unsigned sass_source_accepts(const struct target *target, enum sass_opcode opcode, unsigned source)
 {
-    return set_of(target)->accepted[opcode][source];
+    enum { ANSWERED = 1 << 16 };
+    _Atomic uint32_t *known = &sets[target->row].accepted[opcode][source];
+    uint32_t accepted = atomic_load_explicit(known, memory_order_relaxed);
+    if (UNLIKELY(!accepted)) {
+        for (const struct field *form = sass_first_form(target, opcode); form; form = sass_next_form(target, form))
+            FOR_EACH_FIELD(field, form)
+        if (field->role >= ROLE_OPERAND && field->slot == S0 + source && !(field->traits & NEUTRAL))
+            accepted |= accepted_by(field, form);
+        atomic_store_explicit(known, accepted | ANSWERED, memory_order_relaxed);
+    }
+    return accepted & ~ANSWERED;
 }
 
 const char *sass_form_mnemonic(const struct field *form)

@@ -287,12 +287,12 @@ bool sass_is_waited(const struct target *target, enum sass_opcode opcode)
            (opcode == SASS_IMMA && timing->waits_for_integer_products);
 }
 
-bool sass_reads_late(const struct target *target, enum sass_opcode opcode, enum sass_kind kind)
+unsigned sass_late_kinds(const struct target *target, const struct sass_instruction *instruction)
 {
-    if (kind == SASS_UNIFORM)
-        return opcode >= SASS_UBLKCP && opcode <= SASS_UTMACCTL;
-    return kind == SASS_REGISTER &&
-           (sass_is_waited(target, opcode) || sass_opcodes[opcode].pipe == SASS_PIPE_WARPGROUP);
+    unsigned opcode = instruction->opcode;
+    bool reads_uniforms = (opcode >= SASS_UBLKCP && opcode <= SASS_UTMACCTL) || sass_exchanges_barrier(instruction);
+    bool reads_registers = sass_is_waited(target, opcode) || sass_opcodes[opcode].pipe == SASS_PIPE_WARPGROUP;
+    return reads_uniforms << SASS_UNIFORM | reads_registers << SASS_REGISTER;
 }
 
 bool sass_ends_reads(const struct sass_instruction *instruction)

@@ -19,10 +19,10 @@ struct column {
     uint32_t frame_offset;
 };
 
-/* The other two sources of an instruction that reads three registers. */
-struct triple {
+/* The other sources of an instruction that could issue every cycle. If it has only one other, that stands twice. */
+struct rivals {
     uint32_t others[2];
-    struct triple *next;
+    struct rivals *next;
 };
 
 /* Columns in consecutive registers. A value's number is also that of its bundle; one that has been merged into another
@@ -37,7 +37,7 @@ struct bundle {
     bool failed;
     int16_t number; /* its first register, or -1 */
     int16_t wanted; /* a register that would save a move, or -1 */
-    struct triple *triples;
+    struct rivals *rivals;
     uint32_t friend; /* a bundle whose register would, or NO_BUNDLE */
 };
 #define NO_BUNDLE UINT32_MAX

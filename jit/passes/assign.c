@@ -92,13 +92,13 @@ static int number_of(struct allocation *allocation, uint32_t value)
     return first < 0 ? first : first + (int)place.column;
 }
 
-/* Even and odd registers lie in two banks, and three sources from one bank cost a cycle. */
+/* Even and odd registers lie in two banks, and having all sources in one bank costs a cycle. */
 static uint64_t crowded_bank(struct allocation *allocation, const struct bundle *bundle)
 {
     const uint64_t EVEN = UINT64_MAX / 3;
     int even_over_odd = 0;
-    for (const struct triple *triple = bundle->width == 1 ? bundle->triples : NULL; triple; triple = triple->next) {
-        int a = number_of(allocation, triple->others[0]), b = number_of(allocation, triple->others[1]);
+    for (const struct rivals *rivals = bundle->width == 1 ? bundle->rivals : NULL; rivals; rivals = rivals->next) {
+        int a = number_of(allocation, rivals->others[0]), b = number_of(allocation, rivals->others[1]);
         if (a >= 0 && b >= 0 && a % 2 == b % 2)
             even_over_odd += a % 2 ? -1 : 1;
     }

@@ -33,6 +33,29 @@ static uint32_t bits_of_logic(unsigned table, uint32_t a, uint32_t b, uint32_t c
     return bits;
 }
 
+/* A phi or a choice only passes on a source. Following a few of them shows what a loop can bring back to `phi`, though
+ * nothing has been noted of those values yet. */
+static uint32_t bits_chosen_by(const struct compilation *compilation, const struct ir_instruction *chooser,
+                               const struct ir_instruction *phi, unsigned depth)
+{
+    enum { DEEPEST = 4 };
+    uint32_t bits = 0, count = chooser->opcode == SASS_SEL ? 2 : chooser->source_count;
+    for (uint32_t i = 0; i < count && bits != UINT32_MAX; i++) {
+        struct ir_operand source = chooser->sources[i];
+        const struct ir_instruction *maker = has_modifier(source) ? NULL : definition_of(compilation, source);
+        if (maker == phi)
+            continue;
+        /* A source that is undefined may be anything. */
+        uint32_t noted = source.kind == IR_NONE ? UINT32_MAX : noted_bits(compilation, source);
+        bool chooses = maker && !is_guarded(maker) && maker->results[0].kind == IR_VALUE &&
+                       maker->source_count <= ADDEND + 1 &&
+                       (maker->opcode == IR_PHI || maker->opcode == SASS_SEL || maker->opcode == IR_COPY);
+        bits |= noted == UINT32_MAX && chooses && depth < DEEPEST ? bits_chosen_by(compilation, maker, phi, depth + 1)
+                                                                  : noted;
+    }
+    return bits;
+}
+
 static uint32_t bits_made_by(const struct compilation *compilation, const struct ir_instruction *maker)
 {
     const struct sass_modifiers *modifiers = &maker->modifiers;
@@ -60,11 +83,7 @@ static uint32_t bits_made_by(const struct compilation *compilation, const struct
     case SASS_LDS:
     case SASS_LDC:
         return modifiers->type == SASS_U8 ? UINT8_MAX : modifiers->type == SASS_U16 ? UINT16_MAX : UINT32_MAX;
-    case IR_PHI:
-        /* A source that is undefined may be anything. */
-        for (uint32_t i = 0; i < maker->source_count; i++)
-            a |= maker->sources[i].kind == IR_NONE ? UINT32_MAX : noted_bits(compilation, maker->sources[i]);
-        return a;
+    case IR_PHI: return bits_chosen_by(compilation, maker, maker, 0);
     default: return UINT32_MAX;
     }
 }

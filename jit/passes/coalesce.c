@@ -217,17 +217,18 @@ static void merge_sources(struct allocation *allocation, struct ir_instruction *
               place_of(allocation, addend.number));
 }
 
-static void note_triple(struct allocation *allocation, const struct ir_instruction *instruction)
+static void note_rivals(struct allocation *allocation, const struct ir_instruction *instruction, unsigned count)
 {
     const struct ir_operand *sources = instruction->sources;
-    for (unsigned i = 0; i < 3; i++)
+    for (unsigned i = 0; i < count; i++)
         if (!can_share(ir_source(instruction, i), IR_REGISTER))
             return;
-    for (unsigned i = 0; i < 3; i++) {
+    for (unsigned i = 0; i < count; i++) {
         struct bundle *bundle = &allocation->bundles.items[place_of(allocation, sources[i].number).bundle];
-        struct triple *triple = SCRATCH(allocation->compilation, struct triple, 1);
-        *triple = (struct triple){{sources[(i + 1) % 3].number, sources[(i + 2) % 3].number}, bundle->triples};
-        bundle->triples = triple;
+        struct rivals *rivals = SCRATCH(allocation->compilation, struct rivals, 1);
+        *rivals =
+            (struct rivals){{sources[(i + 1) % count].number, sources[(i + count - 1) % count].number}, bundle->rivals};
+        bundle->rivals = rivals;
     }
 }
 
@@ -242,8 +243,8 @@ static void note_wishes(struct allocation *allocation, struct ir_instruction *in
                       address = ir_word(ir_source(instruction, SASS_ADDRESS_BASE), 0);
     if (opcode == SASS_LDG && ir_width(&loaded) == 2 && loaded.words[0].kind == IR_VALUE && address.kind == IR_VALUE)
         allocation->bundles.items[loaded.words[0].number].friend = address.number;
-    if (opcode == SASS_FFMA)
-        note_triple(allocation, instruction);
+    if (opcode == SASS_FFMA || opcode == SASS_FADD || opcode == SASS_FMUL)
+        note_rivals(allocation, instruction, opcode == SASS_FFMA ? 3 : 2);
     if (is_warpgroup_product(instruction))
         FOR_EACH_RESULT (result, instruction)
             allocation->bundles.items[place_of(allocation, result->number).bundle].is_accumulator = true;

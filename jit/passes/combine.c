@@ -249,11 +249,6 @@ static bool fuse_logic(struct compilation *compilation, struct ir_instruction *l
     return true;
 }
 
-static bool is_bare_test(const struct ir_instruction *test)
-{
-    return test && test->modifiers.logic == SASS_AND && is_true(ir_source(test, 2));
-}
-
 /* A comparison can join its outcome with a predicate. */
 static bool fuse_test(struct compilation *compilation, struct ir_instruction *logic, unsigned index)
 {

@@ -204,6 +204,15 @@ static void repair_together(const struct convergence *convergence, struct ir_ins
     set_source(convergence->compilation, repair, repair->source_count, own);
 }
 
+/* Programs shuffle a value that all lanes have anyway, to tell the compiler so. */
+static bool shuffles_equals(const struct convergence *convergence, const struct ir_instruction *instruction)
+{
+    return instruction->opcode == SASS_SHFL && has_one_result(instruction) &&
+           instruction->results[0].kind == IR_VALUE && wants_whole_warp(instruction) &&
+           convergence->divergence.agrees[instruction->block->index] &&
+           is_uniform(&convergence->divergence, instruction->sources[0]);
+}
+
 static void converge_block(struct convergence *convergence, struct ir_block *block)
 {
     struct compilation *compilation = convergence->compilation;
@@ -214,7 +223,10 @@ static void converge_block(struct convergence *convergence, struct ir_block *blo
     FOR_EACH_INSTRUCTION (instruction, block) {
         bool afterwards = together_after(convergence, instruction, together);
         if (instruction->flags & IR_MEMBERS) {
+            bool is_idle = shuffles_equals(convergence, instruction);
             gather_members(convergence, instruction, together, &met);
+            if (is_idle)
+                rewrite(compilation, instruction, SASS_MOV, IR_PLAIN, 1, instruction->sources, 1);
         } else if (instruction->flags & IR_ALIGNED) {
             if (!together && !equals_number(met, ALL_LANES))
                 emit_meeting(compilation, instruction, ir_immediate(ALL_LANES), SASS_WARPSYNC_PLAIN);

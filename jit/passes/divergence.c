@@ -211,6 +211,10 @@ static bool results_vary(const struct divergence *divergence, struct ir_instruct
             return true;
         break;
     case SASS_USETMAXREG: return false;
+    case SASS_SYNCS:
+        if (!agrees || !tests_phase(instruction))
+            return true;
+        break;
     case IR_PHI:
         if (!entered_as_one)
             return true;

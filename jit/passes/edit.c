@@ -1,19 +1,6 @@
 /* The questions that passes ask about instructions, and the changes that they make to them. */
 #include "jit/passes/pass.h"
 
-bool same_operand(struct ir_operand a, struct ir_operand b)
-{
-    if (a.kind != b.kind || a.negate != b.negate || a.absolute != b.absolute || a.invert != b.invert ||
-        a.swizzle != b.swizzle || ir_width(&a) != ir_width(&b))
-        return false;
-    for (unsigned i = 0; i < ir_width(&a); i++) {
-        struct ir_operand x = ir_word(a, i), y = ir_word(b, i);
-        if (x.kind != y.kind || x.number != y.number || x.bank != y.bank || x.file != y.file)
-            return false;
-    }
-    return true;
-}
-
 bool is_number_64(struct ir_operand operand, uint64_t *number)
 {
     if (ir_width(&operand) != 2 || has_modifier(operand) || !is_number(operand.words[0]) ||
@@ -44,7 +31,7 @@ static bool is_steady(enum sass_special_register special)
     }
 }
 
-unsigned properties_of(const struct ir_instruction *instruction)
+unsigned exact_properties_of(const struct ir_instruction *instruction)
 {
     if (instruction->opcode >= SASS_OPCODE_COUNT) {
         if (instruction->opcode >= IR_JUMP)
@@ -117,11 +104,6 @@ bool is_shared_by_block(enum sass_special_register special)
 {
     return (special >= SASS_SR_CTAID_X && special <= SASS_SR_CTAID_Z) || special == SASS_SR_SWINHI ||
            special == SASS_SR_CGACTAID;
-}
-
-bool is_warpgroup_product(const struct ir_instruction *instruction)
-{
-    return instruction->opcode < SASS_OPCODE_COUNT && sass_opcodes[instruction->opcode].pipe == SASS_PIPE_WARPGROUP;
 }
 
 bool runs_once_per_warp(const struct ir_instruction *instruction)
@@ -247,6 +229,13 @@ void add_fallbacks(struct compilation *compilation, struct ir_instruction *instr
         *fallback = instruction->results[i];
         fallback->words = ARENA_NEW_ARRAY(&compilation->function->instructions, struct ir_operand, fallback->width);
     }
+}
+
+struct ir_operand emit_both(struct compilation *compilation, struct ir_instruction *before, struct ir_operand a,
+                            struct ir_operand b)
+{
+    struct ir_builder builder = builder_before(compilation, before);
+    return ir_test(&builder, SASS_PLOP3, IR_PLAIN, IR_LIST(a, b, ir_boolean(true), ir_immediate(TABLE_A & TABLE_B)));
 }
 
 void emit_barrier(struct compilation *compilation, unsigned barrier, struct ir_instruction *set_before,

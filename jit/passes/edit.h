@@ -7,7 +7,16 @@
 /* ---- Instructions ---- */
 
 /* enum sass_property, also for pseudo-operations, and exact for special registers and volatile accesses. */
-unsigned properties_of(const struct ir_instruction *instruction);
+unsigned exact_properties_of(const struct ir_instruction *instruction);
+
+/* The same, with a short cut for arithmetic. */
+static inline unsigned properties_of(const struct ir_instruction *instruction)
+{
+    unsigned opcode = instruction->opcode;
+    bool is_arithmetic =
+        opcode < SASS_OPCODE_COUNT && !(sass_opcodes[opcode].properties & ~SASS_COMMUTES) && opcode != IR_AWAIT_READS;
+    return is_arithmetic ? sass_opcodes[opcode].properties : exact_properties_of(instruction);
+}
 
 /* Its results follow from its sources alone. */
 static inline bool is_pure(const struct ir_instruction *instruction)
@@ -35,7 +44,11 @@ static inline bool is_guarded(const struct ir_instruction *instruction)
 
 /* Its first sources are those of enum sass_memory_source. */
 bool has_address(const struct ir_instruction *instruction);
-bool is_warpgroup_product(const struct ir_instruction *instruction);
+
+static inline bool is_warpgroup_product(const struct ir_instruction *instruction)
+{
+    return instruction->opcode < SASS_OPCODE_COUNT && sass_opcodes[instruction->opcode].pipe == SASS_PIPE_WARPGROUP;
+}
 
 /* Its further sources are the factors that the products before it may still read. */
 static inline bool is_warpgroup_wait(const struct ir_instruction *instruction)
@@ -92,6 +105,10 @@ void add_fallbacks(struct compilation *compilation, struct ir_instruction *instr
 
 /* Emits the machine's move between any two files. `to` is one word. */
 void emit_move(struct ir_builder *builder, struct ir_operand to, struct ir_operand from);
+
+/* A new predicate that holds where both do. */
+struct ir_operand emit_both(struct compilation *compilation, struct ir_instruction *before, struct ir_operand a,
+                            struct ir_operand b);
 
 /* The threads that come to the first instruction wait for each other in front of the second. */
 void emit_barrier(struct compilation *compilation, unsigned barrier, struct ir_instruction *set_before,

@@ -240,6 +240,38 @@ static bool fold_comparison(struct compilation *compilation, struct ir_instructi
     return become_copy(compilation, test, if_true ? choice->sources[2] : ir_inverted(choice->sources[2]));
 }
 
+/* The `!x` of a word that is 0 or 1 needs no comparison. */
+static bool fold_flip(struct compilation *compilation, struct ir_instruction *choice)
+{
+    const struct ir_instruction *test = made_by(compilation, choice->sources[2], SASS_ISETP);
+    if (!is_bare_test(test) || test->modifiers.flags || !is_zero(test->sources[1]) || has_modifier(test->sources[0]) ||
+        (test->modifiers.compare != SASS_COMPARE_EQ && test->modifiers.compare != SASS_COMPARE_NE))
+        return false;
+    unsigned if_zero = (test->modifiers.compare == SASS_COMPARE_NE) != choice->sources[2].invert;
+    return equals_number(choice->sources[if_zero], 1) && is_zero(choice->sources[!if_zero]) &&
+           possible_bits(compilation, test->sources[0]) == 1 &&
+           become(compilation, choice, SASS_IADD3, IR_LIST(ir_negated(test->sources[0]), ir_immediate(1)));
+}
+
+/* q ? (p ? a : b) : b is one choice. That pays for numbers, since a comparison with the outcome then folds too. */
+static bool fold_inner_choice(struct compilation *compilation, struct ir_instruction *choice)
+{
+    for (unsigned way = 0; way < 4; way++) {
+        unsigned side = way / 2, inner_side = way % 2;
+        const struct ir_instruction *inner = made_by(compilation, choice->sources[side], SASS_SEL);
+        struct ir_operand otherwise = choice->sources[!side];
+        if (!inner || !is_number(otherwise) || !is_number(inner->sources[inner_side]) ||
+            !same_operand(inner->sources[!inner_side], otherwise) || uses_of(compilation, choice->sources[side]) != 1)
+            continue;
+        struct ir_operand p = inner->sources[2], q = choice->sources[2];
+        struct ir_operand both =
+            emit_both(compilation, choice, inner_side ? ir_inverted(p) : p, side ? ir_inverted(q) : q);
+        index_results(compilation, choice->previous);
+        return become(compilation, choice, SASS_SEL, IR_LIST(inner->sources[inner_side], otherwise, both));
+    }
+    return false;
+}
+
 static bool fold_choice(struct compilation *compilation, struct ir_instruction *choice)
 {
     struct ir_operand a = choice->sources[0], b = choice->sources[1], condition = ir_source(choice, 2);
@@ -247,7 +279,9 @@ static bool fold_choice(struct compilation *compilation, struct ir_instruction *
         return false;
     if (is_true(condition) || same_operand(a, b))
         return become_copy(compilation, choice, a);
-    return is_false(condition) && become_copy(compilation, choice, b);
+    if (is_false(condition))
+        return become_copy(compilation, choice, b);
+    return fold_flip(compilation, choice) || fold_inner_choice(compilation, choice);
 }
 
 uint32_t permuted(uint32_t low, uint32_t selector, uint32_t high)
@@ -377,6 +411,8 @@ bool fold(struct compilation *compilation, struct ir_instruction *instruction)
     } else if (has_address(instruction) && instruction->opcode != SASS_QSPC && instruction->opcode != SASS_CCTL) {
         fold_offset(compilation, instruction, SASS_ADDRESS_BASE, SASS_ADDRESS_OFFSET, OFFSET_BITS);
     }
+    if (is_warpgroup_product(instruction) && is_false(ir_source(instruction, ACCUMULATES)))
+        instruction->sources[ADDEND] = IR_NOTHING;
     if (!has_one_result(instruction))
         return false;
     switch (instruction->opcode) {

@@ -35,6 +35,12 @@ void note_bits(struct compilation *compilation, const struct ir_instruction *ins
 /* An IADD3 or IMAD with no carry in or out. */
 bool is_plain_sum(const struct ir_instruction *instruction);
 
+/* A comparison that joins its outcome with nothing. */
+static inline bool is_bare_test(const struct ir_instruction *test)
+{
+    return test && test->modifiers.logic == SASS_AND && is_true(ir_source(test, 2));
+}
+
 /* The comparison that holds when the operands change places. */
 unsigned mirrored(unsigned compare);
 

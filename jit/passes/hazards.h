@@ -26,6 +26,7 @@ static inline unsigned cell_of(struct sass_access access)
 struct footprint {
     const struct sass_access *accesses;
     uint8_t read_count, count;
+    uint16_t late_kinds; /* from sass_late_kinds */
 };
 
 void set_scoreboards(struct compilation *compilation, const struct footprint *footprints);

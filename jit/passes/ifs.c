@@ -24,13 +24,6 @@ static unsigned cost_of(const struct ir_block *arm)
     return cost;
 }
 
-static struct ir_operand emit_both(struct compilation *compilation, struct ir_instruction *before, struct ir_operand a,
-                                   struct ir_operand b)
-{
-    struct ir_builder builder = builder_before(compilation, before);
-    return ir_test(&builder, SASS_PLOP3, IR_PLAIN, IR_LIST(a, b, ir_boolean(true), ir_immediate(TABLE_A & TABLE_B)));
-}
-
 static void add_guard(struct compilation *compilation, struct ir_instruction *instruction, struct ir_operand condition)
 {
     *ir_guard(instruction) =

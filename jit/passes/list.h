@@ -36,6 +36,7 @@ void guard_hazards(struct compilation *compilation);
 void keep_factors(struct compilation *compilation);
 void share_register_pool(struct compilation *compilation);
 void drop_turns(struct compilation *compilation);
+void park(struct compilation *compilation);
 void encode(struct compilation *compilation);
 
 /* Schedules again from the old order, for so many registers. No instruction may have come or gone. */

@@ -62,6 +62,13 @@ uint32_t next_register_goal(const struct compilation *compilation, uint32_t goal
     return is_last || !compilation->function->is_kernel ? 0 : step_from(compilation->function, goal + 1);
 }
 
+/* The first step is the dearest, since most blocks divide a full multiprocessor and leave gaps in any other. */
+float cycles_to_beat(float cycles, uint32_t goal, uint32_t next)
+{
+    const float FIRST_STEP_SHARE = 0.85F;
+    return cycles * (float)goal / (float)next * (goal == STEPS[0] ? FIRST_STEP_SHARE : 1);
+}
+
 uint32_t room_under(uint32_t goal)
 {
     return goal - OVERHEAD - FRAGMENTS - goal / FRAGMENT_SHARE;

@@ -27,6 +27,9 @@ void plan_registers(struct compilation *compilation, const struct liveness *live
 /* The next larger goal that may be tried, or 0. */
 uint32_t next_register_goal(const struct compilation *compilation, uint32_t goal);
 
+/* What a plan for the next goal must stay below, to be worth the warps that it costs. */
+float cycles_to_beat(float cycles, uint32_t goal, uint32_t next);
+
 /* The goal where the warp has so many registers, or with 0 anywhere. */
 static inline uint32_t goal_under(uint32_t goal, uint32_t ceiling)
 {

@@ -8,7 +8,8 @@ enum {
     PAIR_BYTES = 2 * WORD_BYTES,
     WORD_BITS = 32,
 
-    ADDEND = 2, /* the source of a product that is added to it */
+    ADDEND = 2,  /* the source of a product that is added to it */
+    ACCUMULATES, /* of a warpgroup's product: the predicate that says whether it is */
 
     /* The columns of a truth table of LOP3 or PLOP3. */
     TABLE_A = 0xf0,
@@ -100,7 +101,20 @@ static inline struct ir_operand frame_base(const struct ir_function *function)
     return physical(IR_REGISTER, function->moves_stack ? FRAME_POINTER : STACK_POINTER);
 }
 
-bool same_operand(struct ir_operand a, struct ir_operand b);
+static inline bool same_word(const struct ir_operand *a, const struct ir_operand *b)
+{
+    return a->kind == b->kind && a->number == b->number && a->bank == b->bank && a->file == b->file;
+}
+
+static inline bool same_operand(struct ir_operand a, struct ir_operand b)
+{
+    if (a.kind != IR_VECTOR ? !same_word(&a, &b) : b.kind != IR_VECTOR || a.width != b.width)
+        return false;
+    for (unsigned i = 0; a.kind == IR_VECTOR && i < a.width; i++)
+        if (!same_word(&a.words[i], &b.words[i]))
+            return false;
+    return a.negate == b.negate && a.absolute == b.absolute && a.invert == b.invert && a.swizzle == b.swizzle;
+}
 
 /* Whether the operand is a pair of plain immediates, and then their value. */
 bool is_number_64(struct ir_operand operand, uint64_t *number);

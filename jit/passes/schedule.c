@@ -7,17 +7,19 @@ enum {
     WINDOW = 160,        /* how many waiting instructions are looked at */
     MEMORY_HISTORY = 96, /* how many accesses are compared with each other */
     FILES = IR_FILE_COUNT,
+    MOST_PRESSURE = INT16_MAX / 2,
     GUARD_LATENCY = 13,
     UNIFORM_LATENCY = 4, /* within that pipe */
     BRANCH_CYCLES = 5,
     SLOW_LATENCY = 200,
-    COPY_WAIT = 150, /* a warp mostly idles at a wait for copies, so arithmetic goes first */
+    FENCE_LATENCY = 20,
+    COPY_WAIT = 50, /* a warp mostly idles at a wait for copies, so arithmetic goes first */
     SCRATCH_UNIFORMS_AHEAD = 12,
     REUSE_BONUS = 24, /* the cycles of slack that are given for an operand which need not be fetched */
 };
 
 /* Instructions that most others may pass. */
-enum gate { FENCES, REPAIRS, GATE_COUNT };
+enum gate { FENCES, PRODUCTS, REPAIRS, GATE_COUNT };
 enum bond { FREE, BEHIND, PINNED, IS_GATE };
 
 struct edge {
@@ -36,6 +38,7 @@ struct reader {
 struct node {
     struct node *next; /* among those that wait, in the old order */
     uint32_t awaited, earliest, height;
+    uint32_t highest_ahead;  /* the most height of it and those after it */
     int16_t pressure[FILES]; /* after it, if the rest keeps the old order */
     uint8_t pipe, interval, spaces;
     bool stores, is_done, is_pinned[GATE_COUNT];
@@ -146,7 +149,7 @@ static void order_access(struct scheduler *scheduler, struct node *node)
     for (unsigned i = 0; i < scheduler->access_count; i++) {
         struct node *earlier = scheduler->accesses[i];
         if (earlier->spaces & node->spaces && (earlier->stores || node->stores) && !may_swap(earlier, node))
-            add_edge(scheduler, earlier, node, 1);
+            add_edge(scheduler, earlier, node, earlier->instruction->opcode == SASS_FENCE ? FENCE_LATENCY : 1);
     }
     if (node->spaces == ANY_SPACE && node->stores)
         scheduler->access_count = 0;
@@ -182,21 +185,27 @@ static void order_at_gate(struct scheduler *scheduler, enum gate gate, struct no
         return;
     for (struct node *earlier = last ? last + 1 : scheduler->nodes; earlier < node; earlier++)
         if (earlier->is_pinned[gate])
-            add_edge(scheduler, earlier, node, gate == FENCES ? earlier->latency : 1);
+            add_edge(scheduler, earlier, node, gate == PRODUCTS ? earlier->latency : 1);
     scheduler->gates[gate] = node;
 }
 
-/* What touches the registers of a warpgroup's products is pinned. A fence waits for all results that are under way, so
- * nothing slow moves in front of one. */
-static enum bond bond_to_fences(const struct scheduler *scheduler, const struct ir_instruction *instruction)
+/* What touches the registers of a warpgroup's products is pinned. An arrival waits for all results that are under way,
+ * so nothing slow moves in front of one. */
+static enum bond bond_to_products(const struct scheduler *scheduler, const struct ir_instruction *instruction)
 {
-    if (belongs_to_warpgroup(instruction) || is_block_fence(instruction))
+    if (belongs_to_warpgroup(instruction))
         return IS_GATE;
     uint32_t count = scheduler->is_held ? instruction->result_count + read_count(instruction) : 0;
     FOR_EACH_VALUE (word, instruction->results, count)
         if (scheduler->is_held[word->number])
             return PINNED;
-    return scheduler->gates[FENCES] && properties_of(instruction) & SASS_WAITED ? BEHIND : FREE;
+    return scheduler->gates[PRODUCTS] && properties_of(instruction) & SASS_WAITED ? BEHIND : FREE;
+}
+
+/* A fence waits for all results too. */
+static enum bond bond_to_fences(const struct ir_instruction *instruction)
+{
+    return is_block_fence(instruction) ? IS_GATE : properties_of(instruction) & SASS_WAITED ? BEHIND : FREE;
 }
 
 /* Only the lasting uniform registers outlive a call. */
@@ -234,7 +243,7 @@ static void add_node(struct scheduler *scheduler, struct node *node, struct ir_i
     node->latency = sass_typical_latency(scheduler->compilation->target, &sass);
     for (enum ir_file file = 0; file < (enum ir_file)FILES; file++) {
         const uint32_t *pressure = &scheduler->pressure[file][instruction->position];
-        node->pressure[file] = MIN(MAX(pressure[CLOBBER_SLOT], pressure[WRITE_SLOT]), INT16_MAX / 2);
+        node->pressure[file] = MIN(MAX(pressure[CLOBBER_SLOT], pressure[WRITE_SLOT]), MOST_PRESSURE);
     }
     if (instruction->opcode == SASS_DEPBAR)
         node->earliest = scheduler->cycle + COPY_WAIT;
@@ -261,7 +270,8 @@ static void add_node(struct scheduler *scheduler, struct node *node, struct ir_i
     }
     scheduler->slow_words += slow_words_of(node);
     order_access(scheduler, node);
-    order_at_gate(scheduler, FENCES, node, bond_to_fences(scheduler, instruction));
+    order_at_gate(scheduler, PRODUCTS, node, bond_to_products(scheduler, instruction));
+    order_at_gate(scheduler, FENCES, node, bond_to_fences(instruction));
     if (scheduler->compilation->function->may_have[IR_CALL])
         order_at_gate(scheduler, REPAIRS, node, bond_to_repairs(scheduler, instruction));
 }
@@ -274,7 +284,7 @@ static unsigned file_of(const struct scheduler *scheduler, uint32_t value)
 }
 
 /* `peak` is the most pressure on the way to the node. */
-static bool has_room(struct scheduler *scheduler, const struct node *node, const int *peak)
+static bool has_room(struct scheduler *scheduler, const struct node *node, const int16_t *peak)
 {
     int change[FILES];
     for (unsigned file = 0; file < FILES; file++)
@@ -322,13 +332,16 @@ static struct node *pick(struct scheduler *scheduler, struct node *first, const 
 {
     struct node *best = first;
     uint32_t best_start = start_of(scheduler, first), best_urgency = urgency_of(first, previous), seen = 0;
-    int peak[FILES];
+    uint32_t most_bonus = previous && previous->opcode == SASS_FFMA ? REUSE_BONUS : 0;
+    int16_t peak[FILES];
     for (unsigned file = 0; file < FILES; file++)
-        peak[file] = MAX(scheduler->live[file], first->pressure[file]);
+        peak[file] = MAX(MIN(scheduler->live[file], MOST_PRESSURE), first->pressure[file]);
     for (struct node *node = first->next; node && seen++ < WINDOW; node = node->next) {
+        if (best_start == scheduler->cycle && node->highest_ahead + most_bonus <= best_urgency)
+            break;
         if (!node->awaited && node->earliest <= best_start) {
             uint32_t start = start_of(scheduler, node);
-            if ((start < best_start || (start == best_start && node->height + REUSE_BONUS > best_urgency &&
+            if ((start < best_start || (start == best_start && node->height + most_bonus > best_urgency &&
                                         urgency_of(node, previous) > best_urgency)) &&
                 has_room(scheduler, node, peak))
                 best = node, best_start = start, best_urgency = urgency_of(node, previous);
@@ -342,7 +355,7 @@ static struct node *pick(struct scheduler *scheduler, struct node *first, const 
 /* Takes the node out of the list. Its results now live through all that it passes, and some of its sources do not. */
 static void take(struct scheduler *scheduler, struct node **list, struct node *node)
 {
-    int change[FILES];
+    int16_t change[FILES];
     node->is_done = true;
     scheduler->slow_words -= slow_words_of(node);
     for (unsigned file = 0; file < FILES; file++)
@@ -377,6 +390,32 @@ static void take(struct scheduler *scheduler, struct node **list, struct node *n
     }
 }
 
+/* Where the way through one pipe is what takes the time, each of its nodes stands above the next. What feeds them then
+ * goes in their order, and other work fills the gaps. Few warps run beside products, so there any pipe may be the one.
+ */
+static bool is_queued_for(unsigned pipe, const uint32_t *busy, uint32_t count)
+{
+    return busy[SASS_PIPE_WARPGROUP] || (pipe == SASS_PIPE_XU && busy[pipe] >= count - count / 4);
+}
+
+/* Gives the fewest cycles that any order could take. */
+static uint32_t find_heights(struct node *nodes, uint32_t count)
+{
+    uint32_t fewest_cycles = count, busy[SASS_PIPE_COUNT] = {0}, next_height[SASS_PIPE_COUNT] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        busy[nodes[i].pipe] += nodes[i].interval;
+    for (uint32_t i = count; i--;) {
+        struct node *node = &nodes[i];
+        for (const struct edge *edge = node->edges; edge; edge = edge->next)
+            node->height = MAX(node->height, edge->latency + edge->to->height);
+        if (is_queued_for(node->pipe, busy, count))
+            next_height[node->pipe] = node->height = MAX(node->height, next_height[node->pipe] + node->interval);
+        node->highest_ahead = MAX(node->height, node->next ? node->next->highest_ahead : 0);
+        fewest_cycles = MAX(fewest_cycles, MAX(node->height, busy[node->pipe]));
+    }
+    return fewest_cycles;
+}
+
 static void schedule_stretch(struct scheduler *scheduler, struct ir_instruction *first, struct ir_instruction *end,
                              uint32_t count)
 {
@@ -395,13 +434,7 @@ static void schedule_stretch(struct scheduler *scheduler, struct ir_instruction 
         nodes[i].next = i + 1 < count ? &nodes[i + 1] : NULL;
         add_node(scheduler, &nodes[i], first);
     }
-    uint32_t fewest_cycles = count, start = scheduler->cycle, busy[SASS_PIPE_COUNT] = {0};
-    for (uint32_t i = count; i--;) {
-        for (const struct edge *edge = nodes[i].edges; edge; edge = edge->next)
-            nodes[i].height = MAX(nodes[i].height, edge->latency + edge->to->height);
-        busy[nodes[i].pipe] += nodes[i].interval;
-        fewest_cycles = MAX(fewest_cycles, MAX(nodes[i].height, busy[nodes[i].pipe]));
-    }
+    uint32_t fewest_cycles = find_heights(nodes, count), start = scheduler->cycle;
     scheduler->is_cramped = false;
     for (const struct ir_instruction *previous = NULL; waiting;) {
         struct node *node = pick(scheduler, waiting, previous);
@@ -500,9 +533,8 @@ void schedule(struct compilation *compilation)
     plan_registers(compilation, &scheduler.liveness, scheduler.pressure[IR_REGISTER]);
     uint32_t *goal = &compilation->register_goal;
     struct plan plan = make_plan(&scheduler, *goal);
-    /* More registers must save a larger share of the cycles than they cost of the warps. */
     for (uint32_t next; (next = next_register_goal(compilation, *goal)); *goal = next) {
-        float to_beat = plan.cycles * (float)*goal / (float)next;
+        float to_beat = cycles_to_beat(plan.cycles, *goal, next);
         if (plan.cycles - plan.cramped_cycles >= to_beat)
             break;
         struct plan roomier = make_plan(&scheduler, next);

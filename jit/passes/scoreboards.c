@@ -18,6 +18,7 @@ struct pending {
         uint64_t words[2 * WORDS];
     };
     uint8_t busy;
+    uint8_t fences; /* those of instructions that signal. A jump waits for them, so they never travel */
 };
 
 struct deadlines {
@@ -36,10 +37,11 @@ struct planner {
     } scoreboards[SASS_SCOREBOARD_COUNT];
 };
 
-/* These let the next instruction issue, and tell by a scoreboard when they have taken effect. */
+/* These let the next instruction issue, and tell by a scoreboard when they have taken effect. Only arithmetic runs
+ * meanwhile. */
 static bool signals_as_write(const struct sass_instruction *sass)
 {
-    return sass->opcode == SASS_FENCE || sass->opcode == SASS_USETMAXREG ||
+    return sass->opcode == SASS_FENCE || sass->opcode == SASS_USETMAXREG || sass_exchanges_barrier(sass) ||
            (sass->opcode == SASS_SYNCS && sass->modifiers.mode == SASS_SYNCS_CCTL_IV);
 }
 
@@ -67,8 +69,7 @@ static void find_deadlines(struct planner *planner)
                         next_write[cell] = writes ? index : next_write[cell];
                     } else if (writes) {
                         deadlines->result = MIN(deadlines->result, next_access[cell]);
-                    } else if (sass_reads_late(planner->compilation->target,
-                                               planner->compilation->machine.items[index].sass.opcode, access.kind)) {
+                    } else if (footprint->late_kinds >> access.kind & 1) {
                         deadlines->sources = MIN(deadlines->sources, next_write[cell]);
                     }
                 }
@@ -108,7 +109,7 @@ static void share_out(struct planner *planner, uint32_t index)
     unsigned latency = sass_typical_latency(planner->compilation->target, sass);
     bool writes = footprint->count > footprint->read_count || signals_as_write(sass), reads = signals_as_read(sass);
     for (unsigned i = 0; i < footprint->read_count; i++)
-        reads |= sass_reads_late(planner->compilation->target, sass->opcode, footprint->accesses[i].kind);
+        reads |= footprint->late_kinds >> footprint->accesses[i].kind & 1;
     if (sass->opcode == SASS_LDGDEPBAR)
         sass->control.write_scoreboard = IR_ASYNC_SCOREBOARD;
     else if (sass->opcode == SASS_UTMACMDFLUSH)
@@ -127,9 +128,8 @@ static bool waits_for_all(const struct planner *planner, uint32_t index)
     const struct machine_instruction *machine = planner->compilation->machine.items;
     unsigned opcode = machine[index].sass.opcode;
     return needs_quiet(&machine[index].sass) || opcode == SASS_MEMBAR || opcode == SASS_CCTL || opcode == SASS_FENCE ||
-           opcode == IR_AWAIT_READS || opcode == SASS_USETMAXREG ||
-           (opcode == SASS_WARPGROUP && machine[index].sass.modifiers.mode == SASS_WARPGROUP_ARRIVE) ||
-           (index && (signals_as_write(&machine[index - 1].sass) || signals_as_read(&machine[index - 1].sass))) ||
+           opcode == IR_AWAIT_READS || opcode == SASS_USETMAXREG || sass_is_arrival(&machine[index].sass) ||
+           (index && machine[index - 1].sass.opcode == SASS_USETMAXREG) ||
            planner->compilation->function->module->options->serialize;
 }
 
@@ -145,11 +145,15 @@ static void wait(struct planner *planner, uint32_t index)
         for (unsigned cell = cell_of(access); cell < cell_of(access) + access.count; cell++)
             control->wait_mask |= now->writes[cell] | (i >= footprint->read_count ? now->reads[cell] : 0);
     }
+    const struct sass_opcode_info *info = &sass_opcodes[planner->compilation->machine.items[index].sass.opcode];
+    if (info->pipe > SASS_PIPE_UNIFORM || info->properties & ~SASS_COMMUTES)
+        control->wait_mask |= now->fences;
     if (waits_for_all(planner, index))
         control->wait_mask |= now->busy;
     if (!(control->wait_mask & now->busy))
         return;
     now->busy &= ~control->wait_mask;
+    now->fences &= now->busy;
     for (unsigned i = 0; i < COUNT_OF(now->words); i++)
         now->words[i] &= now->busy * (UINT64_MAX / UINT8_MAX);
 }
@@ -161,13 +165,15 @@ static void issue(struct planner *planner, uint32_t index)
     uint8_t written = 1U << control.write_scoreboard & planner->usable,
             read = 1U << control.read_scoreboard & planner->usable;
     planner->now.busy |= written | read;
+    const struct sass_instruction *sass = &planner->compilation->machine.items[index].sass;
+    if (signals_as_write(sass) || signals_as_read(sass))
+        planner->now.fences |= written | read;
     for (unsigned i = 0; i < footprint->count; i++) {
         struct sass_access access = footprint->accesses[i];
         for (unsigned cell = cell_of(access); cell < cell_of(access) + access.count; cell++) {
             if (i >= footprint->read_count)
                 planner->now.writes[cell] |= written;
-            else if (sass_reads_late(planner->compilation->target,
-                                     planner->compilation->machine.items[index].sass.opcode, access.kind))
+            else if (footprint->late_kinds >> access.kind & 1)
                 planner->now.reads[cell] |= read ? read : written;
         }
     }

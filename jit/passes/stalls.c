@@ -6,7 +6,7 @@ enum {
     USUAL_HORIZON = 16, /* no distance is greater, but for those from a matrix product */
     LONGEST_LATENCY = SASS_MAX_DISTANCE,
     REMEMBERED = 2,      /* a guarded write does not hide the one before, nor a quick read a slow one */
-    WARPGROUP_STALL = 4, /* ptxas leaves two to four around these */
+    WARPGROUP_STALL = 4, /* ptxas leaves up to four after these */
     LONGEST_KEPT_STALL = 2,
 };
 
@@ -20,6 +20,7 @@ struct timer {
     const struct footprint *footprints;
     struct event writes[CELL_COUNT][REMEMBERED], reads[CELL_COUNT][REMEMBERED];
     int64_t scoreboard_set[SASS_NO_SCOREBOARD + 1];
+    int64_t settled; /* by then all ordinary registers that need no scoreboard are written */
     int64_t horizon; /* by then nothing is in flight */
 };
 
@@ -42,6 +43,8 @@ static int64_t earliest(const struct timer *timer, uint32_t index, int64_t cycle
     /* The jump's own stall passes before the unknown code starts. */
     if (needs_quiet(sass) || sass->opcode == SASS_USETMAXREG)
         cycle = MAX(cycle, timer->horizon - sass_least_stall(timer->compilation->target, sass, SASS_SAFE));
+    if (sass_is_arrival(sass))
+        cycle = MAX(cycle, timer->settled);
     FOR_EACH_BIT (number, sass->control.wait_mask)
         cycle = MAX(cycle, timer->scoreboard_set[number] + SASS_SCOREBOARD_DISTANCE);
     for (unsigned i = 0; i < footprint->count; i++) {
@@ -83,8 +86,10 @@ static void record(struct timer *timer, uint32_t index, int64_t cycle)
     unsigned pipe = sass_opcodes[sass->opcode].pipe;
     timer->scoreboard_set[sass->control.write_scoreboard] = timer->scoreboard_set[sass->control.read_scoreboard] =
         cycle;
-    if (footprint->count)
+    if (footprint->count || sass->opcode == SASS_WARPSYNC)
         timer->horizon = MAX(timer->horizon, cycle + (pipe == SASS_PIPE_TENSOR ? LONGEST_LATENCY : USUAL_HORIZON));
+    if (pipe <= SASS_PIPE_TENSOR && pipe != SASS_PIPE_UNIFORM)
+        timer->settled = MAX(timer->settled, cycle + sass_typical_latency(timer->compilation->target, sass) + 1);
     timer->horizon = MAX(timer->horizon, cycle + SASS_SCOREBOARD_DISTANCE);
     for (unsigned i = 0; i < footprint->count; i++) {
         struct sass_access access = footprint->accesses[i];
@@ -113,29 +118,35 @@ static unsigned least_stall(const struct timer *timer, const struct sass_instruc
     bool is_busy = next && sass_opcodes[next->opcode].pipe == pipe && pipe <= SASS_PIPE_TENSOR &&
                    sass_issue_interval(timer->compilation->target, sass) > 1;
     if (pipe == SASS_PIPE_WARPGROUP || sass->opcode == SASS_WARPGROUP)
-        return WARPGROUP_STALL;
+        return sass_is_arrival(sass) ? SASS_ARRIVAL_DISTANCE : WARPGROUP_STALL;
     return MAX(sass_least_stall(timer->compilation->target, sass, SASS_SAFE), 1U + is_busy);
 }
 
-static bool reads_three_registers(const struct sass_instruction *sass)
+/* How many of its sources may stay in the operand cache. They are all registers, so each has its usual place. */
+static unsigned reusable_sources(const struct sass_instruction *sass)
 {
-    unsigned opcode = sass->opcode;
-    return (opcode == SASS_FFMA || opcode == SASS_IMAD || opcode == SASS_HFMA2 || opcode == SASS_IDP ||
-            opcode == SASS_DFMA) &&
-           is_unguarded(sass) && sass->sources[0].kind == SASS_REGISTER && sass->sources[1].kind == SASS_REGISTER &&
-           sass->sources[2].kind == SASS_REGISTER;
+    unsigned opcode = sass->opcode, count = 0;
+    if (opcode == SASS_FFMA || opcode == SASS_IMAD || opcode == SASS_HFMA2 || opcode == SASS_IDP || opcode == SASS_DFMA)
+        count = 3;
+    else if (opcode == SASS_FADD || opcode == SASS_FMUL || opcode == SASS_FSETP)
+        count = 2;
+    for (unsigned i = 0; i < count; i++)
+        if (sass->sources[i].kind != SASS_REGISTER)
+            return 0;
+    return is_unguarded(sass) ? count : 0;
 }
 
 /* A source that the next instruction has in the same place need not be fetched from its bank again. */
 static void mark_reuse(struct sass_instruction *sass, const struct sass_instruction *next)
 {
-    if (sass->opcode != next->opcode || !sass->control.keep_warp || next->control.wait_mask ||
-        !reads_three_registers(sass) || !reads_three_registers(next))
+    if (sass->opcode != next->opcode || !sass->control.keep_warp || next->control.wait_mask)
         return;
-    for (unsigned i = 0; i < 3; i++)
-        sass->sources[i].reuse = sass->sources[i].index == next->sources[i].index &&
-                                 sass->sources[i].index != sass->destinations[0].index &&
-                                 sass->sources[i].index != SASS_ZERO_REGISTER;
+    const struct sass_operand *result = &sass->destinations[0];
+    for (unsigned i = MIN(reusable_sources(sass), reusable_sources(next)); i--;) {
+        unsigned index = sass->sources[i].index;
+        sass->sources[i].reuse = index == next->sources[i].index && index != SASS_ZERO_REGISTER &&
+                                 (result->kind != SASS_REGISTER || index != result->index);
+    }
 }
 
 void set_stalls(struct compilation *compilation, const struct footprint *footprints)
@@ -176,8 +187,8 @@ void guard_hazards(struct compilation *compilation)
         const struct sass_instruction *sass = &compilation->machine.items[index].sass;
         struct sass_access accesses[2 * SASS_MAX_ACCESSES];
         unsigned read_count = sass_reads(sass, accesses), count = read_count + sass_writes(sass, accesses + read_count);
-        footprints[index] =
-            (struct footprint){arena_copy(compilation->scratch, accesses, count * sizeof *accesses), read_count, count};
+        footprints[index] = (struct footprint){arena_copy(compilation->scratch, accesses, count * sizeof *accesses),
+                                               read_count, count, sass_late_kinds(compilation->target, sass)};
     }
     set_scoreboards(compilation, footprints);
     set_stalls(compilation, footprints);

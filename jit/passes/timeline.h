@@ -3,7 +3,7 @@
 
 #include "jit/passes/liveness.h"
 
-enum { TIMELINE_FAN_BITS = 4, TIMELINE_LEVELS = 32 / TIMELINE_FAN_BITS };
+enum { TIMELINE_FAN_BITS = 3, TIMELINE_LEVELS = 32 / TIMELINE_FAN_BITS + 1 };
 
 /* A tree over the slots, for one word of a register set. */
 struct timeline_tree {

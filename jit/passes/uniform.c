@@ -255,9 +255,23 @@ static void choose_operands(struct planner *planner, struct ir_instruction *inst
                     choose(planner, *word);
 }
 
+/* The pass `hoist` brings it to ordinary registers before the loop only if they can be spared. */
+static void choose_address(struct planner *planner, const struct ir_instruction *access)
+{
+    struct ir_operand base = access->sources[SASS_ADDRESS_BASE];
+    if (ir_width(&base) != 2 || base.words[0].kind != IR_VALUE || is_chosen(planner, base.words[0]) ||
+        grade_of(planner, base.words[0]) != ANYWHERE || grade_of(planner, base.words[1]) != ANYWHERE ||
+        (planner->kept += 2) > MOST_KEPT)
+        return;
+    choose(planner, base.words[0]);
+    choose(planner, base.words[1]);
+}
+
 /* An instruction has room for one source that is no register. */
 static void choose_invariant(struct planner *planner, const struct ir_instruction *user)
 {
+    if (has_address(user))
+        choose_address(planner, user);
     if (user->opcode >= SASS_OPCODE_COUNT || sass_opcodes[user->opcode].pipe > SASS_PIPE_F64 || !user->result_count ||
         (user->results[0].kind == IR_VALUE && grade_of(planner, user->results[0]) == ANYWHERE))
         return;
@@ -295,9 +309,7 @@ static void change_files(const struct planner *planner, struct ir_instruction *i
 void use_uniform_registers(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
-    /* On the chip, products that wait for an mbarrier have given wrong sums with this pass; see docs/jit.md. */
-    if (!function->blocks.items[0]->is_converged ||
-        (function->may_have[SASS_SYNCS] && has_warpgroup_products(function)))
+    if (!function->blocks.items[0]->is_converged)
         return;
     index_values(compilation);
     size_t values = 2 * (size_t)function->value_count; /* each that is chosen may bring a new one */

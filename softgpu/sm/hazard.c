@@ -110,9 +110,11 @@ void hazard_prepare(const struct target *target, const struct sass_instruction *
         .opcode = instruction->opcode,
         .variant = sass_use_of(instruction, (struct sass_access){0}, 0).variant,
         .least_stall = sass_least_stall(target, instruction, SASS_LEAST),
+        .late_kinds = sass_late_kinds(target, instruction),
         .read_queue = read_queue_of(target, instruction),
         .write_queue = write_queue_of(target, instruction),
         .counted_scoreboard = SASS_NO_SCOREBOARD,
+        .is_arrival = sass_is_arrival(instruction),
         .ends_reads = sass_ends_reads(instruction),
         .reuses_result = reuses_result(instruction),
     };
@@ -258,10 +260,25 @@ static bool is_waited_for(const struct check *check, enum sass_dependence depend
     return false;
 }
 
+/* Another warp may start a warpgroup's product as soon as this one has arrived. */
+static bool is_handed_over(const struct check *check, enum sass_dependence dependence,
+                           const struct hazard_access *earlier)
+{
+    if (check->instruction->write_queue != WARPGROUP_MATRICES || check->kind != SASS_REGISTER ||
+        earlier->queue == WARPGROUP_MATRICES || is_before(earlier->cycle, check->state->after_arrival))
+        return true;
+    snprintf(check->why, check->why_bytes, "R%u is %s with no WARPGROUP.ARRIVE after the %.15s that %s it",
+             check->number, wording[dependence].verb, sass_opcodes[earlier->use.opcode].name,
+             wording[dependence].earlier);
+    return false;
+}
+
 static bool may_follow(const struct check *check, enum sass_dependence dependence, const struct hazard_access *earlier)
 {
     if (!(earlier->lanes & check->lanes))
         return true;
+    if (!is_handed_over(check, dependence, earlier))
+        return false;
     if (earlier->queue == FIXED_LATENCY)
         return is_far_enough(check, dependence, earlier);
     return is_waited_for(check, dependence, earlier) &&
@@ -287,7 +304,7 @@ static void note_read(const struct check *check, struct hazard_register *history
                                  check->use,
                                  instruction->read_queue,
                                  {instruction->control.read_scoreboard, instruction->control.write_scoreboard}};
-    if (read.queue == FIXED_LATENCY || !sass_reads_late(instruction->target, instruction->opcode, check->kind)) {
+    if (read.queue == FIXED_LATENCY || !(instruction->late_kinds >> check->kind & 1)) {
         read.queue = FIXED_LATENCY;
         history->reads[0] = read;
         return;
@@ -373,7 +390,13 @@ bool hazard_check(struct hazard_state *state, const struct hazard_instruction *i
     } else if (instruction->reuses_result) {
         snprintf(why, why_bytes, "a source is kept for reuse although the instruction overwrites it");
         is_safe = false;
+    } else if (instruction->write_queue == WARPGROUP_MATRICES && state->after_arrival &&
+               state->cycle - state->after_arrival < SASS_ARRIVAL_DISTANCE - 1) {
+        snprintf(why, why_bytes, "the stalls since the WARPGROUP.ARRIVE must add up to %u", SASS_ARRIVAL_DISTANCE);
+        is_safe = false;
     }
+    if (instruction->is_arrival)
+        state->after_arrival = state->cycle + 1;
 
     visit(&check, NOTE_WRITES, active_lanes, executing_lanes);
     visit(&check, NOTE_READS, active_lanes, executing_lanes);

@@ -22,9 +22,10 @@ struct hazard_instruction {
     uint16_t opcode;
     uint8_t read_count, write_count;
     uint8_t variant, least_stall;
+    uint16_t late_kinds;
     uint8_t read_queue, write_queue;
     uint8_t counted_scoreboard, most_pending; /* what DEPBAR.LE waits for */
-    bool ends_reads, reuses_result;
+    bool is_arrival, ends_reads, reuses_result;
 };
 
 /* An earlier access to a register. */
@@ -38,6 +39,7 @@ struct hazard_access {
 /* One for each warp. All zero is a warp that has not started. Private to the checker. */
 struct hazard_state {
     uint32_t cycle;
+    uint32_t after_arrival; /* the cycle after that of the last WARPGROUP.ARRIVE, or 0 */
     uint32_t reads_done[HAZARD_QUEUES], writes_done[HAZARD_QUEUES]; /* for all that was issued before this cycle */
     struct hazard_scoreboard {
         uint32_t done, first, end;

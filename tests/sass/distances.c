@@ -16,6 +16,7 @@ enum { KINDS = SASS_UNIFORM_PREDICATE + 1, DEPENDENCES = SASS_WRITE_AFTER_READ +
 struct use {
     struct sass_use use;
     unsigned long cycle; /* 0: none */
+    bool is_late;
 };
 
 static struct history {
@@ -41,7 +42,7 @@ static void note(const struct target *target, enum sass_dependence dependence, e
     bool has_scoreboard = sass_is_waited(target, first.use.opcode) &&
                           sass_opcodes[first.use.opcode].pipe != SASS_PIPE_F64 &&
                           sass_opcodes[first.use.opcode].pipe != SASS_PIPE_TENSOR &&
-                          (dependence != SASS_WRITE_AFTER_READ || sass_reads_late(target, first.use.opcode, kind));
+                          (dependence != SASS_WRITE_AFTER_READ || first.is_late);
     if (!first.cycle || !distance || distance >= SASS_MAX_DISTANCE || has_scoreboard)
         return;
     struct key key = {dependence,
@@ -72,7 +73,8 @@ static void visit(const struct target *target, const struct sass_instruction *in
     for (const struct sass_access *access = accesses; access < accesses + count; access++) {
         for (unsigned offset = 0; offset < access->count && access->kind < KINDS; offset++) {
             struct history *history = &registers[access->kind][access->index + offset];
-            struct use use = {sass_use_of(instruction, *access, offset), cycle};
+            struct use use = {sass_use_of(instruction, *access, offset), cycle,
+                              sass_late_kinds(target, instruction) >> access->kind & 1};
             if (!writes) {
                 note(target, SASS_READ_AFTER_WRITE, access->kind, history->write, use);
                 history->read = is_guarded && access->slot != SASS_SLOT_GUARD ? (struct use){.cycle = 0} : use;

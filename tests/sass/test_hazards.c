@@ -95,6 +95,9 @@ static void test_scoreboards(void)
     check_needs_wait(LOAD_GLOBAL(0, 2), false, LOAD_GLOBAL(0, 4));
     check_needs_wait(LOAD_GLOBAL(0, 2), false, MOVE(3, 1));
     check_needs_wait(STORE_SHARED(0, 1), true, MOVE(1, 2));
+    check_needs_wait(
+        INSTRUCTION(SYNCS, FROM([SASS_ADDRESS_UNIFORM] = UR(6), [SASS_DATA] = UR(4)), WITH(.mode = SASS_SYNCS_EXCH)),
+        true, INSTRUCTION(UMOV, TO(UR(5)), FROM(IMMEDIATE(0))));
 
     start();
     CHECK(issue(LOAD_SHARED(0, 1), 2, 0, 1, 0) && !issue(MOVE(2, 0), 1, NONE, NONE, 2));
@@ -121,10 +124,29 @@ static void test_queues(void)
     CHECK(issue(MOVE(2, 0), 1, NONE, NONE, 0) && !issue(MOVE(3, 1), 1, NONE, NONE, 0));
 }
 
+static void test_arrival(void)
+{
+    struct sass_instruction arrive = INSTRUCTION(WARPGROUP, WITH(.mode = SASS_WARPGROUP_ARRIVE));
+    struct sass_instruction product =
+        INSTRUCTION(HGMMA, TO(R(24)), FROM(R(4), UR(4)), WITH(0, SASS_F32, SASS_F16, .columns = 1));
+    check_distance(arrive, product, SASS_ARRIVAL_DISTANCE);
+    const struct {
+        struct sass_instruction between;
+        bool is_safe;
+    } cases[] = {{MOVE(0, 4), true}, {MOVE(4, 0), false}, {MOVE(0, 25), false}, {MOVE(25, 0), false}};
+    for (unsigned i = 0; i < COUNT_OF(cases); i++) {
+        start();
+        CHECK(issue(cases[i].between, SASS_MAX_STALL, NONE, NONE, 0) && issue(arrive, SASS_MAX_STALL, NONE, NONE, 0));
+        CHECK(issue(cases[i].between, SASS_MAX_STALL, NONE, NONE, 0));
+        CHECK_EQUAL(issue(product, 1, NONE, NONE, 0), cases[i].is_safe);
+    }
+}
+
 int main(void)
 {
     test_stalls();
     test_scoreboards();
     test_queues();
+    test_arrival();
     return check_summary();
 }

@@ -194,6 +194,7 @@ static void test_others(void)
         {"mbarrier.arrive.release.cluster.shared.b64 _, [s];", CTA_RELEASE " " GPU_RELEASE " " ARRIVED},
         {"mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [s], t;",
          "SYNCS.PHASECHK.TRANS64.TRYWAIT! CCTL.IVALL"},
+        {"mbarrier.init.shared.b64 [s], 1;", "FENCE.VIEW.ASYNC.S! SYNCS.EXCH.64!"},
         {"mbarrier.inval.shared.b64 [s];", "SYNCS.CCTL.IV!"},
         {"cp.async.mbarrier.arrive.noinc.shared.b64 [s]; fence.release.gpu;",
          "ARRIVES.LDGSTSBAR.64.ARVCNT " CTA_RELEASE " " GPU_RELEASE},

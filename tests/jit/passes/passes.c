@@ -265,6 +265,65 @@ static void test_factors_in_registers(void)
     CHECK_EQUAL(count_of("WARPGROUP.DEPBAR"), 1);
 }
 
+#define SUMS "{x, y, v8, v9}"
+#define FRESH_PRODUCT "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 " SUMS ", b, b, p, 1, 1, 0, 0;"
+#define FINISH_GROUP "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+
+static void compile_product(const char *before_fence, const char *after_fence)
+{
+    char body[TEXT_BYTES];
+    sprintf(body,
+            ".reg .b32 v<10>; mov.u64 b, out; ld.global.v4.u32 " SUMS
+            ", [own]; %s wgmma.fence.sync.aligned; %s" FRESH_PRODUCT FINISH_GROUP,
+            before_fence, after_fence);
+    compile(body);
+}
+
+/* Another warp may start a product once this one has arrived, and it waits for that only after six cycles. */
+static void test_arrivals(void)
+{
+    compile_product("setp.ne.u32 p, n, 0;", "");
+    CHECK_EQUAL(count_of("stall  6*/ WARPGROUP.ARRIVE"), 1);
+    compile_product("setp.ne.u32 p, n, 0;", "st.shared.u32 [cells], y;");
+    CHECK_EQUAL(count_of("WARPGROUP.ARRIVE"), 2);
+    /* The old sums are of no use here. */
+    compile_product("setp.ne.u32 p, 0, 0;", "");
+    CHECK(find("RZ, !UPT") && !find("LDG"));
+}
+
+static void test_shuffles_of_equals(void)
+{
+    compile("shfl.sync.idx.b32 x, n, 0, 31, -1;");
+    CHECK(!find("SHFL"));
+    compile("shfl.sync.idx.b32 x, t, 0, 31, -1;");
+    CHECK(find("SHFL"));
+}
+
+static void test_choices(void)
+{
+    compile("ld.global.u32 j, [own]; and.b32 j, j, 1; setp.eq.u32 p, j, 0; selp.u32 x, 1, 0, p;");
+    CHECK(!find("SEL"));
+    compile("ld.global.u32 j, [own]; and.b32 j, j, 3; setp.eq.u32 p, j, 0; selp.u32 x, 1, 0, p;");
+    CHECK(find("SEL"));
+    compile("setp.lt.u32 p, t, n; selp.u32 j, 16, 0, p; setp.gt.u32 p, t, 7; selp.u32 x, j, 0, p;");
+    CHECK_EQUAL(count_of("SEL"), 1);
+}
+
+/* Twenty neighbouring indices are used before a loop, and again after it. */
+static void test_parking(void)
+{
+    enum { INDICES = 20 };
+    char body[TEXT_BYTES];
+    char *end = body + sprintf(body, ".reg .b32 v<%d>;", INDICES);
+    for (int i = 0; i < INDICES; i++)
+        end += sprintf(end, "add.u32 v%d, t, %d; st.volatile.shared.u32 [cells], v%d;", i, i + 1, i);
+    end = stpcpy(end, WHILE_COUNTING(POLL));
+    for (int i = 0; i < INDICES; i++)
+        end += sprintf(end, "st.volatile.shared.u32 [cells], v%d;", i);
+    compile_with("", ".maxnreg 24", body);
+    CHECK(!find("STL"));
+}
+
 /* One group of warps gives up registers, and the other holds `values` at once. */
 static void compile_with_pool(const char *bounds, int values)
 {
@@ -307,6 +366,10 @@ int main(void)
     test_division();
     test_turns();
     test_factors_in_registers();
+    test_arrivals();
+    test_shuffles_of_equals();
+    test_choices();
+    test_parking();
     test_register_pool();
     jit_result_free(&result);
     return check_summary();
