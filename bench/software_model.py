@@ -7,7 +7,7 @@ import sys
 import time
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import GPT2LMHeadModel, GPT2Tokenizer  # the Auto classes would import these during the first load
 
 MODEL, NEW_TOKENS = "distilbert/distilgpt2", 8
 PROMPT = "The months are January, February, March, April, May, June, July, August, September,"
@@ -15,8 +15,8 @@ PROMPT = "The months are January, February, March, April, May, June, July, Augus
 
 def generate(device: str, dtype: torch.dtype) -> tuple[float, str]:
     """It continues the prompt once one token has loaded the kernels, and gives the time and the text."""
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=dtype).to(device)
+    tokenizer = GPT2Tokenizer.from_pretrained(MODEL)
+    model = GPT2LMHeadModel.from_pretrained(MODEL, dtype=dtype).to(device)
     prompt = tokenizer(PROMPT, return_tensors="pt").to(device)
     model.generate(**prompt, max_new_tokens=1, pad_token_id=0).cpu()
     start = time.process_time()
@@ -26,13 +26,13 @@ def generate(device: str, dtype: torch.dtype) -> tuple[float, str]:
 
 def main(*types: str) -> None:
     imports = time.process_time()
-    print(f"{'type':10}{'device':8}{'tokens':>8}{'whole job':>11}  text")
+    print(f"{'type':10}{'device':8}{'tokens':>8}{'with loading':>14}{'whole job':>11}  text")
     for name in types or ["float32", "bfloat16"]:
         for device in "cpu", "cuda":
             start = time.process_time()
             seconds, text = generate(device, getattr(torch, name))
-            whole = imports + time.process_time() - start
-            print(f"{name:10}{device:8}{seconds:8.2f}{whole:11.2f}  {text!r}", flush=True)
+            loaded = time.process_time() - start
+            print(f"{name:10}{device:8}{seconds:8.2f}{loaded:14.2f}{imports + loaded:11.2f}  {text!r}", flush=True)
 
 
 if __name__ == "__main__":
