@@ -19,9 +19,9 @@
 enum {
     /* Fewer instructions take less time than starting a thread. */
     LOWERED_BY_A_THREAD = 1500,
-    COMPILED_BY_A_THREAD = 250,
+    COMPILED_BY_A_THREAD = 120,
     MAX_THREADS = 64,
-    WORTH_A_HUGE_PAGE = 2048, /* bytes of PTX */
+    WORTH_A_HUGE_PAGE = 12 << 10, /* bytes of PTX. Less mostly fits the pages that malloc has at hand */
 };
 
 enum step { LOWER, COMPILE_LEAVES, COMPILE_REST };

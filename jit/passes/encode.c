@@ -63,6 +63,7 @@ void encode(struct compilation *compilation)
     struct sass_instruction trap = filler(SASS_BRA, 0), padding = filler(SASS_NOP, 0);
     trap.sources[0] = (struct sass_operand){SASS_TARGET, .value = -SASS_INSTRUCTION_BYTES};
     add_word(compilation, &trap);
+    add_word(compilation, &padding);
     while (code->words.count < total)
-        add_word(compilation, &padding);
+        ARENA_PUSH(&function->arena, &code->words, code->words.items[code->words.count - 1]);
 }

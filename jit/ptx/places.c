@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECENT_PLACES = 1024 };
+enum { RECENT_PLACES = 1024, FIRST_FILES = 32 };
 
 /* A place may name a file or a string before that is given, so it keeps the names until its source ends. */
 struct mention {
@@ -17,7 +17,8 @@ struct mention {
 struct debug_notes {
     ARENA_ARRAY(struct mention) mentions;
     uint32_t first_place;
-    uint32_t recent[RECENT_PLACES]; /* by a hash of the position, for `inlined_at` */
+    struct ptx_name *first_files[FIRST_FILES]; /* those that have been looked up, by number */
+    uint32_t recent[RECENT_PLACES];            /* by a hash of the position, for `inlined_at` */
 };
 
 struct position {
@@ -40,7 +41,10 @@ static struct position parse_position(struct parser *parser)
         if (!accept_token(parser, TOKEN_INTEGER))
             ptx_fail_expected(parser, "a file, a line and a column");
     }
-    return (struct position){file_numbered(parser, numbers[0]), MIN(numbers[1], INT32_MAX), numbers[2]};
+    struct ptx_name *unknown = NULL,
+                    **file = numbers[0] < FIRST_FILES ? &parser->debug_notes->first_files[numbers[0]] : &unknown;
+    *file = *file ?: file_numbered(parser, numbers[0]);
+    return (struct position){*file, MIN(numbers[1], INT32_MAX), numbers[2]};
 }
 
 static uint32_t *recent_at(struct debug_notes *notes, struct position position)
