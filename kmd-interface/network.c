@@ -64,20 +64,20 @@ enum kmd_status kmd_network_store(struct kmd_space *space, const struct kmd_netw
     return KMD_OK;
 }
 
-enum kmd_node_stored kmd_network_store_node(const struct kmd_space *space, const struct kmd_network *network,
-                                            uint32_t index)
+static bool store_again(const struct kmd_space *space, const struct kmd_network *network, uint32_t index)
 {
     const struct wired_node *node = &network->wiring->nodes.items[index];
-    if (node_bytes(node) > node->bytes)
-        return KMD_NODE_TOO_LARGE;
+    if (node_bytes(node) > node->bytes || (node->dependences && index != network->wiring->last))
+        return false;
     store_node(space, network, node);
-    bool has_join = node->dependences;
-    if (node->prefetched_by != NO_NODE) { /* it names the old code, which may be unloaded */
-        const struct wired_node *earlier = &network->wiring->nodes.items[node->prefetched_by];
-        store_node(space, network, earlier);
-        has_join |= earlier->dependences;
-    }
-    return has_join ? KMD_JOIN_STORED : KMD_NODE_STORED;
+    return true;
+}
+
+/* The node that prefetches it names its old code, which may be unloaded. */
+bool kmd_network_store_node(const struct kmd_space *space, const struct kmd_network *network, uint32_t index)
+{
+    uint32_t earlier = network->wiring->nodes.items[index].prefetched_by;
+    return store_again(space, network, index) && (earlier == NO_NODE || store_again(space, network, earlier));
 }
 
 void kmd_network_store_parameters(const struct kmd_network *network, uint32_t index)
@@ -93,10 +93,12 @@ void kmd_network_free(struct kmd_space *space, struct kmd_network *network)
     ARRAY_FREE(&network->joins);
 }
 
-void kmd_push_joins(struct kmd_channel *channel, const struct kmd_network *network, size_t first_join)
+void kmd_push_joins(struct kmd_channel *channel, const struct kmd_network *network, size_t first_join,
+                    enum kmd_join_action action)
 {
     for (size_t i = first_join; i < MIN(network->joins.count, first_join + KMD_JOINS_PER_SUBMISSION); i++)
-        push_scheduler_action(channel, network->joins.items[i], PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE);
+        push_scheduler_action(channel, network->joins.items[i],
+                              action == KMD_LOAD_JOINS ? PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE : PCAS_INVALIDATE);
 }
 
 void kmd_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,

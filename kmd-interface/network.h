@@ -67,18 +67,22 @@ MUST_CHECK enum kmd_status kmd_network_store(struct kmd_space *space, const stru
                                              struct kmd_network *network);
 void kmd_network_free(struct kmd_space *space, struct kmd_network *network);
 
-enum kmd_node_stored { KMD_NODE_STORED, KMD_JOIN_STORED, KMD_NODE_TOO_LARGE };
-
 /* These store one node again, whose grid has changed in the shape, or only its parameters. The first may also store
- * a node before it, so all grids must be current. No launch may be pending. */
-MUST_CHECK enum kmd_node_stored kmd_network_store_node(const struct kmd_space *space, const struct kmd_network *network,
-                                                       uint32_t index);
+ * a node before it, so all grids must be current. It refuses a join, and a grid that has outgrown its place. No launch
+ * may be pending. */
+MUST_CHECK bool kmd_network_store_node(const struct kmd_space *space, const struct kmd_network *network,
+                                       uint32_t index);
 void kmd_network_store_parameters(const struct kmd_network *network, uint32_t index);
 
 enum { KMD_JOINS_PER_SUBMISSION = 2048 };
 
-/* Loads the counters of that many joins, from the given one on. All need it once after a join has been stored. */
-void kmd_push_joins(struct kmd_channel *channel, const struct kmd_network *network, size_t first_join);
+/* The scheduler must load the counters of all joins before the first launch. From then on it keeps their QMDs in its
+ * cache, so it must drop them before anything else is stored in their place. */
+enum kmd_join_action { KMD_LOAD_JOINS, KMD_DROP_JOINS };
+
+/* Does that for so many joins, from the given one on. */
+void kmd_push_joins(struct kmd_channel *channel, const struct kmd_network *network, size_t first_join,
+                    enum kmd_join_action action);
 
 /* The same as kmd_push_grid, for a whole network. Its launch before must have ended when the channel gets here. */
 void kmd_push_network(struct kmd_channel *channel, const struct kmd_network *network, struct kmd_fence done,

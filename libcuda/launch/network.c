@@ -2,6 +2,7 @@
 
 #include "libcuda/launch/stacks.h"
 #include "libcuda/stream/wait.h"
+#include "util/log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,7 @@ struct stored {
     uint64_t version; /* of the network that it holds; 0 if it holds nothing whole */
     uint32_t stack_bytes;
     struct point last_launch;
-    size_t loaded_joins;
+    size_t loaded_joins; /* once there are any, it cannot be stored anew */
 };
 
 struct node_state {
@@ -47,8 +48,42 @@ static void free_stored(void *data)
     free(stored);
 }
 
+/* Enqueues the action for each join from `*count` on, and counts them. */
+static CUresult enqueue_joins(struct stream *stream, struct stored *stored, enum kmd_join_action action, size_t *count)
+{
+    for (; *count < stored->memory.joins.count; *count += KMD_JOINS_PER_SUBMISSION) {
+        const struct work work = {WORK_JOINS, .stored_network = &stored->memory, *count, action};
+        TRY(stream_enqueue(stream, &work, &stored->last_launch));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult drop_joins_in(struct stream *stream, struct stored *stored)
+{
+    TRY(stream_wait_for(stream, stored->last_launch));
+    return enqueue_joins(stream, stored, KMD_DROP_JOINS, &(size_t){0});
+}
+
+/* The legacy stream serves if memory is short. If that fails too, the context has a fault and runs nothing more. */
+static void drop_joins(struct context *context, struct stored *stored)
+{
+    struct stream *stream;
+    CUresult result = stream_create_internal(context, 0, &stream);
+    if (result == CUDA_SUCCESS) {
+        stream->shares_channel = true;
+        result = drop_joins_in(stream, stored);
+        stream_destroy(stream);
+    }
+    if (result != CUDA_SUCCESS && drop_joins_in(context->legacy, stored) != CUDA_SUCCESS)
+        log_note("the scheduler could not be told to forget a graph");
+}
+
 static void retire(struct network *network, struct stored *stored)
 {
+    if (stored->loaded_joins && network->context->status == CUDA_SUCCESS && context_hold(network->context)) {
+        drop_joins(network->context, stored);
+        context_release(network->context);
+    }
     run_after(network->context, stored->last_launch, free_stored, stored);
 }
 
@@ -171,17 +206,14 @@ static void set_stacks(struct network *network, uint32_t stack_bytes)
     }
 }
 
-/* False if a node has outgrown its place. */
+/* False if a node cannot be stored by itself. */
 static bool store_changes(struct network *network, struct stored *stored)
 {
     for (size_t i = 0; i < network->states.count; i++) {
         const struct node_state *state = &network->states.items[i];
         if (state->grid_version > stored->version) {
-            enum kmd_node_stored outcome = kmd_network_store_node(stored->space, &stored->memory, i);
-            if (outcome == KMD_NODE_TOO_LARGE)
+            if (!kmd_network_store_node(stored->space, &stored->memory, i))
                 return false;
-            if (outcome == KMD_JOIN_STORED)
-                stored->loaded_joins = 0;
         } else if (state->parameters_version > stored->version) {
             kmd_network_store_parameters(&stored->memory, i);
         }
@@ -189,7 +221,7 @@ static bool store_changes(struct network *network, struct stored *stored)
     return true;
 }
 
-/* The copy is at rest. */
+/* The copy is at rest. One that would have to be stored anew, and cannot be, stays out of date. */
 static CUresult bring_up_to_date(struct network *network, struct stored *stored, uint32_t stack_bytes)
 {
     if (is_current(network, stored, stack_bytes))
@@ -198,8 +230,10 @@ static CUresult bring_up_to_date(struct network *network, struct stored *stored,
     if (deepest_function(network))
         set_stacks(network, stack_bytes);
     if (!stored->version || stored->stack_bytes != stack_bytes || !store_changes(network, stored)) {
+        stored->version = 0;
+        if (stored->loaded_joins)
+            return CUDA_SUCCESS;
         stored->stack_bytes = stack_bytes;
-        stored->loaded_joins = 0;
         status = kmd_network_store(stored->space, &network->shape, &stored->memory);
     }
     kmd_window_flush();
@@ -250,8 +284,11 @@ static CUresult choose_copy(struct network *network, uint32_t stack_bytes)
     for (unsigned i = network->copy_count; i-- > 0;) {
         if (point_reached(network->copies[i]->last_launch)) {
             TRY(bring_up_to_date(network, network->copies[i], stack_bytes));
-            move_to_end(network, i);
-            return CUDA_SUCCESS;
+            if (is_current(network, network->copies[i], stack_bytes)) {
+                move_to_end(network, i);
+                return CUDA_SUCCESS;
+            }
+            retire(network, remove_copy(network, i));
         }
     }
     if (!network->copy_count || !is_current(network, network->copies[0], stack_bytes))
@@ -278,14 +315,9 @@ static CUresult enqueue(struct network *network, struct stream *stream, uint32_t
     TRY(choose_copy(network, stack_bytes));
     struct stored *stored = network->copies[network->copy_count - 1];
     TRY(stream_wait_for(stream, network->last_launch));
-    struct work work = {WORK_JOINS, .stored_network = &stored->memory, .last_launch = stored->last_launch};
-    for (; stored->loaded_joins < stored->memory.joins.count; stored->loaded_joins += KMD_JOINS_PER_SUBMISSION) {
-        work.first_join = stored->loaded_joins;
-        TRY(stream_enqueue(stream, &work, &stored->last_launch));
-        network->last_launch = stored->last_launch;
-    }
-    work.kind = WORK_NETWORK;
-    CUresult result = stream_enqueue(stream, &work, &stored->last_launch);
+    const struct work work = {WORK_NETWORK, .stored_network = &stored->memory, .last_launch = stored->last_launch};
+    CUresult result = enqueue_joins(stream, stored, KMD_LOAD_JOINS, &stored->loaded_joins)
+                          ?: stream_enqueue(stream, &work, &stored->last_launch);
     network->last_launch = stored->last_launch;
     return result;
 }

@@ -34,7 +34,7 @@ static void push_in_order(struct kmd_channel *channel, const struct work *work)
     case WORK_WAIT_VALUE: push_value_wait(channel, &work->value); break;
     case WORK_WRITE_VALUE: kmd_push_release(channel, work->value.address, work->value.value, work->value.bytes); break;
     case WORK_STORE: kmd_push_store(channel, work->store.address, work->store.data, work->store.bytes); break;
-    case WORK_JOINS: kmd_push_joins(channel, work->stored_network, work->first_join); break;
+    case WORK_JOINS: kmd_push_joins(channel, work->stored_network, work->first_join, work->join_action); break;
     case WORK_COMMANDS:
         if (work->commands)
             work->commands(channel);

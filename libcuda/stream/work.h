@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kmd-interface/channel.h"
+#include "kmd-interface/network.h"
 #include "libcuda/context/context.h"
 
 /* When the host touches the pageable memory of a copy, and so whether the call waits for its stream. */
@@ -136,6 +137,7 @@ struct work {
         struct {
             const struct kmd_network *stored_network; /* as it is enqueued */
             size_t first_join;
+            enum kmd_join_action join_action;
             struct point last_launch; /* of that stored network */
         };
         struct kmd_time_request time;

@@ -19,6 +19,7 @@ struct group {
     struct list channels;
     uint32_t compute[METHOD_LIMIT / sizeof(uint32_t)]; /* the channels share the compute engine's state */
     struct channel *draining;                          /* it waits for idle, and no other channel runs meanwhile */
+    void *held_qmds; /* the addresses of those that stay in the scheduler's cache; a tree of search.h */
     uint64_t rings_heard;
     uint64_t steps_by_others; /* the worker that ends a grid steps the group too */
 
@@ -146,6 +147,7 @@ enum outcome compute_inline_data(struct channel *channel, const uint32_t *words,
 /* ---- scheduler.c ---- */
 
 enum outcome scheduler_act(struct channel *channel, uint64_t qmd_address, enum pcas_action action);
+void scheduler_forget(struct group *group); /* as it ends */
 
 /* Starts some of the grids that are ready, and says whether there were any. */
 bool scheduler_step(struct channel *channel);

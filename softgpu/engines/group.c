@@ -245,6 +245,7 @@ void group_destroy(struct group *group)
     group_unlock(group);
     if (group->has_thread)
         pthread_join(group->thread, NULL);
+    scheduler_forget(group);
     free(group);
 }
 

@@ -9,6 +9,7 @@
 #include "util/observer.h"
 
 #include <inttypes.h>
+#include <search.h>
 
 enum { GRIDS_PER_STEP = 64 };
 
@@ -66,10 +67,37 @@ static enum outcome read_qmd(struct channel *channel, uint64_t address, struct q
     return DONE;
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+    return (a > b) - (a < b);
+}
+
+static void keep_address(UNUSED void *address)
+{
+}
+
+void scheduler_forget(struct group *group)
+{
+    tdestroy(group->held_qmds, keep_address);
+}
+
+/* A QMD that loads itself again stays in the scheduler's cache, until a PCAS invalidates it. */
+static enum outcome hold_if_lasting(struct channel *channel, uint64_t address, const struct qmd *qmd)
+{
+    void **held = &channel->group->held_qmds;
+    if (!qmd || !qmd_get(qmd, QMD_SELF_COPY_ON_COMPLETION))
+        tdelete((void *)address, held, compare_addresses);
+    else if (!tsearch((void *)address, held, compare_addresses))
+        return channel_fail(channel, XID_CHANNEL_RESET, "the host is out of memory");
+    return DONE;
+}
+
 static enum outcome apply_action(struct channel *channel, uint64_t address, enum pcas_action action)
 {
-    if (action == PCAS_NOP || action == PCAS_INVALIDATE || action == PCAS_PREFETCH)
-        return DONE; /* the model has no cache of QMDs */
+    if (action == PCAS_NOP || action == PCAS_PREFETCH)
+        return DONE;
+    if (action == PCAS_INVALIDATE)
+        return hold_if_lasting(channel, address, NULL);
     struct qmd qmd;
     if (read_qmd(channel, address, &qmd) == FAILED)
         return FAILED;
@@ -80,6 +108,8 @@ static enum outcome apply_action(struct channel *channel, uint64_t address, enum
     case PCAS_INVALIDATE_COPY_SCHEDULE:
     case PCAS_INVALIDATE_PREFETCH_COPY_SCHEDULE:
     case PCAS_INVALIDATE_PREFETCH_COPY_FORCE_REQUIRE_SCHEDULING:
+        if (hold_if_lasting(channel, address, &qmd) == FAILED)
+            return FAILED;
         dependences = qmd_get(&qmd, QMD_DEPENDENCE_COUNTER);
         unscheduled = qmd_get(&qmd, QMD_REQUIRE_SCHEDULING_PCAS) ||
                       action == PCAS_INVALIDATE_PREFETCH_COPY_FORCE_REQUIRE_SCHEDULING;
@@ -140,8 +170,13 @@ static enum outcome act_on_dependent(struct channel *channel, const struct qmd *
     uint64_t action = qmd_get(qmd, qmd_element(QMD_DEPENDENT_ACTION, index));
     if (actions[action] == PCAS_NOP)
         return channel_fail(channel, XID_GRAPHICS_EXCEPTION, "dependent action %" PRIu64 " is not modelled", action);
-    return apply_action(channel, qmd_get(qmd, qmd_element(QMD_DEPENDENT_POINTER, index)) << QMD_ADDRESS_SHIFT,
-                        actions[action]);
+    uint64_t address = qmd_get(qmd, qmd_element(QMD_DEPENDENT_POINTER, index)) << QMD_ADDRESS_SHIFT;
+    if (action == DEPENDENT_INVALIDATE_COPY_SCHEDULE &&
+        tfind((void *)address, &channel->group->held_qmds, compare_addresses))
+        return channel_fail(channel, XID_GRAPHICS_EXCEPTION,
+                            "the scheduler still holds an earlier QMD at %#" PRIx64 "; a PCAS must invalidate it first",
+                            address);
+    return apply_action(channel, address, actions[action]);
 }
 
 /* The QMD is written before any release, after which the driver may reuse it. */
