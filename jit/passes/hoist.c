@@ -1,7 +1,16 @@
-/* Moves what a loop does not change out in front of it, as long as there are registers to keep it in. */
+/* Moves what a loop does not change out in front of it, as long as there are registers to keep it in. In a function
+ * without loops, spare registers keep the numbers that many blocks need. */
 #include "jit/passes/occupancy.h"
+#include "util/array.h"
 
-enum { DEEPEST = 6, LOOK_BACK = 16, REGISTERS_TO_SPARE = 6, PREDICATES_TO_SPARE = 3 };
+enum {
+    DEEPEST = 6,
+    LOOK_BACK = 16,
+    REGISTERS_TO_SPARE = 6,
+    PREDICATES_TO_SPARE = 3,
+    MOST_NUMBERS = 16,
+    FEWEST_REPEATS = 3
+};
 
 struct hoister {
     struct compilation *compilation;
@@ -99,14 +108,81 @@ static void find_loop_pressure(struct hoister *hoister)
     }
 }
 
+static void replace_uses(const struct hoister *hoister)
+{
+    if (!hoister->replacements)
+        return;
+    FOR_EACH_BLOCK (block, hoister->compilation->function)
+        FOR_EACH_INSTRUCTION (instruction, block)
+            FOR_EACH_USE (use, instruction)
+                if (hoister->replacements[use->number].kind != IR_NONE)
+                    *use = substituted(*use, hoister->replacements[use->number]);
+}
+
+/* A move of a number, and the moves of the same number in the blocks that it dominates. */
+struct repeated_move {
+    struct ir_instruction *first;
+    instruction_list repeats;
+};
+
+/* Gives the most repeats that one has. */
+static uint32_t find_repeated_moves(struct compilation *compilation, struct repeated_move moves[MOST_NUMBERS])
+{
+    uint32_t most = 0;
+    FOR_EACH_BLOCK (block, compilation->function) {
+        FOR_EACH_INSTRUCTION (move, block) {
+            if (move->opcode != SASS_MOV || !is_number(move->sources[0]) || is_guarded(move) ||
+                move->flags & IR_IN_VECTOR)
+                continue;
+            struct repeated_move *entry = moves;
+            while (entry < moves + MOST_NUMBERS - 1 && entry->first &&
+                   !same_operand(entry->first->sources[0], move->sources[0]))
+                entry++;
+            if (!entry->first)
+                entry->first = move;
+            else if (same_operand(entry->first->sources[0], move->sources[0]) && entry->first->block != block &&
+                     dominates(entry->first->block, block))
+                ARENA_PUSH(compilation->scratch, &entry->repeats, move);
+            most = MAX(most, entry->repeats.count);
+        }
+    }
+    return most;
+}
+
+static void keep_numbers(struct compilation *compilation)
+{
+    struct repeated_move moves[MOST_NUMBERS] = {0};
+    if (!compilation->function->is_kernel || find_repeated_moves(compilation, moves) < FEWEST_REPEATS)
+        return;
+    struct liveness liveness = analyze_liveness(compilation);
+    const uint32_t *pressure = find_pressure(compilation, &liveness, IR_REGISTER);
+    plan_registers(compilation, &liveness, pressure);
+    uint32_t most = 0, limit = limit_in(compilation, compilation->function->blocks.items[0], IR_REGISTER);
+    for (uint32_t slot = 0; slot < liveness.slot_count; slot++)
+        most = MAX(most, pressure[slot]);
+    struct hoister hoister = {compilation, NULL,
+                              SCRATCH(compilation, struct ir_operand, compilation->function->value_count)};
+    for (const struct repeated_move *entry = moves; entry < moves + MOST_NUMBERS; entry++) {
+        if (entry->repeats.count < FEWEST_REPEATS || ++most > limit)
+            continue;
+        ARRAY_FOR_EACH (move, &entry->repeats) {
+            hoister.replacements[(*move)->results[0].number] = entry->first->results[0];
+            remove_instruction(*move);
+        }
+    }
+    replace_uses(&hoister);
+}
+
 void hoist_invariants(struct compilation *compilation)
 {
     struct ir_function *function = compilation->function;
     uint32_t deepest = 0;
     FOR_EACH_BLOCK (block, function)
         deepest = MAX(deepest, block->loop_depth);
-    if (!deepest)
+    if (!deepest) {
+        keep_numbers(compilation);
         return;
+    }
     index_values(compilation);
     struct hoister hoister = {compilation,
                               arena_allocate(compilation->scratch, function->blocks.count, sizeof *hoister.pressure)};
@@ -121,12 +197,6 @@ void hoist_invariants(struct compilation *compilation)
             for (enum ir_file file = 0; block->loop_depth == depth && block->outer_loop && file < IR_FILE_COUNT; file++)
                 hoister.pressure[block->outer_loop->index][file] =
                     MAX(hoister.pressure[block->outer_loop->index][file], hoister.pressure[block->index][file]);
-        if (!hoister.replacements)
-            continue;
-        FOR_EACH_BLOCK (block, function)
-            FOR_EACH_INSTRUCTION (instruction, block)
-                FOR_EACH_USE (use, instruction)
-                    if (hoister.replacements[use->number].kind != IR_NONE)
-                        *use = substituted(*use, hoister.replacements[use->number]);
+        replace_uses(&hoister);
     }
 }

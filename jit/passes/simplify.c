@@ -175,6 +175,20 @@ static void decide_branch(struct simplifier *simplifier, struct ir_instruction *
     simplifier->changed_flow = true;
 }
 
+/* In an arm of a branch, a choice by the same condition is made already. */
+static void decide_choice(struct ir_instruction *choice)
+{
+    const struct ir_block *block = choice->block;
+    if (choice->source_count <= 2 || block->predecessors.count != 1 ||
+        block->predecessors.items[0] != block->dominator || block->dominator->last->opcode != IR_BRANCH)
+        return;
+    struct ir_operand holds = block->dominator->last->sources[0], *condition = &choice->sources[2];
+    if (block->dominator->successors.items[0] != block)
+        holds = ir_inverted(holds);
+    if (same_operand(without_modifiers(holds), without_modifiers(*condition)))
+        *condition = ir_boolean(holds.invert == condition->invert);
+}
+
 static void simplify_instruction(struct simplifier *simplifier, struct ir_instruction *instruction)
 {
     struct compilation *compilation = simplifier->compilation;
@@ -188,6 +202,8 @@ static void simplify_instruction(struct simplifier *simplifier, struct ir_instru
         decide_branch(simplifier, instruction);
         return;
     }
+    if (instruction->opcode == SASS_SEL && compilation->optimize)
+        decide_choice(instruction);
     do {
         if (is_guarded(instruction) && !simplify_guard(simplifier, instruction))
             return;

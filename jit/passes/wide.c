@@ -23,12 +23,19 @@ static bool equals_number_64(struct ir_operand operand, uint64_t wanted)
     return is_number_64(operand, &number) && number == wanted;
 }
 
+/* On Hopper, each IMAD.WIDE costs a warpgroup's running products about eight cycles. */
+static bool shuns_wide_products(const struct compilation *compilation, const struct ir_block *block)
+{
+    return block->loop && has_warpgroup_products(compilation->function);
+}
+
 /* The bare product that an operand is, if adding to it costs no more than the addition alone. */
 static const struct ir_instruction *fusable_product(const struct compilation *compilation,
                                                     const struct ir_instruction *user, struct ir_operand operand)
 {
     const struct ir_instruction *product = made_by(compilation, operand, IR_MULTIPLY_ADD_64);
-    if (!product || !equals_number_64(product->sources[2], 0))
+    if (!product || !equals_number_64(product->sources[2], 0) ||
+        (shuns_wide_products(compilation, user->block) && product->block->loop != user->block->loop))
         return NULL;
     uint64_t factor;
     bool is_cheap = extensions_of(compilation, product->sources[0]) & extensions_of(compilation, product->sources[1]) ||
@@ -153,7 +160,10 @@ static void emit_wide(struct compilation *compilation, struct ir_builder *builde
     unsigned extensions = extensions_of(compilation, sources[0]) & extensions_of(compilation, sources[1]);
     uint64_t factor = 0;
     is_number_64(sources[1], &factor);
-    if (factor == 1 && extensions_of(compilation, sources[2]) == FROM_SIGNED && extensions != FROM_SIGNED) {
+    bool shuns_wide = is_power_of_two(factor) && shuns_wide_products(compilation, builder->block);
+    extensions = shuns_wide ? 0 : extensions;
+    if (factor == 1 && !shuns_wide && extensions_of(compilation, sources[2]) == FROM_SIGNED &&
+        extensions != FROM_SIGNED) {
         ir_emit(builder, SASS_IMAD_WIDE, IR_WITH(.type = SASS_S32), IR_LIST(result), IR_LIST(c[0], b[0], sources[0]));
     } else if ((factor == 1 && extensions != FROM_SIGNED) || factor == UINT64_MAX) {
         emit_sum(builder, to, a, c, factor != 1);

@@ -291,6 +291,26 @@ static void test_arrivals(void)
     CHECK(find("RZ, !UPT") && !find("LDG"));
 }
 
+#define INDEXED_STORE "mad.wide.s32 a, i, 4, out; st.global.u32 [a], i;"
+
+static void test_addresses_beside_products(void)
+{
+    compile(WHILE_COUNTING(INDEXED_STORE));
+    CHECK(!find("LEA.HI.X"));
+    compile_product("setp.ne.u32 p, n, 0;" WHILE_COUNTING(INDEXED_STORE), "");
+    CHECK(find("LEA.HI.X"));
+}
+
+static void test_numbers_across_blocks(void)
+{
+    char body[TEXT_BYTES], *end = stpcpy(body, "ld.global.u32 x, [own];");
+    for (int i = 0; i < 4; i++)
+        end += sprintf(
+            end, "fma.rn.f32 x, x, 0f3f123456, 0f3f000000; setp.eq.u32 p, t, %d; @p bra END; activemask.b32 y;", i);
+    compile(body);
+    CHECK_EQUAL(count_of("0x3f123456"), 1);
+}
+
 static void test_shuffles_of_equals(void)
 {
     compile("shfl.sync.idx.b32 x, n, 0, 31, -1;");
@@ -367,6 +387,8 @@ int main(void)
     test_turns();
     test_factors_in_registers();
     test_arrivals();
+    test_addresses_beside_products();
+    test_numbers_across_blocks();
     test_shuffles_of_equals();
     test_choices();
     test_parking();
