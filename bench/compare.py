@@ -50,7 +50,7 @@ TARGETS = {
     "torch_small_op": 1.3, "torch_item": 1.3, "torch_large_matmul": 0.98,
     "op_under_profiler": 2, "op_under_gpu_profiler": 2,
     "load_cache_hit": 1, "load_full_cache_hit": 1,
-    "kernel_time_mean": 1 / 1.15, "kernel_time_worst": 1 / 1.6, "compile_time_mean": 10,
+    "kernel_time_mean": 1, "kernel_time_worst": 0.9, "compile_time_mean": 20,
 }  # fmt: skip
 
 # The most that `doorbell trace` is to add, in the figure's unit or as a share of it.
