@@ -68,6 +68,8 @@ void findings_read_suppressions(const char *path)
         give_up("cannot read %s: %s", path, strerror(error));
     if (strlen(contents) != size)
         give_up("%s is not plain text; save it as UTF-8", path);
+    for (char *end = contents; (end = strchr(end, '\r')); end++)
+        *end = end[1] == '\n' ? ' ' : '\n';
     char *rest = contents + (strncmp(contents, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark));
     for (unsigned number = 1; rest; number++) {
         char *pattern = trimmed(strsep(&rest, "\n"));

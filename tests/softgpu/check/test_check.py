@@ -102,6 +102,7 @@ class Command(unittest.TestCase):
     def test_suppressions(self):
         for contents, status in [
             ("\ufeff# known\r\nout-of-*: poke(void*, long)\r\n", 0),
+            ("# known\rout-of-*: poke(void*, long)\r", 0),
             ("shared-race:poke\n", 1),
             ("out-of-bounds:peek\n", 1),
             ("overflow:poke\n", 2),
