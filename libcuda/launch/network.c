@@ -1,5 +1,6 @@
 #include "libcuda/launch/network.h"
 
+#include "libcuda/base/deferred.h"
 #include "libcuda/launch/stacks.h"
 #include "libcuda/stream/wait.h"
 #include "util/log.h"
@@ -31,6 +32,7 @@ struct node_state {
 struct network {
     struct lock lock;
     struct context *context;
+    uint64_t context_id;            /* a primary context starts anew in place */
     struct kmd_network_shape shape; /* whose grids own their parameters */
     ARRAY(struct node_state) states;
     uint64_t version;               /* grows with each change */
@@ -78,13 +80,18 @@ static void drop_joins(struct context *context, struct stored *stored)
         log_note("the scheduler could not be told to forget a graph");
 }
 
-static void retire(struct network *network, struct stored *stored)
+/* Gives the point at which its memory is free. */
+static struct point retire(struct network *network, struct stored *stored)
 {
-    if (stored->loaded_joins && network->context->status == CUDA_SUCCESS && context_hold(network->context)) {
-        drop_joins(network->context, stored);
-        context_release(network->context);
+    struct context *context = network->context;
+    if (stored->loaded_joins && context_hold(context)) {
+        if (context->id == network->context_id && context->status == CUDA_SUCCESS)
+            drop_joins(context, stored);
+        context_release(context);
     }
-    run_after(network->context, stored->last_launch, free_stored, stored);
+    struct point freed = stored->last_launch;
+    run_after(context, freed, free_stored, stored);
+    return freed;
 }
 
 static CUresult set_kernel(struct network *network, uint32_t index, const struct kernel_work *kernel)
@@ -111,7 +118,7 @@ CUresult network_create(struct context *context, struct network **created)
     *created = malloc(sizeof **created);
     if (!*created)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    **created = (struct network){LOCK_OF(RANK_NETWORK), context};
+    **created = (struct network){LOCK_OF(RANK_NETWORK), context, context->id};
     return CUDA_SUCCESS;
 }
 
@@ -278,17 +285,27 @@ static CUresult add_copy(struct network *network, uint32_t stack_bytes)
     return CUDA_SUCCESS;
 }
 
+/* Takes the place of one that was at rest, whose memory is free at that point. */
+static CUresult replace_copy(struct network *network, uint32_t stack_bytes, struct point freed)
+{
+    CUresult result = add_copy(network, stack_bytes);
+    if (result != CUDA_ERROR_OUT_OF_MEMORY)
+        return result;
+    TRY(wait_until(network->context, freed, false));
+    deferred_run_due();
+    return add_copy(network, stack_bytes);
+}
+
 /* Puts a current copy at the end of the list: the last one that is at rest, else a new one, else the oldest. */
 static CUresult choose_copy(struct network *network, uint32_t stack_bytes)
 {
     for (unsigned i = network->copy_count; i-- > 0;) {
         if (point_reached(network->copies[i]->last_launch)) {
             TRY(bring_up_to_date(network, network->copies[i], stack_bytes));
-            if (is_current(network, network->copies[i], stack_bytes)) {
-                move_to_end(network, i);
-                return CUDA_SUCCESS;
-            }
-            retire(network, remove_copy(network, i));
+            if (!is_current(network, network->copies[i], stack_bytes))
+                return replace_copy(network, stack_bytes, retire(network, remove_copy(network, i)));
+            move_to_end(network, i);
+            return CUDA_SUCCESS;
         }
     }
     if (!network->copy_count || !is_current(network, network->copies[0], stack_bytes))
