@@ -139,7 +139,9 @@ static bool print_next(FILE *output, unsigned char *ring, uint32_t ring_bytes, s
     memset(ring + start, 0, before_wrap);
     memset(ring, 0, size - before_wrap);
     status->consumed += size;
+    flockfile(output);
     print_record(output, (struct record){copy + sizeof size, copy + size});
+    funlockfile(output);
     free(copy);
     return true;
 }
@@ -152,10 +154,8 @@ bool print_ring(FILE *output, unsigned char *ring, uint32_t ring_bytes, struct r
     /* printf rounds as the thread does. The decimal point is the program's choice. */
     struct host_modes modes = host_modes_reset();
     uselocale(modes.locale);
-    flockfile(output);
     while (print_next(output, ring, ring_bytes, status))
         printed = true;
-    funlockfile(output);
     host_modes_restore(&modes);
     return printed;
 }
