@@ -12,7 +12,7 @@
 void reserve_open(struct reserve *reserve)
 {
     *reserve = (struct reserve){.lock = PTHREAD_MUTEX_INITIALIZER};
-#ifndef __SANITIZE_ADDRESS__ /* which watches only what malloc gives */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(FUZZING) /* the sanitizer watches only what malloc gives */
     char *mapping =
         mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)

@@ -89,7 +89,8 @@ INLINE void core_to_row(struct core *core, bool transposes, struct row *to)
             word_vector lanes = PARTS(&lane_numbers)[part];
             word_vector even = lanes % QUAD_LANES * 2 * CORE_ROWS + lanes / QUAD_LANES;
             PARTS(to)
-            [part] = (word_vector)_mm512_permutex2var_epi16(upper, (__m512i)((even + CORE_ROWS) << 16 | even), lower);
+            [part] = (word_vector)_mm512_permutex2var_epi16(upper, (__m512i)((even + CORE_ROWS) << UINT16_WIDTH | even),
+                                                            lower);
         }
         return;
     }
