@@ -82,6 +82,12 @@ MUST_CHECK static inline CUresult context_current(struct context **context)
     return LIKELY(*context) ? (*context)->status : CUDA_ERROR_INVALID_CONTEXT;
 }
 
+/* Whether the life of the context that had this id is over. A primary context may have started anew since. */
+static inline bool context_has_ended(const struct context *context, uint64_t id)
+{
+    return context->id != id || context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
 /* NULL for what is no context. A green one gives its primary context. */
 struct context *context_of_handle(CUcontext handle);
 

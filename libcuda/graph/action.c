@@ -48,22 +48,22 @@ static void set_watches(struct action *action)
     }
 }
 
-static bool context_has_ended(const struct action *action)
+static bool has_lost_context(const struct action *action)
 {
-    return action->context && (watch_has_lapsed(action->green_watch) || action->context->id != action->context_id ||
-                               action->context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    return action->context &&
+           (watch_has_lapsed(action->green_watch) || context_has_ended(action->context, action->context_id));
 }
 
 bool action_has_lapsed(const struct action *action)
 {
-    return context_has_ended(action) || watch_has_lapsed(action->watches[0]) || watch_has_lapsed(action->watches[1]);
+    return has_lost_context(action) || watch_has_lapsed(action->watches[0]) || watch_has_lapsed(action->watches[1]);
 }
 
 CUresult action_check(const struct action *action)
 {
     if (LIKELY(!action_has_lapsed(action)))
         return CUDA_SUCCESS;
-    if (context_has_ended(action))
+    if (has_lost_context(action))
         return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph has nodes of a context that has ended");
     CUgraphNodeType type = action->given.type;
     return fail(CUDA_ERROR_INVALID_HANDLE, "a node of the graph uses %s. Keep that for as long as the graph is used",

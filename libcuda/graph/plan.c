@@ -252,16 +252,11 @@ CUresult plan_upload(struct graph *graph, struct context *context)
     return CUDA_SUCCESS;
 }
 
-static bool has_ended(const struct context *context, uint64_t id)
-{
-    return context->id != id || context->status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
-}
-
 /* A context that has ended has taken its streams with it. */
 static void free_tracks(track_list *tracks)
 {
     ARRAY_FOR_EACH (track, tracks) {
-        if ((*track)->own && !has_ended((*track)->context, (*track)->context_id))
+        if ((*track)->own && !context_has_ended((*track)->context, (*track)->context_id))
             stream_destroy((*track)->own);
         free_tracks(&(*track)->inner);
         free(*track);
@@ -384,7 +379,7 @@ static CUresult open_strands(struct plan *plan, struct stream *stream, track_lis
 {
     struct point start = {0};
     ARRAY_FOR_EACH (strand, &plan->strands) {
-        if (has_ended(strand->context, strand->context_id))
+        if (context_has_ended(strand->context, strand->context_id))
             return fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the graph has nodes of a context that has ended");
         TRY(strand->context->status);
         TRY(find_track(tracks, strand));

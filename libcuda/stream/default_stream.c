@@ -17,7 +17,7 @@ static bool has_exit_key;
 
 static bool is_live(const struct default_stream *entry)
 {
-    return entry->context->id == entry->context_id && entry->context->status != CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return !context_has_ended(entry->context, entry->context_id);
 }
 
 static void end_thread(UNUSED void *unused)
